@@ -1,0 +1,3 @@
+"""Cross-validation as a service."""
+
+__version__ = "0.1.0"

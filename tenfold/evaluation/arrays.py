@@ -1,0 +1,23 @@
+"""Array types, and the ragged layout that lets one NumPy call serve many folds."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+Bools = NDArray[np.bool_]
+
+
+def offsets_of(sizes: Ints) -> Ints:
+    """Where each segment starts, and where the last one ends."""
+    offsets = np.zeros(len(sizes) + 1, dtype=np.int64)
+    np.cumsum(sizes, out=offsets[1:])
+    return offsets
+
+
+def gather_segments(offsets: Ints, chosen: Ints) -> tuple[Ints, Ints]:
+    """The positions that the `chosen` segments cover, and the offsets of those positions."""
+    starts = offsets[chosen]
+    sizes = offsets[chosen + 1] - starts
+    gathered = offsets_of(sizes)
+    return np.repeat(starts - gathered[:-1], sizes) + np.arange(gathered[-1]), gathered

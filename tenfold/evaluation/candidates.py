@@ -1,0 +1,67 @@
+"""A request's models, with each grid spread out: one candidate for each result."""
+
+import json
+from dataclasses import dataclass
+from itertools import product
+from math import prod
+
+from tenfold.spec.base import Params
+from tenfold.spec.limits import LIMITS
+from tenfold.spec.models import Grid, ModelSpec
+from tenfold.spec.problem import TenfoldError
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    index: int
+    """Its place among the job's results."""
+    name: str
+    spec: ModelSpec
+    """Without a grid: its combination is merged into `params`."""
+    pointer: str = "/models/0"
+
+
+def grid_size(grid: Grid | None) -> int:
+    return prod(len(values) for values in (grid or {}).values())
+
+
+def combinations(grid: Grid | None) -> list[Params]:
+    """In the order given: the last parameter changes fastest."""
+    grid = grid or {}
+    return [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
+
+
+def with_names(models: list[ModelSpec]) -> list[ModelSpec]:
+    taken = {model.name for model in models}
+    named = []
+    for model in models:
+        name, copy = model.name or model.estimator, 1
+        while model.name is None and name in taken:
+            copy += 1
+            name = f"{model.estimator}_{copy}"
+        taken.add(name)
+        named.append(model.model_copy(update={"name": name}))
+    return named
+
+
+def candidates_of(models: list[ModelSpec]) -> list[Candidate]:
+    total = sum(grid_size(model.grid) for model in models)
+    if total > LIMITS.results:
+        detail = f"These models make {total:,} results; the limit is {LIMITS.results:,}."
+        raise TenfoldError("too_many_models", detail, "/models")
+    found: dict[str, Candidate] = {}
+    for position, model in enumerate(with_names(models)):
+        pointer = f"/models/{position}"
+        for chosen in combinations(model.grid):
+            shown = ", ".join(f"{key}={_shown(value)}" for key, value in chosen.items())
+            name = f"{model.name}({shown})" if chosen else str(model.name)
+            if name in found:
+                detail = f"Two results would be named {name!r}. Rename one, or drop the repeat."
+                raise TenfoldError("duplicate_model", detail, pointer)
+            spec = model.model_copy(update={"params": model.params | chosen, "grid": None})
+            found[name] = Candidate(len(found), name, spec, pointer)
+    return list(found.values())
+
+
+def _shown(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value)

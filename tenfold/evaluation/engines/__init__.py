@@ -1,0 +1,1 @@
+"""Ways to get the predictions that a refit on each training fold would give."""

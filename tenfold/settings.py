@@ -1,0 +1,56 @@
+"""What an operator sets, through `TENFOLD_*` environment variables."""
+
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import BeforeValidator, Field, SecretStr, field_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+GIB = 1024**3
+
+
+def _split_commas(value: object) -> object:
+    if isinstance(value, str):
+        return [part.strip() for part in value.split(",") if part.strip()]
+    return value
+
+
+CommaList = Annotated[list[str], NoDecode, BeforeValidator(_split_commas)]
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="TENFOLD_",
+        env_nested_delimiter="__",
+        env_ignore_empty=True,
+        hide_input_in_errors=True,
+        validate_default=True,
+    )
+
+    home: Path = Path("~/.tenfold")
+    database_url: SecretStr | None = None
+    broker_url: SecretStr | None = None
+    store_url: str | None = None
+    cache_bytes: int = Field(default=20 * GIB, gt=0)
+
+    allowed_uris: CommaList = []
+    connections: dict[str, SecretStr] = {}
+    source_timeout_seconds: float = Field(default=600, gt=0)
+    max_dataset_bytes: int = Field(default=8 * GIB, gt=0)
+
+    lease_seconds: float = Field(default=30, ge=1)
+    fold_timeout_seconds: float = Field(default=6 * 3600, gt=0)
+    fold_memory_bytes: int | None = Field(default=None, gt=0)
+
+    api_key: SecretStr | None = Field(default=None, min_length=20)
+    max_queued_jobs: int = Field(default=10_000, gt=0)
+    max_requests_per_second: int = Field(default=2_000, gt=0)
+    retention_days: float | None = Field(default=None, gt=0)
+
+    allowed_webhooks: CommaList = []
+    webhook_secret: SecretStr | None = None
+
+    @field_validator("home")
+    @classmethod
+    def _absolute(cls, home: Path) -> Path:
+        return home.expanduser().absolute()

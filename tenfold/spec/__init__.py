@@ -1,0 +1,1 @@
+"""What callers send and receive: the one definition of each."""

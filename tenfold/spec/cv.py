@@ -1,0 +1,143 @@
+"""How the rows are split."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import BeforeValidator, Field, StrictBool, StrictInt, model_validator
+
+from tenfold.spec.base import Count, Name, Seed, Spec
+
+Size = Count | Annotated[float, Field(strict=True, gt=0, lt=1)]
+AtLeastTwo = Annotated[StrictInt, Field(ge=2, le=10**9)]
+
+
+class Method(Spec):
+    seed: Seed | None = None
+    """0 by default, where the method draws at random. Also each model's unset `random_state`."""
+    final_test_size: Size | None = None
+    """Rows to set aside first, as a share or a count. The best model is scored on them once."""
+
+    def draws_at_random(self) -> bool:
+        return False
+
+    @model_validator(mode="after")
+    def _seed_has_effect(self) -> Self:
+        if self.draws_at_random() or self.final_test_size is not None:
+            self.seed = self.seed or 0
+        elif self.seed:
+            raise ValueError(
+                f"seed {self.seed} has no effect, as these splits are not drawn at random; "
+                "to seed a model, set random_state in its params"
+            )
+        else:
+            self.seed = None
+        return self
+
+
+class Holdout(Method):
+    """One split."""
+
+    method: Literal["holdout"]
+    test_size: Size = 0.2
+    shuffle: StrictBool = True
+    stratify: StrictBool = False
+
+    def draws_at_random(self) -> bool:
+        return self.shuffle
+
+    @model_validator(mode="after")
+    def _stratify_shuffles(self) -> Self:
+        if self.stratify and not self.shuffle:
+            raise ValueError("stratify needs shuffle: an unshuffled hold-out is the last rows")
+        return self
+
+
+class KFold(Method):
+    """`n_splits` parts. Run i tests on `test_folds` consecutive parts from part i."""
+
+    method: Literal["kfold", "stratified_kfold"]
+    n_splits: AtLeastTwo = 5
+    shuffle: StrictBool = True
+    repeats: Count = 1
+    test_folds: Count = 1
+
+    def draws_at_random(self) -> bool:
+        return self.shuffle
+
+    @model_validator(mode="after")
+    def _options_agree(self) -> Self:
+        if self.repeats > 1 and not self.shuffle:
+            raise ValueError(f"repeats {self.repeats} needs shuffle, or each repeat is the same")
+        if self.test_folds >= self.n_splits:
+            raise ValueError(
+                f"test_folds {self.test_folds} leaves nothing to train on; "
+                f"the largest valid value is {self.n_splits - 1}"
+            )
+        return self
+
+
+class ShuffleSplit(Method):
+    """Independent random hold-outs, whose test rows may overlap."""
+
+    method: Literal["shuffle_split"]
+    n_splits: Count = 10
+    test_size: Size = 0.2
+    stratify: StrictBool = False
+
+    def draws_at_random(self) -> bool:
+        return True
+
+
+class LeaveOneOut(Method):
+    """Each row, or group, is the test set once."""
+
+    method: Literal["leave_one_out"]
+
+
+class LeavePOut(Method):
+    """Each set of `p` rows, or groups, is the test set once."""
+
+    method: Literal["leave_p_out"]
+    p: Count
+    max_splits: Count | None = None
+    """Run a seeded uniform sample of this many splits."""
+
+    def draws_at_random(self) -> bool:
+        return self.max_splits is not None
+
+
+class TimeSeries(Method):
+    """Train on the past and test on what follows. Sizes count distinct timestamps."""
+
+    method: Literal["time_series"]
+    n_splits: AtLeastTwo = 5
+    gap: Annotated[StrictInt, Field(ge=0, le=10**9)] = 0
+    test_size: Count | None = None
+    max_train_size: Count | None = None
+
+
+class Predefined(Method):
+    """Each value of `column` is one test fold."""
+
+    method: Literal["predefined"]
+    column: Name
+
+
+class Bootstrap(Method):
+    """Train on a draw with replacement, and test on the rows left out of it."""
+
+    method: Literal["bootstrap"]
+    n_splits: Count = 25
+
+    def draws_at_random(self) -> bool:
+        return True
+
+
+def with_method(options: object, method: str = "stratified_kfold") -> object:
+    return {"method": method, **options} if isinstance(options, dict) else options
+
+
+CV = Annotated[
+    Holdout | KFold | ShuffleSplit | LeaveOneOut | LeavePOut | TimeSeries | Predefined | Bootstrap,
+    Field(discriminator="method"),
+    BeforeValidator(with_method),
+]

@@ -1,0 +1,88 @@
+"""Where a table is, how to read it, and what its columns are for."""
+
+from datetime import datetime
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, StringConstraints, model_validator
+
+from tenfold.spec.base import Count, Label, Name, Report, Spec
+
+ColumnType = Literal["number", "category", "text", "boolean", "datetime"]
+Sha256 = Annotated[str, StringConstraints(pattern="^[0-9a-fA-F]{64}$", to_lower=True)]
+
+
+class ReadOptions(Spec):
+    """Settles what a file leaves ambiguous."""
+
+    encoding: Name | None = None
+    delimiter: Name | None = None
+    decimal: Literal[".", ","] | None = None
+    header_row: Count | None = None
+    """The line that holds the column names, counted from 1 as an editor shows it."""
+    sheet: Name | None = None
+    date_format: Name | None = None
+    """A strptime format, such as `%d/%m/%Y`."""
+    types: dict[str, ColumnType] | None = None
+    missing: list[str] | None = None
+    """Further spellings of a missing value."""
+
+
+class DatasetRef(Spec):
+    id: Name | None = None
+    """An uploaded dataset."""
+    uri: Annotated[str, StringConstraints(min_length=1, max_length=4096)] | None = None
+    """A file or folder under `TENFOLD_ALLOWED_URIS`."""
+    connection: Name | None = None
+    """A SQL connection that the operator has named."""
+    table: Name | None = None
+    query: Annotated[str, StringConstraints(min_length=1)] | None = None
+    sha256: Sha256 | None = None
+    """Run only on the data that has this hash."""
+    read: ReadOptions | None = None
+
+    target: Name
+    features: Annotated[list[Name], Field(min_length=1)] | None = None
+    exclude: list[Name] | None = None
+    group: Name | None = None
+    """Rows that share a value here stay on one side of every split."""
+    time: Name | None = None
+    weight: Name | None = None
+    positive_label: Label | None = None
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        sources = [name for name in ("id", "uri", "connection") if getattr(self, name)]
+        if len(sources) != 1:
+            raise ValueError(f"give one of id, uri and connection; got {sources or 'none'}")
+        if (self.table is not None) + (self.query is not None) != (self.connection is not None):
+            raise ValueError("connection goes with exactly one of table and query")
+        if self.features is not None and self.exclude is not None:
+            raise ValueError("give features or exclude, not both")
+        if self.id and self.read:
+            raise ValueError("an upload is already read: pass the read options when you upload")
+        return self
+
+
+class ColumnInfo(Report):
+    name: str
+    type: ColumnType
+    missing: int
+
+
+class Snapshot(Report):
+    """An immutable table in the store."""
+
+    key: str
+    """Hash of the source's hash, the read options and the reader's version."""
+    sha256: str
+    rows: int
+    columns: list[ColumnInfo]
+
+
+class Dataset(Report):
+    id: str
+    name: str
+    sha256: str
+    rows: int
+    columns: list[ColumnInfo]
+    created_at: datetime

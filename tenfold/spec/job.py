@@ -1,0 +1,102 @@
+"""A job, as its caller sees it."""
+
+from datetime import datetime
+from typing import Generic, Literal, TypeVar
+
+from tenfold.spec.base import Label, Params, Report
+from tenfold.spec.dataset import ColumnType
+from tenfold.spec.gate import GateVerdict
+from tenfold.spec.problem import Problem
+from tenfold.spec.request import JobRequest
+from tenfold.spec.scores import Comparison, Finding, Score
+
+Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+UNFINISHED: tuple[Status, ...] = ("queued", "running")
+Item = TypeVar("Item")
+
+
+class Page(Report, Generic[Item]):
+    items: list[Item]
+    next_cursor: str | None
+
+
+class Progress(Report):
+    done: int
+    total: int
+    """Folds times results; 0 until the data has been read."""
+    eta_seconds: float | None
+
+
+class JobDataset(Report):
+    id: str
+    sha256: str
+    rows: int
+
+
+class ColumnTreatment(Report):
+    column: str
+    type: ColumnType
+    treatment: str
+
+
+class Result(Report):
+    model: str
+    params: Params
+    rank: int | None
+    engine: str | None
+    """The engine that ran most of the folds."""
+    engine_folds: dict[str, int]
+    """How many folds each engine ran."""
+    error: Problem | None
+    warnings: list[str]
+    scores: dict[str, Score]
+
+
+class FinalTest(Report):
+    model: str
+    rows: int
+    scores: dict[str, Score]
+
+
+class Outcome(Report):
+    """What is computed once, when a job's last fold has run."""
+
+    results: list[Result] = []
+    comparisons: list[Comparison] = []
+    findings: list[Finding] = []
+    classes: list[Label] | None = None
+    preprocessing: list[ColumnTreatment] = []
+    """What `auto` does to each column."""
+    final_test: FinalTest | None = None
+    gate: GateVerdict | None = None
+
+
+class JobState(Report):
+    id: str
+    status: Status
+    waiting_for: str | None
+    """Why an unfinished job is not moving, where the cause is known."""
+    progress: Progress
+    request: JobRequest
+    """With defaults filled in and the data pinned: posting it again gives the same numbers."""
+    dataset: JobDataset | None
+    versions: dict[str, str]
+    error: Problem | None
+    created_at: datetime
+    started_at: datetime | None
+    finished_at: datetime | None
+
+
+class Job(Outcome, JobState):
+    pass
+
+
+class FoldResult(Report):
+    model: str
+    fold: int
+    n_train: int
+    n_test: int
+    scores: dict[str, float | None]
+    fit_seconds: float
+    train_scores: dict[str, float | None] | None
+    chosen_params: Params | None

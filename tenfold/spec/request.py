@@ -1,0 +1,66 @@
+"""A request for a job."""
+
+from typing import Annotated, Any
+
+from pydantic import ConfigDict, Field, StrictBool, StringConstraints, model_validator
+
+from tenfold.spec.base import Name, Spec, Task
+from tenfold.spec.cv import CV, with_method
+from tenfold.spec.dataset import DatasetRef
+from tenfold.spec.gate import GateRule
+from tenfold.spec.limits import LIMITS
+from tenfold.spec.models import ModelSpec
+
+LabelKey = Annotated[str, StringConstraints(pattern="^[^:]+$", max_length=100)]
+LabelValue = Annotated[str, StringConstraints(max_length=300)]
+
+
+class Webhook(Spec):
+    url: Annotated[str, StringConstraints(min_length=1, max_length=2048)]
+    """Called when the job ends. Must lie under `TENFOLD_ALLOWED_WEBHOOKS`."""
+
+
+class JobRequest(Spec):
+    model_config = ConfigDict(
+        json_schema_extra={
+            "examples": [
+                {
+                    "dataset": {"uri": "s3://ml/churn.parquet", "target": "churned"},
+                    "models": [{"estimator": "LogisticRegression", "params": {"C": 0.5}}],
+                    "cv": {"method": "stratified_kfold", "n_splits": 10},
+                    "metrics": ["roc_auc", "f1"],
+                    "labels": {"project": "churn"},
+                }
+            ]
+        }
+    )
+
+    dataset: DatasetRef
+    task: Task | None = None
+    """Default: follows the estimators, else the target."""
+    models: Annotated[list[ModelSpec], Field(max_length=LIMITS.results)] = []
+    """Default: one linear model and one gradient-boosted one."""
+    cv: CV = Field(default_factory=dict, validate_default=True)  # type: ignore[assignment]
+    """Default: shuffled `stratified_kfold`, or `time_series` when `dataset.time` is set."""
+    metrics: Annotated[list[Name], Field(max_length=100)] = []
+    """The first ranks the models. Default: three that suit the task."""
+    labels: Annotated[dict[LabelKey, LabelValue], Field(max_length=50)] = {}
+    cache: StrictBool = True
+    """Reuse predictions already made for the same data, folds, model and library versions."""
+    train_scores: StrictBool = False
+    gate: Annotated[list[GateRule], Field(min_length=1, max_length=100)] | None = None
+    webhook: Webhook | None = None
+    timeout_seconds: Annotated[float, Field(gt=0, le=10**8)] | None = None
+    """Fail the job this long after it starts."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _dated_rows_split_by_time(cls, request: Any) -> Any:
+        match request:
+            case {"dataset": {"time": str()} | DatasetRef(time=str())}:
+                return {**request, "cv": with_method(request.get("cv") or {}, "time_series")}
+        return request
+
+    @property
+    def seed(self) -> int:
+        return self.cv.seed or 0

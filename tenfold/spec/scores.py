@@ -1,0 +1,65 @@
+"""The numbers that a job reports."""
+
+from typing import Literal
+
+from tenfold.spec.base import Report
+
+
+class Interval(Report):
+    low: float
+    high: float
+    level: float
+    method: str
+
+
+class Score(Report):
+    value: float | None
+    """The number to report: `mean` or `pooled`, as `aggregation` says."""
+    aggregation: Literal["mean", "pooled"]
+    mean: float | None = None
+    std: float | None = None
+    pooled: float | None = None
+    folds_used: int | None = None
+    """How many folds the mean covers."""
+    baseline: float | None = None
+    """What a model that ignores the features scores."""
+    interval: Interval | None = None
+    interval_reason: str | None = None
+    """Why there is no interval."""
+    reason: str | None = None
+    """Why there is no value, or what to know about it."""
+
+
+class Comparison(Report):
+    a: str
+    b: str
+    metric: str
+    difference: float | None
+    """The value of `a` less that of `b`."""
+    interval: Interval | None = None
+    test: str | None = None
+    statistic: float | None = None
+    p_value: float | None = None
+    """Two-sided."""
+    p_adjusted: float | None = None
+    """Holm's adjustment, over this metric's comparisons."""
+    reason: str | None = None
+
+
+class Finding(Report):
+    code: Literal[
+        "target_leak",
+        "id_column",
+        "duplicate_rows",
+        "rare_class",
+        "rows_dropped",
+        "not_converged",
+        "no_better_than_baseline",
+        "possible_groups",
+        "possible_time_order",
+        "selection_bias",
+        "inner_split_ignores_groups",
+        "heavy_tailed_errors",
+    ]
+    message: str
+    columns: list[str] = []
