@@ -40,7 +40,7 @@ class JobRequest(Spec):
     """Default: follows the estimators, else the target."""
     models: Annotated[list[ModelSpec], Field(max_length=LIMITS.results)] = []
     """Default: one linear model and one gradient-boosted one."""
-    cv: CV = Field(default_factory=dict, validate_default=True)  # type: ignore[assignment]
+    cv: CV = Field(default_factory=dict, validate_default=True)
     """Default: shuffled `stratified_kfold`, or `time_series` when `dataset.time` is set."""
     metrics: Annotated[list[Name], Field(max_length=100)] = []
     """The first ranks the models. Default: three that suit the task."""
