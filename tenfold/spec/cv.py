@@ -19,6 +19,9 @@ class Method(Spec):
     def draws_at_random(self) -> bool:
         return False
 
+    def is_stratified(self) -> bool:
+        return False
+
     @model_validator(mode="after")
     def _seed_has_effect(self) -> Self:
         if self.draws_at_random() or self.final_test_size is not None:
@@ -44,6 +47,9 @@ class Holdout(Method):
     def draws_at_random(self) -> bool:
         return self.shuffle
 
+    def is_stratified(self) -> bool:
+        return self.stratify
+
     @model_validator(mode="after")
     def _stratify_shuffles(self) -> Self:
         if self.stratify and not self.shuffle:
@@ -62,6 +68,9 @@ class KFold(Method):
 
     def draws_at_random(self) -> bool:
         return self.shuffle
+
+    def is_stratified(self) -> bool:
+        return self.method == "stratified_kfold"
 
     @model_validator(mode="after")
     def _options_agree(self) -> Self:
@@ -85,6 +94,9 @@ class ShuffleSplit(Method):
 
     def draws_at_random(self) -> bool:
         return True
+
+    def is_stratified(self) -> bool:
+        return self.stratify
 
 
 class LeaveOneOut(Method):

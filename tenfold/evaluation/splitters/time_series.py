@@ -1,0 +1,56 @@
+"""Train on the past and test on what follows."""
+
+from functools import cached_property
+
+import numpy as np
+
+from tenfold.evaluation.arrays import Ints
+from tenfold.evaluation.folds import Folds
+from tenfold.evaluation.splitters.base import SplitSize, Splitter, check_count
+from tenfold.evaluation.splitters.timeline import Timeline
+from tenfold.spec.cv import TimeSeries
+from tenfold.spec.problem import TenfoldError
+
+
+class TimeSeriesSplitter(Splitter[TimeSeries]):
+    @cached_property
+    def _timeline(self) -> Timeline:
+        return Timeline.of(self.data, "/cv/method")
+
+    def _refusal(self, option: str, largest: int) -> TenfoldError:
+        stamps = "rows" if self.data.time is None else "distinct timestamps"
+        remedy = f"The largest valid value is {largest}."
+        if option == "n_splits" and largest < 2:
+            remedy = "Use holdout, which needs only 2."
+        return TenfoldError(
+            "too_few_timestamps",
+            f"{option} {getattr(self.cv, option)} leaves none of the {len(self._timeline):,} "
+            f"{stamps} for the first fold to train on. {remedy}",
+            f"/cv/{option}",
+        )
+
+    def _test_size(self) -> int:
+        cv, spare = self.cv, len(self._timeline) - 1
+        if cv.n_splits > spare:
+            raise self._refusal("n_splits", spare)
+        size = cv.test_size or len(self._timeline) // (cv.n_splits + 1)
+        if cv.n_splits * size > spare:
+            raise self._refusal("test_size", spare // cv.n_splits)
+        if cv.n_splits * size + cv.gap > spare:
+            raise self._refusal("gap", spare - cv.n_splits * size)
+        check_count("n_splits", cv.n_splits)
+        return size
+
+    def _bounds(self) -> Ints:
+        cv, end, size = self.cv, len(self._timeline), self._test_size()
+        test_starts = np.arange(end - cv.n_splits * size, end, size)
+        train_stops = test_starts - cv.gap
+        train_starts = np.maximum(train_stops - (cv.max_train_size or end), 0)
+        return np.column_stack([train_starts, train_stops, test_starts, test_starts + size])
+
+    def measure(self) -> SplitSize:
+        untested = self._timeline.starts[-1 - self.cv.n_splits * self._test_size()]
+        return SplitSize(self.cv.n_splits, len(self.data) - int(untested))
+
+    def make(self) -> Folds:
+        return self._timeline.windows(self._bounds())
