@@ -1,0 +1,22 @@
+"""The engines, in the order in which they are offered a job's models."""
+
+from collections.abc import Iterator, Sequence
+
+from tenfold.evaluation.candidates import Candidate
+from tenfold.evaluation.engines.base import Bundle, Engine, Work
+from tenfold.evaluation.engines.prefixes import PrefixEngine
+from tenfold.evaluation.engines.refit import RefitEngine
+
+ENGINES: tuple[Engine, ...] = (PrefixEngine(), RefitEngine())
+
+
+def engine_named(name: str) -> Engine:
+    return next(engine for engine in ENGINES if engine.name == name)
+
+
+def assign(work: Work, candidates: Sequence[Candidate]) -> Iterator[tuple[Engine, Bundle]]:
+    """Give each candidate to the first engine that serves it."""
+    for engine in ENGINES:
+        for bundle in engine.plan(work, candidates) if candidates else ():
+            yield engine, bundle
+            candidates = [each for each in candidates if each not in bundle.candidates]

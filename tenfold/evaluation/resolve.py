@@ -1,0 +1,101 @@
+"""Checking a request and filling in its defaults, before any fit."""
+
+from typing import Any
+
+from tenfold.evaluation.candidates import candidates_of, with_names
+from tenfold.evaluation.data import Data
+from tenfold.evaluation.metrics.registry import check_metric_names, check_metrics, default_metrics
+from tenfold.evaluation.models.checks import (
+    check_models,
+    check_models_on,
+    default_models,
+    outputs_of,
+)
+from tenfold.evaluation.roles import load_data, with_true_names
+from tenfold.evaluation.splitters import measure, set_aside, settle
+from tenfold.spec.cv import CV, KFold, Predefined, TimeSeries
+from tenfold.spec.limits import LIMITS
+from tenfold.spec.models import ModelSpec
+from tenfold.spec.problem import TenfoldError
+from tenfold.spec.request import JobRequest
+
+
+def check_request(request: JobRequest) -> JobRequest:
+    """Refuse what is wrong whatever the data, and take the task from the estimators."""
+    candidates_of(request.models)
+    implied = check_models(request.models)
+    if implied and request.task and implied != request.task:
+        detail = f"task is {request.task}, but the estimators are for {implied}."
+        raise TenfoldError("task_mismatch", detail, "/task")
+    check_metric_names(request.metrics)
+    if any(model.external for model in request.models) and (
+        request.train_scores or request.cv.final_test_size
+    ):
+        detail = "train_scores and final_test_size need a fit here, so no model can be external."
+        raise TenfoldError("conflicting_options", detail, "/models")
+    filled = {"task": request.task or implied, "models": with_names(request.models)}
+    return request.model_copy(update=filled)
+
+
+def resolve(request: JobRequest, table: Any) -> tuple[JobRequest, Data]:
+    """The request with every default filled in, and the rows that have a target."""
+    request = with_true_names(check_request(request), table)
+    data = load_data(request, table)
+    cv = settle(request.cv, data)
+    final = set_aside(cv, data)
+    evaluated = data if final is None else data.take(final.split(0)[0])
+    models = check_models_on(with_names(request.models or default_models(data.task)), evaluated)
+    positive = None if data.positive is None else data.classes[data.positive]
+    filled = {
+        "dataset": request.dataset.model_copy(update={"positive_label": positive}),
+        "task": data.task,
+        "cv": cv,
+        "models": [
+            _with_inner_cv(model, evaluated, request.seed, f"/models/{at}/tune/cv")
+            for at, model in enumerate(models)
+        ],
+        "metrics": list(dict.fromkeys(request.metrics)) or default_metrics(evaluated, cv),
+    }
+    request = request.model_copy(update=filled)
+    _check_evaluation(request, evaluated)
+    return request, data
+
+
+def _with_inner_cv(model: ModelSpec, data: Data, seed: int, pointer: str) -> ModelSpec:
+    if model.tune is None:
+        return model
+    inner: CV
+    if model.tune.cv is not None:
+        inner = model.tune.cv
+    elif data.time is not None and data.group is None:
+        inner = TimeSeries(method="time_series")
+    else:
+        inner = KFold(method="stratified_kfold", seed=seed)
+    if inner.final_test_size is not None or isinstance(inner, Predefined):
+        detail = "Inner splits cannot be predefined or set a final test aside."
+        raise TenfoldError("conflicting_options", detail, pointer)
+    try:
+        inner = settle(inner, data)
+        measure(inner, data)
+    except TenfoldError as error:
+        raise TenfoldError(error.problem.code, f"In tune.cv: {error}", pointer) from None
+    return model.model_copy(update={"tune": model.tune.model_copy(update={"cv": inner})})
+
+
+def _check_evaluation(request: JobRequest, data: Data) -> None:
+    size = measure(request.cv, data)
+    candidates = candidates_of(request.models)
+    anything = frozenset({"proba", "decision"})
+    outputs = {c.name: anything if c.spec.external else outputs_of(c.spec) for c in candidates}
+    check_metrics(request.metrics, data, request.cv, outputs)
+    values_a_row = sum(1 + len(kinds) * len(data.classes) for kinds in outputs.values())
+    for what, count, limit in (
+        ("fold results", size.count * len(candidates), LIMITS.fold_results),
+        ("predicted values", size.test_rows * values_a_row, LIMITS.predictions),
+    ):
+        if count > limit:
+            detail = (
+                f"This job would store {count:,} {what}; the limit is {limit:,}. "
+                "Use fewer folds, repeats or models."
+            )
+            raise TenfoldError("job_too_large", detail, "/cv")
