@@ -2,7 +2,24 @@
 
 from typing import Literal
 
-from tenfold.spec.base import Report
+from tenfold.spec.base import Report, Task
+
+Needs = Literal["prediction", "proba", "decision_or_proba"]
+
+
+class MetricInfo(Report):
+    name: str
+    description: str
+    task: Task
+    classes: Literal["any", "two", "many"] | None
+    """How many classes it suits; `many` is three or more."""
+    greater_is_better: bool
+    needs: Needs
+    """What a model must give."""
+    takes_weights: bool
+    low: float | None
+    high: float | None
+    """The ends of its range; null where it has none."""
 
 
 class Interval(Report):

@@ -1,0 +1,1 @@
+"""The metrics on offer, each computed for many folds at once."""

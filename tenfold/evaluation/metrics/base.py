@@ -1,0 +1,153 @@
+"""What the rest of Tenfold needs to know about a metric."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import wraps
+from typing import Any, Literal, Self, TypeVar
+
+import numpy as np
+
+from tenfold.evaluation.arrays import Bools, Floats
+from tenfold.evaluation.metrics.sample import Sample, Truth
+from tenfold.spec.base import Task
+from tenfold.spec.scores import Needs
+
+Compute = Callable[[Sample], Floats]
+Shared = TypeVar("Shared")
+Requires = Literal["rows", "two_targets", "positives", "every_class"]
+
+
+def mean_target(truth: Truth) -> float:
+    return float(truth.mean(truth.actual)[0])
+
+
+@dataclass(frozen=True, kw_only=True)
+class Metric:
+    task: Task
+    description: str
+    compute: Compute
+    """One score for each fold. Anything that is not finite counts as undefined."""
+    influence: Compute | None = None
+    """How each row pulls the score: its error is about the weighted mean of these.
+    Given all rows as one fold, unless the metric `ranks`."""
+    greater_is_better: bool = True
+    low: float = -np.inf
+    high: float = np.inf
+    needs: Needs = "prediction"
+    classes: Literal["any", "two", "many"] = "any"
+    takes_weights: bool = True
+    requires: Requires = "rows"
+    """What a fold must hold to be large enough."""
+    undefined_when: str = "a prediction is not finite, or no row has weight"
+    is_row_mean: bool = False
+    ranks: bool = False
+    """Whether it compares rows' scores with each other, which only one fitted model's can be."""
+    best_constant: Callable[[Truth], float] = mean_target
+    """For regression: the single prediction that scores best."""
+    remark: Callable[[Sample], str | None] = lambda _: None
+
+    def can_score(self, sample: Sample) -> bool:
+        has_decision = self.needs == "decision_or_proba" and sample.decision is not None
+        return self.needs == "prediction" or sample.proba is not None or has_decision
+
+    def scores(self, sample: Sample) -> Floats:
+        """One for each fold; NaN where undefined."""
+        if not self.can_score(sample):
+            return np.full(sample.truth.count, np.nan)
+        with np.errstate(all="ignore"):
+            scores = self.compute(sample)
+        infinite = np.isinf(scores)
+        return np.where(infinite, np.nan, scores) if infinite.any() else scores
+
+    def large_enough(self, truth: Truth) -> Bools:
+        match self.requires:
+            case "rows":
+                return truth.total > 0
+            case "two_targets":
+                return truth.varies
+            case "positives":
+                return np.greater(truth.class_totals[truth.data.positive], 0)
+            case "every_class":
+                held = truth.class_totals > 0
+                return np.all(held if self.ranks else held[held.any(axis=1)], axis=0)
+
+    def negated(self) -> Self:
+        """The form that scikit-learn's `neg_` scorers report."""
+
+        def flipped(compute: Compute) -> Compute:
+            return lambda sample: 0.0 - compute(sample)  # Unlike `-x`, never -0.0.
+
+        return replace(
+            self,
+            description=f"Negated: {self.description}",
+            compute=flipped(self.compute),
+            influence=self.influence and flipped(self.influence),
+            greater_is_better=not self.greater_is_better,
+            low=0.0 - self.high,
+            high=0.0 - self.low,
+        )
+
+
+def once_per_sample(per_row: Callable[[Sample], Shared]) -> Callable[[Sample], Shared]:
+    """Share an array of row values between the metrics, and the groupings, of one sample."""
+
+    @wraps(per_row)
+    def shared(sample: Sample) -> Shared:
+        if per_row not in sample.per_row:
+            sample.per_row[per_row] = per_row(sample)
+        found: Shared = sample.per_row[per_row]
+        return found
+
+    return shared
+
+
+def row_mean(value: Compute, **traits: Any) -> Metric:
+    """The weighted mean of one value for each row."""
+    return Metric(
+        compute=lambda sample: sample.truth.mean(value(sample)),
+        influence=lambda sample: sample.truth.centred(value(sample)),
+        is_row_mean=True,
+        **traits,
+    )
+
+
+def root_mean(value: Compute, **traits: Any) -> Metric:
+    def influence(sample: Sample) -> Floats:
+        mean = sample.truth.mean(value(sample))[0]
+        pulls: Floats = value(sample) - mean
+        pulls *= 0.5 / np.sqrt(mean) if mean else 0.0
+        return pulls
+
+    return Metric(
+        compute=lambda sample: np.sqrt(sample.truth.mean(value(sample))),
+        influence=influence,
+        **traits,
+    )
+
+
+def skill(loss: Compute, constant_loss: Callable[[Truth], Floats], **traits: Any) -> Metric:
+    """One less the ratio of the model's loss to that of each fold's own best constant."""
+
+    def compute(sample: Sample) -> Floats:
+        truth = sample.truth
+        if not truth.varies.any():
+            return np.full(truth.count, np.nan)
+        ratio = truth.mean(loss(sample)) / truth.mean(constant_loss(truth))
+        return np.where(truth.varies, 1 - ratio, np.nan)
+
+    def influence(sample: Sample) -> Floats:
+        own, constant = loss(sample), constant_loss(sample.truth)
+        scale = sample.truth.mean(constant)[0]
+        pulls: Floats = constant * (sample.truth.mean(own)[0] / scale)
+        pulls -= own
+        pulls *= 1 / scale
+        return pulls
+
+    return Metric(
+        compute=compute,
+        influence=influence,
+        high=1.0,
+        requires="two_targets",
+        undefined_when="every target is the same, or a prediction is not finite",
+        **traits,
+    )

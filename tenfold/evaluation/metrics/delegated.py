@@ -1,0 +1,57 @@
+"""Seldom-used scorers, which scikit-learn computes fold by fold."""
+
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any
+
+from tenfold.evaluation.metrics.base import Metric
+from tenfold.evaluation.metrics.custom import custom_metric
+from tenfold.evaluation.metrics.ranking import RANKING
+
+
+def _from_scikit_learn(name: str, **options: Any) -> Callable[..., float]:
+    # Imported on first use: it takes a second, and most jobs never need it here.
+    return lambda *arrays: getattr(import_module("sklearn.metrics"), name)(*arrays, **options)
+
+
+def _one_against_one(average: str) -> Metric:
+    return custom_metric(
+        _from_scikit_learn("roc_auc_score", multi_class="ovo", average=average),
+        description=f"ROC AUC of each pair of classes, {average} average",
+        greater_is_better=True,
+        needs="proba",
+        takes_weights=False,
+        **RANKING,
+    )
+
+
+def _agreement(name: str, description: str, **bounds: Any) -> Metric:
+    return custom_metric(
+        _from_scikit_learn(name),
+        task="classification",
+        description=f"{description} of the actual and predicted partitions",
+        greater_is_better=True,
+        takes_weights=False,
+        requires="two_targets",
+        **{"low": 0.0, "high": 1.0} | bounds,
+    )
+
+
+DELEGATED = {
+    "roc_auc_ovo": _one_against_one("macro"),
+    "roc_auc_ovo_weighted": _one_against_one("weighted"),
+    **{
+        name: _agreement(name, description, **bounds)
+        for name, description, bounds in [
+            ("rand_score", "Rand index", {}),
+            ("adjusted_rand_score", "Adjusted Rand index", {"low": -0.5}),
+            ("homogeneity_score", "Homogeneity", {}),
+            ("completeness_score", "Completeness", {}),
+            ("v_measure_score", "V-measure", {}),
+            ("fowlkes_mallows_score", "Fowlkes-Mallows index", {}),
+            ("mutual_info_score", "Mutual information", {"high": float("inf")}),
+            ("normalized_mutual_info_score", "Normalised mutual information", {}),
+            ("adjusted_mutual_info_score", "Adjusted mutual information", {"low": -float("inf")}),
+        ]
+    },
+}

@@ -1,0 +1,102 @@
+"""Metrics of each row's predicted probabilities."""
+
+from typing import Any
+
+import numpy as np
+
+from tenfold.evaluation.arrays import Floats
+from tenfold.evaluation.metrics.base import once_per_sample, row_mean, skill
+from tenfold.evaluation.metrics.sample import Sample, Truth
+
+_EPSILON = np.finfo(np.float64).eps
+
+
+def _of_actual(sample: Sample, per_class: Floats) -> Floats:
+    return per_class[np.arange(len(per_class)), sample.truth.actual]
+
+
+@once_per_sample
+def _actual_probability(sample: Sample) -> Floats:
+    return _of_actual(sample, sample.probabilities)
+
+
+def _surprise(probability: Floats) -> Floats:
+    return -np.log(probability.clip(_EPSILON, 1 - _EPSILON))
+
+
+@once_per_sample
+def _log_loss(sample: Sample) -> Floats:
+    return _surprise(_actual_probability(sample))
+
+
+@once_per_sample
+def _brier(sample: Sample) -> Floats:
+    """Summed over the classes; with two, as in scikit-learn, the positive label's term alone."""
+    truth, positive = sample.truth, sample.truth.data.positive
+    if positive is not None:
+        return np.square(sample.probabilities[:, positive] - (truth.actual == positive))
+    misses = sample.probabilities - (truth.actual[:, None] == np.arange(len(truth.data.classes)))
+    return np.asarray(np.einsum("ij,ij->i", misses, misses))
+
+
+def _own_class_share(truth: Truth) -> Floats:
+    return np.asarray((truth.class_totals / truth.total)[truth.actual, truth.fold])
+
+
+def _constant_brier(truth: Truth) -> Floats:
+    squares = np.square(truth.class_totals / truth.total).sum(axis=0)
+    loss: Floats = 1 - 2 * _own_class_share(truth) + truth.each_row(squares)
+    return loss if truth.data.positive is None else loss / 2
+
+
+def _in_top_two(sample: Sample) -> Floats:
+    scores = sample.confidence
+    own = _of_actual(sample, scores)[:, None]
+    # scikit-learn breaks ties toward the later class.
+    later = np.arange(scores.shape[1]) > sample.truth.actual[:, None]
+    ahead = ((scores > own) | ((scores == own) & later)).sum(axis=1)
+    return np.where(np.isnan(scores).any(axis=1), np.nan, ahead < 2)
+
+
+def _clipped_rows(sample: Sample) -> str | None:
+    clipped = len(np.unique(sample.truth.rows[_actual_probability(sample) < _EPSILON]))
+    if not clipped:
+        return None
+    return (
+        f"{clipped:,} {'row' if clipped == 1 else 'rows'} had no probability for the actual class. "
+        f"As in scikit-learn it was clipped to {_EPSILON:.1e}, a loss of {-np.log(_EPSILON):.0f}."
+    )
+
+
+_PROBA: dict[str, Any] = {"task": "classification", "needs": "proba"}
+_LOSS: dict[str, Any] = _PROBA | {"greater_is_better": False, "low": 0.0}
+
+LOG_LOSS = row_mean(
+    _log_loss,
+    description="Mean negative log of the actual class's probability",
+    remark=_clipped_rows,
+    **_LOSS,
+)
+BRIER = row_mean(_brier, description="Mean squared error of the probabilities", high=2.0, **_LOSS)
+D2_LOG_LOSS = skill(
+    _log_loss,
+    lambda truth: _surprise(_own_class_share(truth)),
+    description="Share of the class shares' log loss that the model removes",
+    remark=_clipped_rows,
+    **_PROBA,
+)
+D2_BRIER = skill(
+    _brier,
+    _constant_brier,
+    description="Share of the class shares' Brier score that the model removes",
+    **_PROBA,
+)
+TOP_TWO_ACCURACY = row_mean(
+    _in_top_two,
+    task="classification",
+    description="Share of rows whose class is among the two likeliest",
+    needs="decision_or_proba",
+    classes="many",
+    low=0.0,
+    high=1.0,
+)

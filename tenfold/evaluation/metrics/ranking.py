@@ -1,0 +1,180 @@
+"""Metrics of how a model orders the rows of each fold."""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from tenfold.evaluation.arrays import Floats, Ints
+from tenfold.evaluation.metrics.base import Metric
+from tenfold.evaluation.metrics.sample import Sample, Truth
+
+
+class Curve:
+    """One class against the rest. A step is a fold's rows that share a score; steps ascend."""
+
+    def __init__(self, truth: Truth, scores: Floats, label: int) -> None:
+        self.truth = truth
+        self.order = truth.order(scores)
+        ordered = scores[self.order]
+        begins = np.empty(len(ordered), dtype=bool)
+        np.not_equal(ordered[1:], ordered[:-1], out=begins[1:])
+        begins[truth.offsets[:-1]] = True
+        self.starts = np.flatnonzero(begins)
+        self.first_steps = self.starts.searchsorted(truth.offsets[:-1])
+        self.is_member = (truth.actual == label)[self.order]
+        self.members = self._per_step(self.is_member * self._weight)
+        self.others = self._per_step(~self.is_member * self._weight)
+        self.member_total, self.other_total = self.sum(self.members), self.sum(self.others)
+        scored = ~np.isnan(ordered[truth.offsets[1:] - 1])  # NaN sorts last.
+        self.defined = (self.member_total > 0) & (self.other_total > 0) & scored
+
+    @cached_property
+    def _weight(self) -> Any:
+        """Scaled within each fold, so that a heavy fold costs later running sums no precision."""
+        truth = self.truth
+        if truth.weight is None:
+            return 1.0
+        return truth.weight[self.order] / truth.each_row(np.where(truth.total, truth.total, 1.0))
+
+    def _per_step(self, values: Floats) -> Floats:
+        return values if len(self.starts) == len(values) else np.add.reduceat(values, self.starts)
+
+    def sum(self, per_step: Floats) -> Floats:
+        return np.add.reduceat(per_step, self.first_steps)
+
+    def each_step(self, per_fold: Floats) -> Floats:
+        return _spread(per_fold, self.first_steps, len(self.starts))
+
+    def through(self, per_step: Floats) -> Floats:
+        """The sum over this step and those below it in the fold."""
+        running = per_step.cumsum()
+        return running - self.each_step((running - per_step)[self.first_steps])
+
+    def upward(self, per_step: Floats) -> Floats:
+        """The sum over this step and those above it in the fold."""
+        return self.each_step(self.sum(per_step)) - self.through(per_step) + per_step
+
+    def influence(self, of_members: Floats, of_others: Floats) -> Floats:
+        """Each row's pull, from the slope of its fold's score in the weight of its step."""
+        rows = len(self.order)
+        slopes = np.where(
+            self.is_member,
+            _spread(of_members, self.starts, rows),
+            _spread(of_others, self.starts, rows),
+        )
+        pulls = np.empty(rows)
+        pulls[self.order] = slopes * self.truth.each_row(self.member_total + self.other_total)
+        return pulls
+
+
+def _spread(values: Floats, starts: Ints, length: int) -> Floats:
+    return values if len(values) in (1, length) else values.repeat(np.diff(starts, append=length))
+
+
+def _share_below(curve: Curve, weights: Floats, totals: Floats) -> Floats:
+    """Ties count half."""
+    return (curve.through(weights) - weights / 2) / curve.each_step(totals)
+
+
+def _auc(curve: Curve) -> Floats:
+    beaten = _share_below(curve, curve.others, curve.other_total)
+    return curve.sum(curve.members * beaten) / curve.member_total
+
+
+def _auc_influence(curve: Curve, mean: float) -> Floats:
+    beaten = _share_below(curve, curve.others, curve.other_total)
+    beating = 1 - _share_below(curve, curve.members, curve.member_total)
+    return curve.influence(
+        (beaten - mean) / curve.each_step(curve.member_total),
+        (beating - mean) / curve.each_step(curve.other_total),
+    )
+
+
+def _precision(curve: Curve) -> tuple[Floats, Floats]:
+    """At each step's threshold: the precision, and the step's members over the weight called."""
+    called = curve.upward(curve.members + curve.others)
+    called[called <= 0] = np.inf
+    return curve.upward(curve.members) / called, curve.members / called
+
+
+def _average_precision(curve: Curve) -> Floats:
+    return curve.sum(curve.members * _precision(curve)[0]) / curve.member_total
+
+
+def _average_precision_influence(curve: Curve, mean: float) -> Floats:
+    precision, reach = _precision(curve)
+    dilution, members = curve.through(reach * precision), curve.each_step(curve.member_total)
+    of_members = precision - mean + curve.through(reach) - dilution
+    return curve.influence(of_members / members, -dilution / members)
+
+
+def _ranking(
+    area: Callable[[Curve], Floats],
+    area_influence: Callable[[Curve, float], Floats],
+    binary_label: Callable[[Truth], int],
+    by_class_size: bool = False,
+    **traits: Any,
+) -> Metric:
+    """With more than two classes, the average over each class against the rest."""
+
+    def curves(sample: Sample) -> Iterator[tuple[Curve, Any]]:
+        """Each curve with its share of the average."""
+        truth, classes = sample.truth, len(sample.truth.data.classes)
+        only_proba = traits["needs"] == "proba" or sample.decision is None
+        scored = Sample(truth, sample.predicted, sample.proba) if only_proba else sample
+        if classes == 2:
+            key = (Curve, only_proba, label := binary_label(truth))
+            if key not in sample.per_fold:
+                sample.per_fold[key] = Curve(truth, scored.confidence_in(label), label)
+            yield sample.per_fold[key], np.ones(1)
+            return
+        for label in range(classes):
+            share = truth.class_totals[label] / truth.total if by_class_size else 1 / classes
+            yield Curve(truth, scored.confidence_in(label), label), share
+
+    def scores(curve: Curve) -> Floats:
+        return np.where(curve.defined, area(curve).clip(0, 1), np.nan)
+
+    def compute(sample: Sample) -> Floats:
+        return np.asarray(sum(share * scores(curve) for curve, share in curves(sample)))
+
+    def influence(sample: Sample) -> Floats:
+        # Measured from the mean of all folds: a fold's only positive row has no pull within it.
+        pulls = np.zeros(len(sample.predicted))
+        for curve, share in curves(sample):
+            pull = area_influence(curve, float(scores(curve)[curve.defined].mean()))
+            pulls += pull * (share if np.size(share) == 1 else sample.truth.each_row(share))
+        return pulls
+
+    return Metric(compute=compute, influence=influence, **RANKING | traits)
+
+
+RANKING: dict[str, Any] = {
+    "task": "classification",
+    "low": 0.0,
+    "high": 1.0,
+    "ranks": True,
+    "requires": "every_class",
+    "undefined_when": "no test fold holds every class, or a model's score is not a number",
+}
+_AUC = (_auc, _auc_influence, lambda _: 1)
+
+ROC_AUC = _ranking(
+    *_AUC, description="Area under the ROC curve", needs="decision_or_proba", classes="two"
+)
+ROC_AUC_OVR = _ranking(*_AUC, description="ROC AUC of each class against the rest", needs="proba")
+ROC_AUC_OVR_WEIGHTED = _ranking(
+    *_AUC,
+    by_class_size=True,
+    description="ROC AUC of each class against the rest, averaged by class size",
+    needs="proba",
+)
+AVERAGE_PRECISION = _ranking(
+    _average_precision,
+    _average_precision_influence,
+    lambda truth: int(truth.data.positive == 1),
+    description="Mean precision at each positive row's score",
+    needs="decision_or_proba",
+)

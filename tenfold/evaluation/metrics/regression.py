@@ -1,0 +1,165 @@
+"""Metrics of a numeric target."""
+
+from typing import Any
+
+import numpy as np
+from scipy.special import xlogy
+
+from tenfold.evaluation.arrays import Floats
+from tenfold.evaluation.metrics.base import Metric, once_per_sample, root_mean, row_mean, skill
+from tenfold.evaluation.metrics.quantiles import medians, weighted_quantile
+from tenfold.evaluation.metrics.sample import Sample, Truth
+
+_EPSILON = np.finfo(np.float64).eps
+
+
+@once_per_sample
+def error(sample: Sample) -> Floats:
+    errors: Floats = sample.truth.actual - sample.predicted
+    return errors
+
+
+@once_per_sample
+def squared_error(sample: Sample) -> Floats:
+    return np.square(error(sample))
+
+
+@once_per_sample
+def absolute_error(sample: Sample) -> Floats:
+    return np.abs(error(sample))
+
+
+def _magnitude(truth: Truth) -> Floats:
+    return np.maximum(np.abs(truth.actual), _EPSILON)
+
+
+@once_per_sample
+def _squared_log_error(sample: Sample) -> Floats:
+    return np.square(np.log1p(sample.truth.actual) - np.log1p(sample.predicted))
+
+
+def _poisson_deviance(sample: Sample) -> Floats:
+    actual, predicted = sample.truth.actual, sample.predicted
+    deviance = 2 * (xlogy(actual, actual / predicted) - actual + predicted)
+    return np.where((actual >= 0) & (predicted > 0), deviance, np.nan)
+
+
+def _gamma_deviance(sample: Sample) -> Floats:
+    actual, predicted = sample.truth.actual, sample.predicted
+    deviance = 2 * (np.log(predicted / actual) + actual / predicted - 1)
+    return np.where((actual > 0) & (predicted > 0), deviance, np.nan)
+
+
+def _absolute_deviation(truth: Truth) -> Floats:
+    return np.abs(truth.actual - truth.each_row(medians(truth, truth.actual)))
+
+
+def _median_influence(sample: Sample) -> Floats:
+    """Which side of the median a row is on, over the density there."""
+    errors, weight = absolute_error(sample), sample.truth.weight
+    reach = min(0.45, len(errors) ** (-1 / 3))
+    below, median, above = (weighted_quantile(errors, weight, 0.5 + d) for d in (-reach, 0, reach))
+    return sample.truth.centred(np.sign(errors - median)) * ((above - below) / (4 * reach))
+
+
+def _zero_targets(sample: Sample) -> str | None:
+    zeros = len(np.unique(sample.truth.rows[sample.truth.actual == 0]))
+    if not zeros:
+        return None
+    return (
+        f"The target is 0 in {zeros:,} of the rows. As in scikit-learn, their errors are divided "
+        f"by {_EPSILON:.1e}, which swamps the score: use mae."
+    )
+
+
+def _median(truth: Truth) -> float:
+    return weighted_quantile(truth.actual, truth.weight)
+
+
+def _relative_median(truth: Truth) -> float:
+    weight = 1.0 if truth.weight is None else truth.weight
+    return weighted_quantile(truth.actual, weight / _magnitude(truth))
+
+
+def _midrange(truth: Truth) -> float:
+    return float(truth.largest(truth.actual)[0] - truth.largest(-truth.actual)[0]) / 2
+
+
+def _densest_half(truth: Truth) -> float:
+    """The middle of the shortest range of targets that holds over half of the weight."""
+    order = truth.actual.argsort()
+    targets = truth.actual[order]
+    weight = np.ones(len(order)) if truth.weight is None else truth.weight[order]
+    cumulative = weight.cumsum()
+    ends = cumulative.searchsorted(cumulative - weight + cumulative[-1] / 2, side="right")
+    ends = ends[ends < len(order)]
+    if not len(ends):
+        return np.nan
+    start = np.argmin(targets[ends] - targets[: len(ends)])
+    return float(targets[start] + targets[ends[start]]) / 2
+
+
+_LOSS: dict[str, Any] = {"task": "regression", "greater_is_better": False, "low": 0.0}
+_LOG_LOSS: dict[str, Any] = _LOSS | {
+    "undefined_when": "a target or a prediction is -1 or less",
+    "best_constant": lambda truth: float(np.expm1(truth.mean(np.log1p(truth.actual))[0])),
+}
+
+MSE = row_mean(squared_error, description="Mean squared error", **_LOSS)
+RMSE = root_mean(squared_error, description="Root mean squared error", **_LOSS)
+MAE = row_mean(absolute_error, description="Mean absolute error", best_constant=_median, **_LOSS)
+MAPE = row_mean(
+    lambda sample: absolute_error(sample) / _magnitude(sample.truth),
+    description="Mean absolute error as a share of the target",
+    best_constant=_relative_median,
+    remark=_zero_targets,
+    **_LOSS,
+)
+MEDIAN_AE = Metric(
+    description="Median absolute error",
+    compute=lambda sample: medians(sample.truth, absolute_error(sample)),
+    influence=_median_influence,
+    best_constant=_densest_half,
+    **_LOSS,
+)
+MAX_ERROR = Metric(
+    description="Largest absolute error",
+    compute=lambda sample: sample.truth.largest(absolute_error(sample)),
+    best_constant=_midrange,
+    **_LOSS,
+)
+MSLE = row_mean(_squared_log_error, description="Mean squared error of log(1 + y)", **_LOG_LOSS)
+RMSLE = root_mean(
+    _squared_log_error, description="Root mean squared error of log(1 + y)", **_LOG_LOSS
+)
+POISSON_DEVIANCE = row_mean(
+    _poisson_deviance,
+    description="Mean Poisson deviance",
+    undefined_when="a target is negative, or a prediction is not positive",
+    **_LOSS,
+)
+GAMMA_DEVIANCE = row_mean(
+    _gamma_deviance,
+    description="Mean gamma deviance",
+    undefined_when="a target or a prediction is not positive",
+    **_LOSS,
+)
+R2 = skill(
+    squared_error,
+    lambda truth: truth.squared_deviation,
+    task="regression",
+    description="Share of the squared error about the mean that the model removes",
+)
+EXPLAINED_VARIANCE = skill(
+    lambda sample: np.square(sample.truth.centred(error(sample))),
+    lambda truth: truth.squared_deviation,
+    task="regression",
+    description="As r2, but forgiving a constant offset",
+)
+D2_ABSOLUTE_ERROR = skill(
+    absolute_error,
+    _absolute_deviation,
+    task="regression",
+    description="Share of the absolute error about the median that the model removes",
+    best_constant=_median,
+)

@@ -1,0 +1,157 @@
+"""Held-out rows laid end to end, fold by fold, with the sums that metrics share."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tenfold.evaluation.arrays import Bools, Floats, Ints
+from tenfold.evaluation.data import Data
+from tenfold.evaluation.predictions import Predictions
+
+_LOOPED_FOLD_ROWS = 200
+"""From this mean fold size up, a loop over the folds beats one sort on two keys."""
+
+
+@dataclass(eq=False)
+class Truth:
+    """What is the same for every model. Fold i owns `offsets[i]:offsets[i + 1]`."""
+
+    data: Data
+    offsets: Ints
+    rows: Ints
+    actual: NDArray[Any]
+    weight: Floats | None
+
+    @classmethod
+    def of(cls, data: Data, rows: Ints, offsets: Ints) -> Self:
+        weight = None if data.weight is None else data.weight[rows]
+        return cls(data, offsets, rows, data.y[rows], weight)
+
+    def regrouped(self, offsets: Ints) -> Self:
+        return type(self)(self.data, offsets, self.rows, self.actual, self.weight)
+
+    @property
+    def count(self) -> int:
+        return len(self.offsets) - 1
+
+    @cached_property
+    def sizes(self) -> Ints:
+        return self.offsets[1:] - self.offsets[:-1]
+
+    @cached_property
+    def fold(self) -> Ints:
+        return np.repeat(np.arange(self.count), self.sizes)
+
+    @cached_property
+    def total(self) -> Floats:
+        """Each fold's weight."""
+        return self.sizes.astype(np.float64) if self.weight is None else self.sum(self.weight)
+
+    def each_row(self, per_fold: NDArray[Any]) -> NDArray[Any]:
+        """One value a fold, in a shape that broadcasts against the rows."""
+        return per_fold if self.count in (1, len(self.rows)) else np.repeat(per_fold, self.sizes)
+
+    def sum(self, values: Floats) -> Floats:
+        if self.count == len(values):
+            return values
+        return np.add.reduceat(values, self.offsets[:-1])
+
+    def mean(self, values: Floats) -> Floats:
+        if self.weight is not None:
+            return self.sum(values * self.weight) / self.total
+        return values if self.count == len(values) else self.sum(values) / self.total
+
+    def centred(self, values: Floats) -> Floats:
+        return values - self.each_row(self.mean(values))
+
+    def largest(self, values: Floats) -> Floats:
+        """Over the rows that have weight."""
+        if self.weight is not None:
+            values = np.where(self.weight > 0, values, -np.inf)
+        return np.maximum.reduceat(values, self.offsets[:-1])
+
+    def order(self, values: Floats) -> Ints:
+        """Positions that sort each fold's values and leave the folds in place."""
+        if len(values) < _LOOPED_FOLD_ROWS * self.count and self.count > 1:
+            return np.lexsort((values, self.fold))
+        return np.concatenate([values[span].argsort() + span.start for span in self.spans()])
+
+    def spans(self) -> list[slice]:
+        bounds = self.offsets.tolist()
+        return list(map(slice, bounds, bounds[1:]))
+
+    def tally(self, labels: Ints, weight: NDArray[Any] | None) -> Floats:
+        """The weight under each label: a row for each class, a column for each fold."""
+        classes = len(self.data.classes)
+        cells = labels if self.count == 1 else labels.astype(np.int64) * self.count + self.fold
+        counts = np.bincount(cells, weight, classes * self.count)
+        return counts.astype(np.float64, copy=False).reshape(classes, self.count)
+
+    @cached_property
+    def class_totals(self) -> Floats:
+        return self.tally(self.actual, self.weight)
+
+    @cached_property
+    def varies(self) -> Bools:
+        """The folds that hold two different targets, compared exactly."""
+        if self.count == len(self.rows):
+            return np.zeros(self.count, dtype=bool)
+        return self.largest(self.actual) > -self.largest(-self.actual)
+
+    @cached_property
+    def squared_deviation(self) -> Floats:
+        return np.square(self.centred(self.actual))
+
+
+@dataclass(eq=False)
+class Sample:
+    """One model's predictions for the rows of a `Truth`."""
+
+    truth: Truth
+    predicted: NDArray[Any]
+    proba: Floats | None = None
+    decision: Floats | None = None
+    per_row: dict[Any, Any] = field(default_factory=dict)
+    """Arrays that metrics share and that do not depend on where the folds end."""
+    per_fold: dict[Any, Any] = field(default_factory=dict)
+    """Those that do."""
+
+    @classmethod
+    def of(cls, truth: Truth, predictions: Predictions) -> Self:
+        def plain(output: Floats | None) -> Floats | None:
+            return None if output is None else np.asarray(output, dtype=np.float64)
+
+        predicted = np.asarray(predictions.predicted, dtype=truth.actual.dtype)
+        return cls(truth, predicted, plain(predictions.proba), plain(predictions.decision))
+
+    def regrouped(self, truth: Truth) -> Self:
+        """The same rows in other folds."""
+        if truth is self.truth:
+            return self
+        return type(self)(truth, self.predicted, self.proba, self.decision, self.per_row)
+
+    def part(self, folds: slice) -> Self:
+        offsets = self.truth.offsets[folds.start : folds.stop + 1]
+        span = slice(offsets[0], offsets[-1])
+        truth = Truth.of(self.truth.data, self.truth.rows[span], offsets - offsets[0])
+        proba, decision = (None if a is None else a[span] for a in (self.proba, self.decision))
+        return type(self)(truth, self.predicted[span], proba, decision)
+
+    @property
+    def probabilities(self) -> Floats:
+        assert self.proba is not None
+        return self.proba
+
+    @property
+    def confidence(self) -> Floats:
+        """Decision scores where the model has them, as in scikit-learn; else probabilities."""
+        return self.probabilities if self.decision is None else self.decision
+
+    def confidence_in(self, label: int) -> Floats:
+        scores = self.confidence
+        if scores.ndim == 2:
+            return np.ascontiguousarray(scores[:, label])
+        return scores if label == 1 else -scores
