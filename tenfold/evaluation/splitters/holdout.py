@@ -26,11 +26,11 @@ class ShuffleSplitter(Splitter[ShuffleSplit]):
         return SplitSize(self.cv.n_splits, self.members.rows_in(self.cv.n_splits * n_test))
 
     def _orders(self, n_test: int) -> Iterator[Ints]:
-        data, members, seed = self.data, self.members, self.cv.seed
+        data, members, seed = self.data, self.members, self.cv.seed or 0
         if not self.cv.stratify:
             return _shuffles(members.count, n_test, np.random.RandomState(seed))
         if members.groups is not None:
-            return groups.holdouts(data, members.groups, n_test, np.random.default_rng(seed))
+            return groups.holdouts(data, members.groups, n_test, seed)
         if data.task == "regression":
             return numbers.holdouts(data.y, n_test, np.random.default_rng(seed))
         return classes.holdouts(data.y, n_test, np.random.RandomState(seed))

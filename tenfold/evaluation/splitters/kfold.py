@@ -57,10 +57,10 @@ class KFoldSplitter(Splitter[KFold]):
             if members.groups is not None and not cv.shuffle:
                 return _even_sizes(np.bincount(members.groups), cv.n_splits)
             return _runs(members.count, cv.n_splits, sklearn_rng)
-        rng = np.random.default_rng(cv.seed) if cv.shuffle else None
         if members.groups is not None:
-            return groups.partitions(data, members.groups, cv.n_splits, rng)
+            return groups.partitions(data, members.groups, cv.n_splits, cv.seed or 0)
         if data.task == "regression":
+            rng = np.random.default_rng(cv.seed) if cv.shuffle else None
             return numbers.partitions(data.y, cv.n_splits, rng)
         return classes.partitions(data.y, cv.n_splits, sklearn_rng)
 

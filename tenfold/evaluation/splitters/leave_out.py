@@ -1,24 +1,21 @@
 """Leave one out, and leave p out."""
 
-import math
-
 import numpy as np
 
 from tenfold.evaluation.arrays import Ints
 from tenfold.evaluation.folds import Folds
 from tenfold.evaluation.splitters.base import SplitSize, Splitter, check_count
 from tenfold.evaluation.splitters.layouts.base import compact
-from tenfold.evaluation.splitters.layouts.subsets import AllSubsets, ListedSubsets, complements
+from tenfold.evaluation.splitters.layouts.subsets import (
+    COUNTLESS,
+    AllSubsets,
+    ListedSubsets,
+    complements,
+    count_subsets,
+)
 from tenfold.spec.cv import LeaveOneOut, LeavePOut
 from tenfold.spec.limits import LIMITS
 from tenfold.spec.problem import TenfoldError
-
-COUNTLESS = 10**18
-
-
-def count_subsets(n: int, p: int) -> int:
-    """C(n, p), or `COUNTLESS` if that is less: the exact count can have millions of digits."""
-    return COUNTLESS if min(p, n - p) > 64 else min(math.comb(n, p), COUNTLESS)
 
 
 def _random_subsets(n: int, p: int, count: int, rng: np.random.Generator) -> Ints:

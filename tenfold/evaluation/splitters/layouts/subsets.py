@@ -9,6 +9,13 @@ import numpy as np
 from tenfold.evaluation.arrays import Ints, offsets_of
 from tenfold.evaluation.splitters.layouts.base import Compact, TrainsOnRest, absent, as_segments
 
+COUNTLESS = 10**18
+
+
+def count_subsets(n: int, p: int) -> int:
+    """C(n, p), or `COUNTLESS` if that is less: the exact count can have millions of digits."""
+    return COUNTLESS if min(p, n - p) > 64 else min(math.comb(n, p), COUNTLESS)
+
 
 def complements(subsets: Ints, n_rows: int) -> Ints:
     rows = np.flatnonzero(absent(subsets, n_rows)) % n_rows

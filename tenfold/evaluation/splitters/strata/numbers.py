@@ -72,13 +72,17 @@ def partitions(y: Floats, n_parts: int, rng: np.random.Generator | None) -> Iter
         yield labels
 
 
+def one_from_each_run(n: int, n_runs: int, rng: np.random.Generator) -> Ints:
+    edges = (np.arange(n_runs + 1) * n + rng.integers(n_runs)) // n_runs
+    return rng.integers(edges[:-1], edges[1:])
+
+
 def holdouts(y: Floats, n_test: int, rng: np.random.Generator) -> Iterator[Ints]:
     """Training rows and then test rows. The smaller side takes one row from each run of values."""
     values, n = centred(y), len(y)
     n_runs = min(n_test, n - n_test)
     while True:
         rows = _ascending(values, rng)
-        edges = (np.arange(n_runs + 1) * n + rng.integers(n_runs)) // n_runs
-        picked = rng.integers(edges[:-1], edges[1:])
+        picked = one_from_each_run(n, n_runs, rng)
         sides = [rng.permutation(np.delete(rows, picked)), rng.permutation(rows[picked])]
         yield np.concatenate(sides if n_runs == n_test else sides[::-1])
