@@ -78,6 +78,6 @@ def value_of(name: str, predictions: Predictions, data: Data, cv: CV) -> float:
     sample = Sample.of(layout.by_fold, predictions)
     pool = layout.must_pool(metric)
     value = layout.value(metric, sample, pool)
-    if np.isnan(value) and not pool and not metric.ranks:
+    if np.isnan(value) and metric.model_may_undefine:
         return layout.pooled(metric, sample)
     return value

@@ -39,6 +39,8 @@ class Metric:
     requires: Requires = "rows"
     """What a fold must hold to be large enough."""
     undefined_when: str = "a prediction is not finite, or no row has weight"
+    model_may_undefine: bool = False
+    """Whether predictions can leave a large enough fold without a score, yet the pool with one."""
     is_row_mean: bool = False
     ranks: bool = False
     """Whether it compares rows' scores with each other, which only one fitted model's can be."""

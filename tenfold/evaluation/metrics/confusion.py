@@ -125,6 +125,7 @@ def _family(
             classes="two",
             requires="positives",
             undefined_when=undefined_when,
+            model_may_undefine=name == "precision",
         ),
         f"{name}_macro": _from_tallies(
             macro, description=f"{title}, averaged over the classes", requires="every_class"
@@ -161,7 +162,12 @@ _AGREEMENT: dict[str, Any] = {
 }
 MCC = _from_tallies(_mcc, description="Matthews correlation", **_AGREEMENT)
 KAPPA = _from_tallies(_kappa, description="Cohen's kappa", **_AGREEMENT)
-_RATIO: dict[str, Any] = {"high": np.inf, "classes": "two", "requires": "two_targets"}
+_RATIO: dict[str, Any] = {
+    "high": np.inf,
+    "classes": "two",
+    "requires": "two_targets",
+    "model_may_undefine": True,
+}
 POSITIVE_LIKELIHOOD_RATIO = _from_tallies(
     lambda t: _likelihood_ratio(t, int(t.positive == 1)),
     description="True positive rate over false positive rate",

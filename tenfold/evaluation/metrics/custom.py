@@ -49,6 +49,7 @@ def custom_metric(
         compute=compute,
         greater_is_better=greater_is_better,
         needs=needs,
+        model_may_undefine=not traits.get("ranks"),
         **{"undefined_when": "its function gives no finite number"} | traits,
     )
     return metric

@@ -1,0 +1,98 @@
+"""What a job's splits imply for the noise in its scores. The same for every model."""
+
+from functools import cached_property
+
+import numpy as np
+
+from tenfold.evaluation.arrays import Floats, Ints
+from tenfold.evaluation.data import Data
+from tenfold.evaluation.folds import Folds
+from tenfold.evaluation.metrics.base import Metric
+from tenfold.evaluation.predictions import Predictions
+from tenfold.evaluation.scoring import Layout
+from tenfold.spec.cv import CV, Predefined, TimeSeries
+
+_FEWEST_TIME_BLOCKS = 10
+
+
+def _dense(codes: Ints) -> Ints:
+    """The codes renumbered in order, with none unused."""
+    return (np.cumsum(np.bincount(codes) > 0) - 1)[codes]
+
+
+class Design(Layout):
+    """A cluster is what counts as one independent draw: a group, a stretch of time, or a row."""
+
+    def __init__(self, data: Data, folds: Folds, cv: CV, predictions: Predictions) -> None:
+        super().__init__(data, cv, np.asarray(predictions.rows), np.asarray(predictions.offsets))
+        self.data, self.folds = data, folds
+        self.fold_numbers = np.asarray(predictions.folds)
+        self.folds_may_differ = isinstance(cv, TimeSeries | Predefined)
+        self._shares: dict[object, Floats] = {}
+
+    @property
+    def predictions(self) -> int:
+        return len(self.by_fold.rows)
+
+    @cached_property
+    def tested_rows(self) -> int:
+        return int(np.count_nonzero(np.bincount(self.by_fold.rows)))
+
+    @property
+    def overlaps(self) -> bool:
+        return self.predictions > self.tested_rows
+
+    @cached_property
+    def train_rows(self) -> float:
+        """Distinct training rows in a fold: the harmonic mean, as noise goes with the inverse."""
+        untested = len(self.data) - self.by_fold.sizes
+        sizes = np.minimum(self.folds.train_sizes(self.fold_numbers), untested)
+        return float(1 / np.mean(1 / sizes))
+
+    @property
+    def test_rows(self) -> float:
+        return self.predictions / self.by_fold.count
+
+    @property
+    def cluster_name(self) -> str:
+        if self.data.group is not None:
+            return "group"
+        return "row" if self.data.time is None else "time_block"
+
+    @cached_property
+    def cluster(self) -> Ints | None:
+        """Each prediction's cluster, or None where each is its own."""
+        rows = self.by_fold.rows
+        if self.data.group is not None:
+            return _dense(self.data.group[rows])
+        if self.data.time is not None:
+            moment = _dense(self.data.time[rows])
+            moments = int(moment.max()) + 1
+            return moment * min(moments, max(_FEWEST_TIME_BLOCKS, int(moments**0.5))) // moments
+        return _dense(rows) if self.overlaps else None
+
+    @cached_property
+    def _visit(self) -> Ints | None:
+        """Numbers each pair of a fold and a cluster that it tests."""
+        if self.cluster is None or self.cluster_name == "row":
+            return None
+        pairs = self.by_fold.fold * (int(self.cluster.max()) + 1) + self.cluster
+        return np.unique(pairs, return_inverse=True)[1]
+
+    def by_cluster(self, values: Floats) -> Floats:
+        return values if self.cluster is None else np.bincount(self.cluster, values)
+
+    def by_visit(self, values: Floats) -> Floats:
+        return values if self._visit is None else np.bincount(self._visit, values)
+
+    def shares(self, metric: Metric, pool: bool) -> Floats:
+        """How much of the value each prediction makes up."""
+        key = (pool, metric.ranks)
+        if key not in self._shares:
+            truth = self.whole if pool else self.by_fold
+            counted = metric.large_enough(truth) if metric.ranks else truth.total > 0
+            per_weight = np.zeros(truth.count)
+            np.divide(1.0, truth.total * counted.sum(), out=per_weight, where=counted)
+            shares = per_weight.repeat(truth.sizes)
+            self._shares[key] = shares if truth.weight is None else shares * truth.weight
+        return self._shares[key]

@@ -1,0 +1,112 @@
+"""What the best model's held-out predictions say about the evaluation."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from tenfold.evaluation.metrics.regression import squared_error
+from tenfold.evaluation.metrics.sample import Sample, Truth
+from tenfold.evaluation.statistics.comparisons import ROUNDING, paired_spread
+from tenfold.evaluation.statistics.design import Design
+from tenfold.evaluation.statistics.estimate import Estimate, Measure, estimate
+from tenfold.evaluation.statistics.intervals import LEVEL, Spread, corrected_spread
+from tenfold.spec.scores import Finding
+
+_HEAVY_KURTOSIS = 5.0
+"""Normal errors have 3."""
+_STEADY_DEGREES = 50
+
+
+def no_better_than_baseline(
+    model: str,
+    measure: Measure,
+    sample: Sample,
+    best: Estimate,
+    baseline: tuple[float, Sample],
+    rivals: int,
+) -> Finding | None:
+    """Raised unless the best of `rivals` models is significantly ahead."""
+    bar, dummy = baseline
+    if np.isnan(bar):
+        return None
+    level = 1 - (1 - LEVEL) / rivals
+    against = f"a model that ignores the features scores {bar:.4g}"
+    chance = _by_chance(measure, sample)
+    guessing_wins = measure.sign * (chance - bar) > ROUNDING
+    if guessing_wins:
+        bar = chance
+        against += f", and its own labels, dealt at random, would score {chance:.4g}"
+    gain = measure.sign * (best.value - bar)
+    if gain > ROUNDING * max(abs(bar), 1e-3 * abs(best.value)):
+        own = _own_spread(measure, best)
+        if own is None or gain > own.margin(level):
+            return None
+        # Rows that are hard for both models cancel, so this finds smaller gains, at more cost.
+        paired = None if guessing_wins else paired_spread(measure, best, estimate(measure, dummy))
+        if paired and gain > paired.margin(level):
+            return None
+    return Finding(
+        code="no_better_than_baseline",
+        message=(
+            f"No model is clearly better than the baseline. The best, {model!r}, has "
+            f"{measure.name} {best.value:.4g}; {against}. Check the target and the features, "
+            "try other models, or add rows."
+        ),
+    )
+
+
+def _own_spread(measure: Measure, best: Estimate) -> Spread | None:
+    if best.pulls is not None:
+        return paired_spread(measure, best, replace(best, pulls=np.zeros(1)))
+    if measure.pool or len(best.fold_scores) < 2:
+        return None
+    return corrected_spread(best.fold_scores, measure.design)
+
+
+def _by_chance(measure: Measure, sample: Sample) -> float:
+    """The score of the model's labels if they had nothing to do with the rows.
+
+    A dummy that never names the rare class has an f1 of 0, which any guess beats.
+    """
+    metric, whole = measure.metric, measure.design.whole
+    of_labels = metric.task == "classification" and metric.needs == "prediction"
+    if not of_labels or metric.influence is None or metric.is_row_mean:
+        return np.nan
+    weight = (whole.class_totals * whole.tally(sample.predicted, whole.weight).T).ravel()
+    cells = np.arange(len(weight))
+    actual, predicted = np.divmod(cells, len(whole.data.classes))
+    table = Truth(whole.data, np.array([0, len(cells)]), cells, actual, weight)
+    return float(metric.scores(Sample(table, predicted))[0])
+
+
+def heavy_tailed_errors(model: str, design: Design, sample: Sample) -> Finding | None:
+    """Raised where the tails are heavy, and the rows too few to have shown their full extent."""
+    if design.data.task != "regression":
+        return None
+    truth, squares = design.whole, squared_error(sample)
+    if truth.weight is not None:
+        squares = squares * (truth.weight > 0)
+    if design.overlaps:
+        visits = np.bincount(truth.rows)
+        squares = np.bincount(truth.rows, squares)[visits > 0] / visits[visits > 0]
+    total, rows = float(squares.sum()), len(squares)
+    if not ROUNDING**1.5 * float(truth.actual @ truth.actual) < total < np.inf:
+        return None
+    shares = squares / total
+    kurtosis = rows * float(shares @ shares)
+    if kurtosis < _HEAVY_KURTOSIS:
+        return None
+    spread = np.square(shares - 1 / rows)
+    if 2 * spread.sum() ** 2 / (spread @ spread) > _STEADY_DEGREES:
+        return None
+    worst = -(-rows // 100)
+    share = np.partition(shares, -worst)[-worst:].sum()
+    return Finding(
+        code="heavy_tailed_errors",
+        message=(
+            f"The errors of {model!r} are heavy-tailed: the worst {worst:,} of {rows:,} rows make "
+            f"{share:.0%} of the squared error. New data may hold worse ones, so mse, rmse and r2 "
+            "can be further off than their intervals say. Check those rows, transform the "
+            "target, or score with mae or median_ae."
+        ),
+    )
