@@ -1,0 +1,1 @@
+"""How often the intervals cover a known true score, and comparisons cry wolf."""
