@@ -7,6 +7,7 @@ import pyarrow.compute as pc
 
 from tenfold.evaluation.arrays import Bools, Floats, Ints
 from tenfold.evaluation.data import Column, Data
+from tenfold.evaluation.splitters.predefined import NEVER_TESTED
 from tenfold.evaluation.target import check_target, classes_of, infer_task, positive_class
 from tenfold.spec.cv import Predefined
 from tenfold.spec.names import match_column
@@ -85,9 +86,15 @@ def _weights(column: Column, rows: Ints) -> Floats:
     return weights
 
 
+def _fold_codes(column: Column) -> Ints:
+    if column.type != "number":
+        return column.codes
+    return np.where(column.numbers == -1, NEVER_TESTED, column.codes)
+
+
 def load_data(request: JobRequest, table: Any) -> Data:
     """The rows that have a target. The request's names must be the table's own."""
-    ref = request.dataset
+    ref, cv = request.dataset, request.cv
     has_target = pc.is_valid(table[ref.target]).to_numpy(zero_copy_only=False)
     rows = np.flatnonzero(has_target)
     if not len(rows):
@@ -114,5 +121,5 @@ def load_data(request: JobRequest, table: Any) -> Data:
         weight=_weights(column(ref.weight), rows) if ref.weight else None,
         group=_codes(column(ref.group), "group", rows) if ref.group else None,
         time=_codes(column(ref.time), "time", rows) if ref.time else None,
-        predefined=column(request.cv.column).codes if isinstance(request.cv, Predefined) else None,
+        predefined=_fold_codes(column(cv.column)) if isinstance(cv, Predefined) else None,
     )

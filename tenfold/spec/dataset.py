@@ -19,6 +19,12 @@ class ReadOptions(Spec):
     decimal: Literal[".", ","] | None = None
     header_row: Count | None = None
     """The line that holds the column names, counted from 1 as an editor shows it."""
+    column_names: list[Name] | None = None
+    """Replaces the names in `header_row`. Without `header_row`, the file has no header."""
+    skip_lines: list[Count] | None = None
+    """Lines below the header to leave out, counted as `header_row` is."""
+    totals_row: Literal["drop", "keep"] | None = None
+    """What to do with a last row that looks like totals."""
     sheet: Name | None = None
     date_format: Name | None = None
     """A strptime format, such as `%d/%m/%Y`."""
