@@ -1,48 +1,57 @@
-"""Immutable tables in the store, named by what they were read from."""
+"""Immutable tables in the store, named by what they were read from and how."""
 
 import hashlib
+import json
 from pathlib import Path
 
 import pyarrow as pa
-import pyarrow.csv
-import pyarrow.parquet
 
-from tenfold.datasets.sources import check_source
+from tenfold.datasets.limits import check_bytes
+from tenfold.datasets.reading.formats import read_file, read_parts
+from tenfold.datasets.reading.table import typed_table
+from tenfold.datasets.sources import check_source, source_of
+from tenfold.datasets.sources.base import Copy, Intake
 from tenfold.datasets.store import Store
 from tenfold.settings import Settings
 from tenfold.spec.dataset import ColumnInfo, DatasetRef, ReadOptions, Snapshot
+from tenfold.spec.problem import TenfoldError
+
+# Raise this with any change that makes the same bytes give another table.
+READER_VERSION = 1
 
 
 def snapshot_file(
     path: Path, filename: str, options: ReadOptions | None, store: Store, settings: Settings
 ) -> Snapshot:
-    data = path.read_bytes()
-    key = hashlib.sha256(data).hexdigest()
-    table = (pa.parquet.read_table if data[:4] == b"PAR1" else pa.csv.read_csv)(path)
-    kinds = {"int64": "number", "double": "number", "bool": "boolean"}
-    schema = pa.schema(
-        pa.field(
-            f.name,
-            f.type if str(f.type) in kinds else pa.string(),
-            metadata={"type": kinds.get(str(f.type), "category")},
-        )
-        for f in table.schema
-    )
-    with store.writing(_file(key)) as draft, pa.ipc.new_file(str(draft), schema) as writer:
-        writer.write_table(table.cast(schema).combine_chunks())
-    columns = [
-        ColumnInfo(name=f.name, type=f.metadata[b"type"].decode(), missing=table[f.name].null_count)
-        for f in schema
-    ]
-    return Snapshot(key=key, sha256=key, rows=table.num_rows, columns=columns)
+    """Reads an upload. Its content tells its format; `filename` is for messages."""
+    check_bytes(path.stat().st_size, settings.max_dataset_bytes)
+    with path.open("rb") as file:
+        copy = Copy("file", hashlib.file_digest(file, "sha256").hexdigest(), {"": path})
+    with store.scratch() as scratch:
+        try:
+            return _snapshot(copy, options or ReadOptions(), scratch, store, settings)
+        except TenfoldError as error:
+            if not filename or error.problem.code not in ("unsupported_format", "unreadable_file"):
+                raise
+            raise TenfoldError(error.problem.code, f"{filename!r}: {error}") from None
 
 
 def snapshot_source(ref: DatasetRef, store: Store, settings: Settings) -> Snapshot:
     check_source(ref, settings)
-    return snapshot_file(Path(ref.uri or ""), "", ref.read, store, settings)
+    with store.scratch() as scratch:
+        copy = source_of(ref).fetch(ref, settings, Intake(scratch, settings))
+        if ref.sha256 not in (None, copy.sha256):
+            raise TenfoldError(
+                "sha256_mismatch",
+                f"The data's hash is {copy.sha256}, not {ref.sha256}: it has changed. "
+                "Restore it, or leave out dataset.sha256 to run on it as it is.",
+                "/dataset/sha256",
+            )
+        return _snapshot(copy, ref.read or ReadOptions(), scratch, store, settings)
 
 
 def open_snapshot(key: str, store: Store) -> pa.Table:
+    """The table, mapped into memory: processes on one host share its pages."""
     with pa.memory_map(str(store.local(_file(key)))) as file:
         return pa.ipc.open_file(file).read_all()
 
@@ -57,3 +66,34 @@ def remove_snapshot(key: str, store: Store) -> None:
 
 def _file(key: str) -> str:
     return f"snapshots/{key}.arrow"
+
+
+def _snapshot(
+    copy: Copy, options: ReadOptions, scratch: Path, store: Store, settings: Settings
+) -> Snapshot:
+    recipe = [READER_VERSION, copy.kind, copy.sha256, options.to_json()]
+    key = hashlib.sha256(json.dumps(recipe, sort_keys=True).encode()).hexdigest()
+    if snapshot_exists(key, store):
+        table = open_snapshot(key, store)
+    else:
+        table = _read(copy, options, scratch, settings.max_dataset_bytes)
+        with store.writing(_file(key)) as path, pa.ipc.new_file(str(path), table.schema) as writer:
+            writer.write_table(table)
+    columns = [
+        ColumnInfo(name=field.name, type=field.metadata[b"type"].decode(), missing=each.null_count)
+        for field, each in zip(table.schema, table.columns, strict=True)
+    ]
+    return Snapshot(key=key, sha256=copy.sha256, rows=table.num_rows, columns=columns)
+
+
+class _Options(ReadOptions):
+    column_names: list[str] | None = None
+    skip_lines: list[int] | None = None
+    totals_row: str | None = None
+
+
+def _read(copy: Copy, options: ReadOptions, scratch: Path, max_bytes: int) -> pa.Table:
+    options = _Options(**options.to_json())
+    if copy.kind == "folder":
+        return typed_table(read_parts(copy.files, options, max_bytes), options)
+    return typed_table(read_file(copy.files[""], options, scratch, max_bytes), options)

@@ -1,23 +1,43 @@
-"""Where tables come from."""
+"""Where tables come from. A new source is one module and one line in `SOURCES`."""
 
-from pathlib import Path
+import re
 
+from tenfold.datasets.reading.options import check_options, kind_named
+from tenfold.datasets.sources import local, objects, sql, web
+from tenfold.datasets.sources.base import Source
 from tenfold.settings import Settings
 from tenfold.spec.dataset import DatasetRef
 from tenfold.spec.problem import TenfoldError
 
+SOURCES: dict[str, Source] = {"file": local, "http": web, "https": web, "s3": objects}
+
 
 def check_source(ref: DatasetRef, settings: Settings) -> None:
     """Refuses what can be refused without reading any data."""
-    if ref.id is None and not (
-        ref.uri
-        and any(
-            Path(ref.uri).resolve().is_relative_to(Path(a).resolve()) for a in settings.allowed_uris
+    if ref.id is not None:
+        return
+    source_of(ref).check(ref, settings)
+    if ref.read:
+        check_options(ref.read, kind_named(ref.uri) if ref.uri else "a SQL source")
+
+
+def source_of(ref: DatasetRef) -> Source:
+    if ref.uri is None:
+        return sql
+    if re.search(r"://[^/?#]*@", ref.uri):
+        raise TenfoldError(
+            "credentials_in_uri",
+            "dataset.uri holds a user or a password, which would be stored with the job. "
+            "Take them out: workers get S3 credentials from their environment.",
+            "/dataset/uri",
         )
-    ):
+    found = re.match(r"([\w+.:-]+)://|(\w+::)", ref.uri)
+    scheme = found[1] or found[2] if found else "file"
+    if scheme not in SOURCES or re.search(r"::\w+://", ref.uri):
         raise TenfoldError(
             "uri_not_allowed",
-            f"{ref.uri!r} is not under TENFOLD_ALLOWED_URIS.",
+            f"{ref.uri.partition('?')[0]!r} is not one path or one URL of {', '.join(SOURCES)}. "
+            "Give one that is under TENFOLD_ALLOWED_URIS.",
             "/dataset/uri",
-            403,
         )
+    return SOURCES[scheme]

@@ -1,0 +1,107 @@
+"""What every format yields, and how a fault in it is reported."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from tenfold.spec.dataset import ReadOptions
+from tenfold.spec.problem import TenfoldError
+
+Array = Any
+"""An Arrow array, in one chunk or several."""
+
+
+@dataclass(frozen=True)
+class Places:
+    """Where each row is in its source, counted from 1."""
+
+    unit: str
+    numbers: NDArray[np.uint32]
+
+    @classmethod
+    def counted(cls, unit: str, rows: int, first: int = 1) -> Self:
+        return cls(unit, np.arange(first, first + rows, dtype=np.uint32))
+
+    def __getitem__(self, row: int) -> str:
+        return f"{self.unit} {self.numbers[row]}"
+
+
+@dataclass
+class Cells:
+    """Columns as the source holds them: text, or values that its format has typed."""
+
+    names: list[str]
+    columns: list[Array]
+    places: Places
+    free_form: bool = False
+    """Laid out for people, and so it may end in totals."""
+    decimal: str = "."
+    """The decimal mark to assume when no number shows it; empty if none is safe."""
+
+    def keep(self, rows: NDArray[np.bool_]) -> None:
+        for position, column in enumerate(self.columns):
+            self.columns[position] = column.filter(rows)
+        self.places = Places(self.places.unit, self.places.numbers[rows])
+
+
+@dataclass(frozen=True)
+class TextColumn:
+    name: str
+    values: Array
+    places: Places
+
+    def refusal(
+        self, code: str, culprits: Array, complaint: str, option: str, remedy: str
+    ) -> TenfoldError:
+        """An error about the first cell that holds one of the `culprits`."""
+        row = pc.index(pc.is_in(self.values, culprits), True).as_py()
+        value = quoted(self.values[row].as_py())
+        detail = f"Column {self.name!r}, {self.places[row]}: {value} {complaint}. {remedy}"
+        return read_error(code, detail, option)
+
+    @property
+    def as_category(self) -> str:
+        return f'set read.types to {{"{self.name}": "category"}}'
+
+
+def read_error(code: str, detail: str, option: str) -> TenfoldError:
+    return TenfoldError(code, detail, f"/dataset/read/{option}")
+
+
+def refuse_idle_options(options: ReadOptions, idle: Sequence[str], source: str) -> None:
+    for option in idle:
+        if getattr(options, option, None) is not None:
+            raise read_error(
+                "option_has_no_effect",
+                f"read.{option} has no effect on {source}. Leave it out.",
+                option,
+            )
+
+
+def quoted(text: str) -> str:
+    return repr(text if len(text) <= 60 else f"{text[:60]}…")
+
+
+def matching(values: Array, pattern: str) -> Array:
+    return pc.match_substring_regex(values, f"^(?:{pattern})$")
+
+
+def every(flags: Array) -> bool:
+    return bool(pc.all(flags, min_count=0).as_py())
+
+
+def some(flags: Array) -> bool:
+    return bool(pc.any(flags).as_py())
+
+
+def share(flags: Array) -> float:
+    return float(pc.mean(flags).as_py() or 0)
+
+
+def texts(values: Sequence[str | None]) -> Array:
+    return pa.array(values, pa.string())

@@ -1,0 +1,58 @@
+"""From bytes to lines of text."""
+
+import codecs
+from collections.abc import Generator
+from contextlib import suppress
+from pathlib import Path
+
+import chardet
+
+from tenfold.datasets.reading.cells import read_error
+from tenfold.spec.problem import TenfoldError
+
+FORMATS = "CSV, TSV, JSON Lines, Parquet, Arrow or xlsx"
+
+
+def encoding_of(path: Path, stated: str | None) -> str:
+    if stated:
+        return codecs.lookup(stated).name
+    data = path.read_bytes()
+    found = chardet.detect(data, max_bytes=len(data) or 1, prefer_superset=True, compat_names=False)
+    if found["encoding"] is None:
+        raise unsupported_format("binary data of an unknown kind")
+    return codecs.lookup(found["encoding"]).name
+
+
+def check_encoding(name: str) -> None:
+    try:
+        "a".encode(name)
+    except (LookupError, ValueError):
+        detail = f"read.encoding {name!r} is unknown. Give a name such as 'utf-8' or 'cp1252'."
+        raise read_error("unknown_encoding", detail, "encoding") from None
+
+
+def lines_of(path: Path, encoding: str) -> Generator[str]:
+    """The lines with their ends, whichever kind those are."""
+    try:
+        with path.open(encoding=encoding, newline="") as file:
+            yield file.readline().removeprefix("\N{BYTE ORDER MARK}")
+            yield from file
+    except UnicodeError:
+        raise read_error(
+            "wrong_encoding",
+            f"Line {_first_bad_line(path, encoding)} is not valid {encoding} text. Set "
+            "read.encoding to the file's encoding, such as 'utf-8', 'cp1252' or 'utf-16-le'.",
+            "encoding",
+        ) from None
+
+
+def unsupported_format(found: str) -> TenfoldError:
+    return TenfoldError("unsupported_format", f"The file holds {found}. Save it as {FORMATS}.")
+
+
+def _first_bad_line(path: Path, encoding: str) -> int:
+    with suppress(UnicodeError), path.open(encoding=encoding, errors="replace") as file:
+        for number, line in enumerate(file, start=1):
+            if "\N{REPLACEMENT CHARACTER}" in line:
+                return number
+    return 1

@@ -1,0 +1,152 @@
+"""Numbers, as programs and people write them."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tenfold.datasets.reading.cells import Array, every, matching, share, some
+
+EXACT_INTEGERS = 2**53
+SAMPLE = 100
+# Both a decimal mark and a thousands separator can be followed by three digits.
+TWO_WAYS = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"
+SIGN_UNIT = r"[\p{Sc}%]"
+WORD_UNIT = r"[\pL°][\pL/²³]{0,4}"
+
+
+def _pattern(decimal: str, thousands: str) -> str:
+    grouped = rf"[1-9]\d{{0,2}}(?:[{thousands} '\x{{2019}}]\d{{3}})+"
+    in_lakhs = rf"[1-9]\d?(?:[{thousands}]\d\d)+[{thousands}]\d{{3}}"
+    digits = rf"(?:\d+|{grouped}|{in_lakhs})(?:[{decimal}]\d*)?|[{decimal}]\d+"
+    return rf"[+-]?(?:(?:{digits})(?:[eE][+-]?\d+)?|(?i:inf|infinity))"
+
+
+PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
+NUMBER = "(?:{}|{})".format(*PATTERNS.values())
+NUMBER_LIKE = rf"[<>≤≥~]? ?-?\p{{Sc}}? ?{NUMBER}(?: ?{SIGN_UNIT}| {WORD_UNIT})?"
+COULD_BE_NUMBER = r"[^\pL\pN]{0,4}(?:\pN\PL*(?:[eE]\PL+)?[\pL/²³]{0,5}|(?i:inf|infinity))"
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """A column of numbers, under each decimal mark that can read all of it."""
+
+    readings: dict[str, Array]
+    doubtful: Array = ()
+    """The values that the two marks read differently."""
+    all_doubtful: bool = False
+    groups_thousands: bool = False
+
+
+def plain_numbers(text: Array) -> Numbers | None:
+    """The quick way, for what programs write. None says only that a closer look is needed."""
+    sample = text[:SAMPLE].drop_null()
+    if not every(matching(sample, r"[+-]?[\d.]+(?:[eE][+-]?\d+)?")):
+        return None
+    try:
+        values = text.cast(pa.float64())
+    except pa.ArrowInvalid:
+        return None
+    if not every(pc.is_finite(values)):
+        return None
+    values = narrowed(values)
+    is_whole = pa.types.is_integer(values.type)
+    if _zero_leads(text) if is_whole else _may_be_rounded(values):
+        return None
+    if is_whole and not some(pc.match_substring(text, ".")):
+        return Numbers(dict.fromkeys(PATTERNS, values))
+    if all(every(matching(part, rf"{TWO_WAYS}|[+-]?\d+")) for part in (sample, text)):
+        return None
+    return Numbers({".": values})
+
+
+def written_numbers(distinct: Array, *, with_words: bool) -> Numbers | None:
+    """Reads separators, accountants' signs, and a unit if every value has the same one."""
+    bare = _bare(distinct, with_words)
+    readings = {
+        mark: _parsed(bare, mark)
+        for mark, pattern in PATTERNS.items()
+        if every(matching(bare, pattern))
+    }
+    if not readings:
+        return None
+    if len(readings) == 1:
+        separator = "," if "." in readings else "."
+        return Numbers(readings, groups_thousands=some(pc.match_substring(bare, separator)))
+    doubtful = distinct.filter(pc.match_substring_regex(bare, "[.,]"))
+    return Numbers(readings, doubtful, all_doubtful=len(doubtful) == len(distinct))
+
+
+def look_like_numbers(distinct: Array) -> Array:
+    return matching(_signed(distinct), NUMBER_LIKE)
+
+
+def strays(distinct: Array) -> Array:
+    """The values to blame for a column that cannot be read as numbers."""
+    alike = look_like_numbers(distinct)
+    if not every(alike):
+        return distinct.filter(pc.invert(alike))
+    fits = max((matching(_signed(distinct), each) for each in PATTERNS.values()), key=share)
+    return distinct.filter(pc.invert(fits))
+
+
+def mix_marks(distinct: Array) -> bool:
+    """Whether all are numbers, under one decimal mark or the other."""
+    return every(matching(distinct, NUMBER))
+
+
+def are_codes(distinct: Array) -> bool:
+    """Whether digits stand for labels: as numbers they would lose their zeros, or be rounded."""
+    long = distinct.filter(matching(distinct, r"\d{19,}")).to_pylist()
+    too_long = any(int(digits[:20]) >= 2**63 for digits in long)
+    return (too_long or _zero_leads(distinct)) and not some(matching(distinct, r".*\d[.,]\d+"))
+
+
+def narrowed(values: Array) -> Array:
+    """Whole numbers as integers, so that `1` and `1.0` make the same table."""
+    for part in (values[:SAMPLE], values):
+        if not every(pc.equal(pc.floor(part), part)):
+            return values
+    return values if _may_be_rounded(values) else values.cast(pa.int64())
+
+
+def unmistakable(number: str) -> str:
+    """A typed number's text, with a further zero if its point could pass for a separator."""
+    return f"{number}0" if number[-4:-3] == "." and re.fullmatch(TWO_WAYS, number) else number
+
+
+def _zero_leads(text: Array) -> bool:
+    return some(matching(pc.unique(text.filter(pc.starts_with(text, "0"))), r"0\d+"))
+
+
+def _may_be_rounded(values: Array) -> bool:
+    low, high = pc.min_max(values).as_py().values()
+    return low is not None and max(-low, high) >= EXACT_INTEGERS
+
+
+def _signed(values: Array) -> Array:
+    values = pc.replace_substring(pc.utf8_normalize(values, "NFKC"), "\N{MINUS SIGN}", "-")
+    return pc.replace_substring_regex(values, r"^\((.*\d.*)\)$|^(.*\d)-$", r"-\1\2")
+
+
+def _bare(distinct: Array, with_words: bool) -> Array:
+    values = _signed(distinct)
+    unit = f"{SIGN_UNIT}|{WORD_UNIT}" if with_words else SIGN_UNIT
+    shape = rf"^(?P<sign>-?)(?P<before>\p{{Sc}}?) ?(?P<number>{NUMBER}) ?(?P<after>(?:{unit})?)$"
+    if every(matching(values, NUMBER)) or not every(pc.match_substring_regex(values, shape)):
+        return values
+    sign, before, number, after = pc.extract_regex(values, shape).flatten()
+    if len(pc.unique(before)) > 1 or len(pc.unique(after)) > 1:
+        return values
+    return pc.binary_join_element_wise(sign, number, pa.scalar("", values.type))
+
+
+def _parsed(bare: Array, decimal: str) -> Array:
+    plain = pc.replace_substring_regex(bare, rf"^\+|[^\w+\-{decimal}]", "")
+    if every(matching(plain, r"-?\d{1,19}")):
+        with suppress(pa.ArrowInvalid):
+            return plain.cast(pa.int64())
+    return narrowed(pc.replace_substring(plain, decimal, ".").cast(pa.float64()))

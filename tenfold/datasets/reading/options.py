@@ -1,0 +1,45 @@
+"""Which `read` options a kind of source has a use for."""
+
+from pathlib import PurePosixPath
+
+from tenfold.datasets.reading.cells import refuse_idle_options, texts
+from tenfold.datasets.reading.dates import formatted_dates
+from tenfold.datasets.reading.delimited import stated_delimiter
+from tenfold.datasets.reading.encoding import check_encoding
+from tenfold.spec.dataset import ReadOptions
+
+LAYOUT = ("header_row", "column_names", "skip_lines", "totals_row")
+TYPED = ("encoding", "delimiter", "sheet", *LAYOUT)
+IDLE = {
+    "delimited text": ("sheet",),
+    "JSON Lines": ("delimiter", "sheet", *LAYOUT),
+    "a workbook": ("encoding", "delimiter"),
+    "Parquet": TYPED,
+    "Arrow": TYPED,
+    "a SQL source": TYPED,
+}
+SUFFIXES = {
+    ".csv": "delimited text",
+    ".tsv": "delimited text",
+    ".jsonl": "JSON Lines",
+    ".xlsx": "a workbook",
+    ".parquet": "Parquet",
+    ".arrow": "Arrow",
+    ".feather": "Arrow",
+}
+
+
+def check_options(options: ReadOptions, kind: str | None = None) -> None:
+    if kind:
+        refuse_idle_options(options, IDLE[kind], kind)
+    if options.encoding:
+        check_encoding(options.encoding)
+    if options.delimiter:
+        stated_delimiter(options.delimiter)
+    if options.date_format:
+        formatted_dates(texts(["1"]), options.date_format)
+
+
+def kind_named(filename: str) -> str | None:
+    """What a name promises, for refusing options before anything is read."""
+    return SUFFIXES.get(PurePosixPath(filename).suffix.lower())

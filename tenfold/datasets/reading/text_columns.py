@@ -1,0 +1,192 @@
+"""The rules that say what a column of text holds."""
+
+import unicodedata
+from collections import defaultdict
+from dataclasses import replace
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tenfold.datasets.reading import dates, numbers
+from tenfold.datasets.reading.cells import Array, TextColumn, every, matching, share, some, texts
+from tenfold.datasets.reading.numbers import Numbers
+from tenfold.spec.dataset import ColumnType, ReadOptions
+from tenfold.spec.problem import TenfoldError
+
+MISSING = ["?", "N/A", "n/a", "#N/A", "NULL", "null", "NaN", "nan", "NaT", "<NA>", "\\N"]
+# Among labels these are labels: NA is Namibia.
+MISSING_AMONG_VALUES = (
+    r"(?i:n\.?/?a\.?|-?nan|nat|null|none|nil|missing|[-.?\x{2013}\x{2014}]{1,3}"
+    r"|#(?:n/a|div/0!|value!|ref!|name\?|num!|null!))"
+)
+BOOLEANS = {"true": True, "false": False}
+DECLARED_BOOLEANS = BOOLEANS | {
+    **dict.fromkeys(["t", "yes", "y", "1"], True),
+    **dict.fromkeys(["f", "no", "n", "0"], False),
+}
+EMPTY_TYPES = {"number": pa.int64(), "boolean": pa.bool_(), "datetime": dates.TIMESTAMP}
+FEW_VALUES = 10
+MOSTLY = 0.8
+LONE_STRAY_ROWS = 50
+SAMPLE = 1000
+
+
+def read_text(
+    column: TextColumn, declared: ColumnType | None, options: ReadOptions
+) -> Array | Numbers:
+    """The values of a column; or, for numbers, their readings, which the table chooses from."""
+    labels = declared in ("category", "text")
+    missing = ["", *(each.strip() for each in options.missing or ()), *([] if labels else MISSING)]
+    # Tidying costs more than parsing, and most columns of numbers need none.
+    as_it_is = not (options.missing or options.date_format or declared)
+    if as_it_is and (found := numbers.plain_numbers(column.values)):
+        return found
+    column = replace(column, values=_tidy(column.values, missing))
+    if labels:
+        return column.values
+    values = _read_values(column, declared, options)
+    if values is None:
+        _refuse_respelled_labels(column)
+        return column.values
+    return values
+
+
+def is_free_text(values: Array) -> bool:
+    """Whether the values are phrases that seldom repeat."""
+    sample = pc.unique(values.drop_null()[:SAMPLE])
+    # Three characters count as a word in the scripts that use no spaces.
+    breaks = pc.count_substring_regex(sample, r"\s+|[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]{3}")
+    if (pc.mean(breaks).as_py() or 0) < 2:
+        return False
+    return bool(len(pc.unique(values)) > min(50, max(FEW_VALUES, len(values) / 2)))
+
+
+def _tidy(values: Array, missing: list[str]) -> Array:
+    if every(pc.string_is_ascii(values)):
+        values = pc.ascii_trim(values, " \t\r\n\0")
+    else:
+        values = pc.utf8_trim_whitespace(pc.replace_substring(values, "\N{NO-BREAK SPACE}", " "))
+        values = pc.utf8_normalize(values, "NFC")
+    return _without(values, texts(missing))
+
+
+def _without(values: Array, missing: Array) -> Array:
+    absent = pc.is_in(values, missing)
+    return pc.if_else(absent, None, values) if some(absent) else values
+
+
+def _read_values(
+    column: TextColumn, declared: ColumnType | None, options: ReadOptions
+) -> Array | Numbers | None:
+    """None for labels."""
+    if (
+        options.date_format is None
+        and (quick := _read_quickly(column.values, declared)) is not None
+    ):
+        return quick
+    distinct = pc.unique(column.values).drop_null()
+    distinct = distinct.filter(pc.invert(matching(distinct, MISSING_AMONG_VALUES)))
+    if len(distinct) == 0:
+        return pa.nulls(len(column.values), EMPTY_TYPES[declared or "number"])
+    found = None
+    if declared in (None, "boolean"):
+        found = _booleans(column, distinct, declared is not None)
+    if found is None and declared in (None, "datetime"):
+        found = _dates(column, distinct, declared is not None, options.date_format)
+    if found is None:
+        found = _numbers(column, distinct, declared is not None)
+    if found is None:
+        return None
+    rows = pc.index_in(column.values, distinct)
+    if isinstance(found, Numbers):
+        return replace(found, readings={m: each.take(rows) for m, each in found.readings.items()})
+    return found.take(rows)
+
+
+def _read_quickly(values: Array, declared: ColumnType | None) -> Array | Numbers | None:
+    if values.null_count == len(values):
+        return None
+    if declared in (None, "number") and (found := numbers.plain_numbers(values)):
+        return found
+    return dates.iso_dates(values) if declared in (None, "datetime") else None
+
+
+def _booleans(column: TextColumn, distinct: Array, declared: bool) -> Array | None:
+    if len(distinct) > FEW_VALUES and not declared:
+        return None
+    words = DECLARED_BOOLEANS if declared else BOOLEANS
+    positions = pc.index_in(pc.utf8_lower(distinct), texts(list(words)))
+    if positions.null_count == 0:
+        return pa.array(list(words.values())).take(positions)
+    if declared:
+        raise _stray(column, distinct.filter(positions.is_null()), "true or false")
+    return None
+
+
+def _numbers(column: TextColumn, distinct: Array, declared: bool) -> Numbers | None:
+    if not declared and (
+        share(matching(distinct, numbers.COULD_BE_NUMBER)) < 0.5 or numbers.are_codes(distinct)
+    ):
+        return None
+    many = len(distinct) > FEW_VALUES
+    if found := numbers.written_numbers(distinct, with_words=many or declared):
+        return found
+    mostly = many and share(numbers.look_like_numbers(distinct)) >= MOSTLY
+    strays = numbers.strays(distinct)
+    lone = len(strays) == 1 and len(distinct) > 2 and _is_lone(column.values, strays[0])
+    if declared or lone or mostly or numbers.mix_marks(distinct):
+        raise _stray(column, strays, "a number like the others")
+    return None
+
+
+def _is_lone(values: Array, value: pa.Scalar) -> bool:
+    return len(values) >= LONE_STRAY_ROWS and pc.sum(pc.equal(values, value)).as_py() == 1
+
+
+def _dates(
+    column: TextColumn, distinct: Array, declared: bool, date_format: str | None
+) -> Array | None:
+    if date_format and dates.all_have_format(distinct, date_format):
+        return dates.formatted_dates(distinct, date_format)
+    if not declared and share(matching(distinct, dates.DATE_LIKE)) < MOSTLY:
+        return None
+    found = dates.written_dates(distinct, date_format)
+    if not declared and share(found.understood) < MOSTLY:
+        return None
+    first, *rivals = found.readings.values()
+    if first.null_count:
+        remedy = "Set read.date_format if the dates have a format of their own. "
+        raise _stray(column, distinct.filter(first.is_null()), "a date like the others", remedy)
+    if rivals:
+        doubtful = distinct.filter(pc.not_equal(first, rivals[0]))
+        formats = (repr(dates.format_of(order, doubtful[0].as_py())) for order in found.readings)
+        remedy = f"Set read.date_format to {' or '.join(formats)}."
+        complaint = "can be read as more than one date, and no other row settles which"
+        raise column.refusal("ambiguous_date", doubtful, complaint, "date_format", remedy)
+    return first
+
+
+def _stray(column: TextColumn, strays: Array, expected: str, remedy: str = "") -> TenfoldError:
+    remedy += (
+        "Correct it, list it in read.missing if it means no value, leave its row out with "
+        f"read.skip_lines, or {column.as_category} to keep the column as labels."
+    )
+    return column.refusal("stray_value", strays, f"is not {expected}", "missing", remedy)
+
+
+def _refuse_respelled_labels(column: TextColumn) -> None:
+    """A rare `YES` among `Yes` and `No` would pass for a third class."""
+    if len(pc.unique(column.values[:SAMPLE])) > FEW_VALUES:
+        return
+    spellings = defaultdict(list)
+    counts = pc.value_counts(column.values.drop_null())
+    for label, count in zip(*(each.to_pylist() for each in counts[:SAMPLE].flatten()), strict=True):
+        word = unicodedata.normalize("NFKC", label).casefold().removesuffix(".")
+        if word == "no" or (len(word) > 2 and len(set(word)) > 2):
+            spellings[word].append((count, label))
+    for found in spellings.values():
+        (rare_count, rare), (usual_count, usual) = min(found), max(found)
+        if rare_count * 5 <= usual_count:
+            remedy = f"Spell them alike, or {column.as_category} to keep them apart."
+            complaint = f"looks like another spelling of {usual!r}"
+            raise column.refusal("inconsistent_label", texts([rare]), complaint, "types", remedy)

@@ -1,0 +1,87 @@
+"""What a source is: something that checks a reference, and makes a private copy of its data."""
+
+import hashlib
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, Protocol
+
+from tenfold.datasets.limits import check_bytes
+from tenfold.settings import Settings
+from tenfold.spec.dataset import DatasetRef
+from tenfold.spec.problem import TenfoldError
+
+
+@dataclass(frozen=True)
+class Copy:
+    """Local files that nothing else writes to, so the hash is of the very data that is read."""
+
+    kind: Literal["file", "folder", "rows"]
+    sha256: str
+    files: dict[str, Path]
+    """A folder's parts, by their paths in it. Anything else is one file, named ''."""
+
+
+class Source(Protocol):
+    def check(self, ref: DatasetRef, settings: Settings) -> None:
+        """Refuses what can be refused without reading any data."""
+
+    def fetch(self, ref: DatasetRef, settings: Settings, intake: "Intake") -> Copy: ...
+
+
+class Intake:
+    """Takes a source's data into a scratch folder, within the limits on bytes and time."""
+
+    def __init__(self, scratch: Path, settings: Settings) -> None:
+        self.scratch = scratch
+        self._settings = settings
+        self._deadline = time.monotonic() + settings.source_timeout_seconds
+        self._size = 0
+        self._files = 0
+
+    def expect(self, size: int) -> None:
+        check_bytes(self._size + size, self._settings.max_dataset_bytes)
+
+    def count(self, size: int) -> None:
+        self.expect(size)
+        self._size += size
+        self.check_time()
+
+    def check_time(self) -> None:
+        if time.monotonic() >= self._deadline:
+            raise TenfoldError(
+                "source_timeout",
+                f"The source was not read within {self._settings.source_timeout_seconds:g} "
+                "seconds. Ask for less data, or raise TENFOLD_SOURCE_TIMEOUT_SECONDS.",
+                status=504,
+            )
+
+    def file(self, chunks: Iterable[bytes]) -> Copy:
+        self._files += 1
+        path, digest = self.scratch / f"part-{self._files}", hashlib.sha256()
+        with path.open("wb") as file:
+            for chunk in chunks:
+                self.count(len(chunk))
+                digest.update(chunk)
+                file.write(chunk)
+        return Copy("file", digest.hexdigest(), {"": path})
+
+
+def not_allowed(shown: str) -> TenfoldError:
+    return TenfoldError(
+        "uri_not_allowed",
+        f"{shown} is not under a folder or prefix in TENFOLD_ALLOWED_URIS. "
+        "Have the operator add one, or upload the file.",
+        "/dataset/uri",
+    )
+
+
+def not_found(uri: str) -> TenfoldError:
+    hint = "Patterns are not expanded: name the folder." if "*" in uri else "Check dataset.uri."
+    return TenfoldError("source_not_found", f"There is nothing at {uri!r}. {hint}", "/dataset/uri")
+
+
+def unreadable(name: str, reason: str) -> TenfoldError:
+    detail = f"{name!r} cannot be read: {reason}. Check the source, then try again."
+    return TenfoldError("source_unavailable", detail, status=502)

@@ -1,0 +1,50 @@
+"""Objects and folders on S3."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from tenfold.datasets.limits import chunks_of
+from tenfold.datasets.s3 import s3_filesystem
+from tenfold.datasets.sources.base import Copy, Intake, not_allowed, not_found, unreadable
+from tenfold.datasets.sources.parts import copy_folder
+from tenfold.settings import Settings
+from tenfold.spec.dataset import DatasetRef
+
+BLOCK_BYTES = 16 << 20
+
+
+def check(ref: DatasetRef, settings: Settings) -> None:
+    """Keys are compared as they are written: S3 knows no escapes or queries."""
+    uri = ref.uri or ""
+    prefixes = tuple(f"{each.rstrip('/')}/" for each in settings.allowed_uris)
+    if not f"{uri}/".startswith(prefixes) or ".." in uri.split("/"):
+        raise not_allowed(repr(uri))
+
+
+def fetch(ref: DatasetRef, settings: Settings, intake: Intake) -> Copy:
+    uri = (ref.uri or "").rstrip("/")
+    with _s3(uri) as s3:
+        keys = None if s3.info(uri)["type"] == "file" else s3.find(uri)
+    if keys is None:
+        return intake.file(_contents(uri, intake))
+    names = (f"s3://{key}".removeprefix(f"{uri}/") for key in keys)
+    return copy_folder(uri, names, lambda name: intake.file(_contents(f"{uri}/{name}", intake)))
+
+
+def _contents(uri: str, intake: Intake) -> Iterator[bytes]:
+    # Each block is asked for by the object's ETag, so a change half-way is an error.
+    with _s3(uri) as s3, s3.open(uri, block_size=BLOCK_BYTES) as file:
+        intake.expect(file.size)
+        yield from chunks_of(file)
+
+
+@contextmanager
+def _s3(uri: str) -> Iterator[Any]:
+    s3, faults = s3_filesystem()
+    try:
+        yield s3
+    except FileNotFoundError:
+        raise not_found(uri) from None
+    except (OSError, *faults) as error:
+        raise unreadable(uri, f"the request ended in a {type(error).__name__}") from None
