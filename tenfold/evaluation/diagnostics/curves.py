@@ -1,0 +1,102 @@
+"""ROC, precision-recall and calibration curves of one class against the rest.
+
+Scores from different fitted models do not rank together, so each fold has its own ranking curves,
+which are averaged vertically on a fixed grid. Probabilities do mean the same in every fold.
+"""
+
+import numpy as np
+
+from tenfold.evaluation.arrays import Floats, Ints
+from tenfold.evaluation.metrics.ranking import Curve
+from tenfold.evaluation.metrics.sample import Sample
+from tenfold.spec.diagnostics import CalibrationCurve, PrecisionRecallCurve, RocCurve
+
+GRID_STEPS = 200
+GRID = np.arange(GRID_STEPS + 1) / GRID_STEPS
+CALIBRATION_BINS = 10
+_ROUNDING = 1e-7
+
+
+def _first_point_from(rates: Floats) -> Ints:
+    return np.ceil(rates * GRID_STEPS - _ROUNDING).astype(np.int64)
+
+
+def _first_point_past(rates: Floats) -> Ints:
+    return (rates * GRID_STEPS + _ROUNDING).astype(np.int64) + 1
+
+
+def _from_point(points: Ints, values: Floats) -> Floats:
+    """At each grid point, the sum of the values that start there or before."""
+    return np.bincount(points, values, len(GRID))[: len(GRID)].cumsum()
+
+
+def _summed_roc(gain: Floats, start: Floats, stop: Floats) -> Floats:
+    """Each step adds its gain along a ramp, which is upright unless it is tied with negatives."""
+    first, end = _first_point_past(start), _first_point_from(stop)
+    heights = _from_point(end, gain)
+    ramp = first < end
+    slope, first, end = gain[ramp] / (stop - start)[ramp], first[ramp], end[ramp]
+    for factor, values in ((GRID, slope), (-1, slope * start[ramp])):
+        heights += factor * (_from_point(first, values) - _from_point(end, values))
+    return heights
+
+
+def _summed_precision(precision: Floats, start: Floats, stop: Floats) -> Floats:
+    """Each step's precision holds over the recall that it adds."""
+    first, end = _first_point_past(start), _first_point_past(stop)
+    heights = _from_point(first, precision) - _from_point(end, precision)
+    heights[0] = heights[1]
+    return heights
+
+
+def ranking_curves(sample: Sample, label: int) -> tuple[RocCurve, PrecisionRecallCurve] | None:
+    curve = Curve(sample.truth, sample.confidence_in(label), label)
+    if not (n_folds := int(curve.defined.sum())):
+        return None
+    steps = np.flatnonzero((curve.members > 0) & (curve.each_step(curve.defined * 1.0) > 0))
+    fold = np.searchsorted(curve.first_steps, steps, side="right") - 1
+    members, others = curve.member_total[fold], curve.other_total[fold]
+    hits, alarms = curve.upward(curve.members)[steps], curve.upward(curve.others)[steps]
+
+    gain, recall = curve.members[steps] / members, hits / members
+    precision = np.fmin(hits / (hits + alarms), 1)
+    start, stop = (alarms - curve.others[steps]) / others, alarms / others
+    start, stop = start.clip(0, 1), stop.clip(0, 1)
+    name = sample.truth.data.classes[label]
+
+    def mean(heights: Floats) -> list[float]:
+        return list((heights / n_folds).clip(0, 1).tolist())
+
+    roc = RocCurve(
+        label=name,
+        false_positive_rate=[0, *GRID.tolist()],
+        true_positive_rate=[0, *mean(_summed_roc(gain, start, stop))],
+        roc_auc=min(gain @ (1 - (start + stop) / 2) / n_folds, 1),
+        folds_used=n_folds,
+    )
+    return roc, PrecisionRecallCurve(
+        label=name,
+        recall=GRID.tolist(),
+        precision=mean(_summed_precision(precision, (recall - gain).clip(0), recall.clip(0))),
+        average_precision=min(gain @ precision / n_folds, 1),
+        folds_used=n_folds,
+    )
+
+
+def calibration_curve(sample: Sample, label: int) -> CalibrationCurve:
+    truth, proba = sample.truth, sample.probabilities[:, label]
+    weight = np.isfinite(proba) * (1.0 if truth.weight is None else truth.weight)
+    proba = np.nan_to_num(proba)
+    bins = np.searchsorted(np.linspace(0, 1, CALIBRATION_BINS + 1)[1:-1], proba)
+    support = np.bincount(bins, weight)
+    used = support > 0
+    predicted, observed = (
+        np.bincount(bins, weight * values)[used] / support[used]
+        for values in (proba, truth.actual == label)
+    )
+    return CalibrationCurve(
+        label=truth.data.classes[label],
+        predicted=predicted.tolist(),
+        observed=observed.tolist(),
+        support=support[used].tolist(),
+    )

@@ -1,0 +1,42 @@
+"""Whether rows that belong together are on both sides of a split."""
+
+import numpy as np
+
+from tenfold.evaluation.arrays import Ints
+from tenfold.evaluation.folds import Folds
+
+MOST_FOLDS = 2_000
+MOST_FOLDS_IN_FULL = 3
+
+
+def some_folds(folds: Folds, most: int) -> Ints:
+    """Evenly spread over the first repeat, and no more than test about every row twice."""
+    count = folds.count // folds.repeats
+    first_size = len(folds.tests(np.array([0]))[0])
+    chosen = min(count, most, 2 * folds.n_rows // first_size)
+    return np.linspace(0, count - 1, chosen).astype(np.int64)
+
+
+def _kin_trained_on(folds: Folds, kind_of: Ints, sizes: Ints) -> Ints:
+    """For each test row that has a kind, how many rows of that kind its fold trains on."""
+    if folds.trains_on_rest:
+        rows, offsets = folds.tests(some_folds(folds, MOST_FOLDS))
+        known = np.flatnonzero(kind_of[rows] >= 0)
+        kinds = kind_of[rows[known]]
+        cells = np.searchsorted(offsets, known, side="right") * len(sizes) + kinds
+        _, cell, tested = np.unique(cells, return_inverse=True, return_counts=True)
+        trained: Ints = sizes[kinds] - tested[cell]
+        return trained
+    counts = []
+    for fold in some_folds(folds, MOST_FOLDS_IN_FULL):
+        train, test = (kinds[kinds >= 0] for kinds in (kind_of[at] for at in folds.split(fold)))
+        counts.append(np.bincount(train, minlength=len(sizes))[test])
+    return np.concatenate(counts)
+
+
+def crossing_share(folds: Folds, rows: Ints, kinds: Ints) -> float:
+    """Of the times that these rows are tested, the share in which one of their kind trains."""
+    kind_of = np.full(folds.n_rows, -1)
+    kind_of[rows] = kinds
+    trained = _kin_trained_on(folds, kind_of, np.bincount(kinds))
+    return float(np.count_nonzero(trained) / max(len(trained), 1))

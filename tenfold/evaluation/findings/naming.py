@@ -1,0 +1,57 @@
+"""What a column's name hints at. A hint counts only together with the column's values."""
+
+import re
+
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_KEYS = frozenset({"id", "uuid", "guid", "key", "identifier", "idx", "index", "rownames"})
+_SERIALS = frozenset({"no", "nr", "num", "number", "code", "name"})
+_ENTITIES = frozenset(
+    """account animal author case child client cluster company country customer device doctor
+    donor driver employee family farm firm group hospital household individual machine member
+    participant patient person player respondent school sensor session site speaker station store
+    student subj subject teacher team user visitor""".split()  # noqa: SIM905
+)
+_JOINED_KEYS = frozenset(f"{entity}id" for entity in _ENTITIES | {"row", "order", "record"})
+_TIMES = frozenset({"date", "datetime", "timestamp"})
+_YEARS = frozenset({"year", "yr", "time", "season"})
+_BIRTHS = frozenset({"birth", "birthdate", "birthday", "born", "dob", "built", "founded"})
+
+
+def _words(name: str) -> list[str]:
+    return [word.lower() for word in _WORD.findall(name)] or [""]
+
+
+def names_entity(name: str) -> bool:
+    """`Subject`, `patient_no` and `storeID` do; `patient_age` does not."""
+    *rest, last = words = _words(name)
+    if last in _SERIALS and rest:
+        return rest[-1] in _ENTITIES
+    keyed = last in _JOINED_KEYS or bool({words[0], last} & {"id", "uuid", "guid"})
+    return keyed or (last in _ENTITIES and not rest)
+
+
+def names_key(name: str) -> bool:
+    words = _words(name)
+    return names_entity(name) or (len(words) == 1 and words[0] in _KEYS | _SERIALS)
+
+
+def names_time(name: str) -> bool:
+    return not _TIMES.isdisjoint(_words(name))
+
+
+def names_year(name: str) -> bool:
+    return not _YEARS.isdisjoint(_words(name))
+
+
+def names_birth(name: str) -> bool:
+    """A date that describes the row's subject, and not when the row was recorded."""
+    return not _BIRTHS.isdisjoint(_words(name))
+
+
+def listing(names: list[str], most: int = 5) -> str:
+    shown = ", ".join(names[:most])
+    return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
+
+
+def quoted(names: list[str]) -> str:
+    return listing([repr(name) for name in names])

@@ -1,0 +1,70 @@
+"""How alike the targets are of rows that sit next to each other when sorted by a column.
+
+This finds any relation, monotone or not, with one sort and no fit.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from tenfold.evaluation.arrays import Bools, Floats
+from tenfold.evaluation.findings.sample import MISSING, Sample
+
+
+def ranks_of(values: Floats) -> Floats:
+    _, level, counts = np.unique(values, return_inverse=True, return_counts=True)
+    ranks: Floats = (np.cumsum(counts) - counts / 2)[level]
+    return ranks
+
+
+@dataclass(frozen=True, eq=False)
+class Gaps:
+    """Over some pairs of neighbours, for each column."""
+
+    pairs: Floats
+    total: Floats
+    """The sum of the pairs' gaps in the target, where a pair at random has a gap of 1."""
+
+    @classmethod
+    def over(cls, gaps: Floats, counted: Bools) -> Self:
+        return cls(counted.sum(axis=1).astype(np.float64), np.einsum("ij,ij->i", gaps, counted))
+
+    @property
+    def mean(self) -> Floats:
+        """The share of the target that the column leaves unexplained."""
+        return self.total / self.pairs
+
+    def __add__(self, other: Self) -> Self:
+        return type(self)(self.pairs + other.pairs, self.total + other.total)
+
+    def __sub__(self, other: Self) -> Self:
+        return type(self)(self.pairs - other.pairs, self.total - other.total)
+
+
+@dataclass(frozen=True, eq=False)
+class Neighbours:
+    within: Gaps
+    """Pairs with the same value."""
+    between: Gaps
+    """Pairs with adjacent values."""
+    missing: Gaps
+    """The pairs of `within` that have no value."""
+    differ: float
+    """The chance that two rows at random have different targets."""
+
+    @classmethod
+    def of(cls, sample: Sample) -> Self:
+        data, y = sample.data, sample.data.y[sample.rows]
+        differ = 1 - float(np.square(np.unique(y, return_counts=True)[1] / len(y)).sum())
+        if data.task == "regression":
+            ranks = ranks_of(y)
+            gaps = np.square(np.diff(ranks[sample.order])) / (2 * ranks.var())
+        else:
+            gaps = (np.diff(y[sample.order]) != 0) / differ
+        tied, apart = sample.tied, ~sample.tied
+        if data.group is not None:  # Rows of one group never inform each other.
+            strangers = np.diff(data.group[sample.rows][sample.order]) != 0
+            tied, apart = tied & strangers, apart & strangers
+        missing = tied & (sample.ascending[:, 1:] == MISSING)
+        return cls(Gaps.over(gaps, tied), Gaps.over(gaps, apart), Gaps.over(gaps, missing), differ)

@@ -1,0 +1,111 @@
+"""A seeded sample of the table, which keeps the cost of the checks apart from its length."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from tenfold.evaluation.arrays import Bools, Floats, Ints
+from tenfold.evaluation.data import Column, Data
+
+SCREENED_ROWS = 1_000
+CONFIRMED_ROWS = 20_000
+MISSING = np.inf
+
+
+def comparable(column: Column) -> Floats:
+    """Numbers that are equal where the values are. Only a numeric column's are in order."""
+    if column.is_numeric:
+        values = column.numbers
+    else:
+        indices = column.arrow.dictionary_encode().indices
+        values = indices.to_numpy(zero_copy_only=False).astype(np.float64)
+    return np.fmin(values, MISSING) + 0.0  # Adding 0.0 turns -0.0 into it.
+
+
+def random_rows(n: int, most: int) -> Ints:
+    """In random order, so that ties in a column say nothing of the table's own order."""
+    return np.random.default_rng(0).choice(n, min(n, most), replace=False)
+
+
+def screening_rows(data: Data) -> Ints:
+    """Rare classes get more than their share, or a short sample would miss them."""
+    if data.task == "regression" or len(data) <= SCREENED_ROWS:
+        return random_rows(len(data), SCREENED_ROWS)
+    rows = random_rows(len(data), CONFIRMED_ROWS)
+    y = data.y[rows]
+    lots = np.random.default_rng(1).random(len(rows)) * np.bincount(y)[y]
+    return rows[np.sort(np.argpartition(lots, SCREENED_ROWS)[:SCREENED_ROWS])]
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Each array has a line, or an entry, for each of `columns`."""
+
+    data: Data
+    columns: Sequence[Column]
+    rows: Ints
+
+    @cached_property
+    def values(self) -> Floats:
+        values = np.empty((len(self.columns), len(self.rows)))
+        for line, column in zip(values, self.columns, strict=True):
+            line[:] = comparable(column.take(self.rows))
+        return values
+
+    @cached_property
+    def order(self) -> Ints:
+        return np.argsort(self.values, axis=1)
+
+    @cached_property
+    def ascending(self) -> Floats:
+        return np.take_along_axis(self.values, self.order, axis=1)
+
+    @cached_property
+    def tied(self) -> Bools:
+        """Whether each ascending value equals the next."""
+        tied: Bools = self.ascending[:, 1:] == self.ascending[:, :-1]
+        return tied
+
+    @cached_property
+    def levels(self) -> Ints:
+        """How many distinct values, of which missing is one."""
+        levels: Ints = len(self.rows) - self.tied.sum(axis=1)
+        return levels
+
+    @cached_property
+    def is_label(self) -> Bools:
+        return np.array([not column.is_numeric for column in self.columns], dtype=np.bool_)
+
+    @cached_property
+    def is_whole(self) -> Bools:
+        numbers = np.array([column.type == "number" for column in self.columns], dtype=np.bool_)
+        whole: Bools = numbers & (self.values == np.floor(self.values)).all(axis=1)
+        return whole
+
+    @cached_property
+    def rows_spanned(self) -> int:
+        """The stretch of the dataset that the job's rows come from, dropped ones included."""
+        return int(np.ptp(self.data.rows)) + 1
+
+    def present(self, at: int) -> Floats:
+        """One column's ascending values, less the missing."""
+        return self.ascending[at][np.isfinite(self.ascending[at])]
+
+    def in_table_order(self, at: int) -> Floats:
+        return self.values[at][np.argsort(self.rows)]
+
+    def sharers(self, at: int) -> float:
+        """An estimate of how many other rows of the whole table have a row's value."""
+        present = self.present(at)
+        _, counts = np.unique(present, return_counts=True)
+        in_sample = (counts * (counts - 1)).sum() / max(len(present), 1)
+        return float(in_sample * (len(self.data) - 1) / (len(self.rows) - 1))
+
+    def closer(self, at: int) -> Self:
+        """One column, on enough rows to see values that repeat only a few times."""
+        return type(self)(
+            self.data, [self.columns[at]], random_rows(len(self.data), CONFIRMED_ROWS)
+        )
