@@ -1,0 +1,166 @@
+"""From JSON to an unfitted estimator. Every parameter is checked on the way, at any depth."""
+
+from collections.abc import Callable, Collection
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from tenfold.evaluation.models import boosters
+from tenfold.evaluation.models.composites import check_parts
+from tenfold.evaluation.models.guards import IGNORED, guard
+from tenfold.evaluation.models.nesting import library_of, signature_of
+from tenfold.evaluation.models.registry import BUILT_IN, Kind, load, plugins
+from tenfold.spec.base import Params
+from tenfold.spec.models import ModelSpec, Step
+from tenfold.spec.names import suggestion
+from tenfold.spec.problem import TenfoldError
+
+Locate = Callable[[str], str]
+"""From a parameter's name to the JSON pointer of its value."""
+
+_CLASS_KINDS: tuple[Kind, ...] = ("estimator", "transformer", "kernel", "splitter")
+_BARE_NAMES: dict[str, Kind] = {
+    "score_func": "function",
+    "func": "function",
+    "inverse_func": "function",
+    "pooling_func": "function",
+    "dtype": "dtype",
+}
+_NAMED_PARTS = ("steps", "estimators", "transformers", "transformer_list")
+# Left as None, these hide from checks and inner splits what will be fitted.
+_SPELT_OUT = {
+    "StackingClassifier": {"final_estimator": {"estimator": "LogisticRegression"}},
+    "StackingRegressor": {"final_estimator": {"estimator": "RidgeCV"}},
+}
+
+
+def pointer_to(parent: str, key: str) -> str:
+    return f"{parent}/{key.replace('~', '~0').replace('/', '~1')}"
+
+
+def build_estimator(spec: ModelSpec, pointer: str = "", locate: Locate | None = None) -> Any:
+    cls = load("estimator", spec.estimator, f"{pointer}/estimator")
+    return _construct(cls, spec.params, locate or partial(pointer_to, f"{pointer}/params"))
+
+
+def build_transformer(step: Step, pointer: str = "") -> Any:
+    cls = load("transformer", step.transformer, f"{pointer}/transformer")
+    return _construct(cls, step.params, partial(pointer_to, f"{pointer}/params"))
+
+
+def parameters_of(cls: type) -> Collection[str]:
+    library = library_of(cls)
+    return boosters.constraints(library) if library in boosters.QUIET else signature_of(cls)
+
+
+def _construct(cls: type, params: Params, locate: Locate) -> Any:
+    own = {
+        name: _value(cls, name, value, locate(name))
+        for name, value in params.items()
+        if name in parameters_of(cls) and name not in IGNORED
+    }
+    for name, default in _SPELT_OUT.get(cls.__name__, {}).items():
+        if own.get(name) is None:
+            own[name] = _decode(default, locate(name))
+    for name, parameter in signature_of(cls).items():
+        if parameter.default is parameter.empty and name not in own:
+            detail = f"{cls.__name__} needs the parameter {name!r}."
+            raise TenfoldError("missing_parameter", detail, locate(name))
+    try:
+        built = cls(**own, **boosters.QUIET.get(library_of(cls), {}))
+    except (TypeError, ValueError) as error:
+        raise TenfoldError("invalid_parameter", str(error), locate(next(iter(own), ""))) from None
+    check_parts(built, locate)
+    for key in sorted(params.keys() - own.keys(), key=lambda key: (key.count("__"), key)):
+        _assign(built, key, params[key], locate(key))
+    return built
+
+
+def _assign(root: Any, key: str, value: Any, pointer: str) -> None:
+    """Set what the constructor does not take: `part__parameter`, or a whole named part."""
+    *path, name = key.split("__")
+    owner = root
+    for each in path:
+        parts = _parts_by_name(owner)
+        if each not in parts:
+            hint = suggestion(each, parts) if parts else "Give the nested estimator first."
+            detail = f"{type(owner).__name__} holds nothing named {each!r}. {hint}"
+            raise TenfoldError("unknown_parameter", detail, pointer)
+        owner = parts[each]
+    cls = type(owner)
+    if name in IGNORED and (name in signature_of(cls) or library_of(cls) in boosters.QUIET):
+        return
+    known = [*parameters_of(cls), *_parts_by_name(owner)]
+    if name not in known:
+        detail = f"{cls.__name__} takes no parameter {name!r} here. {suggestion(name, known)}"
+        raise TenfoldError("unknown_parameter", detail, pointer)
+    owner.set_params(**{name: _value(cls, name, value, pointer)})
+    check_parts(owner, lambda _: pointer)
+
+
+def _parts_by_name(owner: Any) -> dict[str, Any]:
+    held = {name: getattr(owner, name, None) for name in signature_of(type(owner))}
+    parts = {name: value for name, value in held.items() if hasattr(value, "set_params")}
+    for name in _NAMED_PARTS:
+        parts |= {item[0]: item[1] for item in held.get(name) or ()}
+    return parts
+
+
+def _value(cls: type, name: str, sent: Any, pointer: str) -> Any:
+    from sklearn.utils._param_validation import validate_parameter_constraints
+
+    guard(cls, name, sent, pointer)
+    if name in _BARE_NAMES and isinstance(sent, str) and library_of(cls) == "sklearn":
+        return load(_BARE_NAMES[name], sent, pointer)
+    value = _decode(sent, pointer)
+    rules = getattr(cls, "_parameter_constraints", {})
+    if library_of(cls) in boosters.QUIET:
+        rules = boosters.constraints(library_of(cls))
+        if isinstance(value, list) and not boosters.holds_only_numbers(value):
+            detail = f"The {name!r} parameter of {cls.__name__} holds numbers. Got {sent!r}."
+            raise TenfoldError("invalid_parameter", detail, pointer)
+        if library_of(cls) == "xgboost" and name == "monotone_constraints" and value:
+            return tuple(value) if isinstance(value, list) else _refuse_shape(name, sent, pointer)
+    if isinstance(value, list) and name in _NAMED_PARTS:
+        value = [tuple(item) if isinstance(item, list) else item for item in value]
+    # JSON has one kind of sequence, and some parameters insist on another.
+    faults = []
+    for form in (list, tuple, np.array) if isinstance(value, list) else (lambda same: same,):
+        try:
+            validate_parameter_constraints(rules, {name: form(value)}, cls.__name__)
+        except (TypeError, ValueError, OverflowError) as error:
+            faults.append(str(error))
+        else:
+            return form(value)
+    raise TenfoldError("invalid_parameter", faults[0], pointer)
+
+
+def _refuse_shape(name: str, sent: Any, pointer: str) -> None:
+    raise TenfoldError("invalid_parameter", f"{name} must be a list. Got {sent!r}.", pointer)
+
+
+def _decode(sent: Any, pointer: str) -> Any:
+    match sent:
+        case list():
+            return [_decode(item, f"{pointer}/{at}") for at, item in enumerate(sent)]
+        case {"number": "inf" | "-inf" | "nan" as number} if len(sent) == 1:
+            return np.nan if number == "nan" else float(number)
+        case {"function": name} if len(sent) == 1:
+            return load("function", name, f"{pointer}/function")
+        case dict():
+            for kind in _CLASS_KINDS:
+                if isinstance(sent.get(kind), str):
+                    return _nested(kind, sent, pointer)
+    return sent
+
+
+def _nested(kind: Kind, sent: dict[str, Any], pointer: str) -> Any:
+    params, name = sent.get("params", {}), sent[kind]
+    if sent.keys() - {kind, "params"} or not isinstance(params, dict):
+        detail = f"A nested {kind} has the fields {kind!r} and 'params' (an object). Got {sent!r}."
+        raise TenfoldError("invalid_parameter", detail, pointer)
+    # scikit-learn calls them all estimators, so inside one that word serves for any class.
+    offered = [each for each in _CLASS_KINDS if name in BUILT_IN[each] or name in plugins(each)]
+    cls = load(offered[0] if offered and kind == "estimator" else kind, name, f"{pointer}/{kind}")
+    return _construct(cls, params, partial(pointer_to, f"{pointer}/params"))

@@ -1,0 +1,53 @@
+"""One model of a job, ready to be fitted on any training rows."""
+
+from typing import Any
+
+import numpy as np
+
+from tenfold.evaluation.arrays import Ints
+from tenfold.evaluation.data import Data
+from tenfold.evaluation.models.build import build_estimator
+from tenfold.evaluation.models.nesting import is_a, last_step, reads_names
+from tenfold.evaluation.models.outputs import Outputs, aligned, with_threshold
+from tenfold.evaluation.models.template import Template
+from tenfold.evaluation.models.weights import weight_argument
+from tenfold.spec.models import ModelSpec
+
+FORESTS = (
+    *("RandomForestClassifier", "RandomForestRegressor"),
+    *("ExtraTreesClassifier", "ExtraTreesRegressor"),
+)
+_THREADS_PAY_FROM_CELLS = 20_000  # Below this, trees spend their time holding the GIL.
+
+
+class Learner:
+    def __init__(self, spec: ModelSpec, data: Data, seed: int) -> None:
+        estimator = build_estimator(spec)
+        self.reads_names = reads_names(estimator)
+        self._data, self._threshold = data, spec.threshold
+        self._template = Template(estimator, data, seed)
+        self._weights_as = weight_argument(estimator) or "sample_weight"
+        # XGBoost insists on classes numbered without a gap.
+        self._renumbers = is_a(last_step(estimator), "XGBClassifier")
+
+    def fit(self, features: Any, rows: Ints, threads: int = 1) -> Any:
+        model, y = self._template.for_rows(rows), self._data.y[rows]
+        if self._renumbers:
+            y = np.unique(y, return_inverse=True)[1]
+        weight = self._data.weight
+        arguments = {} if weight is None else {self._weights_as: weight[rows]}
+        if threads > 1 and is_a(model, *FORESTS) and features.size >= _THREADS_PAY_FROM_CELLS:
+            # Each tree has its own seed. Predicting stays on one thread, which fixes a sum's order.
+            model.n_jobs = threads
+            model.fit(features, y, **arguments).n_jobs = None
+        else:
+            model.fit(features, y, **arguments)
+        return model
+
+    def finish(self, raw: Outputs, trained_on: Ints) -> Outputs:
+        """A fitted model's outputs in the job's terms, given the classes in its training rows."""
+        if self._renumbers:
+            raw = raw._replace(predicted=trained_on[raw.predicted])
+        predicted, proba, decision = aligned(raw, trained_on, self._data)
+        predicted = with_threshold(predicted, proba, self._threshold, self._data.positive)
+        return Outputs(predicted, proba, decision)

@@ -1,0 +1,74 @@
+"""Looking inside a built estimator."""
+
+import inspect
+from collections.abc import Iterator, Mapping
+from functools import cache
+from typing import Any
+
+from tenfold.spec.base import Task
+
+
+def is_a(part: Any, *names: str) -> bool:
+    """Whether it is exactly one of these library classes, without importing them."""
+    return type(part).__name__ in names and library_of(type(part)) != "plugin"
+
+
+def library_of(cls: type) -> str:
+    package = cls.__module__.partition(".")[0]
+    return package if package in ("sklearn", "lightgbm", "xgboost") else "plugin"
+
+
+@cache
+def signature_of(cls: type) -> Mapping[str, inspect.Parameter]:
+    found = inspect.signature(cls).parameters.values()
+    return {
+        each.name: each
+        for each in found
+        if each.kind not in (each.VAR_KEYWORD, each.VAR_POSITIONAL)
+    }
+
+
+def children(part: Any) -> Iterator[tuple[str, Any]]:
+    """The estimators, transformers and splitters that it holds, each with its parameter."""
+    for name in signature_of(type(part)):
+        value = getattr(part, name, None)
+        held = [value]
+        if isinstance(value, list):
+            held = [item[1] for item in value if isinstance(item, tuple) and len(item) > 1]
+        for each in held:
+            if hasattr(each, "fit") or hasattr(each, "get_n_splits"):
+                yield name, each
+
+
+def walk(part: Any, path: tuple[tuple[Any, str], ...] = ()) -> Iterator[tuple[Any, "Path"]]:
+    """It and all that it holds, each with the owners and parameters that lead there."""
+    yield part, path
+    for name, child in children(part):
+        yield from walk(child, (*path, (part, name)))
+
+
+Path = tuple[tuple[Any, str], ...]
+
+
+def last_step(estimator: Any) -> Any:
+    return last_step(estimator.steps[-1][1]) if is_a(estimator, "Pipeline") else estimator
+
+
+def task_of(estimator: Any) -> Task | None:
+    from sklearn.utils import get_tags
+
+    final = last_step(estimator)
+    kind = get_tags(final).estimator_type if hasattr(final, "predict") else None
+    return (
+        "classification" if kind == "classifier" else "regression" if kind == "regressor" else None
+    )
+
+
+def reads_names(estimator: Any) -> bool:
+    """Whether something in it picks columns by name, and so needs a DataFrame."""
+    return any(
+        is_a(part, "ColumnTransformer")
+        or isinstance(getattr(part, "monotonic_cst", None), dict)
+        or isinstance(getattr(part, "categorical_features", None), list)
+        for part, _ in walk(estimator)
+    )

@@ -1,0 +1,116 @@
+"""What `auto` does to each column. The plan follows from the columns alone, never the target."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from tenfold.evaluation.arrays import Floats, Ints
+from tenfold.evaluation.data import Column, Data
+from tenfold.spec.job import ColumnTreatment
+
+MAX_ONE_HOT_LEVELS = 40
+MAX_ONE_HOT_CELLS = 250_000_000
+TEXT_COMPONENTS = 64
+SECONDS_A_DAY = 86_400
+
+
+@dataclass
+class Plan:
+    """The inputs of each encoder, in the order of the output's columns."""
+
+    numbers: list[Floats] = field(default_factory=list)
+    """Filled with the median and standardised. NaN is missing; nothing is infinite."""
+    one_hot: list[Ints] = field(default_factory=list)
+    """Codes from 0, with missing as the last."""
+    target_encoded: list[Ints] = field(default_factory=list)
+    texts: list[Column] = field(default_factory=list)
+    treatments: list[ColumnTreatment] = field(default_factory=list)
+
+
+def plan_of(data: Data) -> Plan:
+    if Plan not in data.memo:
+        plan, most_levels = Plan(), _most_one_hot_levels(data)
+        for column in data.features:
+            treatment = _place(column, plan, most_levels)
+            plan.treatments.append(
+                ColumnTreatment(column=column.name, type=column.type, treatment=treatment)
+            )
+        data.memo[Plan] = plan
+    known: Plan = data.memo[Plan]
+    return known
+
+
+def describe(data: Data) -> list[ColumnTreatment]:
+    return plan_of(data).treatments
+
+
+def _place(column: Column, plan: Plan, most_levels: int) -> str:
+    """Give the column to its encoder, and say what that does."""
+    if column.arrow.null_count == len(column.arrow):
+        return "dropped: empty"
+    if column.is_numeric:
+        return _place_numbers(column, plan)
+    levels = _level_count(column)
+    if levels == 1:
+        return "dropped: constant"
+    if column.type == "text":
+        plan.texts.append(column)
+        return f"words weighted by TF-IDF, reduced to at most {TEXT_COMPONENTS} components"
+    codes = np.where(column.codes < 0, levels - 1, column.codes)
+    counted = f"{levels:,} levels{', one for missing' if column.arrow.null_count else ''}"
+    if levels <= most_levels:
+        plan.one_hot.append(codes)
+        return f"one-hot encoded: {counted}"
+    plan.target_encoded.append(codes)
+    return f"target encoded, cross-fitted: {counted}"
+
+
+def _place_numbers(column: Column, plan: Plan) -> str:
+    values = column.numbers
+    gaps = len(values) - np.count_nonzero(np.isfinite(values))
+    if gaps == len(values):
+        return "dropped: no finite value"
+    if gaps > column.arrow.null_count:
+        values = np.where(np.isinf(values), np.nan, values)
+    if not _varies(values):
+        if not gaps:
+            return "dropped: constant"
+        plan.numbers.append(np.isnan(values).astype(np.float64))
+        return "one value or missing: reduced to whether it is missing, standardised"
+    plan.numbers.append(values)
+    done = ["as 0 and 1"] if column.type == "boolean" else []
+    if column.type == "datetime":
+        cycles = {name: turn for name, turn in _cycles(values).items() if _varies(turn)}
+        for turn in cycles.values():
+            # Rounded, or the sine of half a turn would be noise that scaling blows up.
+            plan.numbers += [wave(2 * np.pi * turn).round(12) for wave in (np.sin, np.cos)]
+        done.append("as elapsed time" + "".join(f", cycle of the {name}" for name in cycles))
+    if gaps:
+        done.append(f"{gaps:,} missing or infinite filled with the median")
+    return ", ".join([*done, "standardised"])
+
+
+def _varies(values: Floats) -> bool:
+    return bool(np.fmin.reduce(values) < np.fmax.reduce(values))
+
+
+def _cycles(seconds: Floats) -> dict[str, Floats]:
+    """How far through each cycle a time is, from 0 to 1."""
+    days = np.floor(seconds / SECONDS_A_DAY)
+    months = days.astype("datetime64[D]").astype("datetime64[M]").astype(np.int64)
+    return {
+        "year": np.where(np.isnan(days), np.nan, months % 12 / 12),
+        "week": days % 7 / 7,
+        "day": seconds / SECONDS_A_DAY - days,
+    }
+
+
+def _level_count(column: Column) -> int:
+    return len(column.levels) + bool(column.arrow.null_count)
+
+
+def _most_one_hot_levels(data: Data) -> int:
+    """Lower than usual where a huge table's indicator columns would not fit in memory."""
+    levels = np.sort([_level_count(each) for each in data.features if each.type == "category"])
+    too_wide = levels[np.cumsum(levels) * len(data) > MAX_ONE_HOT_CELLS]
+    return min(MAX_ONE_HOT_LEVELS, int(too_wide[0]) - 1) if len(too_wide) else MAX_ONE_HOT_LEVELS

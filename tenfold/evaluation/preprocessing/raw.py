@@ -1,0 +1,44 @@
+"""Columns as they are, in the form that scikit-learn would be given them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from tenfold.evaluation.arrays import Floats, Ints
+from tenfold.evaluation.data import Column, Data
+
+_KEPT_CELLS = 4_000_000  # A larger matrix is not worth a second copy of the table.
+_BLOCK_CELLS = 65_536  # Turning columns into rows is quick while the block stays in cache.
+
+
+def raw_rows(data: Data, columns: Sequence[Column], rows: Ints, *, named: bool) -> Any:
+    """A new row-major matrix; or a DataFrame, where names are wanted or there are labels."""
+    if named or not all(column.is_numeric for column in columns):
+        return _frame(columns, rows)
+    if len(data) * len(columns) > _KEPT_CELLS:
+        return _matrix(columns, rows)
+    key = (raw_rows, *columns)
+    if key not in data.memo:
+        data.memo[key] = _matrix(columns, np.arange(len(data)))
+    return data.memo[key].take(rows, axis=0)
+
+
+def _matrix(columns: Sequence[Column], rows: Ints) -> Floats:
+    matrix = np.empty((len(rows), len(columns)))
+    step = max(256, _BLOCK_CELLS // len(columns))
+    for start in range(0, len(rows), step):
+        block = rows[start : start + step]
+        matrix[start : start + step] = np.array([each.numbers[block] for each in columns]).T
+    return matrix
+
+
+def _frame(columns: Sequence[Column], rows: Ints) -> Any:
+    import pandas as pd
+
+    def values(column: Column) -> Any:
+        if column.is_numeric:
+            return column.numbers[rows]
+        return pd.Series(np.append(column.levels, np.nan)[column.codes[rows]], dtype=object)
+
+    return pd.DataFrame({column.name: values(column) for column in columns})
