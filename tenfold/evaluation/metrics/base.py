@@ -33,6 +33,8 @@ class Metric:
     greater_is_better: bool = True
     low: float = -np.inf
     high: float = np.inf
+    two_class_range: float = 1.0
+    """What `low` and `high` are multiplied by where there are two classes."""
     needs: Needs = "prediction"
     classes: Literal["any", "two", "many"] = "any"
     takes_weights: bool = True
@@ -41,7 +43,10 @@ class Metric:
     undefined_when: str = "a prediction is not finite, or no row has weight"
     model_may_undefine: bool = False
     """Whether predictions can leave a large enough fold without a score, yet the pool with one."""
-    is_row_mean: bool = False
+    is_plain_mean: bool = False
+    """Whether it is a mean over rows, or pairs of rows, which small folds do not bias."""
+    no_interval: str | None = None
+    """Why no interval would be sound."""
     ranks: bool = False
     """Whether it compares rows' scores with each other, which only one fitted model's can be."""
     best_constant: Callable[[Truth], float] = mean_target
@@ -108,7 +113,7 @@ def row_mean(value: Compute, **traits: Any) -> Metric:
     return Metric(
         compute=lambda sample: sample.truth.mean(value(sample)),
         influence=lambda sample: sample.truth.centred(value(sample)),
-        is_row_mean=True,
+        is_plain_mean=True,
         **traits,
     )
 

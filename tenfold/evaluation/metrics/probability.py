@@ -77,7 +77,13 @@ LOG_LOSS = row_mean(
     remark=_clipped_rows,
     **_LOSS,
 )
-BRIER = row_mean(_brier, description="Mean squared error of the probabilities", high=2.0, **_LOSS)
+BRIER = row_mean(
+    _brier,
+    description="Mean squared error of the probabilities",
+    high=2.0,
+    two_class_range=0.5,
+    **_LOSS,
+)
 D2_LOG_LOSS = skill(
     _log_loss,
     lambda truth: _surprise(_own_class_share(truth)),

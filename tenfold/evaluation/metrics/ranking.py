@@ -119,7 +119,7 @@ def _ranking(
 ) -> Metric:
     """With more than two classes, the average over each class against the rest."""
 
-    def curves(sample: Sample) -> Iterator[tuple[Curve, Any]]:
+    def curves(sample: Sample) -> Iterator[tuple[Curve, Floats]]:
         """Each curve with its share of the average."""
         truth, classes = sample.truth, len(sample.truth.data.classes)
         only_proba = traits["needs"] == "proba" or sample.decision is None
@@ -128,10 +128,14 @@ def _ranking(
             key = (Curve, only_proba, label := binary_label(truth))
             if key not in sample.per_fold:
                 sample.per_fold[key] = Curve(truth, scored.confidence_in(label), label)
-            yield sample.per_fold[key], np.ones(1)
+            yield sample.per_fold[key], np.ones(truth.count)
             return
         for label in range(classes):
-            share = truth.class_totals[label] / truth.total if by_class_size else 1 / classes
+            share = (
+                truth.class_totals[label] / truth.total
+                if by_class_size
+                else np.full(truth.count, 1 / classes)
+            )
             yield Curve(truth, scored.confidence_in(label), label), share
 
     def scores(curve: Curve) -> Floats:
@@ -142,13 +146,18 @@ def _ranking(
 
     def influence(sample: Sample) -> Floats:
         # Measured from the mean of all folds: a fold's only positive row has no pull within it.
-        pulls = np.zeros(len(sample.predicted))
+        truth, pulls, means = sample.truth, np.zeros(len(sample.predicted)), []
         for curve, share in curves(sample):
-            pull = area_influence(curve, float(scores(curve)[curve.defined].mean()))
-            pulls += pull * (share if np.size(share) == 1 else sample.truth.each_row(share))
+            mean = float(scores(curve)[curve.defined].mean())
+            pulls += area_influence(curve, mean) * truth.each_row(share)
+            means.append(mean)
+        if by_class_size and len(means) > 2:  # A row also adds to its own class's share.
+            of_class = np.array(means)[truth.actual]
+            pulls += of_class - np.average(of_class, weights=truth.weight)
         return pulls
 
-    return Metric(compute=compute, influence=influence, **RANKING | traits)
+    traits = RANKING | traits | {"is_plain_mean": area is _auc}
+    return Metric(compute=compute, influence=influence, **traits)
 
 
 RANKING: dict[str, Any] = {

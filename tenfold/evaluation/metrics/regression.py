@@ -126,6 +126,7 @@ MAX_ERROR = Metric(
     description="Largest absolute error",
     compute=lambda sample: sample.truth.largest(absolute_error(sample)),
     best_constant=_midrange,
+    no_interval="The largest error grows with the number of rows, so it has no true value.",
     **_LOSS,
 )
 MSLE = row_mean(_squared_log_error, description="Mean squared error of log(1 + y)", **_LOG_LOSS)

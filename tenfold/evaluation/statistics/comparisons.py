@@ -1,13 +1,13 @@
 """Whether one model beats another on the same folds."""
 
 from collections.abc import Sequence
-from math import sqrt
+from math import isfinite, sqrt
 
 import numpy as np
 from scipy.special import bdtr, stdtr
 
 from tenfold.evaluation.metrics.confusion import ACCURACY
-from tenfold.evaluation.statistics.estimate import Estimate, Measure
+from tenfold.evaluation.statistics.estimate import Estimate, Measure, Noise
 from tenfold.evaluation.statistics.intervals import LEVEL, Spread, corrected_spread
 from tenfold.spec.scores import Comparison, Interval
 
@@ -19,33 +19,34 @@ def compare(measure: Measure, names: tuple[str, str], a: Estimate, b: Estimate) 
     """Without `p_adjusted`, which takes the whole family."""
     difference = a.value - b.value
     pair = Comparison(a=names[0], b=names[1], metric=measure.name, difference=None)
-    if not np.isfinite(difference):
+    if not isfinite(difference):
         pair.reason = f"One of the two has no {measure.name}."
         return pair
     pair.difference = difference
     rounding = ROUNDING * max(abs(a.value), abs(b.value))
-    if _mcnemar_applies(measure) and a.pulls is not None and b.pulls is not None:
-        disagreements = np.abs((a.pulls - b.pulls) * len(a.pulls) + difference) > 0.5
-        _mcnemar(pair, difference, int(disagreements.sum()), len(a.pulls))
+    if _mcnemar_applies(measure) and a.pulls and b.pulls:
+        disagreements = np.abs(a.pulls() - b.pulls() + difference) > 0.5
+        _mcnemar(pair, difference, int(disagreements.sum()), len(disagreements))
     elif chosen := _t_spread(measure, a, b, rounding):
         _t_test(pair, difference, *chosen, rounding)
     else:
-        pair.reason = (
-            f"A test needs two folds with a score, or two {measure.design.cluster_name}s and a "
-            "metric that can be traced to single rows."
-        )
+        pair.reason = "There are too few folds, and too few independent rows or groups, for a test."
     if pair.interval:
-        reach = measure.metric.high - measure.metric.low
+        reach = measure.bounds[1] - measure.bounds[0]
         pair.interval.low = max(pair.interval.low, -reach)
         pair.interval.high = min(pair.interval.high, reach)
     return pair
 
 
-def paired_spread(measure: Measure, a: Estimate, b: Estimate) -> Spread | None:
+def cluster_spread(noise: Noise | None) -> Spread | None:
     """Nadeau and Bengio's correction, applied to the variance between clusters."""
-    if a.pulls is None or b.pulls is None or not (noise := measure.noise(a.pulls - b.pulls)):
+    return noise and Spread(noise.testing + noise.training, noise.degrees)
+
+
+def paired_spread(measure: Measure, a: Estimate, b: Estimate) -> Spread | None:
+    if a.pulls is None or b.pulls is None:
         return None
-    return Spread(noise.testing + noise.training, noise.clusters - 1)
+    return cluster_spread(measure.noise(a.pulls() - b.pulls(), with_tails=False))
 
 
 def with_holm(comparisons: Sequence[Comparison]) -> None:
@@ -61,10 +62,8 @@ def _t_spread(
     measure: Measure, a: Estimate, b: Estimate, rounding: float
 ) -> tuple[str, Spread] | None:
     by_fold = None
-    if not measure.pool and not measure.design.leaves_out and len(a.fold_scores) > 1:
+    if measure.compares_folds:
         by_fold = corrected_spread(a.fold_scores - b.fold_scores, measure.design)
-        if not np.isfinite(by_fold.variance):
-            return None
         # The same gap in every fold is luck, which rows can still measure.
         if sqrt(by_fold.variance) > rounding or abs(a.value - b.value) <= rounding:
             return "corrected_t", by_fold
@@ -77,6 +76,9 @@ def _t_test(
     pair: Comparison, difference: float, test: str, spread: Spread, rounding: float
 ) -> None:
     error, margin = sqrt(spread.variance), spread.margin()
+    if not isfinite(margin):
+        pair.reason = "The errors are too large to square."
+        return
     if abs(difference) <= rounding:
         pair.statistic, pair.p_value = 0.0, 1.0
     elif error <= rounding:

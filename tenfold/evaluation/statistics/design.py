@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from tenfold.evaluation.arrays import Floats, Ints
+from tenfold.evaluation.arrays import Bools, Floats, Ints
 from tenfold.evaluation.data import Data
 from tenfold.evaluation.folds import Folds
 from tenfold.evaluation.metrics.base import Metric
@@ -13,6 +13,8 @@ from tenfold.evaluation.scoring import Layout
 from tenfold.spec.cv import CV, Predefined, TimeSeries
 
 _FEWEST_TIME_BLOCKS = 10
+_ALIKE = 1e-3
+"""Folds this close in size count as equal, which saves passes over a large table."""
 
 
 def _dense(codes: Ints) -> Ints:
@@ -28,15 +30,30 @@ class Design(Layout):
         self.data, self.folds = data, folds
         self.fold_numbers = np.asarray(predictions.folds)
         self.folds_may_differ = isinstance(cv, TimeSeries | Predefined)
-        self._shares: dict[object, Floats] = {}
+        self._emphases: dict[tuple[bool, bool], Floats | None] = {}
 
     @property
     def predictions(self) -> int:
         return len(self.by_fold.rows)
 
     @cached_property
+    def _is_tested(self) -> Bools:
+        tested = np.zeros(len(self.data), dtype=bool)
+        tested[self.by_fold.rows] = True
+        return tested
+
+    @cached_property
     def tested_rows(self) -> int:
-        return int(np.count_nonzero(np.bincount(self.by_fold.rows)))
+        return int(np.count_nonzero(self._is_tested))
+
+    @cached_property
+    def class_rows(self) -> Floats:
+        """How many distinct rows of each class are tested, and have weight."""
+        data = self.data
+        if data.weight is None and not self.overlaps:
+            return np.asarray(self.by_fold.class_totals.sum(axis=1))
+        counted = self._is_tested if data.weight is None else self._is_tested & (data.weight > 0)
+        return np.asarray(np.bincount(data.y, counted, len(data.classes)), dtype=np.float64)
 
     @property
     def overlaps(self) -> bool:
@@ -85,14 +102,17 @@ class Design(Layout):
     def by_visit(self, values: Floats) -> Floats:
         return values if self._visit is None else np.bincount(self._visit, values)
 
-    def shares(self, metric: Metric, pool: bool) -> Floats:
-        """How much of the value each prediction makes up."""
+    def emphasis(self, metric: Metric, pool: bool) -> Floats | None:
+        """How much each prediction counts in the value, with a mean of 1; None if all alike."""
         key = (pool, metric.ranks)
-        if key not in self._shares:
+        if key not in self._emphases:
             truth = self.whole if pool else self.by_fold
             counted = metric.large_enough(truth) if metric.ranks else truth.total > 0
-            per_weight = np.zeros(truth.count)
-            np.divide(1.0, truth.total * counted.sum(), out=per_weight, where=counted)
-            shares = per_weight.repeat(truth.sizes)
-            self._shares[key] = shares if truth.weight is None else shares * truth.weight
-        return self._shares[key]
+            per_weight = np.where(counted, self.predictions / (truth.total * counted.sum()), 0.0)
+            if truth.weight is not None:
+                self._emphases[key] = truth.each_row(per_weight) * truth.weight
+            elif np.abs(per_weight - 1).max() > _ALIKE:
+                self._emphases[key] = per_weight.repeat(truth.sizes)
+            else:
+                self._emphases[key] = None
+        return self._emphases[key]

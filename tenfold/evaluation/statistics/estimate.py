@@ -1,7 +1,10 @@
 """One model's value for one metric, and how much of it is noise."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from math import isfinite, isnan
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,65 +14,19 @@ from tenfold.evaluation.metrics.sample import Sample
 from tenfold.evaluation.scoring import mean_of
 from tenfold.evaluation.statistics.design import Design
 
+_FEWEST_CLUSTERS = 1.5
 
-@dataclass(frozen=True)
-class Noise:
+
+class Noise(NamedTuple):
     """The variance of a value, in two parts."""
 
     testing: float
     """From which clusters happened to be tested."""
     training: float
     """From which happened to be trained on, were a fit as noisy as a test of that size."""
-    clusters: float
+    degrees: float
     steadiness: float
-    """The degrees of freedom of the variance: few where a few clusters make up most of it."""
-
-
-class Measure:
-    """A metric as one job applies it, to every model alike."""
-
-    def __init__(self, name: str, metric: Metric, design: Design, pool: bool) -> None:
-        self.name, self.metric, self.design, self.pool = name, metric, design, pool
-        self.counted = design.counted(metric)
-
-    @property
-    def sign(self) -> int:
-        return 1 if self.metric.greater_is_better else -1
-
-    def value(self, sample: Sample) -> float:
-        return self.design.value(self.metric, sample, self.pool)
-
-    @cached_property
-    def shares(self) -> Floats:
-        return self.design.shares(self.metric, self.pool)
-
-    @cached_property
-    def clusters(self) -> float:
-        """How many equal clusters the tested ones are worth."""
-        shares = self.design.by_cluster(self.shares)
-        return float(1 / (shares @ shares))
-
-    def noise(self, pulls: Floats) -> Noise | None:
-        """None where there is only one cluster, or the pulls overflow."""
-        design, clusters = self.design, self.clusters
-        if clusters < 1 + 1e-9:
-            return None
-        squares = np.square(design.by_cluster(pulls))
-        testing = apart = float(squares.sum())
-        if design.overlaps:
-            visits = design.by_visit(pulls)
-            apart = float(visits @ visits)
-        if not np.isfinite(testing + apart):
-            return None
-        squares *= 1 / testing if testing else 0.0
-        unevenness = float(squares @ squares) - 1 / len(squares)
-        unbiased = clusters / (clusters - 1)
-        return Noise(
-            testing=unbiased * testing,
-            training=unbiased * apart * design.predictions / design.train_rows,
-            clusters=clusters,
-            steadiness=2 / unevenness if unevenness > 0 else np.inf,
-        )
+    """Satterthwaite's degrees of freedom: few where a few clusters make most of the variance."""
 
 
 @dataclass(frozen=True)
@@ -80,27 +37,114 @@ class Estimate:
     pooled: float
     fold_scores: Floats
     """Of the folds that the mean must cover."""
-    pulls: Floats | None
-    """For each prediction: the error of the value is about their sum."""
+    noise: Noise | None
+    pulls: Callable[[], Floats] | None
+    """One for each prediction: the error of the value is about their mean."""
 
 
-def estimate(measure: Measure, sample: Sample) -> Estimate:
-    metric, design = measure.metric, measure.design
-    fold_scores = metric.scores(sample)[measure.counted]
-    if design.by_fold.count == 1:
-        pooled = mean_of(fold_scores)
-    elif metric.ranks and design.leaves_out:
-        pooled = np.nan  # Each row's own absence from training shows in its score.
-    else:
-        pooled = design.pooled(metric, sample)
-    value = pooled if measure.pool else mean_of(fold_scores)
-    return Estimate(value, pooled, fold_scores, None if np.isnan(value) else pulls(measure, sample))
+class Measure:
+    """A metric as one job applies it, to every model alike."""
+
+    def __init__(self, name: str, metric: Metric, design: Design, pool: bool) -> None:
+        self.name, self.metric, self.design, self.pool = name, metric, design, pool
+        self.counted = design.counted(metric)
+        self.sign = 1 if metric.greater_is_better else -1
+        scale = metric.two_class_range if len(design.data.classes) == 2 else 1.0
+        self.bounds = (metric.low * scale, metric.high * scale)
+
+    @cached_property
+    def compares_folds(self) -> bool:
+        """Whether the spread of the fold scores says anything about the value."""
+        if self.pool or self.design.leaves_out:
+            return False
+        return len(self.design.by_fold.sizes[self.counted]) > 1
+
+    @cached_property
+    def _emphasis(self) -> Floats | None:
+        return self.design.emphasis(self.metric, self.pool)
+
+    @cached_property
+    def _clusters(self) -> float:
+        """How many equal clusters the tested ones are worth."""
+        design, emphasis = self.design, self._emphasis
+        if emphasis is None and design.cluster is None:
+            return design.predictions
+        totals = design.by_cluster(np.ones(design.predictions) if emphasis is None else emphasis)
+        return float(design.predictions**2 / (totals @ totals))
+
+    @cached_property
+    def support(self) -> float:
+        """One over how far one more cluster could move a score that lies between 0 and 1."""
+        if self.metric.requires == "rows":
+            return self._clusters
+        rows = self.design.class_rows
+        if self.metric.requires == "positives":
+            return min(self._clusters, max(1, int(rows[self.design.data.positive])))
+        rows = rows[rows > 0]
+        return min(self._clusters, float(len(rows) / np.sqrt(np.square(1 / rows).sum())))
+
+    def value(self, sample: Sample) -> float:
+        return self.design.value(self.metric, sample, self.pool)
+
+    def estimate(self, sample: Sample, reload: Callable[[], Sample]) -> Estimate:
+        """`reload` gives the sample again, so that arrays which are seldom needed are not kept."""
+        metric, design = self.metric, self.design
+        fold_scores = metric.scores(sample)[self.counted]
+        if design.by_fold.count == 1:
+            pooled = mean_of(fold_scores)
+        elif metric.ranks and design.leaves_out:
+            pooled = np.nan  # Each row's own absence from training shows in its score.
+        else:
+            pooled = design.pooled(metric, sample)
+        value = pooled if self.pool else mean_of(fold_scores)
+        if isnan(value) or metric.influence is None:
+            return Estimate(value, pooled, fold_scores, None, None)
+        pulls = self.pulls(sample)
+        again = (lambda: self.pulls(reload())) if self.compares_folds else (lambda: pulls)
+        return Estimate(value, pooled, fold_scores, self.noise(pulls), again)
+
+    def pulls(self, sample: Sample) -> Floats:
+        metric, emphasis = self.metric, self._emphasis
+        assert metric.influence is not None
+        pulls = metric.influence(sample if metric.ranks else sample.regrouped(self.design.whole))
+        if emphasis is None:
+            return pulls
+        # A fold that is left out of a ranking metric's mean has NaN here.
+        return np.where(emphasis > 0, pulls * emphasis, 0.0) if metric.ranks else pulls * emphasis
+
+    def noise(self, pulls: Floats, with_tails: bool = True) -> Noise | None:
+        """None where one cluster is nearly all there is."""
+        design, clusters = self.design, self._clusters
+        if clusters < _FEWEST_CLUSTERS:
+            return None
+        totals = design.by_cluster(pulls)
+        together = apart = float(totals @ totals)
+        if design.overlaps:
+            visits = design.by_visit(pulls)
+            apart = float(visits @ visits)
+        has_tail = with_tails and not isfinite(self.bounds[1] - self.bounds[0])
+        scale = clusters / (clusters - 1) / design.predictions
+        return Noise(
+            testing=scale * together / design.predictions,
+            training=scale * apart / design.train_rows,
+            degrees=max(1.0, clusters - 1),
+            steadiness=steadiness(totals, together) if has_tail else np.inf,
+        )
 
 
-def pulls(measure: Measure, sample: Sample) -> Floats | None:
-    metric = measure.metric
-    if metric.influence is None:
-        return None
-    if not metric.ranks:
-        return metric.influence(sample.regrouped(measure.design.whole)) * measure.shares
-    return np.where(measure.shares > 0, metric.influence(sample) * measure.shares, 0.0)
+def steadiness(deviations: Floats, sum_of_squares: float) -> float:
+    if not 0 < sum_of_squares < np.inf:
+        return np.inf
+    shares = np.square(deviations)
+    if not 1e-100 < sum_of_squares < 1e100:  # Fourth powers would leave the range of a float.
+        shares, sum_of_squares = shares / sum_of_squares, 1.0
+    unevenness = float(shares @ shares) / sum_of_squares**2 - 1 / len(shares)
+    return 2 / unevenness if unevenness > 0 else np.inf
+
+
+def variance_of(scores: Floats) -> float:
+    """With n - 1 in its divisor."""
+    if len(scores) < 2:
+        return np.nan
+    deviations = scores - np.add.reduce(scores) / len(scores)
+    return float(deviations @ deviations) / (len(scores) - 1)

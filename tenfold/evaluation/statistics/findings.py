@@ -1,14 +1,12 @@
 """What the best model's held-out predictions say about the evaluation."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from tenfold.evaluation.metrics.regression import squared_error
 from tenfold.evaluation.metrics.sample import Sample, Truth
-from tenfold.evaluation.statistics.comparisons import ROUNDING, paired_spread
+from tenfold.evaluation.statistics.comparisons import ROUNDING, cluster_spread, paired_spread
 from tenfold.evaluation.statistics.design import Design
-from tenfold.evaluation.statistics.estimate import Estimate, Measure, estimate
+from tenfold.evaluation.statistics.estimate import Estimate, Measure, steadiness
 from tenfold.evaluation.statistics.intervals import LEVEL, Spread, corrected_spread
 from tenfold.spec.scores import Finding
 
@@ -42,8 +40,8 @@ def no_better_than_baseline(
         if own is None or gain > own.margin(level):
             return None
         # Rows that are hard for both models cancel, so this finds smaller gains, at more cost.
-        paired = None if guessing_wins else paired_spread(measure, best, estimate(measure, dummy))
-        if paired and gain > paired.margin(level):
+        paired = paired_spread(measure, best, measure.estimate(dummy, lambda: dummy))
+        if paired and not guessing_wins and gain > paired.margin(level):
             return None
     return Finding(
         code="no_better_than_baseline",
@@ -56,11 +54,9 @@ def no_better_than_baseline(
 
 
 def _own_spread(measure: Measure, best: Estimate) -> Spread | None:
-    if best.pulls is not None:
-        return paired_spread(measure, best, replace(best, pulls=np.zeros(1)))
-    if measure.pool or len(best.fold_scores) < 2:
-        return None
-    return corrected_spread(best.fold_scores, measure.design)
+    if best.noise is None and measure.compares_folds:
+        return corrected_spread(best.fold_scores, measure.design)
+    return cluster_spread(best.noise)
 
 
 def _by_chance(measure: Measure, sample: Sample) -> float:
@@ -70,7 +66,7 @@ def _by_chance(measure: Measure, sample: Sample) -> float:
     """
     metric, whole = measure.metric, measure.design.whole
     of_labels = metric.task == "classification" and metric.needs == "prediction"
-    if not of_labels or metric.influence is None or metric.is_row_mean:
+    if not of_labels or metric.influence is None or metric.is_plain_mean:
         return np.nan
     weight = (whole.class_totals * whole.tally(sample.predicted, whole.weight).T).ravel()
     cells = np.arange(len(weight))
@@ -96,8 +92,8 @@ def heavy_tailed_errors(model: str, design: Design, sample: Sample) -> Finding |
     kurtosis = rows * float(shares @ shares)
     if kurtosis < _HEAVY_KURTOSIS:
         return None
-    spread = np.square(shares - 1 / rows)
-    if 2 * spread.sum() ** 2 / (spread @ spread) > _STEADY_DEGREES:
+    deviations = shares - 1 / rows
+    if steadiness(deviations, float(deviations @ deviations)) > _STEADY_DEGREES:
         return None
     worst = -(-rows // 100)
     share = np.partition(shares, -worst)[-worst:].sum()

@@ -1,17 +1,27 @@
-"""An interval for the score of the model fitted on all rows. docs/statistics.md has the reasons."""
+"""An interval for the score of the model fitted on all rows. docs/statistics.md has the reasons.
 
-from math import sqrt
+The constants were chosen on the tuning problems of the coverage study. After changing one, run it.
+"""
+
+from math import expm1, isfinite, sqrt
 from typing import NamedTuple
 
 from scipy.special import stdtrit
 
 from tenfold.evaluation.arrays import Floats
 from tenfold.evaluation.statistics.design import Design
-from tenfold.evaluation.statistics.estimate import Estimate, Measure
+from tenfold.evaluation.statistics.estimate import Estimate, Measure, Noise, variance_of
 from tenfold.spec.scores import Interval
 
 LEVEL = 0.95
-_TRAINING_SHARE = 0.5
+_LASTING_TRAINING_NOISE = 0.1
+"""The share of training noise that stays however many fits are averaged."""
+_UNSEEN_ROWS = 1.5
+"""How many rows of an outcome that was never seen a bounded score allows for."""
+_FEWEST_TAIL_DEGREES = 3.0
+_MOST_STRETCH = 4.0
+
+Ends = tuple[float, float]
 
 
 class Spread(NamedTuple):
@@ -29,21 +39,82 @@ def corrected_spread(fold_scores: Floats, design: Design) -> Spread:
     """Nadeau and Bengio's, which allows for the training rows that folds share."""
     folds = len(fold_scores)
     factor = 1 / folds + design.test_rows / design.train_rows
-    return Spread(float(fold_scores.var(ddof=1)) * factor, folds - 1)
+    return Spread(variance_of(fold_scores) * factor, folds - 1)
 
 
 def interval_of(measure: Measure, estimate: Estimate) -> Interval | str:
     """The interval, or why there is none."""
-    if estimate.pulls is None:
-        return "No interval."
-    noise = measure.noise(estimate.pulls)
+    if measure.metric.no_interval:
+        return measure.metric.no_interval
+    if measure.metric.influence is None:
+        return _from_folds(measure, estimate)
+    cluster, noise = measure.design.cluster_name, estimate.noise
     if noise is None:
-        return "One cluster."
-    margin = Spread(noise.testing + _TRAINING_SHARE * noise.training, noise.clusters - 1).margin()
-    low, high = estimate.value - margin, estimate.value + margin
-    return Interval(
-        low=max(low, measure.metric.low),
-        high=min(high, measure.metric.high),
-        level=LEVEL,
-        method="row_influence",
-    )
+        return f"Too few {cluster.replace('_', ' ')}s carry the score to measure its spread."
+    spread, (low, high) = _spread(measure, estimate, noise), measure.bounds
+    centres = {estimate.value}
+    if not measure.metric.is_plain_mean and isfinite(estimate.pooled):
+        centres.add(estimate.pooled)  # Small folds bias the mean of a ratio, but not the pool.
+    if isfinite(high - low):
+        shape, ends = "wilson", [_wilson(centre, spread, measure) for centre in centres]
+    elif spread.variance > 0:
+        tail = min(spread.degrees, max(_FEWEST_TAIL_DEGREES, noise.steadiness / 2))
+        shape, ends = "skewed_t", [_skewed(centre, spread, tail, measure) for centre in centres]
+    else:
+        return "The held-out rows do not vary in what they add to the score."
+    lows, highs = zip(*ends, strict=True)
+    return _within_bounds((min(lows), max(highs)), estimate.value, measure, f"{cluster}_{shape}")
+
+
+def _from_folds(measure: Measure, estimate: Estimate) -> Interval | str:
+    if not measure.compares_folds:
+        return "This metric's interval comes from fold scores, and needs two folds large enough."
+    margin = corrected_spread(estimate.fold_scores, measure.design).margin()
+    if margin == 0:
+        return "Every fold has the same score, so there is no spread to measure."
+    ends = (estimate.value - margin, estimate.value + margin)
+    return _within_bounds(ends, estimate.value, measure, "corrected_t")
+
+
+def _within_bounds(ends: Ends, value: float, measure: Measure, method: str) -> Interval | str:
+    if not isfinite(ends[1] - ends[0]):
+        return "The errors are too large to square."
+    low, high = max(ends[0], measure.bounds[0]), min(ends[1], measure.bounds[1])
+    return Interval(low=min(low, value), high=max(high, value), level=LEVEL, method=method)
+
+
+def _spread(measure: Measure, estimate: Estimate, noise: Noise) -> Spread:
+    design, testing, degrees = measure.design, noise.testing, noise.degrees
+    one_fold = design.test_rows / design.tested_rows
+    if measure.compares_folds:
+        # Unstable fits, and folds that differ in kind, show between folds and not between rows.
+        between_folds = variance_of(estimate.fold_scores) * one_fold
+        if between_folds > testing and design.folds_may_differ:
+            degrees = min(degrees, len(estimate.fold_scores) - 1)
+        testing = max(testing, between_folds)
+    return Spread(testing + (_LASTING_TRAINING_NOISE + one_fold) * noise.training, degrees)
+
+
+def _wilson(centre: float, spread: Spread, measure: Measure) -> Ends:
+    """Wilson's interval, for the number of trials that would give this variance."""
+    low, high = measure.bounds
+    share = min(max((centre - low) / (high - low), 0.0), 1.0)
+    unseen = _UNSEEN_ROWS / measure.support
+    variance = spread.variance / (high - low) ** 2 + unseen / measure.support
+    pull = spread.quantile() ** 2 * variance / (share * (1 - share) + unseen)
+    middle = (share + pull / 2) / (1 + pull)
+    half = sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)
+    return low + (high - low) * (middle - half), low + (high - low) * (middle + half)
+
+
+def _skewed(centre: float, spread: Spread, tail_degrees: float, measure: Measure) -> Ends:
+    """On the square-root scale toward the range's one end, and the log scale away from it."""
+    low, high = measure.bounds
+    distance = min(centre - low, high - centre)
+    near, far = spread.margin(), Spread(spread.variance, tail_degrees).margin()
+    near = distance if near >= 2 * distance else near * (1 - near / (4 * distance))
+    if far >= _MOST_STRETCH * distance:
+        far *= _MOST_STRETCH
+    elif isfinite(distance):
+        far = min(distance * expm1(far / distance), _MOST_STRETCH * far)
+    return (centre - near, centre + far) if isfinite(low) else (centre - far, centre + near)

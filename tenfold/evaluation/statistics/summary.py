@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from math import isfinite, isnan
+from functools import partial
+from math import isfinite, isnan, sqrt
 
 import numpy as np
 
-from tenfold.evaluation.arrays import Floats
 from tenfold.evaluation.data import Data
 from tenfold.evaluation.folds import Folds
 from tenfold.evaluation.metrics.registry import metric_named
@@ -17,7 +17,7 @@ from tenfold.evaluation.statistics import findings
 from tenfold.evaluation.statistics.baselines import Baselines
 from tenfold.evaluation.statistics.comparisons import ROUNDING, compare, with_holm
 from tenfold.evaluation.statistics.design import Design
-from tenfold.evaluation.statistics.estimate import Estimate, Measure, estimate
+from tenfold.evaluation.statistics.estimate import Estimate, Measure, variance_of
 from tenfold.evaluation.statistics.intervals import interval_of
 from tenfold.spec.cv import CV
 from tenfold.spec.scores import Comparison, Finding, Interval, Score
@@ -70,7 +70,9 @@ class _Summariser:
         opponents: dict[str, list[Estimate]] = {}
         for model in self.models if self.few else dict.fromkeys([best, *self.models]):
             sample = self._sample(model)
-            estimates = [estimate(measure, sample) for measure in self.measures]
+            estimates = [
+                measure.estimate(sample, partial(self._sample, model)) for measure in self.measures
+            ]
             for at, (measure, own) in enumerate(zip(self.measures, estimates, strict=True)):
                 scores[model][measure.name] = _score(measure, sample, own, baselines[at][0])
                 families[at] += [
@@ -146,7 +148,7 @@ def _score(measure: Measure, sample: Sample, own: Estimate, baseline: float) -> 
         value=_number(own.value),
         aggregation="pooled" if measure.pool else "mean",
         mean=_number(mean),
-        std=_number(fold_deviation(defined, mean)),
+        std=None if isnan(mean) else _number(sqrt(variance_of(defined))),
         pooled=None if isnan(own.value) else _number(own.pooled),
         folds_used=0 if isnan(mean) else len(defined),
         baseline=_number(baseline),
@@ -154,10 +156,3 @@ def _score(measure: Measure, sample: Sample, own: Estimate, baseline: float) -> 
         interval_reason=interval if isinstance(interval, str) else None,
         reason=reason or None,
     )
-
-
-def fold_deviation(scores: Floats, mean: float) -> float:
-    if len(scores) < 2:
-        return np.nan
-    deviations = scores - mean
-    return float(np.sqrt(deviations @ deviations / (len(scores) - 1)))
