@@ -12,6 +12,7 @@ from tenfold.evaluation.engines.stages import FAMILIES
 from tenfold.evaluation.models.build import build_estimator
 from tenfold.evaluation.models.learner import Learner
 from tenfold.evaluation.preprocessing.fold import preprocessor
+from tenfold.evaluation.preprocessing.raw import as_input
 
 # With any other value, later rounds rescale earlier trees, or there are no trees.
 _ADDITIVE = {"boosting_type": (None, "gbdt"), "booster": (None, "gbtree")}
@@ -57,10 +58,9 @@ class _Ladder:
         with listening() as said:
             model = self._largest.fit(fold.train.features, fold.train.rows, work.threads)
             seconds = (perf_counter() - started) / len(self._sizes)
-            sides = [
-                dict(zip(sizes, self._stages(model, side.features, sizes, work.data), strict=True))
-                for side in fold.scored_sides(work)
-            ]
+            asked = [as_input(side.features, model) for side in fold.scored_sides(work)]
+            staged = [self._stages(model, features, sizes, work.data) for features in asked]
+            sides = [dict(zip(sizes, stages, strict=True)) for stages in staged]
         batches = []
         for candidate, size in self._sizes.items():
             answers = [self._learners[candidate].finish(side[size], fold.classes) for side in sides]

@@ -12,6 +12,7 @@ from tenfold.evaluation.engines.fitting import PreparedFold, listening, prepare_
 from tenfold.evaluation.models.learner import Learner
 from tenfold.evaluation.models.outputs import outputs
 from tenfold.evaluation.preprocessing.fold import preprocessor
+from tenfold.evaluation.preprocessing.raw import as_input
 
 MAX_BUNDLE = 32
 UNITS_A_SLOT = 2
@@ -83,7 +84,9 @@ class _Team:
             model = learner.fit(fold.train.features, fold.train.rows, work.threads)
             seconds = perf_counter() - started + shared_seconds
             answers = [
-                learner.finish(outputs(model, side.features, work.data), fold.classes)
+                learner.finish(
+                    outputs(model, as_input(side.features, model), work.data), fold.classes
+                )
                 for side in fold.scored_sides(work)
             ]
         return fold.batch(candidate, answers, seconds, said)

@@ -79,6 +79,8 @@ TRANSFORMERS = PIPELINE | _by_name(
     random_projection="GaussianRandomProjection SparseRandomProjection",
 )
 
+VECTORIZERS = ("CountVectorizer", "HashingVectorizer", "TfidfVectorizer")
+
 KERNELS = _by_name(
     "sklearn",
     gaussian_process__kernels="""ConstantKernel DotProduct ExpSineSquared Exponentiation Matern
@@ -105,4 +107,4 @@ FUNCTIONS = (
     )
 )
 
-DTYPES = _by_name("numpy", _="bool float32 float64 int32 int64")
+DTYPES = _by_name("numpy", _="bool float16 float32 float64 int8 int16 int32 int64 uint8")

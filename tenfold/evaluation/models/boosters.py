@@ -7,8 +7,6 @@ from functools import cache
 from numbers import Integral, Real
 from typing import Any
 
-QUIET = {"lightgbm": {"n_jobs": 1, "verbose": -1}, "xgboost": {"n_jobs": 1}}
-
 
 @cache
 def constraints(library: str) -> dict[str, list[Any]]:
@@ -32,7 +30,8 @@ def constraints(library: str) -> dict[str, list[Any]]:
         | each("scale_pos_weight tweedie_variance_power", amount)
         | each("max_cat_threshold max_cat_to_onehot random_state", count)
         | each("skip_drop", share)
-        | each("monotone_constraints interaction_constraints", list)
+        | each("interaction_constraints", list)
+        | each("monotone_constraints", tuple)
         | options("importance_type", "split gain weight cover total_gain total_cover")
     )
     if library == "lightgbm":
@@ -62,7 +61,7 @@ def constraints(library: str) -> dict[str, list[Any]]:
         | each("gamma huber_slope", amount)
         | each("colsample_bylevel rate_drop quantile_alpha", share)
         | each("base_score", Real)
-        | each("missing", "missing_values")
+        | each("missing", Real)
         | each("enable_categorical", "boolean")
         | options("device", "cpu")
         | options("booster", "gbtree dart gblinear")
@@ -76,9 +75,3 @@ def constraints(library: str) -> dict[str, list[Any]]:
             multi:softprob multi:softmax""",
         )
     )
-
-
-def holds_only_numbers(value: object) -> bool:
-    if isinstance(value, list):
-        return all(map(holds_only_numbers, value))
-    return isinstance(value, int | float)

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from tenfold.evaluation.models import boosters
-from tenfold.evaluation.models.composites import check_parts
-from tenfold.evaluation.models.guards import IGNORED, guard
+from tenfold.evaluation.models.composites import NAMED_PARTS, check_parts
+from tenfold.evaluation.models.guards import IGNORED, guard, imposed
 from tenfold.evaluation.models.nesting import library_of, signature_of
-from tenfold.evaluation.models.registry import BUILT_IN, Kind, load, plugins
+from tenfold.evaluation.models.registry import BUILT_IN, EXTRAS, Kind, load, plugins
 from tenfold.spec.base import Params
 from tenfold.spec.models import ModelSpec, Step
 from tenfold.spec.names import suggestion
@@ -27,7 +27,6 @@ _BARE_NAMES: dict[str, Kind] = {
     "pooling_func": "function",
     "dtype": "dtype",
 }
-_NAMED_PARTS = ("steps", "estimators", "transformers", "transformer_list")
 # Left as None, these hide from checks and inner splits what will be fitted.
 _SPELT_OUT = {
     "StackingClassifier": {"final_estimator": {"estimator": "LogisticRegression"}},
@@ -51,7 +50,7 @@ def build_transformer(step: Step, pointer: str = "") -> Any:
 
 def parameters_of(cls: type) -> Collection[str]:
     library = library_of(cls)
-    return boosters.constraints(library) if library in boosters.QUIET else signature_of(cls)
+    return boosters.constraints(library) if library in EXTRAS else signature_of(cls)
 
 
 def _construct(cls: type, params: Params, locate: Locate) -> Any:
@@ -68,7 +67,7 @@ def _construct(cls: type, params: Params, locate: Locate) -> Any:
             detail = f"{cls.__name__} needs the parameter {name!r}."
             raise TenfoldError("missing_parameter", detail, locate(name))
     try:
-        built = cls(**own, **boosters.QUIET.get(library_of(cls), {}))
+        built = cls(**own, **imposed(cls))
     except (TypeError, ValueError) as error:
         raise TenfoldError("invalid_parameter", str(error), locate(next(iter(own), ""))) from None
     check_parts(built, locate)
@@ -89,21 +88,29 @@ def _assign(root: Any, key: str, value: Any, pointer: str) -> None:
             raise TenfoldError("unknown_parameter", detail, pointer)
         owner = parts[each]
     cls = type(owner)
-    if name in IGNORED and (name in signature_of(cls) or library_of(cls) in boosters.QUIET):
+    booster = library_of(cls) in EXTRAS
+    if name in IGNORED and (booster or name in signature_of(cls)):
         return
     known = [*parameters_of(cls), *_parts_by_name(owner)]
+    if booster and name not in known and value is None and name in owner.get_params():
+        return
     if name not in known:
         detail = f"{cls.__name__} takes no parameter {name!r} here. {suggestion(name, known)}"
         raise TenfoldError("unknown_parameter", detail, pointer)
-    owner.set_params(**{name: _value(cls, name, value, pointer)})
+    decoded = _value(cls, name, value, pointer)
+    try:
+        owner.set_params(**{name: decoded})
+    except (AttributeError, TypeError, ValueError) as error:
+        raise TenfoldError("invalid_parameter", f"{key} cannot be set: {error}", pointer) from None
     check_parts(owner, lambda _: pointer)
 
 
 def _parts_by_name(owner: Any) -> dict[str, Any]:
     held = {name: getattr(owner, name, None) for name in signature_of(type(owner))}
     parts = {name: value for name, value in held.items() if hasattr(value, "set_params")}
-    for name in _NAMED_PARTS:
-        parts |= {item[0]: item[1] for item in held.get(name) or ()}
+    for name in NAMED_PARTS:
+        if name in held and library_of(type(owner)) == "sklearn":
+            parts |= {item[0]: item[1] for item in held[name]}
     return parts
 
 
@@ -111,21 +118,15 @@ def _value(cls: type, name: str, sent: Any, pointer: str) -> Any:
     from sklearn.utils._param_validation import validate_parameter_constraints
 
     guard(cls, name, sent, pointer)
-    if name in _BARE_NAMES and isinstance(sent, str) and library_of(cls) == "sklearn":
+    library = library_of(cls)
+    if name in _BARE_NAMES and isinstance(sent, str) and library == "sklearn":
         return load(_BARE_NAMES[name], sent, pointer)
-    value = _decode(sent, pointer)
-    rules = getattr(cls, "_parameter_constraints", {})
-    if library_of(cls) in boosters.QUIET:
-        rules = boosters.constraints(library_of(cls))
-        if isinstance(value, list) and not boosters.holds_only_numbers(value):
-            detail = f"The {name!r} parameter of {cls.__name__} holds numbers. Got {sent!r}."
-            raise TenfoldError("invalid_parameter", detail, pointer)
-        if library_of(cls) == "xgboost" and name == "monotone_constraints" and value:
-            return tuple(value) if isinstance(value, list) else _refuse_shape(name, sent, pointer)
-    if isinstance(value, list) and name in _NAMED_PARTS:
+    own_rules = getattr(cls, "_parameter_constraints", {})
+    rules = boosters.constraints(library) if library in EXTRAS else own_rules
+    value, faults = _decode(sent, pointer), []
+    if isinstance(value, list) and name in NAMED_PARTS:
         value = [tuple(item) if isinstance(item, list) else item for item in value]
     # JSON has one kind of sequence, and some parameters insist on another.
-    faults = []
     for form in (list, tuple, np.array) if isinstance(value, list) else (lambda same: same,):
         try:
             validate_parameter_constraints(rules, {name: form(value)}, cls.__name__)
@@ -134,10 +135,6 @@ def _value(cls: type, name: str, sent: Any, pointer: str) -> Any:
         else:
             return form(value)
     raise TenfoldError("invalid_parameter", faults[0], pointer)
-
-
-def _refuse_shape(name: str, sent: Any, pointer: str) -> None:
-    raise TenfoldError("invalid_parameter", f"{name} must be a list. Got {sent!r}.", pointer)
 
 
 def _decode(sent: Any, pointer: str) -> Any:

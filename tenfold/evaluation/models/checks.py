@@ -9,6 +9,7 @@ from tenfold.evaluation.candidates import combinations, grid_size
 from tenfold.evaluation.data import Data
 from tenfold.evaluation.models.build import build_estimator, build_transformer, pointer_to
 from tenfold.evaluation.models.columns import check_columns, with_true_names
+from tenfold.evaluation.models.conflicts import check_conflicts
 from tenfold.evaluation.models.inner_splits import careless_split
 from tenfold.evaluation.models.nesting import children, is_a, last_step, task_of, walk
 from tenfold.evaluation.models.template import Template
@@ -100,8 +101,9 @@ def model_findings(models: list[ModelSpec], data: Data) -> list[Finding]:
         for part, path in walk(built)
         if (how := careless_split(part, path, data))
     ]
-    code = "inner_split_ignores_groups"
-    return [Finding(code=code, message=message) for message in dict.fromkeys(messages)]
+    return [
+        Finding(code="inner_split_ignores_groups", message=each) for each in dict.fromkeys(messages)
+    ]
 
 
 def _run_here(models: list[ModelSpec]) -> list[tuple[ModelSpec, str]]:
@@ -133,7 +135,9 @@ def _variants(model: ModelSpec, pointer: str) -> Iterator[Any]:
     for chosen in _choices(merged):
         params = model.params | {name: merged[name][at] for name, at in chosen.items()}
         variant = model.model_copy(update={"params": params})
-        yield build_estimator(variant, pointer, partial(locate, chosen))
+        estimator = build_estimator(variant, pointer, partial(locate, chosen))
+        check_conflicts(estimator, pointer)
+        yield estimator
 
 
 def _choices(grid: Grid) -> Iterator[dict[str, int]]:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from tenfold.evaluation.data import Data
+from tenfold.evaluation.models.allowed import VECTORIZERS
 from tenfold.evaluation.models.nesting import is_a, library_of, reads_names, walk
 from tenfold.evaluation.preprocessing.auto import plan_of
 from tenfold.spec.models import ModelSpec
@@ -14,8 +15,8 @@ _BY_POSITION = (
     *("monotonic_cst", "interaction_cst", "categorical_features"),
     *("monotone_constraints", "interaction_constraints"),
 )
-_VECTORIZERS = ("CountVectorizer", "TfidfVectorizer", "HashingVectorizer")
-_ENCODERS = ("OneHotEncoder", "OrdinalEncoder", "TargetEncoder", "MissingIndicator", *_VECTORIZERS)
+_COUNTING = ("MultinomialNB", "ComplementNB", "CategoricalNB")
+_ENCODERS = ("OneHotEncoder", "OrdinalEncoder", "TargetEncoder", "MissingIndicator", *VECTORIZERS)
 
 
 def with_true_names(model: ModelSpec, data: Data, pointer: str) -> ModelSpec:
@@ -40,6 +41,7 @@ def check_columns(
     where = f"{pointer}/preprocess"
     if model.preprocess == "auto":
         _check_positions_survive(estimator, data, where)
+        _check_signs(estimator, data, where)
         return
     _check_named_columns(transformers[0] if transformers else estimator, data, where)
     labelled = [column.name for column in data.features if not column.is_numeric]
@@ -47,7 +49,7 @@ def check_columns(
     for at, (step, transformer) in enumerate(zip(steps, transformers, strict=True)):
         given = [name for name in labelled if step.columns is None or name in step.columns]
         width = len(step.columns or ()) or (1 if at else len(data.features))
-        if is_a(transformer, *_VECTORIZERS) and (width > 1 or not (given or at)):
+        if is_a(transformer, *VECTORIZERS) and (width > 1 or not (given or at)):
             detail = f"{step.transformer} takes exactly one column, of text. Name it in columns."
             raise TenfoldError("invalid_step", detail, f"{where}/{at}")
         if _may_encode(transformer):
@@ -107,3 +109,13 @@ def _check_positions_survive(estimator: Any, data: Data, pointer: str) -> None:
 def _keeps_positions(data: Data) -> bool:
     plain = all(column.type in ("number", "boolean") for column in data.features)
     return plain and len(plan_of(data).numbers) == len(data.features)
+
+
+def _check_signs(estimator: Any, data: Data, pointer: str) -> None:
+    plan = plan_of(data)
+    if is_a(estimator, *_COUNTING) and (plan.numbers or plan.target_encoded or plan.texts):
+        detail = (
+            f'{type(estimator).__name__} takes no negative values, and preprocess "auto" centres '
+            'numbers on 0. Use "none", or steps such as MinMaxScaler or CountVectorizer.'
+        )
+        raise TenfoldError("negative_features", detail, pointer)

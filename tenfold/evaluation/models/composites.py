@@ -6,7 +6,7 @@ from typing import Any
 from tenfold.evaluation.models.nesting import library_of, signature_of
 from tenfold.spec.problem import TenfoldError
 
-_SHAPES = {
+NAMED_PARTS = {
     "steps": ("name", "estimator"),
     "estimators": ("name", "estimator"),
     "transformer_list": ("name", "transformer"),
@@ -23,7 +23,7 @@ _PLACEHOLDERS = {
 def check_parts(owner: Any, locate: Callable[[str], str]) -> None:
     if library_of(type(owner)) != "sklearn":
         return
-    for name in _SHAPES.keys() & signature_of(type(owner)).keys():
+    for name in NAMED_PARTS.keys() & signature_of(type(owner)).keys():
         parts = getattr(owner, name)
         if not isinstance(parts, list) or not parts:
             raise _malformed(name, locate(name))
@@ -41,7 +41,7 @@ def check_parts(owner: Any, locate: Callable[[str], str]) -> None:
 
 
 def _is_well_formed(name: str, part: Any) -> bool:
-    if not isinstance(part, tuple) or len(part) != len(_SHAPES[name]):
+    if not isinstance(part, tuple) or len(part) != len(NAMED_PARTS[name]):
         return False
     columns = part[2] if len(part) > 2 else []
     listed = columns if isinstance(columns, list) else [columns]
@@ -55,7 +55,7 @@ def _is_well_formed(name: str, part: Any) -> bool:
 
 def _malformed(name: str, pointer: str) -> TenfoldError:
     detail = (
-        f"{name} is a non-empty list of [{', '.join(_SHAPES[name])}], with distinct names that "
+        f"{name} is a non-empty list of [{', '.join(NAMED_PARTS[name])}], with distinct names that "
         'hold no "__", such as ["first", {"estimator": "...", "params": {}}, ...].'
     )
     return TenfoldError("invalid_parameter", detail, pointer)

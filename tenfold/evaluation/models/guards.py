@@ -3,7 +3,8 @@
 import re
 from typing import Any
 
-from tenfold.evaluation.models.nesting import library_of
+from tenfold.evaluation.models.nesting import library_of, signature_of
+from tenfold.evaluation.models.registry import EXTRAS
 from tenfold.spec.problem import TenfoldError
 
 # The service owns threads and logs, and neither changes a number.
@@ -22,6 +23,15 @@ _FIXED: dict[str, tuple[object, str]] = {
 _IMPORTANCES = re.compile(r"auto|([a-zA-Z]\w*\.)*(coef_|feature_importances_)")
 
 
+def imposed(cls: type) -> dict[str, int]:
+    """Outside scikit-learn, the default may be to take every core."""
+    library = library_of(cls)
+    if library == "lightgbm":
+        return {"n_jobs": 1, "verbose": -1}
+    threaded = library == "xgboost" or (library == "plugin" and "n_jobs" in signature_of(cls))
+    return {"n_jobs": 1} if threaded else {}
+
+
 def guard(cls: type, name: str, value: Any, pointer: str) -> None:
     """Refuse a parameter, as sent, that has no safe meaning here."""
     if reason := _objection(cls, name, value):
@@ -34,6 +44,8 @@ def _objection(cls: type, name: str, value: Any) -> str | None:
     applies = library_of(cls) != "plugin" or name in ("memory", "input")
     if name in _FIXED and applies and value != _FIXED[name][0]:
         return f"{_FIXED[name][1]}. Leave it out"
+    if library_of(cls) in EXTRAS and isinstance(value, list) and not _only_numbers(value):
+        return "a list may hold only numbers"
     if name == "cv" and (value == "prefit" or isinstance(value, list)):
         return f"{_FITTED} on other rows. Give a number of folds or a splitter"
     if name in ("kernel", "metric") and value == "precomputed":
@@ -41,3 +53,9 @@ def _objection(cls: type, name: str, value: Any) -> str | None:
     if name == "importance_getter" and not _IMPORTANCES.fullmatch(str(value)):
         return "give 'auto', or a path of attributes that ends in coef_ or feature_importances_"
     return None
+
+
+def _only_numbers(value: object) -> bool:
+    if isinstance(value, list):
+        return all(map(_only_numbers, value))
+    return isinstance(value, int | float)

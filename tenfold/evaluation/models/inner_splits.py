@@ -34,10 +34,9 @@ def inner_splits(
     """
     from sklearn import model_selection as selection
 
-    units = data.group if data.group is not None else data.time
-    distinct, unit = np.unique(
-        np.arange(len(rows)) if units is None else units[rows], return_inverse=True
-    )
+    # A bootstrap draw holds copies of a row, which belong on one side too.
+    units = next(each for each in (data.group, data.time, data.rows) if each is not None)
+    distinct, unit = np.unique(units[rows], return_inverse=True)
     count = min(count, len(distinct))
     if count < 2:
         return []
@@ -48,16 +47,16 @@ def inner_splits(
         splits = splitter(count).split(rows, y, unit)
         return [(train, test) for train, test in splits if len(train) and len(test)]
     if data.time is None:
-        return list(selection.KFold(count, shuffle=True, random_state=seed).split(rows))
-    if partition:
-        by_time = selection.KFold(count).split(distinct)
+        by_unit = selection.KFold(count, shuffle=True, random_state=seed).split(distinct)
+    elif partition:
+        by_unit = selection.KFold(count).split(distinct)
     elif len(distinct) == 2:
-        by_time = [([0], [1])]
+        by_unit = [([0], [1])]
     else:
-        by_time = selection.TimeSeriesSplit(min(count, len(distinct) - 1)).split(distinct)
+        by_unit = selection.TimeSeriesSplit(min(count, len(distinct) - 1)).split(distinct)
     return [
         (np.flatnonzero(np.isin(unit, train)), np.flatnonzero(np.isin(unit, test)))
-        for train, test in by_time
+        for train, test in by_unit
     ]
 
 

@@ -11,6 +11,7 @@ from tenfold.evaluation.models.nesting import is_a, last_step, reads_names
 from tenfold.evaluation.models.outputs import Outputs, aligned, with_threshold
 from tenfold.evaluation.models.template import Template
 from tenfold.evaluation.models.weights import weight_argument
+from tenfold.evaluation.preprocessing.raw import as_input
 from tenfold.spec.models import ModelSpec
 
 FORESTS = (
@@ -32,6 +33,7 @@ class Learner:
 
     def fit(self, features: Any, rows: Ints, threads: int = 1) -> Any:
         model, y = self._template.for_rows(rows), self._data.y[rows]
+        features = as_input(features, model)
         if self._renumbers:
             y = np.unique(y, return_inverse=True)[1]
         weight = self._data.weight

@@ -64,6 +64,14 @@ def task_of(estimator: Any) -> Task | None:
     )
 
 
+def needs_dense(estimator: Any) -> bool:
+    from sklearn.utils import get_tags
+
+    return library_of(type(estimator)) == "sklearn" and not (
+        is_a(estimator, "Pipeline") or get_tags(estimator).input_tags.sparse
+    )
+
+
 def reads_names(estimator: Any) -> bool:
     """Whether something in it picks columns by name, and so needs a DataFrame."""
     return any(

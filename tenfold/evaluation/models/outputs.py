@@ -19,6 +19,7 @@ _BY_DECISION = (
     *("LogisticRegression", "LogisticRegressionCV", "LinearSVC", "SGDClassifier", "Perceptron"),
     *("HistGradientBoostingClassifier", "GradientBoostingClassifier", "AdaBoostClassifier"),
 )
+_ROUNDING = 1e-6
 
 
 class Outputs(NamedTuple):
@@ -82,6 +83,8 @@ def aligned(raw: Outputs, trained_on: Ints, data: Data) -> Outputs:
 
 
 def _aligned_proba(proba: Floats, trained_on: Ints, data: Data) -> Floats:
+    if np.abs(proba - 0.5).max() > 0.5 + _ROUNDING:
+        raise ValueError("The model's probabilities do not lie between 0 and 1.")
     full = np.zeros((len(proba), len(data.classes)))
     full[:, trained_on] = proba if len(trained_on) > 1 else 1.0
     return full

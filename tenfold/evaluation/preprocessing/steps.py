@@ -13,10 +13,11 @@ from scipy import sparse
 
 from tenfold.evaluation.arrays import Ints
 from tenfold.evaluation.data import Column, Data
+from tenfold.evaluation.models.allowed import VECTORIZERS
 from tenfold.evaluation.models.build import build_transformer
 from tenfold.evaluation.models.nesting import is_a, reads_names
 from tenfold.evaluation.models.template import Template
-from tenfold.evaluation.preprocessing.raw import raw_rows
+from tenfold.evaluation.preprocessing.raw import as_input, raw_rows
 from tenfold.evaluation.preprocessing.scaling import standardize
 from tenfold.spec.models import Step
 
@@ -32,10 +33,14 @@ class _Block:
     origins: Sequence[frozenset[str]] = ()
     """The dataset's columns that each was made from. Kept only while a later step needs it."""
 
-    def select(self, chosen: Sequence[bool]) -> "_Block":
-        if all(chosen):
+    def in_order_of(self, columns: Sequence[str]) -> "_Block":
+        places = {name: at for at, name in enumerate(columns)}
+        first = [min(places[name] for name in origin) for origin in self.origins]
+        return self.select(np.argsort(first, kind="stable"))
+
+    def select(self, at: Ints) -> "_Block":
+        if np.array_equal(at, np.arange(len(self.origins))):
             return self
-        at = np.flatnonzero(chosen)
         train, test = (getattr(side, "iloc", side)[:, at] for side in (self.train, self.test))
         return _Block(train, test, [self.origins[each] for each in at])
 
@@ -61,6 +66,7 @@ class Steps:
             before, taken, after = _divide(made, columns)
             fresh = [untouched.pop(name) for name in columns or [*untouched] if name in untouched]
             given = _join(taken + raw(fresh, self._by_name[at]), stacked=stacked and not columns)
+            given = given.in_order_of(columns) if columns else given
             made = [*before, self._apply(at, given, train), *after]
             stacked = columns is not None
         whole = _join(made + raw([*untouched.values()], self._named), stacked=stacked)
@@ -68,21 +74,17 @@ class Steps:
 
     def _apply(self, at: int, given: _Block, rows: Ints) -> _Block:
         transformer = self._templates[at].for_rows(rows)
-        train, test = given.train, given.test
+        train, test = as_input(given.train, transformer), as_input(given.test, transformer)
         if _is_plain_scaling(transformer, train, test):
             standardize(train, test)
-            return given
-        if reads_documents(transformer):
+            return _Block(train, test, given.origins)
+        if is_a(transformer, *VECTORIZERS):
             train, test = _documents(train), _documents(test)
         train = transformer.fit_transform(train, self._data.y[rows])
         test = transformer.transform(test)
         if not any(self._columns[at + 1 :]):
             return _Block(train, test)
         return _Block(train, test, _origins(transformer, given, train.shape[1]))
-
-
-def reads_documents(transformer: Any) -> bool:
-    return is_a(transformer, "CountVectorizer", "TfidfVectorizer", "HashingVectorizer")
 
 
 def _documents(values: Any) -> list[str]:
@@ -106,7 +108,7 @@ def _origins(transformer: Any, given: _Block, width: int) -> list[frozenset[str]
     everything = frozenset().union(*given.origins)
     if is_a(transformer, "FunctionTransformer") and width == len(given.origins):
         return list(given.origins)
-    if not hasattr(transformer, "get_feature_names_out") or reads_documents(transformer):
+    if not hasattr(transformer, "get_feature_names_out") or is_a(transformer, *VECTORIZERS):
         return [everything] * width
     names = getattr(
         transformer, "feature_names_in_", [f"x{at}" for at in range(len(given.origins))]
@@ -126,16 +128,16 @@ def _divide(
     taken: list[_Block] = []
     after: list[_Block] = []
     for block in blocks:
-        chosen = [origin <= wanted for origin in block.origins]
+        chosen = np.array([origin <= wanted for origin in block.origins], dtype=bool)
         if mixed := [each for each in block.origins if each & wanted and each - wanted]:
             raise ValueError(
                 f"An earlier step merged the columns {sorted(mixed[0])}, so a step on "
                 f"{columns} must name all of them or none."
             )
         if any(chosen):
-            taken.append(block.select(chosen))
+            taken.append(block.select(np.flatnonzero(chosen)))
         if not all(chosen):
-            (after if taken else before).append(block.select([not each for each in chosen]))
+            (after if taken else before).append(block.select(np.flatnonzero(~chosen)))
     return before, taken, after
 
 
