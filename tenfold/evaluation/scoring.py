@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from math import isfinite, isnan
 
 import numpy as np
 
@@ -19,6 +20,7 @@ class Layout:
 
     def __init__(self, data: Data, cv: CV, rows: Ints, offsets: Ints) -> None:
         self.by_fold = Truth.of(data, rows, offsets)
+        self.cv = cv
         self.leaves_out = isinstance(cv, LeaveOneOut | LeavePOut)
         self.repeats = cv.repeats if isinstance(cv, KFold) else 1
 
@@ -53,6 +55,14 @@ class Layout:
     def pooled(self, metric: Metric, sample: Sample) -> float:
         return mean_of(metric.scores(sample.regrouped(self.by_repeat)))
 
+    def only_pool_scores(self, metric: Metric, sample: Sample) -> bool:
+        """Whether this model leaves a fold without a score, and yet has a pooled one.
+
+        A model that has no score either way does not change how the others are scored.
+        """
+        has_mean = not isnan(self.value(metric, sample, pool=False))
+        return not has_mean and not isnan(self.pooled(metric, sample))
+
     def value(self, metric: Metric, sample: Sample, pool: bool) -> float:
         if pool:
             return self.pooled(metric, sample)
@@ -63,7 +73,7 @@ def mean_of(scores: Floats) -> float:
     """NaN if there are none, or if any is."""
     with np.errstate(all="ignore"):
         mean = float(np.add.reduce(scores) / len(scores))
-    return mean if np.isfinite(mean) else np.nan
+    return mean if isfinite(mean) else np.nan
 
 
 def score_folds(names: Sequence[str], predictions: Predictions, data: Data) -> dict[str, Floats]:
@@ -77,7 +87,6 @@ def value_of(name: str, predictions: Predictions, data: Data, cv: CV) -> float:
     metric, layout = metric_named(name), Layout(data, cv, predictions.rows, predictions.offsets)
     sample = Sample.of(layout.by_fold, predictions)
     pool = layout.must_pool(metric)
-    value = layout.value(metric, sample, pool)
-    if np.isnan(value) and metric.model_may_undefine:
-        return layout.pooled(metric, sample)
-    return value
+    if not pool and metric.model_may_undefine:
+        pool = layout.only_pool_scores(metric, sample)
+    return layout.value(metric, sample, pool)

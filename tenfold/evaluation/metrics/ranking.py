@@ -21,17 +21,19 @@ class Curve:
         begins = np.empty(len(ordered), dtype=bool)
         np.not_equal(ordered[1:], ordered[:-1], out=begins[1:])
         begins[truth.offsets[:-1]] = True
-        self.starts = np.flatnonzero(begins)
-        self.first_steps = self.starts.searchsorted(truth.offsets[:-1])
+        self.starts = None if begins.all() else np.flatnonzero(begins)
+        self.first_steps = truth.offsets[:-1]
+        if self.starts is not None:
+            self.first_steps = self.starts.searchsorted(self.first_steps)
         self.is_member = (truth.actual == label)[self.order]
-        self.members = self._per_step(self.is_member * self._weight)
-        self.others = self._per_step(~self.is_member * self._weight)
+        weight = self._sorted_weight()
+        members = self.is_member * weight
+        self.members, self.others = self._per_step(members), self._per_step(weight - members)
         self.member_total, self.other_total = self.sum(self.members), self.sum(self.others)
         scored = ~np.isnan(ordered[truth.offsets[1:] - 1])  # NaN sorts last.
         self.defined = (self.member_total > 0) & (self.other_total > 0) & scored
 
-    @cached_property
-    def _weight(self) -> Any:
+    def _sorted_weight(self) -> Any:
         """Scaled within each fold, so that a heavy fold costs later running sums no precision."""
         truth = self.truth
         if truth.weight is None:
@@ -39,18 +41,30 @@ class Curve:
         return truth.weight[self.order] / truth.each_row(np.where(truth.total, truth.total, 1.0))
 
     def _per_step(self, values: Floats) -> Floats:
-        return values if len(self.starts) == len(values) else np.add.reduceat(values, self.starts)
+        return values if self.starts is None else np.add.reduceat(values, self.starts)
 
     def sum(self, per_step: Floats) -> Floats:
         return np.add.reduceat(per_step, self.first_steps)
 
     def each_step(self, per_fold: Floats) -> Floats:
-        return _spread(per_fold, self.first_steps, len(self.starts))
+        return _spread(per_fold, self.first_steps, len(self.members))
 
     def through(self, per_step: Floats) -> Floats:
         """The sum over this step and those below it in the fold."""
         running = per_step.cumsum()
-        return running - self.each_step((running - per_step)[self.first_steps])
+        if self.truth.count > 1:
+            running -= self.each_step(running[self.first_steps] - per_step[self.first_steps])
+        return running
+
+    def below(self, per_step: Floats) -> Floats:
+        """The sum over the lower steps of the fold, and half of this one."""
+        sums = self.through(per_step)
+        sums -= per_step / 2
+        return sums
+
+    @cached_property
+    def others_below(self) -> Floats:
+        return self.below(self.others)
 
     def upward(self, per_step: Floats) -> Floats:
         """The sum over this step and those above it in the fold."""
@@ -59,13 +73,12 @@ class Curve:
     def influence(self, of_members: Floats, of_others: Floats) -> Floats:
         """Each row's pull, from the slope of its fold's score in the weight of its step."""
         rows = len(self.order)
-        slopes = np.where(
-            self.is_member,
-            _spread(of_members, self.starts, rows),
-            _spread(of_others, self.starts, rows),
-        )
+        if self.starts is not None:
+            of_members, of_others = (_spread(s, self.starts, rows) for s in (of_members, of_others))
+        slopes = np.where(self.is_member, of_members, of_others)
+        slopes *= self.truth.each_row(self.member_total + self.other_total)
         pulls = np.empty(rows)
-        pulls[self.order] = slopes * self.truth.each_row(self.member_total + self.other_total)
+        pulls[self.order] = slopes
         return pulls
 
 
@@ -73,23 +86,16 @@ def _spread(values: Floats, starts: Ints, length: int) -> Floats:
     return values if len(values) in (1, length) else values.repeat(np.diff(starts, append=length))
 
 
-def _share_below(curve: Curve, weights: Floats, totals: Floats) -> Floats:
-    """Ties count half."""
-    return (curve.through(weights) - weights / 2) / curve.each_step(totals)
-
-
 def _auc(curve: Curve) -> Floats:
-    beaten = _share_below(curve, curve.others, curve.other_total)
-    return curve.sum(curve.members * beaten) / curve.member_total
+    return curve.sum(curve.members * curve.others_below) / (curve.member_total * curve.other_total)
 
 
 def _auc_influence(curve: Curve, mean: float) -> Floats:
-    beaten = _share_below(curve, curve.others, curve.other_total)
-    beating = 1 - _share_below(curve, curve.members, curve.member_total)
-    return curve.influence(
-        (beaten - mean) / curve.each_step(curve.member_total),
-        (beating - mean) / curve.each_step(curve.other_total),
-    )
+    """DeLong's: the share of the other class that a row is rightly placed against."""
+    per_pair = curve.each_step(1 / (curve.member_total * curve.other_total))
+    of_members = curve.others_below - curve.each_step(mean * curve.other_total)
+    of_others = curve.each_step((1 - mean) * curve.member_total) - curve.below(curve.members)
+    return curve.influence(of_members * per_pair, of_others * per_pair)
 
 
 def _precision(curve: Curve) -> tuple[Floats, Floats]:

@@ -2,16 +2,20 @@
 
 from collections.abc import Iterator
 from functools import cached_property
+from math import isnan
 
 import numpy as np
 
 from tenfold.evaluation.arrays import Floats
+from tenfold.evaluation.data import Data
 from tenfold.evaluation.metrics.base import mean_target
 from tenfold.evaluation.metrics.sample import Sample, Truth
+from tenfold.evaluation.scoring import Layout
 from tenfold.evaluation.statistics.design import Design
 from tenfold.evaluation.statistics.estimate import Measure
 
 _MOST_WEIGHT = 0.999
+"""Past this share of the weight in one test fold, subtracting it leaves mostly rounding."""
 
 
 class Baselines:
@@ -21,29 +25,87 @@ class Baselines:
     scores below chance. There, and where it has no score, the best constant stands in.
     """
 
-    def __init__(self, design: Design, with_proba: bool) -> None:
-        self._design, self._with_proba = design, with_proba
+    def __init__(self, design: Design) -> None:
+        self._design = design
 
-    def of(self, measure: Measure) -> tuple[float, Sample]:
-        """The baseline, which may be NaN, and the predictions that score it."""
-        if not self._design.leaves_out:
-            value = measure.value(self._dummy)
-            if not np.isnan(value):
-                return value, self._dummy
-        scored = [(measure.value(sample), sample) for sample in self._constants(measure)]
-        return max(scored, key=lambda pair: np.nan_to_num(measure.sign * pair[0], nan=-np.inf))
+    def value(self, measure: Measure) -> float:
+        """NaN if not even a constant has a score."""
+        if not self._design.leaves_out and not isnan(value := self._dummy_value(measure)):
+            return value
+        return self._best_constant(measure)[0]
+
+    def sample(self, measure: Measure) -> Sample:
+        """The predictions that score `value`."""
+        if not self._design.leaves_out and not isnan(self._dummy_value(measure)):
+            return self._dummy(self._design.by_fold, measure)
+        return self._best_constant(measure)[1]
+
+    def _dummy_value(self, measure: Measure) -> float:
+        design, metric = self._design, measure.metric
+        cells = len(design.data.classes) * design.by_fold.count
+        # An operator's function may not treat a weight as a number of copies.
+        condense = 0 < cells < design.predictions and metric.influence is not None
+        layout = self._condensed if condense else design
+        return layout.value(metric, self._dummy(layout.by_fold, measure), measure.pool)
+
+    def _dummy(self, truth: Truth, measure: Measure) -> Sample:
+        if truth.data.task == "regression":
+            return self._regressor
+        predicted = self._priors.argmax(axis=1).repeat(truth.sizes)
+        if measure.metric.needs == "prediction":
+            return Sample(truth, predicted)
+        return Sample(truth, predicted, self._priors.repeat(truth.sizes, axis=0))
 
     @cached_property
-    def _dummy(self) -> Sample:
+    def _condensed(self) -> Layout:
+        """One weighted row for each class in each fold: a dummy cannot tell their rows apart."""
         design = self._design
-        if design.data.task == "regression":
-            return Sample(design.by_fold, _training_means(design).repeat(design.by_fold.sizes))
-        totals = _training_class_totals(design)
-        predicted = totals.argmax(axis=0).repeat(design.by_fold.sizes)
-        if not self._with_proba:
-            return Sample(design.by_fold, predicted)
-        priors = (totals / totals.sum(axis=0)).T
-        return Sample(design.by_fold, predicted, priors.repeat(design.by_fold.sizes, axis=0))
+        classes, weight = design.data.classes, design.by_fold.class_totals.T.ravel()
+        rows = np.arange(len(weight))
+        labels = rows % len(classes)
+        data = Data("classification", (), labels, rows, classes, design.data.positive, weight)
+        return Layout(data, design.cv, rows, np.arange(0, len(rows) + 1, len(classes)))
+
+    @cached_property
+    def _regressor(self) -> Sample:
+        design = self._design
+        data, test = design.data, design.by_fold
+        if self._can_subtract():
+            centre = np.average(data.y, weights=data.weight)
+            total = len(data) if data.weight is None else data.weight.sum()
+            deviation = test.actual - centre
+            surplus = test.sum(deviation if test.weight is None else deviation * test.weight)
+            means = centre - surplus / (total - test.total)
+        else:
+            means = np.array([mean_target(train) for train in self._training_folds()])
+        return Sample(test, means.repeat(test.sizes))
+
+    @cached_property
+    def _priors(self) -> Floats:
+        """A row for each fold."""
+        data = self._design.data
+        if self._can_subtract():
+            everything = np.bincount(data.y, data.weight, len(data.classes))
+            totals = np.maximum(everything[:, None] - self._design.by_fold.class_totals, 0.0)
+        else:
+            totals = np.hstack([train.class_totals for train in self._training_folds()])
+        return np.asarray((totals / totals.sum(axis=0)).T)
+
+    def _can_subtract(self) -> bool:
+        """Whether all rows less the test rows gives the training sums."""
+        design, weight = self._design, self._design.data.weight
+        if weight is not None and design.by_fold.total.max() > _MOST_WEIGHT * weight.sum():
+            return False
+        return design.folds.trains_on_rest
+
+    def _training_folds(self) -> Iterator[Truth]:
+        for fold in self._design.fold_numbers.tolist():
+            rows = self._design.folds.split(fold)[0]
+            yield Truth.of(self._design.data, rows, np.array([0, len(rows)]))
+
+    def _best_constant(self, measure: Measure) -> tuple[float, Sample]:
+        scored = [(measure.value(sample), sample) for sample in self._constants(measure)]
+        return max(scored, key=lambda pair: -np.inf if isnan(pair[0]) else measure.sign * pair[0])
 
     def _constants(self, measure: Measure) -> list[Sample]:
         design = self._design
@@ -55,36 +117,3 @@ class Baselines:
         either = len(shares) == 2 and measure.metric.needs == "prediction"
         labels = (0, 1) if either else (int(shares.argmax()),)
         return [Sample(truth, np.full(rows, label), proba) for label in labels]
-
-
-def _training_folds(design: Design) -> Iterator[Truth]:
-    for fold in design.fold_numbers.tolist():
-        rows = design.folds.split(fold)[0]
-        yield Truth.of(design.data, rows, np.array([0, len(rows)]))
-
-
-def _can_subtract(design: Design) -> bool:
-    """Whether all rows less the test rows gives the training sums, without losing precision."""
-    weight = design.data.weight
-    if weight is not None and design.by_fold.total.max() > _MOST_WEIGHT * weight.sum():
-        return False
-    return design.folds.trains_on_rest
-
-
-def _training_means(design: Design) -> Floats:
-    if not _can_subtract(design):
-        return np.array([mean_target(train) for train in _training_folds(design)])
-    data, test = design.data, design.by_fold
-    centre = np.average(data.y, weights=data.weight)
-    total = len(data) if data.weight is None else data.weight.sum()
-    deviation = test.actual - centre
-    surplus = test.sum(deviation if test.weight is None else deviation * test.weight)
-    return np.asarray(centre - surplus / (total - test.total))
-
-
-def _training_class_totals(design: Design) -> Floats:
-    data = design.data
-    if not _can_subtract(design):
-        return np.hstack([train.class_totals for train in _training_folds(design)])
-    everything = np.bincount(data.y, data.weight, len(data.classes))
-    return np.maximum(everything[:, None] - design.by_fold.class_totals, 0.0)

@@ -1,22 +1,51 @@
 """Whether one model beats another on the same folds."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache, partial
+from itertools import combinations
 from math import isfinite, sqrt
 
 import numpy as np
 from scipy.special import bdtr, stdtr
 
+from tenfold.evaluation.arrays import Bools, Floats
 from tenfold.evaluation.metrics.confusion import ACCURACY
-from tenfold.evaluation.statistics.estimate import Estimate, Measure, Noise
+from tenfold.evaluation.statistics.estimate import Estimate, Measure, Noise, variance_of
 from tenfold.evaluation.statistics.intervals import LEVEL, Spread, corrected_spread
 from tenfold.spec.scores import Comparison, Interval
 
+ALL_PAIRS_UP_TO = 10
 ROUNDING = 1e-12
 """Values this close, relative to their size, are equal."""
 
 
-def compare(measure: Measure, names: tuple[str, str], a: Estimate, b: Estimate) -> Comparison:
-    """Without `p_adjusted`, which takes the whole family."""
+def compare_all(measure: Measure, estimates: Mapping[str, Estimate], best: str) -> list[Comparison]:
+    """Every pair in request order, or with many models the best against each other one."""
+    few = len(estimates) <= ALL_PAIRS_UP_TO
+    pairs = combinations(estimates, 2) if few else [(best, b) for b in estimates if b != best]
+    pulls = lru_cache(maxsize=ALL_PAIRS_UP_TO if few else 2)(
+        lambda model: measure.pulls(estimates[model].sample())
+    )
+
+    def gaps(a: str, b: str) -> Floats:
+        return pulls(a) - pulls(b)
+
+    family = [
+        _compare(measure, (a, b), estimates[a], estimates[b], partial(gaps, a, b)) for a, b in pairs
+    ]
+    _adjust_by_holm(family)
+    return family
+
+
+def cluster_spread(noise: Noise | None) -> Spread | None:
+    """Nadeau and Bengio's correction, applied to the variance between clusters."""
+    return noise and Spread(noise.testing + noise.training, noise.degrees)
+
+
+def _compare(
+    measure: Measure, names: tuple[str, str], a: Estimate, b: Estimate, gaps: Callable[[], Floats]
+) -> Comparison:
+    """`gaps` gives each prediction's pull on the difference."""
     difference = a.value - b.value
     pair = Comparison(a=names[0], b=names[1], metric=measure.name, difference=None)
     if not isfinite(difference):
@@ -24,10 +53,9 @@ def compare(measure: Measure, names: tuple[str, str], a: Estimate, b: Estimate) 
         return pair
     pair.difference = difference
     rounding = ROUNDING * max(abs(a.value), abs(b.value))
-    if _mcnemar_applies(measure) and a.pulls and b.pulls:
-        disagreements = np.abs(a.pulls() - b.pulls() + difference) > 0.5
-        _mcnemar(pair, difference, int(disagreements.sum()), len(disagreements))
-    elif chosen := _t_spread(measure, a, b, rounding):
+    if _mcnemar_applies(measure):
+        _mcnemar(pair, difference, np.abs(gaps() + difference) > 0.5)
+    elif chosen := _t_spread(measure, a, b, gaps, rounding):
         _t_test(pair, difference, *chosen, rounding)
     else:
         pair.reason = "There are too few folds, and too few independent rows or groups, for a test."
@@ -38,20 +66,8 @@ def compare(measure: Measure, names: tuple[str, str], a: Estimate, b: Estimate) 
     return pair
 
 
-def cluster_spread(noise: Noise | None) -> Spread | None:
-    """Nadeau and Bengio's correction, applied to the variance between clusters."""
-    return noise and Spread(noise.testing + noise.training, noise.degrees)
-
-
-def paired_spread(measure: Measure, a: Estimate, b: Estimate) -> Spread | None:
-    if a.pulls is None or b.pulls is None:
-        return None
-    return cluster_spread(measure.noise(a.pulls() - b.pulls(), with_tails=False))
-
-
-def with_holm(comparisons: Sequence[Comparison]) -> None:
-    """Fill in `p_adjusted`."""
-    tested = [(each.p_value, each) for each in comparisons if each.p_value is not None]
+def _adjust_by_holm(family: Sequence[Comparison]) -> None:
+    tested = [(each.p_value, each) for each in family if each.p_value is not None]
     adjusted = 0.0
     for place, (p_value, each) in enumerate(sorted(tested, key=lambda pair: pair[0])):
         adjusted = max(adjusted, min(1.0, (len(tested) - place) * p_value))
@@ -59,17 +75,18 @@ def with_holm(comparisons: Sequence[Comparison]) -> None:
 
 
 def _t_spread(
-    measure: Measure, a: Estimate, b: Estimate, rounding: float
+    measure: Measure, a: Estimate, b: Estimate, gaps: Callable[[], Floats], rounding: float
 ) -> tuple[str, Spread] | None:
     by_fold = None
-    if measure.compares_folds:
-        by_fold = corrected_spread(a.fold_scores - b.fold_scores, measure.design)
-        # The same gap in every fold is luck, which rows can still measure.
-        if sqrt(by_fold.variance) > rounding or abs(a.value - b.value) <= rounding:
-            return "corrected_t", by_fold
-    if by_cluster := paired_spread(measure, a, b):
+    if a.fold_scores is not None and b.fold_scores is not None:
+        variance = variance_of(a.fold_scores - b.fold_scores)
+        by_fold = ("corrected_t", corrected_spread(variance, a.folds_used, measure.design))
+        # The same gap in every fold is luck, and the rows can still measure its noise.
+        if sqrt(variance) > rounding or abs(a.value - b.value) <= rounding:
+            return by_fold
+    if a.noise and (by_cluster := cluster_spread(measure.noise(gaps(), with_tails=False))):
         return f"paired_{measure.design.cluster_name}_t", by_cluster
-    return by_fold and ("corrected_t", by_fold)
+    return by_fold
 
 
 def _t_test(
@@ -99,8 +116,9 @@ def _mcnemar_applies(measure: Measure) -> bool:
     return measure.metric is ACCURACY and design.by_fold.count == 1 and plain_rows
 
 
-def _mcnemar(pair: Comparison, difference: float, disagreements: int, rows: int) -> None:
+def _mcnemar(pair: Comparison, difference: float, disagree: Bools) -> None:
     """The exact test. Agresti and Min's interval adds half a row to each cell of the table."""
+    rows, disagreements = len(disagree), int(disagree.sum())
     lead = round(difference * rows)
     fewer = (disagreements - abs(lead)) // 2
     pair.test, pair.statistic = "mcnemar", float(fewer)

@@ -35,11 +35,15 @@ class Estimate:
 
     value: float
     pooled: float
-    fold_scores: Floats
-    """Of the folds that the mean must cover."""
+    mean: float
+    variance: float
+    folds_used: int
+    """These three are of the folds that have a score."""
+    fold_scores: Floats | None
+    """Kept where the measure compares folds."""
     noise: Noise | None
-    pulls: Callable[[], Floats] | None
-    """One for each prediction: the error of the value is about their mean."""
+    sample: Callable[[], Sample]
+    """Loads the predictions again, so that a thousand models' rows are never held at once."""
 
 
 class Measure:
@@ -86,24 +90,34 @@ class Measure:
     def value(self, sample: Sample) -> float:
         return self.design.value(self.metric, sample, self.pool)
 
-    def estimate(self, sample: Sample, reload: Callable[[], Sample]) -> Estimate:
-        """`reload` gives the sample again, so that arrays which are seldom needed are not kept."""
-        metric, design = self.metric, self.design
-        fold_scores = metric.scores(sample)[self.counted]
+    def estimate(self, load: Callable[[], Sample]) -> Estimate:
+        metric, design, sample = self.metric, self.design, load()
+        scores = defined = metric.scores(sample)[self.counted]
+        mean = mean_of(scores)
         if design.by_fold.count == 1:
-            pooled = mean_of(fold_scores)
+            pooled = mean
         elif metric.ranks and design.leaves_out:
             pooled = np.nan  # Each row's own absence from training shows in its score.
         else:
             pooled = design.pooled(metric, sample)
-        value = pooled if self.pool else mean_of(fold_scores)
-        if isnan(value) or metric.influence is None:
-            return Estimate(value, pooled, fold_scores, None, None)
-        pulls = self.pulls(sample)
-        again = (lambda: self.pulls(reload())) if self.compares_folds else (lambda: pulls)
-        return Estimate(value, pooled, fold_scores, self.noise(pulls), again)
+        value = pooled if self.pool else mean
+        if isnan(mean):
+            defined = scores[~np.isnan(scores)]
+            mean = mean_of(defined)
+        traceable = metric.influence is not None and not isnan(value)
+        return Estimate(
+            value=value,
+            pooled=pooled,
+            mean=mean,
+            variance=variance_of(defined),
+            folds_used=len(defined),
+            fold_scores=scores if self.compares_folds else None,
+            noise=self.noise(self.pulls(sample)) if traceable else None,
+            sample=load,
+        )
 
     def pulls(self, sample: Sample) -> Floats:
+        """One for each prediction: the error of the value is about their mean."""
         metric, emphasis = self.metric, self._emphasis
         assert metric.influence is not None
         pulls = metric.influence(sample if metric.ranks else sample.regrouped(self.design.whole))

@@ -1,13 +1,16 @@
 """What the best model's held-out predictions say about the evaluation."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from tenfold.evaluation.metrics.regression import squared_error
 from tenfold.evaluation.metrics.sample import Sample, Truth
-from tenfold.evaluation.statistics.comparisons import ROUNDING, cluster_spread, paired_spread
+from tenfold.evaluation.statistics.baselines import Baselines
+from tenfold.evaluation.statistics.comparisons import ROUNDING, cluster_spread
 from tenfold.evaluation.statistics.design import Design
 from tenfold.evaluation.statistics.estimate import Estimate, Measure, steadiness
-from tenfold.evaluation.statistics.intervals import LEVEL, Spread, corrected_spread
+from tenfold.evaluation.statistics.intervals import LEVEL, corrected_spread
 from tenfold.spec.scores import Finding
 
 _HEAVY_KURTOSIS = 5.0
@@ -18,31 +21,23 @@ _STEADY_DEGREES = 50
 def no_better_than_baseline(
     model: str,
     measure: Measure,
-    sample: Sample,
-    best: Estimate,
-    baseline: tuple[float, Sample],
-    rivals: int,
+    estimates: Mapping[str, Estimate],
+    baseline: float,
+    baselines: Baselines,
 ) -> Finding | None:
-    """Raised unless the best of `rivals` models is significantly ahead."""
-    bar, dummy = baseline
-    if np.isnan(bar):
+    """Raised unless `model`, the best of these, is significantly ahead."""
+    best = estimates[model]
+    if np.isnan(best.value + baseline):
         return None
-    level = 1 - (1 - LEVEL) / rivals
-    against = f"a model that ignores the features scores {bar:.4g}"
-    chance = _by_chance(measure, sample)
-    guessing_wins = measure.sign * (chance - bar) > ROUNDING
-    if guessing_wins:
-        bar = chance
-        against += f", and its own labels, dealt at random, would score {chance:.4g}"
-    gain = measure.sign * (best.value - bar)
-    if gain > ROUNDING * max(abs(bar), 1e-3 * abs(best.value)):
-        own = _own_spread(measure, best)
-        if own is None or gain > own.margin(level):
+    level = 1 - (1 - LEVEL) / len(estimates)  # The best of many is also the luckiest.
+    against = f"a model that ignores the features scores {baseline:.4g}"
+    chance = _by_chance(measure, best.sample())
+    if measure.sign * (chance - baseline) > ROUNDING:
+        if _is_ahead(measure, best, chance, None, level):
             return None
-        # Rows that are hard for both models cancel, so this finds smaller gains, at more cost.
-        paired = paired_spread(measure, best, measure.estimate(dummy, lambda: dummy))
-        if paired and not guessing_wins and gain > paired.margin(level):
-            return None
+        against += f", and the best model's labels, dealt at random, would score {chance:.4g}"
+    elif _is_ahead(measure, best, baseline, baselines, level):
+        return None
     return Finding(
         code="no_better_than_baseline",
         message=(
@@ -53,10 +48,23 @@ def no_better_than_baseline(
     )
 
 
-def _own_spread(measure: Measure, best: Estimate) -> Spread | None:
-    if best.noise is None and measure.compares_folds:
-        return corrected_spread(best.fold_scores, measure.design)
-    return cluster_spread(best.noise)
+def _is_ahead(
+    measure: Measure, best: Estimate, bar: float, paired_with: Baselines | None, level: float
+) -> bool:
+    gain = measure.sign * (best.value - bar)
+    if gain <= ROUNDING * abs(bar):
+        return False
+    own = cluster_spread(best.noise)
+    if own is None and measure.compares_folds:
+        own = corrected_spread(best.variance, best.folds_used, measure.design)
+    if own is None or gain > own.margin(level):
+        return True
+    if paired_with is None or best.noise is None:
+        return False
+    # Rows that are hard for both models cancel, so this finds smaller gains, at more cost.
+    gaps = measure.pulls(best.sample()) - measure.pulls(paired_with.sample(measure))
+    paired = cluster_spread(measure.noise(gaps, with_tails=False))
+    return paired is not None and gain > paired.margin(level)
 
 
 def _by_chance(measure: Measure, sample: Sample) -> float:

@@ -8,9 +8,8 @@ from typing import NamedTuple
 
 from scipy.special import stdtrit
 
-from tenfold.evaluation.arrays import Floats
 from tenfold.evaluation.statistics.design import Design
-from tenfold.evaluation.statistics.estimate import Estimate, Measure, Noise, variance_of
+from tenfold.evaluation.statistics.estimate import Estimate, Measure, Noise
 from tenfold.spec.scores import Interval
 
 LEVEL = 0.95
@@ -35,11 +34,9 @@ class Spread(NamedTuple):
         return self.quantile(level) * sqrt(self.variance)
 
 
-def corrected_spread(fold_scores: Floats, design: Design) -> Spread:
+def corrected_spread(fold_variance: float, folds: int, design: Design) -> Spread:
     """Nadeau and Bengio's, which allows for the training rows that folds share."""
-    folds = len(fold_scores)
-    factor = 1 / folds + design.test_rows / design.train_rows
-    return Spread(variance_of(fold_scores) * factor, folds - 1)
+    return Spread(fold_variance * (1 / folds + design.test_rows / design.train_rows), folds - 1)
 
 
 def interval_of(measure: Measure, estimate: Estimate) -> Interval | str:
@@ -69,7 +66,7 @@ def interval_of(measure: Measure, estimate: Estimate) -> Interval | str:
 def _from_folds(measure: Measure, estimate: Estimate) -> Interval | str:
     if not measure.compares_folds:
         return "This metric's interval comes from fold scores, and needs two folds large enough."
-    margin = corrected_spread(estimate.fold_scores, measure.design).margin()
+    margin = corrected_spread(estimate.variance, estimate.folds_used, measure.design).margin()
     if margin == 0:
         return "Every fold has the same score, so there is no spread to measure."
     ends = (estimate.value - margin, estimate.value + margin)
@@ -88,9 +85,9 @@ def _spread(measure: Measure, estimate: Estimate, noise: Noise) -> Spread:
     one_fold = design.test_rows / design.tested_rows
     if measure.compares_folds:
         # Unstable fits, and folds that differ in kind, show between folds and not between rows.
-        between_folds = variance_of(estimate.fold_scores) * one_fold
+        between_folds = estimate.variance * one_fold
         if between_folds > testing and design.folds_may_differ:
-            degrees = min(degrees, len(estimate.fold_scores) - 1)
+            degrees = min(degrees, estimate.folds_used - 1)
         testing = max(testing, between_folds)
     return Spread(testing + (_LASTING_TRAINING_NOISE + one_fold) * noise.training, degrees)
 
