@@ -37,12 +37,15 @@ class Method(Spec):
 
 
 class Holdout(Method):
-    """One split."""
+    """One split. With `dataset.time` it tests on the latest rows."""
 
     method: Literal["holdout"]
     test_size: Size = 0.2
+    """A share or a count of the rows, or of the groups."""
     shuffle: StrictBool = True
+    """False tests on the last rows."""
     stratify: StrictBool = False
+    """Keep the class shares, or the spread of a numeric target, the same on both sides."""
 
     def draws_at_random(self) -> bool:
         return self.shuffle
@@ -123,12 +126,15 @@ class TimeSeries(Method):
     method: Literal["time_series"]
     n_splits: AtLeastTwo = 5
     gap: Annotated[StrictInt, Field(ge=0, le=10**9)] = 0
+    """Left unused between each fold's training and test rows."""
     test_size: Count | None = None
+    """Default: the timestamps divided by one more than `n_splits`."""
     max_train_size: Count | None = None
+    """Default: all of the past."""
 
 
 class Predefined(Method):
-    """Each value of `column` is one test fold."""
+    """Each value of `column` is one test fold. Rows with the number -1 are never tested."""
 
     method: Literal["predefined"]
     column: Name
@@ -146,6 +152,19 @@ class Bootstrap(Method):
 
 def with_method(options: object, method: str = "stratified_kfold") -> object:
     return {"method": method, **options} if isinstance(options, dict) else options
+
+
+def for_dated_rows(options: object) -> object:
+    """The defaults that differ when `dataset.time` is set."""
+    match options:
+        case {"method": "holdout", "shuffle": True} | {"method": "holdout", "stratify": True}:
+            raise ValueError(
+                "cv.shuffle and cv.stratify have no effect: with dataset.time set, a hold-out "
+                "takes the latest rows; remove them, or remove dataset.time for a random one"
+            )
+        case {"method": "holdout", **rest}:
+            return {"method": "holdout", "shuffle": False, **rest}
+    return with_method(options, "time_series")
 
 
 CV = Annotated[

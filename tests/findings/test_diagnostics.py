@@ -97,6 +97,14 @@ def test_shifting_one_folds_scores_changes_no_ranking():
     assert diagnose(data, shifted, ["roc_auc"], by) == diagnose(data, predictions, ["roc_auc"], by)
 
 
+def test_several_classes_rank_by_probability_as_roc_auc_ovr_does():
+    data, proba, predictions = classified(3)
+    report = diagnose(data, replace(predictions, decision=-predictions.proba), [])
+    folds = fold_rows(predictions)
+    scores = [sk.roc_auc_score(data.y[rows], proba[rows], multi_class="ovr") for rows in folds]
+    assert np.mean([roc.roc_auc for roc in report.roc]) == pytest.approx(np.mean(scores))
+
+
 def test_curves_follow_the_positive_label():
     data, proba, predictions = classified()
     decided = replace(predictions, proba=None, decision=proba[predictions.rows, 1])

@@ -53,7 +53,7 @@ def ranking_curves(sample: Sample, label: int) -> tuple[RocCurve, PrecisionRecal
     curve = Curve(sample.truth, sample.confidence_in(label), label)
     if not (n_folds := int(curve.defined.sum())):
         return None
-    steps = np.flatnonzero((curve.members > 0) & (curve.each_step(curve.defined * 1.0) > 0))
+    steps = np.flatnonzero(curve.members * curve.each_step(curve.defined.astype(np.float64)))
     fold = np.searchsorted(curve.first_steps, steps, side="right") - 1
     members, others = curve.member_total[fold], curve.other_total[fold]
     hits, alarms = curve.upward(curve.members)[steps], curve.upward(curve.others)[steps]

@@ -1,6 +1,7 @@
 """Puts together the diagnostics that suit the task and the model's outputs."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -21,6 +22,8 @@ def _add_curves(report: Diagnostics, sample: Sample, support: Sequence[float]) -
         report.notes.append("No curves: the model gives no probabilities or decision scores.")
         return
     positive = sample.truth.data.positive
+    if positive is None and sample.proba is not None:
+        sample = replace(sample, decision=None)  # As roc_auc_ovr, which ranks by probability.
     commonest = np.argsort(np.negative(support), kind="stable")[:MOST_CURVES]
     labels = sorted(commonest.tolist()) if positive is None else [positive]
     if len(support) > MOST_CURVES:

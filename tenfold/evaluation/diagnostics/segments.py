@@ -92,8 +92,8 @@ def breakdown(
         segment_of, binned = _segment_of_numbers(column.numbers)
     else:
         segment_of, binned = _segment_of_labels(column.codes), False
-    segment_of = segment_of.astype(np.uint8)[predictions.rows]
-    positions = np.split(np.argsort(segment_of, kind="stable"), np.bincount(segment_of).cumsum())
+    tested = segment_of.astype(np.uint8)[predictions.rows]
+    positions = np.split(np.argsort(tested, kind="stable"), np.bincount(tested).cumsum())
     segments = [
         Segment(
             **_description(column, segment, binned, predictions.rows[at]),

@@ -44,7 +44,8 @@ def data_findings(
 
     `target` and `time` name the columns with those roles, for the findings that concern them.
     """
-    sample = Sample(data, [*data.features, *others], screening_rows(data))
+    columns = [*data.features, *others]
+    sample = Sample(data, columns, screening_rows(data, len(columns)))
     # Constant, empty and infinite columns make NaN here, and NaN passes no threshold.
     with np.errstate(all="ignore"):
         found = [*_about_columns(sample, cv, folds), possible_time_order(sample, cv, folds, time)]

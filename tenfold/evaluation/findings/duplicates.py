@@ -5,13 +5,14 @@ from numpy.typing import NDArray
 
 from tenfold.evaluation.arrays import Floats, Ints
 from tenfold.evaluation.findings.crossing import crossing_share
-from tenfold.evaluation.findings.sample import SCREENED_ROWS, Sample, comparable
+from tenfold.evaluation.findings.sample import Sample, affordable, comparable
 from tenfold.evaluation.folds import Folds
 from tenfold.spec.scores import Finding
 
 COMPARED_ROWS = 3_000
 FEWEST_COPIES = 3
 LEAST_SHARE = 0.005
+MOST_UNMOVED = 0.1
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 
 Hashes = NDArray[np.uint64]
@@ -28,18 +29,20 @@ def _hashed(values: Floats, salt: Hashes | np.uint64) -> Hashes:
 
 def _rows_with_their_copies(sample: Sample, features: list[int]) -> Ints:
     """A sample that is drawn by value, so that a row's copies are in it whenever the row is."""
-    rows = np.arange(len(sample.data))
+    rows, most = np.arange(len(sample.data)), affordable(COMPARED_ROWS, len(features))
     for at in sorted(features, key=lambda at: (sample.is_label[at], -sample.levels[at])):
-        if len(rows) <= COMPARED_ROWS:
+        if len(rows) <= most:
             break
         if sample.levels[at] > 1:
             column = sample.columns[at]
             column = column if len(rows) == len(sample.data) else column.take(rows)
             hashes = _hashed(comparable(column), np.uint64(at + 1))
-            # Aim under the limit, but keep at least the commonest value of a coarse column.
-            spread = np.sort(hashes[:: max(1, len(hashes) // (4 * COMPARED_ROWS))])
-            rows = rows[hashes <= spread[int(0.8 * len(spread) * COMPARED_ROWS / len(rows))]]
-    return rows[:COMPARED_ROWS]
+            spread = np.sort(hashes[:: max(1, len(hashes) // (4 * most))])
+            cut = spread[int(0.8 * len(spread) * most / len(rows))]
+            # In a coarse column many rows are at the cut: keep them only if few are under it.
+            under = hashes < cut
+            rows = rows[under if np.count_nonzero(under) >= most / 4 else hashes <= cut]
+    return rows[:most]
 
 
 def _copies(hashes: Hashes) -> int:
@@ -47,9 +50,14 @@ def _copies(hashes: Hashes) -> int:
 
 
 def _copies_by_chance(cells: Hashes) -> int:
-    """How many copies are left once the most varied column is shuffled: few, if they are real."""
-    varied = min(cells, key=_copies)
-    return _copies(cells.sum(axis=0) - varied + np.random.default_rng(0).permutation(varied))
+    """The copies left once rows swap their most varied columns at random: few, if they are real."""
+    rng = np.random.default_rng(0)
+    swap, swapped = rng.permutation(cells.shape[1]), np.zeros_like(cells[0])
+    for line in sorted(cells, key=_copies)[: len(cells) // 2]:
+        swapped += line
+        if (swapped == swapped[swap]).mean() <= MOST_UNMOVED:
+            break
+    return _copies(cells.sum(axis=0) - swapped + swapped[swap])
 
 
 def duplicate_rows(sample: Sample, features: list[int], folds: Folds) -> Finding | None:
@@ -57,7 +65,7 @@ def duplicate_rows(sample: Sample, features: list[int], folds: Folds) -> Finding
     data = sample.data
     if not features:
         return None
-    if len(data) <= SCREENED_ROWS:
+    if sample.is_complete:
         rows, values = sample.rows, sample.values[features]
     else:
         rows = _rows_with_their_copies(sample, features)

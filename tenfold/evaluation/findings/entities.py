@@ -22,7 +22,7 @@ MOST_EXAMINED = 4
 
 def _in_equal_blocks(sample: Sample, at: int) -> bool:
     """Whether the table goes through the values in turn, giving each as many rows, as panels do."""
-    if len(sample.rows) < len(sample.data):
+    if not sample.is_complete:
         return False
     values = sample.in_table_order(at)
     sizes = np.diff(np.flatnonzero(np.r_[True, values[1:] != values[:-1], True]))
@@ -44,13 +44,14 @@ def _target_clusters(sample: Sample, neighbours: Neighbours, at: int) -> bool:
     )
 
 
-def _is_split_entity(one: Sample, named: bool, folds: Folds) -> bool:
+def _is_split_entity(one: Sample, folds: Folds) -> bool:
     present = np.isfinite(one.values[0])
     _, kinds, sizes = np.unique(one.values[0][present], return_inverse=True, return_counts=True)
     if one.sharers(0) < FEWEST_SHARERS or sizes.max() > present.sum() / 2:
         return False
     # Entities are many and small; the values of an ordinary category are few and large.
     many = len(sizes) ** 2 * 100 >= len(one.data) and sizes.max() <= LARGEST_SHARE * present.sum()
+    named = names_entity(one.columns[0].name)
     if not (named or (many and _target_clusters(one, Neighbours.of(one), 0))):
         return False
     repeated = sizes[kinds] > 1
@@ -69,8 +70,9 @@ def _suspects(sample: Sample, neighbours: Neighbours, skipped: list[int]) -> lis
             continue
         elif _target_clusters(sample, neighbours, at):
             clustered.append(at)
-        elif len(sample.rows) < len(sample.data) and sample.levels[at] > len(sample.rows) / 2:
+        elif not sample.is_complete and sample.levels[at] > len(sample.rows) / 2:
             sparse.append(at)  # Too few pairs in this sample to tell.
+    clustered.sort(key=lambda at: neighbours.within.mean[at])
     sparse.sort(key=lambda at: not sample.is_label[at])
     return named + clustered + sparse
 
@@ -78,12 +80,10 @@ def _suspects(sample: Sample, neighbours: Neighbours, skipped: list[int]) -> lis
 def possible_groups(
     sample: Sample, neighbours: Neighbours, skipped: list[int], folds: Folds
 ) -> Finding | None:
-    names = []
-    for at in _suspects(sample, neighbours, skipped)[:MOST_EXAMINED]:
-        name = sample.columns[at].name
-        named = names_entity(name)
-        if (named or not names) and _is_split_entity(sample.closer(at), named, folds):
-            names.append(name)
+    suspects = _suspects(sample, neighbours, skipped)[:MOST_EXAMINED]
+    names = [
+        sample.columns[at].name for at in suspects if _is_split_entity(sample.closer(at), folds)
+    ]
     if not names:
         return None
     return Finding(

@@ -38,9 +38,6 @@ class Gaps:
     def __add__(self, other: Self) -> Self:
         return type(self)(self.pairs + other.pairs, self.total + other.total)
 
-    def __sub__(self, other: Self) -> Self:
-        return type(self)(self.pairs - other.pairs, self.total - other.total)
-
 
 @dataclass(frozen=True, eq=False)
 class Neighbours:
@@ -48,8 +45,6 @@ class Neighbours:
     """Pairs with the same value."""
     between: Gaps
     """Pairs with adjacent values."""
-    missing: Gaps
-    """The pairs of `within` that have no value."""
     differ: float
     """The chance that two rows at random have different targets."""
 
@@ -62,9 +57,8 @@ class Neighbours:
             gaps = np.square(np.diff(ranks[sample.order])) / (2 * ranks.var())
         else:
             gaps = (np.diff(y[sample.order]) != 0) / differ
-        tied, apart = sample.tied, ~sample.tied
+        counted = sample.ascending[:, 1:] != MISSING
         if data.group is not None:  # Rows of one group never inform each other.
-            strangers = np.diff(data.group[sample.rows][sample.order]) != 0
-            tied, apart = tied & strangers, apart & strangers
-        missing = tied & (sample.ascending[:, 1:] == MISSING)
-        return cls(Gaps.over(gaps, tied), Gaps.over(gaps, apart), Gaps.over(gaps, missing), differ)
+            counted &= np.diff(data.group[sample.rows][sample.order]) != 0
+        within, between = (Gaps.over(gaps, counted & tie) for tie in (sample.tied, ~sample.tied))
+        return cls(within, between, differ)

@@ -12,7 +12,14 @@ from tenfold.evaluation.data import Column, Data
 
 SCREENED_ROWS = 1_000
 CONFIRMED_ROWS = 20_000
+FEWEST_SCREENED = 200
+MOST_CELLS = 1_000_000
 MISSING = np.inf
+
+
+def affordable(rows: int, n_columns: int) -> int:
+    """Fewer rows of a very wide table."""
+    return min(rows, max(MOST_CELLS // (n_columns + 1), FEWEST_SCREENED))
 
 
 def comparable(column: Column) -> Floats:
@@ -30,14 +37,15 @@ def random_rows(n: int, most: int) -> Ints:
     return np.random.default_rng(0).choice(n, min(n, most), replace=False)
 
 
-def screening_rows(data: Data) -> Ints:
+def screening_rows(data: Data, n_columns: int) -> Ints:
     """Rare classes get more than their share, or a short sample would miss them."""
-    if data.task == "regression" or len(data) <= SCREENED_ROWS:
-        return random_rows(len(data), SCREENED_ROWS)
+    most = affordable(SCREENED_ROWS, n_columns)
+    if data.task == "regression" or len(data) <= most:
+        return random_rows(len(data), most)
     rows = random_rows(len(data), CONFIRMED_ROWS)
     y = data.y[rows]
     lots = np.random.default_rng(1).random(len(rows)) * np.bincount(y)[y]
-    return rows[np.sort(np.argpartition(lots, SCREENED_ROWS)[:SCREENED_ROWS])]
+    return rows[np.sort(np.argpartition(lots, most)[:most])]
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +55,10 @@ class Sample:
     data: Data
     columns: Sequence[Column]
     rows: Ints
+
+    @property
+    def is_complete(self) -> bool:
+        return len(self.rows) == len(self.data)
 
     @cached_property
     def values(self) -> Floats:
@@ -92,10 +104,12 @@ class Sample:
 
     def present(self, at: int) -> Floats:
         """One column's ascending values, less the missing."""
-        return self.ascending[at][np.isfinite(self.ascending[at])]
+        values: Floats = self.ascending[at]
+        return values[np.isfinite(values)]
 
     def in_table_order(self, at: int) -> Floats:
-        return self.values[at][np.argsort(self.rows)]
+        values: Floats = self.values[at]
+        return values[np.argsort(self.rows)]
 
     def sharers(self, at: int) -> float:
         """An estimate of how many other rows of the whole table have a row's value."""

@@ -31,8 +31,9 @@ def _even_sizes(sizes: Ints, n_parts: int) -> Iterator[Ints]:
     loads = [(0, part) for part in range(n_parts)]
     order = np.argsort(sizes, kind="stable")[::-1]
     for group, size in zip(order.tolist(), sizes[order].tolist(), strict=True):
-        load, labels[group] = lightest = loads[0]
-        heapq.heapreplace(loads, (load + size, lightest[1]))
+        load, part = loads[0]
+        labels[group] = part
+        heapq.heapreplace(loads, (load + size, part))
     yield labels
 
 

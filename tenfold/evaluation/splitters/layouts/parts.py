@@ -31,8 +31,9 @@ class Parts(TrainsOnRest):
 
     def _tested_parts(self, folds: Ints) -> Ints:
         repeat, first = np.divmod(folds[:, None], self.n_parts)
-        parts: Ints = (first + np.arange(self.test_parts)) % self.n_parts
-        return parts + repeat * (self.n_parts + 1)
+        within = (first + np.arange(self.test_parts)) % self.n_parts
+        parts: Ints = repeat * (self.n_parts + 1) + within
+        return parts
 
     def tests(self, folds: Ints) -> tuple[Ints, Ints]:
         rows, part_offsets = self._by_part

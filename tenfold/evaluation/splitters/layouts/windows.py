@@ -29,4 +29,4 @@ class Windows(Folds):
         return self.order[at].astype(np.int64), offsets
 
     def train_sizes(self, folds: Ints) -> Ints:
-        return self.bounds[folds, 1] - self.bounds[folds, 0]
+        return np.diff(self.bounds[folds, :2]).ravel()

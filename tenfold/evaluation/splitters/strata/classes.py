@@ -1,6 +1,7 @@
 """Equal class shares. The random numbers are drawn in scikit-learn's order, to give its folds."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 
@@ -16,17 +17,14 @@ def _rows_by_class(y: Ints) -> list[Ints]:
 def partitions(y: Ints, n_parts: int, rng: np.random.RandomState | None) -> Iterator[Compact]:
     """Each row's part, for one repeat after another."""
     classes = sorted(_rows_by_class(y), key=lambda rows: rows[0])
-    # Rows sorted by class are dealt round the parts; this counts each part's after each class.
-    dealt = offsets_of(np.array([len(rows) for rows in classes]))
-    parts = np.arange(n_parts)
-    quotas = np.diff((dealt[:, None] - parts + n_parts - 1) // n_parts, axis=0)
+    # Dealing the rows round the parts, one class after another, gives each class its places.
+    dealt = np.tile(np.arange(n_parts), len(y) // n_parts + 1)
+    starts = offsets_of(np.array([len(rows) for rows in classes]))
+    places = [np.sort(dealt[start:stop]) for start, stop in pairwise(starts)]
     while True:
         labels = empty_compact((len(y),), n_parts)
-        for rows, quota in zip(classes, quotas, strict=True):
-            places = parts.repeat(quota)
-            if rng is not None:
-                rng.shuffle(places)
-            labels[rows] = places
+        for rows, parts in zip(classes, places, strict=True):
+            labels[rows] = parts if rng is None else rng.permutation(parts)
         yield labels
 
 

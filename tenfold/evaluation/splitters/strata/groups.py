@@ -16,21 +16,13 @@ MOST_SEARCHED = 16
 MOST_CELLS_LISTED = 500_000
 MOST_RESTARTED = 64
 RESTARTS = 8
+MOST_DEALS = 20
 
 
-def _all_different(best: Ints, more: Callable[[], tuple[Ints, ...]]) -> Iterator[Ints]:
-    """The best split and then others, each the most even on offer that is not yet used."""
-
-    def identity(parts: Ints) -> int:
-        _, firsts = np.unique(parts, return_index=True)
-        return hash(firsts[parts].tobytes())
-
-    parts, seen = best, set()
-    while True:
-        yield parts
-        seen.add(identity(parts))
-        offered = more()
-        parts = next((each for each in offered if identity(each) not in seen), offered[-1])
+def _identity(parts: Ints) -> int:
+    """The same for splits that differ only in how their parts are numbered."""
+    _, firsts = np.unique(parts, return_index=True)
+    return hash(firsts[parts].tobytes())
 
 
 def _splits(
@@ -42,14 +34,22 @@ def _splits(
     *,
     keep_counts: bool,
 ) -> Iterator[Ints]:
-    def attempt() -> tuple[Ints, Ints]:
-        dealt = deal()
-        return loads.improved(dealt, due, rng, keep_counts=keep_counts), dealt
+    """The best split, and then others: a repeat of one already given would add nothing."""
 
-    attempts = (attempt()[0] for _ in range(RESTARTS if len(loads) <= MOST_RESTARTED else 1))
-    best = min(attempts, key=lambda parts: loads.imbalance(parts, due))
-    better = search(loads.imbalance(best, due))
-    return _all_different(best if better is None else better, attempt)
+    def attempt() -> Ints:
+        return loads.improved(deal(), due, rng, keep_counts=keep_counts)
+
+    attempts = (attempt() for _ in range(RESTARTS if len(loads) <= MOST_RESTARTED else 1))
+    parts = min(attempts, key=lambda parts: loads.imbalance(parts, due))
+    if (better := search(loads.imbalance(parts, due))) is not None:
+        parts = better
+    given = set()
+    while True:
+        yield parts
+        given.add(_identity(parts))
+        for offer in (attempt, attempt, *[deal] * MOST_DEALS):
+            if _identity(parts := offer()) not in given:
+                break
 
 
 def partitions(data: Data, groups: Ints, n_parts: int, seed: int) -> Iterator[Ints]:

@@ -7,12 +7,13 @@ import numpy as np
 from tenfold.evaluation.arrays import Floats, Ints
 from tenfold.evaluation.splitters.layouts.base import Compact, empty_compact
 
-MOST_BLOCKS_STEERED = 24
+MOST_BLOCKS_STEERED = 4
+"""More would even the means further, but put the extremes together in every repeat."""
 
 
 def centred(y: Floats) -> Floats:
     scaled: Floats = y / (np.abs(y).max() or 1)
-    return scaled - scaled.mean()
+    return scaled - float(scaled.mean())
 
 
 def _ascending(values: Floats, rng: np.random.Generator | None) -> Ints:
@@ -28,7 +29,8 @@ def _ascending(values: Floats, rng: np.random.Generator | None) -> Ints:
     keys &= ~position
     keys |= np.arange(len(values))
     keys.sort()
-    return rows[keys & position]
+    ordered: Ints = rows[keys & position]
+    return ordered
 
 
 def _deal(values: Floats, n_parts: int, rng: np.random.Generator | None) -> Ints:
@@ -53,7 +55,7 @@ def _deal(values: Floats, n_parts: int, rng: np.random.Generator | None) -> Ints
     n_steered = min(n_blocks // 2, MOST_BLOCKS_STEERED)
     candidates = np.flatnonzero(widths >= np.sort(widths)[-max(n_steered, 1)])
     steered = candidates[np.argsort(-widths[candidates], kind="stable")[:n_steered]]
-    sums = np.bincount(parts.ravel(), blocks.ravel())
+    sums = np.bincount(parts.ravel(), blocks.ravel()).astype(np.float64)
     sums -= np.bincount(parts[steered].ravel(), blocks[steered].ravel(), n_parts)
     sums[spare_parts] += values[spare]
     for block in steered:

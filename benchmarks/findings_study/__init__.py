@@ -1,0 +1,1 @@
+"""How often the findings about data catch planted faults, and how often they cry wolf."""
