@@ -87,7 +87,9 @@ def heavy_tails(results: Results) -> str:
 def every_cell(results: Results, runs: int) -> str:
     """One table for each set of metrics."""
 
-    def shown(cell: Cell) -> str:
+    def shown(cell: Cell | None) -> str:
+        if cell is None:
+            return "refused"
         percent = f"{100 * np.mean(cell.covered):.1f}"
         count = f" ({len(cell.covered)})" if len(cell.covered) < runs else ""
         return (f"**{percent}**" if is_short(cell) else percent) + count
@@ -96,7 +98,7 @@ def every_cell(results: Results, runs: int) -> str:
     for problem, methods in results.items():
         metrics = tuple(metrics_of(problem))
         tables.setdefault(metrics, []).extend(
-            [str(problem), method, *(shown(cells[metric]) for metric in metrics)]
+            [str(problem), method, *(shown(cells.get(metric)) for metric in metrics)]
             for method, cells in methods.items()
         )
     return "\n\n".join(table(["Problem", "Method", *names], rows) for names, rows in tables.items())

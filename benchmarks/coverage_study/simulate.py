@@ -13,6 +13,7 @@ from benchmarks.coverage_study.learners import as_predictions, cross_predict, fi
 from benchmarks.coverage_study.problems import Population, Problem
 from tenfold.evaluation.data import Data
 from tenfold.evaluation.folds import Folds
+from tenfold.evaluation.metrics.registry import metric_named
 from tenfold.evaluation.predictions import Predictions
 from tenfold.evaluation.scoring import score_folds
 from tenfold.evaluation.splitters import make_folds
@@ -80,7 +81,10 @@ def coverage(problem: Problem, methods: Sequence[str], runs: int) -> dict[str, d
     cells: dict[str, dict[str, Cell]] = {method: defaultdict(Cell) for method in methods}
     for run in runs_of(problem, methods, runs):
         held_out = {"model": lambda run=run: run.predictions}
-        summary = summarise(run.data, run.folds, run.cv, metrics_of(problem), held_out)
+        metrics = metrics_of(problem)
+        if run.method == "leave-one-out" and run.data.group is None:  # The product refuses these.
+            metrics = [name for name in metrics if not metric_named(name).ranks]
+        summary = summarise(run.data, run.folds, run.cv, metrics, held_out)
         found = any(finding.code == "heavy_tailed_errors" for finding in summary.findings)
         for metric, score in summary.scores["model"].items():
             cells[run.method][metric].add(score, run.true_scores[metric], run.cv, found)
