@@ -4,9 +4,21 @@ import numpy as np
 from sklearn.base import clone
 
 from tenfold.evaluation.arrays import offsets_of
+from tenfold.evaluation.metrics.registry import BUILT_IN
 from tenfold.evaluation.predictions import Predictions
 from tenfold.evaluation.splitters import make_folds
 from tenfold.evaluation.statistics.summary import summarise
+
+
+def suited(classes, weighted=False):
+    kind = "two" if classes == 2 else "many"
+    return [
+        name
+        for name, metric in BUILT_IN.items()
+        if (metric.task == "classification") == bool(classes)
+        and metric.classes in ("any", kind)
+        and (metric.takes_weights or not weighted)
+    ]
 
 
 def predictions_of(sizes, predicted, proba=None, decision=None):

@@ -17,7 +17,7 @@ from tenfold.evaluation.metrics.registry import BUILT_IN
 from tenfold.evaluation.metrics.sample import Sample, Truth
 from tenfold.evaluation.scoring import score_folds
 from tenfold.evaluation.splitters import make_folds
-from tests.scores.support import held_out, predictions_of
+from tests.scores.support import held_out, predictions_of, suited
 from tests.splits.support import cv_of, target_only
 from tests.support.tables import data_of
 
@@ -31,17 +31,6 @@ NATURAL = {
     "brier": ("neg_brier_score", -1),
     "mcc": ("matthews_corrcoef", 1),
 }
-
-
-def suited(classes, weighted=False):
-    kind = "two" if classes == 2 else "many"
-    return [
-        name
-        for name, metric in BUILT_IN.items()
-        if (metric.task == "classification") == bool(classes)
-        and metric.classes in ("any", kind)
-        and (metric.takes_weights or not weighted)
-    ]
 
 
 def scorer_of(name):

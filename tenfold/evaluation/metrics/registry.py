@@ -19,7 +19,6 @@ ENTRY_POINT_GROUP = "tenfold.metrics"
 BUILT_IN: Mapping[str, Metric] = {
     "accuracy": confusion.ACCURACY,
     "balanced_accuracy": confusion.BALANCED_ACCURACY,
-    **confusion.PER_CLASS,
     "mcc": confusion.MCC,
     "kappa": confusion.KAPPA,
     "roc_auc": ranking.ROC_AUC,
@@ -33,6 +32,7 @@ BUILT_IN: Mapping[str, Metric] = {
     "mape": regression.MAPE,
     "r2": regression.R2,
     "explained_variance": regression.EXPLAINED_VARIANCE,
+    **confusion.PER_CLASS,
     # The rest of scikit-learn's scorer names, with its signs.
     "matthews_corrcoef": confusion.MCC,
     "positive_likelihood_ratio": confusion.POSITIVE_LIKELIHOOD_RATIO,
@@ -127,9 +127,10 @@ def check_metrics(
         if fault := _unsuited_to_data(name, metric, data, cv):
             raise TenfoldError("unsuitable_metric", fault, pointer)
         if metric.ranks and data.group is None and _leaves_one_out(data, cv):
+            pairs = 'leave-2-out: {"method": "leave_p_out", "p": 2}'
             detail = (
                 f"{name} compares rows that one fitted model scored, and leave-one-out tests one "
-                'row at a time. Use leave-2-out: {"method": "leave_p_out", "p": 2}.'
+                f"row at a time. Use {pairs if len(data.classes) == 2 else 'stratified_kfold'}."
             )
             raise TenfoldError("metric_needs_pairs", detail, pointer)
         for model, offered in outputs.items():

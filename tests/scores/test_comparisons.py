@@ -1,0 +1,100 @@
+import numpy as np
+import pytest
+from scipy import stats
+from sklearn.datasets import make_moons
+from sklearn.svm import SVC
+
+from tenfold.evaluation.splitters import make_folds
+from tests.scores.support import summary_of
+from tests.splits.support import cv_of, target_only
+from tests.support.tables import data_of
+
+
+def noisy_models(count, rows=60, **roles):
+    rng = np.random.default_rng(0)
+    y = rng.normal(size=rows)
+    models = {f"m{i}": y + rng.normal(size=rows) * (1 + (count - i) / 4) for i in range(count)}
+    return target_only(y, "regression", **roles), models
+
+
+def test_the_corrected_t_of_scikit_learns_example():
+    data = data_of(*make_moons(100, noise=0.352, random_state=1), "classification")
+    cv = cv_of("stratified_kfold", n_splits=10, repeats=10)
+    (pair,) = summary_of(data, cv, ["roc_auc"], rbf=SVC(), linear=SVC(kernel="linear")).comparisons
+    assert (pair.a, pair.b, pair.test) == ("rbf", "linear", "corrected_t")
+    assert (pair.statistic, pair.p_value) == pytest.approx((0.750, 0.455), abs=5e-4)
+    margin = stats.t.ppf(0.975, 99) * pair.difference / pair.statistic
+    assert (pair.interval.low, pair.interval.high) == pytest.approx((0.01 - margin, 0.01 + margin))
+
+
+def test_a_hold_outs_accuracy_gets_mcnemars_exact_test():
+    y = np.arange(100) % 2
+    a, b = y.copy(), y.copy()
+    a[50:55], b[53:67] = 1 - y[50:55], 1 - y[53:67]
+    cv = cv_of("holdout", test_size=50, shuffle=False)
+    (pair,) = summary_of(target_only(y), cv, ["accuracy"], a=a, b=b).comparisons
+    assert (pair.test, pair.difference) == ("mcnemar", pytest.approx(9 / 50))
+    assert pair.p_value == pytest.approx(stats.binomtest(3, 15).pvalue)
+    assert 0 < pair.interval.low < pair.difference < pair.interval.high
+
+
+@pytest.mark.parametrize("cv", [cv_of("holdout"), cv_of("leave_one_out")])
+def test_without_large_folds_rows_are_paired(cv):
+    data, models = noisy_models(2)
+    (pair,) = summary_of(data, cv, ["mae"], **models).comparisons
+    folds = make_folds(cv, data)
+    rows = folds.tests(np.arange(folds.count))[0]
+    plain = stats.ttest_rel(*(np.abs(said - data.y)[rows] for said in models.values()))
+    correction = np.sqrt(1 + len(rows) / len(folds.split(0)[0]))
+    assert (pair.test, pair.statistic) == (
+        "paired_row_t",
+        pytest.approx(plain.statistic / correction),
+    )
+
+
+def test_copies_of_a_row_in_its_group_add_no_evidence():
+    data, models = noisy_models(2)
+    copies = target_only(data.y.repeat(5), "regression", group=np.arange(60).repeat(5))
+    repeated = {name: said.repeat(5) for name, said in models.items()}
+    (once,) = summary_of(data, cv_of("leave_one_out"), ["rmse"], **models).comparisons
+    (often,) = summary_of(copies, cv_of("leave_one_out"), ["rmse"], **repeated).comparisons
+    assert (often.test, often.p_value) == ("paired_group_t", pytest.approx(once.p_value))
+
+
+def test_holm_adjusts_within_each_metric():
+    data, models = noisy_models(4, rows=300)
+    pairs = summary_of(data, cv_of("kfold"), ["mse", "mae"], **models).comparisons
+    assert [pair.metric for pair in pairs] == ["mse"] * 6 + ["mae"] * 6
+    family = sorted(pairs[6:], key=lambda pair: pair.p_value)
+    steps = np.array([pair.p_value for pair in family]) * np.arange(6, 0, -1)
+    assert [pair.p_adjusted for pair in family] == pytest.approx(
+        np.maximum.accumulate(steps).clip(0, 1)
+    )
+
+
+@pytest.mark.parametrize("cv", [cv_of("kfold"), cv_of("leave_one_out")])
+def test_many_models_are_each_compared_with_the_best(cv):
+    data, models = noisy_models(12)
+    summary = summary_of(data, cv, ["mse"], **models)
+    best = min(summary.ranks, key=summary.ranks.get)
+    assert best != "m0"
+    assert [(p.a, p.b) for p in summary.comparisons] == [(best, m) for m in models if m != best]
+    (alone,) = summary_of(data, cv, ["mse"], a=models[best], b=models["m0"]).comparisons
+    assert summary.comparisons[0].p_value == alone.p_value
+
+
+@pytest.mark.parametrize("cv", [cv_of("kfold"), cv_of("holdout"), cv_of("leave_one_out")])
+def test_models_that_differ_by_rounding_do_not_differ(cv):
+    data, models = noisy_models(1)
+    said = models["m0"]
+    (pair,) = summary_of(data, cv, ["rmse"], a=said, b=said * (1 + 1e-14)).comparisons
+    assert pair.p_value == 1
+
+
+def test_the_same_gap_in_every_fold_is_not_infinite_evidence():
+    y = np.arange(20) % 2
+    slips = np.where(np.isin(np.arange(20), [0, 10]), 1, y)
+    cv = cv_of("kfold", n_splits=2, shuffle=False)
+    (pair,) = summary_of(target_only(y), cv, ["accuracy"], a=y, b=slips).comparisons
+    assert pair.test == "paired_row_t"
+    assert pair.p_value > 0.2
