@@ -76,7 +76,7 @@ class Metric:
                 return np.greater(truth.class_totals[truth.data.positive], 0)
             case "every_class":
                 held = truth.class_totals > 0
-                return np.all(held if self.ranks else held[held.any(axis=1)], axis=0)
+                return np.asarray(np.all(held if self.ranks else held[held.any(axis=1)], axis=0))
 
     def negated(self) -> Self:
         """The form that scikit-learn's `neg_` scorers report."""

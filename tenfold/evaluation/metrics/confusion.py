@@ -27,7 +27,7 @@ Formula = Callable[[Tallies], Any]
 
 @once_per_sample
 def correct(sample: Sample) -> Floats:
-    return np.equal(sample.truth.actual, sample.predicted).astype(np.float64)
+    return np.asarray(np.equal(sample.truth.actual, sample.predicted).astype(np.float64))
 
 
 def _tallies(sample: Sample) -> Tallies:

@@ -43,6 +43,7 @@ def custom_metric(
                 continue
         return scores
 
+    traits.setdefault("undefined_when", "its function gives no finite number")
     metric = Metric(
         task=task,
         description=description,
@@ -50,7 +51,7 @@ def custom_metric(
         greater_is_better=greater_is_better,
         needs=needs,
         model_may_undefine=not traits.get("ranks"),
-        **{"undefined_when": "its function gives no finite number"} | traits,
+        **traits,
     )
     return metric
 

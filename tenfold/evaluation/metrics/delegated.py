@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from importlib import import_module
+from math import inf
 from typing import Any
 
 from tenfold.evaluation.metrics.base import Metric
@@ -25,7 +26,7 @@ def _one_against_one(average: str) -> Metric:
     )
 
 
-def _agreement(name: str, description: str, **bounds: Any) -> Metric:
+def _agreement(name: str, description: str, low: float = 0.0, high: float = 1.0) -> Metric:
     return custom_metric(
         _from_scikit_learn(name),
         task="classification",
@@ -33,25 +34,25 @@ def _agreement(name: str, description: str, **bounds: Any) -> Metric:
         greater_is_better=True,
         takes_weights=False,
         requires="two_targets",
-        **{"low": 0.0, "high": 1.0} | bounds,
+        low=low,
+        high=high,
     )
 
 
 DELEGATED = {
     "roc_auc_ovo": _one_against_one("macro"),
     "roc_auc_ovo_weighted": _one_against_one("weighted"),
-    **{
-        name: _agreement(name, description, **bounds)
-        for name, description, bounds in [
-            ("rand_score", "Rand index", {}),
-            ("adjusted_rand_score", "Adjusted Rand index", {"low": -0.5}),
-            ("homogeneity_score", "Homogeneity", {}),
-            ("completeness_score", "Completeness", {}),
-            ("v_measure_score", "V-measure", {}),
-            ("fowlkes_mallows_score", "Fowlkes-Mallows index", {}),
-            ("mutual_info_score", "Mutual information", {"high": float("inf")}),
-            ("normalized_mutual_info_score", "Normalised mutual information", {}),
-            ("adjusted_mutual_info_score", "Adjusted mutual information", {"low": -float("inf")}),
-        ]
-    },
+    "rand_score": _agreement("rand_score", "Rand index"),
+    "adjusted_rand_score": _agreement("adjusted_rand_score", "Adjusted Rand index", low=-0.5),
+    "homogeneity_score": _agreement("homogeneity_score", "Homogeneity"),
+    "completeness_score": _agreement("completeness_score", "Completeness"),
+    "v_measure_score": _agreement("v_measure_score", "V-measure"),
+    "fowlkes_mallows_score": _agreement("fowlkes_mallows_score", "Fowlkes-Mallows index"),
+    "mutual_info_score": _agreement("mutual_info_score", "Mutual information", high=inf),
+    "normalized_mutual_info_score": _agreement(
+        "normalized_mutual_info_score", "Normalised mutual information"
+    ),
+    "adjusted_mutual_info_score": _agreement(
+        "adjusted_mutual_info_score", "Adjusted mutual information", low=-inf
+    ),
 }

@@ -12,7 +12,7 @@ _EPSILON = np.finfo(np.float64).eps
 
 
 def _of_actual(sample: Sample, per_class: Floats) -> Floats:
-    return per_class[np.arange(len(per_class)), sample.truth.actual]
+    return np.asarray(per_class[np.arange(len(per_class)), sample.truth.actual])
 
 
 @once_per_sample
@@ -21,7 +21,7 @@ def _actual_probability(sample: Sample) -> Floats:
 
 
 def _surprise(probability: Floats) -> Floats:
-    return -np.log(probability.clip(_EPSILON, 1 - _EPSILON))
+    return np.asarray(-np.log(probability.clip(_EPSILON, 1 - _EPSILON)))
 
 
 @once_per_sample
@@ -34,7 +34,7 @@ def _brier(sample: Sample) -> Floats:
     """Summed over the classes; with two, as in scikit-learn, the positive label's term alone."""
     truth, positive = sample.truth, sample.truth.data.positive
     if positive is not None:
-        return np.square(sample.probabilities[:, positive] - (truth.actual == positive))
+        return np.asarray(np.square(sample.probabilities[:, positive] - (truth.actual == positive)))
     misses = sample.probabilities - (truth.actual[:, None] == np.arange(len(truth.data.classes)))
     return np.asarray(np.einsum("ij,ij->i", misses, misses))
 

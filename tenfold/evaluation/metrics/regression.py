@@ -30,12 +30,12 @@ def absolute_error(sample: Sample) -> Floats:
 
 
 def _magnitude(truth: Truth) -> Floats:
-    return np.maximum(np.abs(truth.actual), _EPSILON)
+    return np.asarray(np.maximum(np.abs(truth.actual), _EPSILON))
 
 
 @once_per_sample
 def _squared_log_error(sample: Sample) -> Floats:
-    return np.square(np.log1p(sample.truth.actual) - np.log1p(sample.predicted))
+    return np.asarray(np.square(np.log1p(sample.truth.actual) - np.log1p(sample.predicted)))
 
 
 def _poisson_deviance(sample: Sample) -> Floats:
@@ -51,7 +51,7 @@ def _gamma_deviance(sample: Sample) -> Floats:
 
 
 def _absolute_deviation(truth: Truth) -> Floats:
-    return np.abs(truth.actual - truth.each_row(medians(truth, truth.actual)))
+    return np.asarray(np.abs(truth.actual - truth.each_row(medians(truth, truth.actual))))
 
 
 def _median_influence(sample: Sample) -> Floats:

@@ -65,7 +65,7 @@ class Truth:
         return values if self.count == len(values) else self.sum(values) / self.total
 
     def centred(self, values: Floats) -> Floats:
-        return values - self.each_row(self.mean(values))
+        return np.asarray(values - self.each_row(self.mean(values)))
 
     def largest(self, values: Floats) -> Floats:
         """Over the rows that have weight."""

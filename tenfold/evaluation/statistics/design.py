@@ -97,10 +97,10 @@ class Design(Layout):
         return np.unique(pairs, return_inverse=True)[1]
 
     def by_cluster(self, values: Floats) -> Floats:
-        return values if self.cluster is None else np.bincount(self.cluster, values)
+        return values if self.cluster is None else np.asarray(np.bincount(self.cluster, values))
 
     def by_visit(self, values: Floats) -> Floats:
-        return values if self._visit is None else np.bincount(self._visit, values)
+        return values if self._visit is None else np.asarray(np.bincount(self._visit, values))
 
     def emphasis(self, metric: Metric, pool: bool) -> Floats | None:
         """How much each prediction counts in the value, with a mean of 1; None if all alike."""

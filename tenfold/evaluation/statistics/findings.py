@@ -94,7 +94,8 @@ def heavy_tailed_errors(model: str, design: Design, sample: Sample) -> Finding |
         visits = np.bincount(truth.rows)
         squares = np.bincount(truth.rows, squares)[visits > 0] / visits[visits > 0]
     total, rows = float(squares.sum()), len(squares)
-    if not ROUNDING**1.5 * float(truth.actual @ truth.actual) < total < np.inf:
+    rounding = ROUNDING**2 * float(truth.actual @ truth.actual)  # All that an exact fit leaves.
+    if not rounding < total < np.inf:
         return None
     shares = squares / total
     kurtosis = rows * float(shares @ shares)
