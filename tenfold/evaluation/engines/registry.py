@@ -4,19 +4,26 @@ from collections.abc import Iterator, Sequence
 
 from tenfold.evaluation.candidates import Candidate
 from tenfold.evaluation.engines.base import Bundle, Engine, Work
+from tenfold.evaluation.engines.bayes import BayesEngine
+from tenfold.evaluation.engines.linear.engine import LinearEngine
+from tenfold.evaluation.engines.neighbours.engine import NeighboursEngine
 from tenfold.evaluation.engines.prefixes import PrefixEngine
 from tenfold.evaluation.engines.refit import RefitEngine
+from tenfold.evaluation.engines.tuning import TuningEngine
 
-ENGINES: tuple[Engine, ...] = (PrefixEngine(), RefitEngine())
+UNTUNED = (LinearEngine(), BayesEngine(), NeighboursEngine(), PrefixEngine(), RefitEngine())
+ENGINES: tuple[Engine, ...] = (TuningEngine(UNTUNED), *UNTUNED)
 
 
 def engine_named(name: str) -> Engine:
     return next(engine for engine in ENGINES if engine.name == name)
 
 
-def assign(work: Work, candidates: Sequence[Candidate]) -> Iterator[tuple[Engine, Bundle]]:
+def assign(
+    work: Work, candidates: Sequence[Candidate], engines: Sequence[Engine] | None = None
+) -> Iterator[tuple[Engine, Bundle]]:
     """Give each candidate to the first engine that serves it."""
-    for engine in ENGINES:
+    for engine in engines or ENGINES:
         for bundle in engine.plan(work, candidates) if candidates else ():
             yield engine, bundle
             candidates = [each for each in candidates if each not in bundle.candidates]

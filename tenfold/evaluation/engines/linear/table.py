@@ -1,0 +1,112 @@
+"""Sums of products, and predictions, from passes over the table's columns."""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from math import ceil
+from typing import TypeVar
+
+import numpy as np
+
+from tenfold.evaluation.arrays import Floats, Ints, gather_segments
+from tenfold.evaluation.engines.shortcuts.blocks import Side
+from tenfold.evaluation.engines.shortcuts.design import Design, thinned
+
+SPAN_VALUES = 2**20
+Result = TypeVar("Result")
+
+TARGET, ONE = -2, -1
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """A row's terms: its columns, a flag for each gap, the target, and a 1.
+
+    Columns and target are measured from their origins, and a column is 0 in its gaps.
+    """
+
+    design: Design
+    y: Floats
+    weight: Floats | None
+    has_intercept: bool
+    threads: int = 1
+
+    @property
+    def width(self) -> int:
+        return self.design.width + len(self.design.gaps) + 2
+
+    @cached_property
+    def origin(self) -> Floats:
+        """For the columns and then the target. Without an intercept, a shift changes the model."""
+        sample = np.sort(self.y[thinned(np.arange(len(self.y)))])
+        return np.append(self.design.origin, sample[len(sample) // 2]) * self.has_intercept
+
+    @cached_property
+    def total(self) -> Floats:
+        rows = np.arange(len(self.y))
+        return self.products(Side(rows[:1], rows, np.array([0, len(rows)])))
+
+    def terms(self, rows: Ints) -> Floats:
+        """A line for each term."""
+        design, terms = self.design, np.empty((self.width, len(rows)))
+        columns = design.read(rows, out=terms[: design.width])
+        columns -= self.origin[:-1, None]
+        for flags, at in zip(terms[design.width :], design.gaps, strict=False):
+            missing = np.isnan(columns[at])
+            flags[:], columns[at][missing] = missing, 0.0
+        terms[TARGET], terms[ONE] = self.y[rows] - self.origin[-1], 1.0
+        return terms
+
+    def products(self, side: Side) -> Floats:
+        """Each fold's sums of products of terms: plain first, and weighted last.
+
+        The scaler is fitted without weights, and the model with them.
+        """
+        shape = (1 if self.weight is None else 2, len(side.folds), self.width, self.width)
+
+        def of_span(at: Ints, offsets: Ints) -> Floats:
+            terms, products = self.terms(side.rows[at]), np.empty(shape)
+            for weighted, stack in enumerate(products):
+                if weighted and self.weight is not None:
+                    terms *= np.sqrt(self.weight[side.rows[at]])
+                for product, (start, stop) in zip(stack, pairwise(offsets.tolist()), strict=True):
+                    np.matmul(terms[:, start:stop], terms[:, start:stop].T, out=product)
+            return products
+
+        return sum(self._sweep(side, of_span), np.zeros(shape))
+
+    def predict(self, side: Side, coefficients: Floats) -> Floats:
+        """A line for each model, from a coefficient for each fold, model and term."""
+        predicted = np.empty((coefficients.shape[1], len(side.rows)))
+
+        def of_span(at: Ints, offsets: Ints) -> None:
+            terms = self.terms(side.rows[at])
+            for fold, (start, stop) in zip(coefficients, pairwise(offsets.tolist()), strict=True):
+                if start < stop:
+                    values = fold @ terms[:, start:stop]
+                    predicted[:, at[start] : at[stop - 1] + 1] = values + self.origin[-1]
+
+        list(self._sweep(side, of_span))
+        return predicted
+
+    def _sweep(self, side: Side, task: Callable[[Ints, Ints], Result]) -> Iterator[Result]:
+        """Run a task on the first part of every fold, then on the second, and so on.
+
+        The same part of each shuffled fold lies in the same stretch of the table, so that stretch
+        is fetched from memory once. The parts do not depend on the number of threads.
+        """
+        spans = ceil(len(side.rows) * self.width / max(SPAN_VALUES, 16 * self.width**2))
+        cuts = side.offsets[:-1, None] + side.sizes[:, None] * np.arange(spans + 1) // spans
+
+        def run(span: int) -> Result:
+            with np.errstate(all="ignore"):
+                chosen = np.arange(len(side.folds)) * (spans + 1) + span
+                return task(*gather_segments(cuts.ravel(), chosen))
+
+        if min(spans, self.threads) == 1:
+            yield from map(run, range(spans))
+        else:
+            with ThreadPoolExecutor(self.threads) as pool:
+                yield from pool.map(run, range(spans))

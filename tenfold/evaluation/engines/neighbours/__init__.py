@@ -1,0 +1,1 @@
+"""Nearest neighbours, from one search for every k."""

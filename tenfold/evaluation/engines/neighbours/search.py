@@ -1,0 +1,110 @@
+"""Finding the rows nearest to others."""
+
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
+from math import isqrt
+from typing import Any
+
+import numpy as np
+
+from tenfold.evaluation.arrays import Floats, Ints
+from tenfold.evaluation.engines.shortcuts.certainty import summing_error
+
+DISTANCES_AT_ONCE = 2**18
+FEWEST_QUERIES = 16
+LARGEST_VALUE = 1e30
+"""Powers of larger values could overflow."""
+
+
+def scans(power: float, rows: float, width: int) -> bool:
+    """Whether a matrix product with every row beats a tree, which slows with each column."""
+    return power == 2 and (width > 15 or rows <= 250 * 2**width)
+
+
+def lengths(differences: Floats, power: float) -> Floats:
+    """Minkowski lengths along the last axis."""
+    if power == 2:
+        return np.sqrt(np.einsum("...k,...k->...", differences, differences))
+    found: Floats = np.linalg.norm(differences, ord=power, axis=-1)
+    return found
+
+
+def expansion_error(size: Floats, distance: Floats, width: int) -> Floats:
+    """Of a distance found as x.x - 2 x.y + y.y, where `size` is the length of x."""
+    squared = summing_error(width) * (2 * size + distance) ** 2
+    return squared / np.maximum(distance, np.sqrt(squared) + 1e-300)
+
+
+class Index:
+    def __init__(self, points: Floats, power: float, threads: int) -> None:
+        self._points, self._power, self._threads = points, power, threads
+
+    def nearest(self, queries: Floats, count: int) -> tuple[Ints, Floats]:
+        """About the `count` nearest points, in no order, and a distance that no other is within."""
+        total, width = self._points.shape
+        if count >= total:
+            return np.tile(np.arange(total), (len(queries), 1)), np.full(len(queries), np.inf)
+        if scans(self._power, total, width):
+            queries = queries - self._centre
+            found, farthest = self._scan(queries, count)
+            return found, farthest - 2 * expansion_error(lengths(queries, 2), farthest, width)
+        distances, found = self._tree.kneighbors(queries, count)
+        return found, distances[:, -1]
+
+    @cached_property
+    def _tree(self) -> Any:
+        from sklearn.neighbors import NearestNeighbors
+
+        # Its own choice of algorithm could be the inexact Euclidean scan.
+        algorithm = "kd_tree" if self._power == 2 else "auto"
+        return NearestNeighbors(algorithm=algorithm, p=self._power).fit(self._points)
+
+    @cached_property
+    def _centre(self) -> Floats:
+        centre: Floats = self._points.mean(axis=0)
+        return centre
+
+    @cached_property
+    def _expanded(self) -> Floats:
+        """A query with a 1 appended, times this, is each squared distance less the query's own."""
+        points = self._points - self._centre
+        return np.ascontiguousarray(np.column_stack([-2 * points, lengths(points, 2) ** 2]).T)
+
+    def _scan(self, queries: Floats, count: int) -> tuple[Ints, Floats]:
+        """The nearest `count` points lie in the `count` groups that have the smallest minimums.
+
+        Minimums are many times quicker to take than a partial sort of all the distances.
+        """
+        expanded, total = self._expanded, len(self._points)
+        depth = max(1, isqrt(total // (2 * count)))
+        groups = -(-total // depth)
+        size = max(FEWEST_QUERIES, DISTANCES_AT_ONCE // total)
+        with_ones = np.column_stack([queries, np.ones(len(queries))])
+        found, last = np.empty((len(queries), count), dtype=np.int64), np.empty(len(queries))
+
+        def scan(starts: range) -> None:
+            space = np.full((size, depth * groups), np.inf)
+            for start in starts:
+                some = with_ones[start : start + size]
+                scores, lines = space[: len(some)], np.arange(len(some))[:, None]
+                with np.errstate(all="ignore"):
+                    np.matmul(some, expanded, out=scores[:, :total])
+                minimums = scores.reshape(-1, depth, groups).min(axis=1)
+                best = np.argpartition(minimums, count - 1, axis=1)[:, :count]
+                members = (best[:, None] + groups * np.arange(depth)[:, None]).reshape(
+                    len(some), -1
+                )
+                near = scores.take(members + lines * scores.shape[1])
+                chosen = np.argpartition(near, count - 1, axis=1)[:, :count]
+                found[start : start + size] = members[lines, chosen]
+                last[start : start + size] = near[lines[:, 0], chosen[:, -1]]
+
+        starts = range(0, len(queries), size)
+        threads = min(self._threads, len(starts))
+        if threads == 1:
+            scan(starts)
+        else:
+            with ThreadPoolExecutor(threads) as pool:
+                list(pool.map(scan, (starts[first::threads] for first in range(threads))))
+        squared = np.maximum(last + lengths(queries, 2) ** 2, 0.0)
+        return np.minimum(found, total - 1), np.sqrt(squared)

@@ -1,0 +1,133 @@
+"""From each row's nearest neighbours to a model's prediction, and whether a refit would agree."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tenfold.evaluation.arrays import Bools, Floats, Ints
+from tenfold.evaluation.candidates import Candidate
+from tenfold.evaluation.data import Data
+from tenfold.evaluation.engines.neighbours.search import expansion_error
+from tenfold.evaluation.engines.shortcuts.blocks import Side
+from tenfold.evaluation.engines.shortcuts.certainty import (
+    RELATIVE,
+    ROUNDING,
+    ranks_are_sure,
+    summing_error,
+    threshold_is_sure,
+    values_are_sure,
+)
+from tenfold.evaluation.models.outputs import with_threshold
+
+MOST_TREE_COLUMNS = 15
+
+
+def uses_tree(estimator: Any, rows: float, width: int) -> bool:
+    """scikit-learn's choice. A tree measures distances exactly, and each query on its own."""
+    if estimator.algorithm != "auto":
+        return bool(estimator.algorithm != "brute")
+    return width <= MOST_TREE_COLUMNS and estimator.n_neighbors < rows // 2
+
+
+class Vote(NamedTuple):
+    """For each row."""
+
+    predicted: NDArray[Any]
+    proba: Floats | None
+    error: Floats
+    """Of the predicted value, or of the logarithm of the odds."""
+    sure: Bools
+
+    def sure_folds(self, side: Side, data: Data) -> Bools:
+        sure = side.all(self.sure)
+        if not self.error.any():
+            return sure
+        if self.proba is None:
+            residual = side.mean(abs(self.predicted - data.y[side.rows]))
+            return sure & values_are_sure(side.mean(self.error), residual, float(data.y.std()))
+        scores = np.where((self.proba > 0) & (self.proba < 1), self.proba, np.nan)
+        return sure & ranks_are_sure(side, scores, scores * self.error[:, None], data.y)
+
+
+@dataclass(frozen=True, eq=False)
+class Neighbours:
+    """For each row, its nearest training rows in order: more than any model asks for."""
+
+    targets: NDArray[Any]
+    distances: Floats
+    beyond: Floats
+    """No training row that is not listed is nearer than this."""
+    size: Floats
+    """The row's own length, as the estimator sees it. Rounding errors are relative to this."""
+    scale_error: Floats
+    width: int
+    power: float
+
+    @classmethod
+    def in_order(cls, targets: NDArray[Any], distances: Floats, **rest: Any) -> Self:
+        order = np.argsort(distances, axis=1)
+        return cls(*(np.take_along_axis(each, order, 1) for each in (targets, distances)), **rest)
+
+    def vote(self, candidate: Candidate, estimator: Any, by_tree: bool, data: Data) -> Vote:
+        k, exact = estimator.n_neighbors, by_tree or self.power != 2
+        doubt = self._direct_doubt if exact else self._expanded_doubt
+        sure, targets = self._are_settled(k, doubt), self.targets[:, :k]
+        weights, error = None, np.zeros(len(targets))
+        if estimator.weights == "distance":
+            weights, error = self._weights(k, doubt, exact)
+            sure &= error <= RELATIVE / 4
+        if data.task == "classification":
+            proba = _shares(targets, weights, len(data.classes))
+            if weights is not None:
+                second, first = np.sort(proba, axis=1)[:, -2:].T
+                sure &= (first - second > error) & threshold_is_sure(proba, error, candidate, data)
+            threshold = candidate.spec.threshold
+            labels = with_threshold(proba.argmax(axis=1), proba, threshold, data.positive)
+            return Vote(labels, proba, error, sure)
+        targets = np.ascontiguousarray(targets)
+        mean = np.average(targets, axis=1, weights=weights)
+        # The same values summed in the same order give the same bits. Ties can change the order.
+        in_order = (np.diff(self.distances[:, :k]) > doubt[:, 1:k]).all(axis=1) & (weights is None)
+        error = error * np.ptp(targets, axis=1) + ROUNDING * abs(targets).max(axis=1) * ~in_order
+        return Vote(mean, None, error, sure)
+
+    @cached_property
+    def _direct_doubt(self) -> Floats:
+        """How far apart two distances must be for a refit to put them in the same order."""
+        rounding = summing_error(self.width) * (self.distances + self.size[:, None])
+        return 2 * (rounding + self.scale_error[:, None] * self.distances)
+
+    @cached_property
+    def _expanded_doubt(self) -> Floats:
+        expanded = expansion_error(self.size[:, None], self.distances, self.width)
+        return self._direct_doubt + 2 * expanded
+
+    def _are_settled(self, k: int, doubt: Floats) -> Bools:
+        """Whether no tie for the last place could change the targets that are counted."""
+        last, margin = self.distances[:, k - 1], doubt[:, k - 1]
+        settled: Bools = self.beyond - last > margin
+        if k < self.distances.shape[1]:
+            tied = np.flatnonzero(self.distances[:, k] - last <= margin)
+            rivals = abs(self.distances[tied] - last[tied, None]) <= 2 * margin[tied, None]
+            differ = self.targets[tied] != self.targets[tied, k - 1 : k]
+            settled[tied] &= ~(rivals & differ).any(axis=1)
+        return settled
+
+    def _weights(self, k: int, doubt: Floats, exact: bool) -> tuple[Floats, Floats]:
+        """With their relative error. Neighbours at no distance take all the weight."""
+        distances = self.distances[:, :k]
+        touching = distances == 0
+        weights = np.where(touching[:, :1], touching, 1 / distances)
+        error = np.where(touching & exact, 0.0, doubt[:, :k] / distances).max(axis=1)
+        return weights, 2 * error + ROUNDING
+
+
+def _shares(labels: Ints, weights: Floats | None, classes: int) -> Floats:
+    cells = (labels + classes * np.arange(len(labels))[:, None]).ravel()
+    flat = None if weights is None else weights.ravel()
+    totals = np.bincount(cells, flat, minlength=len(labels) * classes).reshape(-1, classes)
+    shares: Floats = totals / totals.sum(axis=1, keepdims=True)
+    return shares

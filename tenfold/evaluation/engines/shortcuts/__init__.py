@@ -1,0 +1,1 @@
+"""What the engines that do without a fit on each fold have in common."""
