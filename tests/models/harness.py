@@ -3,6 +3,7 @@
 import warnings
 
 import numpy as np
+import pytest
 from sklearn.base import clone
 from sklearn.model_selection import KFold
 from sklearn.utils import _safe_indexing
@@ -14,6 +15,7 @@ from tenfold.evaluation.engines.refit import RefitEngine
 from tenfold.evaluation.folds import Folds
 from tenfold.evaluation.models.checks import check_models, check_models_on
 from tenfold.spec.models import ModelSpec
+from tenfold.spec.problem import TenfoldError
 
 
 class ListedFolds(Folds):
@@ -48,6 +50,12 @@ def step(name, columns=None, **params):
 
 def specs(*models):
     return [ModelSpec.model_validate(model) for model in models]
+
+
+def refusal(check, *arguments):
+    with pytest.raises(TenfoldError) as caught:
+        check(*arguments)
+    return caught.value.problem
 
 
 def run(models, data, splits, engine=None, **work):

@@ -61,16 +61,14 @@ def _adaptive(model: Any, features: Any, sizes: Sequence[int], data: Data) -> It
         yield outputs(prefix, features, data)
 
 
-def _booster(limit: Callable[[int], dict[str, Any]]) -> Stages:
-    def stages(model: Any, features: Any, sizes: Sequence[int], data: Data) -> Iterator[Outputs]:
-        ask_proba = model.predict_proba if data.task == "classification" else None
-        for size in sizes:
-            until = limit(size)
-            yield Outputs(
-                model.predict(features, **until), ask_proba and ask_proba(features, **until)
-            )
+def _lightgbm(model: Any, features: Any, sizes: Sequence[int], data: Data) -> Iterator[Outputs]:
+    if model.booster_.current_iteration() < model.n_estimators:
+        raise ValueError("Rounds that found no split left no tree, so trees do not count rounds.")
+    return (outputs(model, features, data, num_iteration=size) for size in sizes)
 
-    return stages
+
+def _xgboost(model: Any, features: Any, sizes: Sequence[int], data: Data) -> Iterator[Outputs]:
+    return (outputs(model, features, data, iteration_range=(0, size)) for size in sizes)
 
 
 def _both_tasks(stem: str, family: Family) -> dict[str, Family]:
@@ -82,6 +80,6 @@ FAMILIES = (
     | _both_tasks("GradientBoosting", Family("n_estimators", _gradient))
     | _both_tasks("HistGradientBoosting", Family("max_iter", _gradient))
     | _both_tasks("AdaBoost", Family("n_estimators", _adaptive))
-    | _both_tasks("LGBM", Family("n_estimators", _booster(lambda size: {"num_iteration": size})))
-    | _both_tasks("XGB", Family("n_estimators", _booster(lambda n: {"iteration_range": (0, n)})))
+    | _both_tasks("LGBM", Family("n_estimators", _lightgbm))
+    | _both_tasks("XGB", Family("n_estimators", _xgboost))
 )

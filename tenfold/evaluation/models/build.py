@@ -110,7 +110,7 @@ def _parts_by_name(owner: Any) -> dict[str, Any]:
     parts = {name: value for name, value in held.items() if hasattr(value, "set_params")}
     for name in NAMED_PARTS:
         if name in held and library_of(type(owner)) == "sklearn":
-            parts |= {item[0]: item[1] for item in held[name]}
+            parts |= {item[0]: item[1] for item in getattr(owner, name)}
     return parts
 
 

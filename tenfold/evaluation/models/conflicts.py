@@ -1,9 +1,9 @@
-"""Parameters that are each valid but cannot go together. scikit-learn says so only in fit."""
+"""Faults that scikit-learn reports only in fit: mostly valid parameters that cannot go together."""
 
 from typing import Any
 
 from tenfold.evaluation.models.learner import FORESTS
-from tenfold.evaluation.models.nesting import is_a, walk
+from tenfold.evaluation.models.nesting import is_a, library_of, walk
 from tenfold.spec.problem import TenfoldError
 
 
@@ -17,6 +17,11 @@ def check_conflicts(estimator: Any, pointer: str) -> None:
 
 
 def _raise_if_conflicting(part: Any) -> None:
+    scoring = getattr(part, "scoring", None) if library_of(type(part)) == "sklearn" else None
+    if isinstance(scoring, str) and scoring not in ("loss", "warn"):
+        from sklearn.metrics import get_scorer
+
+        get_scorer(scoring)
     if is_a(part, "LogisticRegression"):
         from sklearn.linear_model._logistic import _check_solver
 

@@ -46,6 +46,8 @@ def _objection(cls: type, name: str, value: Any) -> str | None:
         return f"{_FIXED[name][1]}. Leave it out"
     if library_of(cls) in EXTRAS and isinstance(value, list) and not _only_numbers(value):
         return "a list may hold only numbers"
+    if name.endswith(("_params", "_args")) and isinstance(value, dict) and IGNORED & value.keys():
+        return "the service sets thread counts. Leave that key out"
     if name == "cv" and (value == "prefit" or isinstance(value, list)):
         return f"{_FITTED} on other rows. Give a number of folds or a splitter"
     if name in ("kernel", "metric") and value == "precomputed":

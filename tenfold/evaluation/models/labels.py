@@ -27,14 +27,18 @@ def translate_labels(part: Any, path: Path, data: Data) -> None:
         "most_frequent",
     ):
         part.outlier_label = _code(part.outlier_label, classes, "outlier_label")
-    scoring = getattr(part, "scoring", None)
-    if scoring in _SCORERS_OF_ONE_CLASS and data.positive == 0 and not two_sided:
-        from sklearn import metrics
+    # LogisticRegressionCV always scores the last class, and refuses to be told otherwise.
+    retarget = data.positive == 0 and not two_sided and not is_a(part, "LogisticRegressionCV")
+    if retarget and getattr(part, "scoring", None) in _SCORERS_OF_ONE_CLASS:
+        part.scoring = _scorer_of_first_class(part.scoring)
 
-        ranks = scoring == "average_precision"
-        method = ("decision_function", "predict_proba") if ranks else "predict"
-        score = getattr(metrics, f"{scoring}_score")
-        part.scoring = metrics.make_scorer(score, response_method=method, pos_label=0)
+
+def _scorer_of_first_class(name: str) -> Any:
+    from sklearn import metrics
+
+    method = ("decision_function", "predict_proba") if name == "average_precision" else "predict"
+    score = getattr(metrics, f"{name}_score")
+    return metrics.make_scorer(score, response_method=method, pos_label=0)
 
 
 def _class_weights(sent: dict[str, Any], classes: tuple[Any, ...]) -> dict[int, float]:

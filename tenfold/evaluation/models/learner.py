@@ -10,6 +10,7 @@ from tenfold.evaluation.models.build import build_estimator
 from tenfold.evaluation.models.nesting import is_a, last_step, reads_names
 from tenfold.evaluation.models.outputs import Outputs, aligned, with_threshold
 from tenfold.evaluation.models.template import Template
+from tenfold.evaluation.models.trees import unchecked
 from tenfold.evaluation.models.weights import weight_argument
 from tenfold.evaluation.preprocessing.raw import as_input
 from tenfold.spec.models import ModelSpec
@@ -33,11 +34,11 @@ class Learner:
 
     def fit(self, features: Any, rows: Ints, threads: int = 1) -> Any:
         model, y = self._template.for_rows(rows), self._data.y[rows]
-        features = as_input(features, model)
+        features, arguments = unchecked(model, as_input(features, model))
         if self._renumbers:
             y = np.unique(y, return_inverse=True)[1]
-        weight = self._data.weight
-        arguments = {} if weight is None else {self._weights_as: weight[rows]}
+        if self._data.weight is not None:
+            arguments[self._weights_as] = self._data.weight[rows]
         if threads > 1 and is_a(model, *FORESTS) and features.size >= _THREADS_PAY_FROM_CELLS:
             # Each tree has its own seed. Predicting stays on one thread, which fixes a sum's order.
             model.n_jobs = threads

@@ -1,11 +1,14 @@
 """Looking inside a built estimator."""
 
 import inspect
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 from typing import Any
 
 from tenfold.spec.base import Task
+
+Path = tuple[tuple[Any, str], ...]
+"""The owners of a nested part, outermost first, each with the parameter that holds the next."""
 
 
 def is_a(part: Any, *names: str) -> bool:
@@ -18,14 +21,16 @@ def library_of(cls: type) -> str:
     return package if package in ("sklearn", "lightgbm", "xgboost") else "plugin"
 
 
-@cache
-def signature_of(cls: type) -> Mapping[str, inspect.Parameter]:
+def _declared(cls: type) -> Mapping[str, inspect.Parameter]:
     found = inspect.signature(cls).parameters.values()
     return {
         each.name: each
         for each in found
         if each.kind not in (each.VAR_KEYWORD, each.VAR_POSITIONAL)
     }
+
+
+signature_of: Callable[[type], Mapping[str, inspect.Parameter]] = cache(_declared)
 
 
 def children(part: Any) -> Iterator[tuple[str, Any]]:
@@ -40,14 +45,11 @@ def children(part: Any) -> Iterator[tuple[str, Any]]:
                 yield name, each
 
 
-def walk(part: Any, path: tuple[tuple[Any, str], ...] = ()) -> Iterator[tuple[Any, "Path"]]:
+def walk(part: Any, path: Path = ()) -> Iterator[tuple[Any, Path]]:
     """It and all that it holds, each with the owners and parameters that lead there."""
     yield part, path
     for name, child in children(part):
         yield from walk(child, (*path, (part, name)))
-
-
-Path = tuple[tuple[Any, str], ...]
 
 
 def last_step(estimator: Any) -> Any:

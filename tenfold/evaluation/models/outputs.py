@@ -9,10 +9,11 @@ from scipy.special import expit
 from tenfold.evaluation.arrays import Floats, Ints
 from tenfold.evaluation.data import Data
 from tenfold.evaluation.models.nesting import is_a
+from tenfold.evaluation.models.trees import TREES, unchecked
 
 # Their `predict` is the largest of their probabilities, or of their decision scores.
 _BY_PROBA = (
-    *("DecisionTreeClassifier", "ExtraTreeClassifier", "BaggingClassifier", "LGBMClassifier"),
+    *(*TREES, "BaggingClassifier", "LGBMClassifier"),
     *("RandomForestClassifier", "ExtraTreesClassifier", "CalibratedClassifierCV"),
 )
 _BY_DECISION = (
@@ -28,14 +29,20 @@ class Outputs(NamedTuple):
     decision: Floats | None = None
 
 
-def outputs(model: Any, features: Any, data: Data) -> Outputs:
+def outputs(model: Any, features: Any, data: Data, **keywords: Any) -> Outputs:
     """In the model's own terms: a column for each class that it was trained on."""
+    features, skipping = unchecked(model, features)
+
+    def ask(method: str) -> Any:
+        offered = hasattr(model, method)
+        return getattr(model, method)(features, **keywords, **skipping) if offered else None
+
     if data.task == "regression":
-        return Outputs(model.predict(features))
-    decision = model.decision_function(features) if hasattr(model, "decision_function") else None
+        return Outputs(ask("predict"))
+    decision = ask("decision_function")
     if decision is not None and (derived := from_decision(model, decision)) is not None:
         return derived
-    proba = model.predict_proba(features) if hasattr(model, "predict_proba") else None
+    proba = ask("predict_proba")
     uniform_vote = is_a(model, "KNeighborsClassifier") and model.weights == "uniform"
     if proba is not None and (uniform_vote or is_a(model, *_BY_PROBA)):
         return Outputs(model.classes_[proba.argmax(axis=1)], proba, decision)
@@ -43,7 +50,7 @@ def outputs(model: Any, features: Any, data: Data) -> Outputs:
     two_class_svc = is_a(model, "SVC", "NuSVC") and len(model.classes_) == 2
     if decision is not None and (is_a(model, *_BY_DECISION) or (two_class_svc and decision.all())):
         return Outputs(_best_class(model, decision), proba, decision)
-    return Outputs(model.predict(features), proba, decision)
+    return Outputs(ask("predict"), proba, decision)
 
 
 def from_decision(model: Any, decision: Floats) -> Outputs | None:

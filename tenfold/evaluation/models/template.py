@@ -1,6 +1,6 @@
 """A built estimator or transformer, set up for one job's data, to be copied for each fit."""
 
-from copy import deepcopy
+from copy import copy, deepcopy
 from functools import partial
 from typing import Any
 
@@ -15,8 +15,11 @@ class Template:
     def __init__(self, prototype: Any, data: Data, seed: int) -> None:
         self.prototype, self._data = prototype, data
         ordered = data.group is not None or data.time is not None
+        parts = list(walk(prototype))
+        # scikit-learn's own classes never change a parameter's value, so copies can share them.
+        self._flat = len(parts) == 1 and library_of(type(prototype)) == "sklearn"
         self._splits_inside = False
-        for part, path in list(walk(prototype)):
+        for part, path in parts:
             takes_ours = ordered and accepts_splits(part, path)
             self._splits_inside |= takes_ours
             _seed(part, seed)
@@ -28,12 +31,12 @@ class Template:
 
     def for_rows(self, rows: Ints) -> Any:
         """A new, unfitted copy, to be fitted on these rows."""
-        copy = deepcopy(self.prototype)
+        fresh = copy(self.prototype) if self._flat else deepcopy(self.prototype)
         if self._splits_inside:
-            for part, path in list(walk(copy)):
+            for part, path in list(walk(fresh)):
                 if accepts_splits(part, path):
                     give_splits(part, self._data, rows)
-        return copy
+        return fresh
 
 
 def _seed(part: Any, seed: int) -> None:

@@ -156,7 +156,7 @@ def _join(blocks: Sequence[_Block], *, stacked: bool) -> _Block:
 
 def _sparse_stack(parts: Sequence[Any]) -> Any:
     numeric = [part if sparse.issparse(part) else np.asarray(part, dtype=float) for part in parts]
-    return sparse.hstack([sparse.csr_matrix(part) for part in numeric], format="csr")
+    return sparse.hstack(numeric).tocsr()
 
 
 def _dense_stack(parts: Sequence[Any]) -> Any:
