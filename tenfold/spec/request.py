@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from pydantic import ConfigDict, Field, StrictBool, StringConstraints, model_validator
 
 from tenfold.spec.base import Name, Spec, Task
-from tenfold.spec.cv import CV, with_method
+from tenfold.spec.cv import CV, for_dated_rows
 from tenfold.spec.dataset import DatasetRef
 from tenfold.spec.gate import GateRule
 from tenfold.spec.limits import LIMITS
@@ -58,7 +58,7 @@ class JobRequest(Spec):
     def _dated_rows_split_by_time(cls, request: Any) -> Any:
         match request:
             case {"dataset": {"time": str()} | DatasetRef(time=str())}:
-                return {**request, "cv": with_method(request.get("cv") or {}, "time_series")}
+                return {**request, "cv": for_dated_rows(request.get("cv") or {})}
         return request
 
     @property

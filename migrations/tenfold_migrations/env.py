@@ -1,0 +1,14 @@
+"""Alembic's entry point. On its own command line it uses the database in the settings."""
+
+from contextlib import nullcontext
+
+from alembic import context
+
+from tenfold.jobs.database import Database
+from tenfold.jobs.tables import metadata
+from tenfold.settings import Settings
+
+given = context.config.attributes.get("connection")
+with nullcontext(given) if given else Database(Settings()).writing() as connection:
+    context.configure(connection, target_metadata=metadata)
+    context.run_migrations()

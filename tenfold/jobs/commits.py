@@ -1,0 +1,109 @@
+"""Writing what a unit produced: in one transaction, and only for the attempt that holds it."""
+
+from itertools import repeat
+from typing import Any
+
+from sqlalchemy import Connection, insert, update
+
+from tenfold.jobs import counters
+from tenfold.jobs.columns import now
+from tenfold.jobs.datasets import add_read
+from tenfold.jobs.deployment import Deployment
+from tenfold.jobs.dispatch import add_lanes, dispatch
+from tenfold.jobs.ending import end_job
+from tenfold.jobs.lanes import EXTERNAL, Lane
+from tenfold.jobs.leases import close_unit, fail_models, lock_job
+from tenfold.jobs.messages import Order, Prepared, Ran
+from tenfold.jobs.tables import folds, jobs, outputs, results, units
+from tenfold.spec.job import Outcome
+from tenfold.spec.problem import Problem, TenfoldError
+
+AWAITING_PREDICTIONS = "The held-out predictions of an external model."
+
+
+def commit_plan(
+    deployment: Deployment, order: Order, prepared: Prepared, lanes: list[Lane]
+) -> None:
+    job = prepared.job
+    changes: dict[str, Any] = {
+        "request": job.request,
+        "versions": prepared.versions,
+        "total": prepared.folds * len(prepared.names),
+    }
+    if any(lane.engine == EXTERNAL for lane in lanes):
+        changes["waiting_for"] = AWAITING_PREDICTIONS
+    with deployment.changing() as connection:
+        if not (lock_job(connection, job.seq) and close_unit(connection, order)):
+            return
+        if prepared.snapshot is not None:
+            changes["dataset"] = add_read(
+                connection, deployment, job.project, job.request["dataset"], prepared.snapshot
+            )
+        connection.execute(update(jobs).where(jobs.c.seq == job.seq), changes)
+        named = enumerate(zip(prepared.names, prepared.reuse_keys, strict=True))
+        connection.execute(
+            insert(results),
+            [{"job": job.seq, "model": at, "name": n, "reuse_key": key} for at, (n, key) in named],
+        )
+        add_lanes(connection, job.seq, lanes)
+        dispatch(connection, job.seq, order.slots)
+
+
+def commit_folds(deployment: Deployment, order: Order, ran: Ran) -> None:
+    increments = counters.fold_times(ran.fold_rows.get("fit_seconds", []))
+    with deployment.changing() as connection:
+        job = lock_job(connection, order.job.seq)
+        if job is None or (unit := close_unit(connection, order)) is None:
+            return
+        if ran.outputs:
+            _insert_folds(connection, job.seq, ran.fold_rows)
+            connection.execute(insert(outputs), [vars(o) | {"job": job.seq} for o in ran.outputs])
+            done = job.done + sum(output.folds for output in ran.outputs)
+            elapsed = max((now() - job.started_at).total_seconds(), 0)
+            progress = {"done": done, "eta_seconds": round(elapsed * (job.total / done - 1), 1)}
+            connection.execute(update(jobs).where(jobs.c.seq == job.seq), progress)
+        fail_models(connection, job.seq, ran.errors)
+        if ran.seconds_per_fold is not None:
+            pace = {"seconds_per_fold": ran.seconds_per_fold}
+            connection.execute(update(units).where(units.c.id == unit.cut_from), pace)
+        if ran.remaining is not None:
+            add_lanes(connection, job.seq, [ran.remaining], ran.seconds_per_fold)
+        add_lanes(connection, job.seq, ran.declined)
+        dispatch(connection, job.seq, order.slots)
+        counters.add(connection, increments)
+
+
+def _insert_folds(connection: Connection, job: int, columns: dict[str, list[Any]]) -> None:
+    """Straight to the driver: building a million rows' parameters would outlast their fits."""
+    into = f"INSERT INTO folds (job, {', '.join(columns)})"
+    if connection.dialect.name == "sqlite":
+        rows = list(zip(repeat(job), *columns.values()))
+        connection.exec_driver_sql(f"{into} VALUES (?{', ?' * len(columns)})", rows)
+        return
+    # Not COPY: Postgres has no time-out for a client that freezes in the middle of one.
+    types = (folds.c[name].type.compile(connection.dialect) for name in columns)
+    arrays = ", ".join(f"unnest(string_to_array(%s, E'\\n', 'None'))::{kind}" for kind in types)
+    lines = ["\n".join(map(str, values)) for values in columns.values()]
+    connection.exec_driver_sql(f"{into} SELECT %s, {arrays}", (job, *lines))
+
+
+def commit_outcome(deployment: Deployment, order: Order, outcome: Outcome) -> None:
+    failed = [(result.model, result.error) for result in outcome.results if result.error]
+    error = None
+    if failed:
+        model, cause = failed[0]
+        detail = f"{len(failed)} of {len(outcome.results)} models failed. {model}: {cause.detail}"
+        error = TenfoldError("model_failed", detail).problem
+    with deployment.changing() as connection:
+        if lock_job(connection, order.job.seq) and close_unit(connection, order):
+            end_job(connection, order.job.seq, "failed" if error else "succeeded", outcome, error)
+
+
+def commit_error(deployment: Deployment, order: Order, problem: Problem) -> None:
+    """An error that another try would only repeat."""
+    if order.lane is not None:
+        commit_folds(deployment, order, Ran(errors=dict.fromkeys(order.lane.models, problem)))
+        return
+    with deployment.changing() as connection:
+        if lock_job(connection, order.job.seq) and close_unit(connection, order):
+            end_job(connection, order.job.seq, "failed", error=problem)

@@ -1,0 +1,137 @@
+"""Which project holds which snapshot, and when its file can go."""
+
+import json
+from contextlib import suppress
+from hashlib import sha256
+from typing import Any
+from uuid import uuid4
+
+from sqlalchemy import Connection, delete, exists, insert, select, update
+
+from tenfold.datasets.snapshots import remove_snapshot, snapshot_exists
+from tenfold.jobs.columns import now
+from tenfold.jobs.database import Record, upsert
+from tenfold.jobs.deployment import Deployment
+from tenfold.jobs.pages import owned, page
+from tenfold.jobs.tables import datasets, jobs, snapshots
+from tenfold.spec.dataset import Dataset, Snapshot
+from tenfold.spec.job import Page
+from tenfold.spec.problem import TenfoldError
+
+VISIBLE = (
+    select(datasets, *snapshots.c["sha256", "rows", "columns"])
+    .join_from(datasets, snapshots)
+    .where(datasets.c.state != "deleted")
+)
+UNUSED = (datasets.c.state != "uploaded") & ~exists().where(jobs.c.dataset == datasets.c.seq)
+
+
+def _hold(connection: Connection, deployment: Deployment, snapshot: Snapshot) -> None:
+    """Lock the snapshot's row, then see that a delete of equal content has not taken its file."""
+    hold = upsert(connection, snapshots).values(snapshot.model_dump())
+    connection.execute(
+        hold.on_conflict_do_update(index_elements=["key"], set_={"key": snapshot.key})
+    )
+    if not snapshot_exists(snapshot.key, deployment.store):
+        detail = "The data was removed from the store while it was being added. Try again."
+        raise TenfoldError("store_unavailable", detail, status=503)
+
+
+def _add(connection: Connection, **columns: Any) -> Record:
+    added = insert(datasets).values(id=uuid4().hex, created_at=now(), **columns)
+    return connection.execute(added.returning(datasets.c.seq, datasets.c.id)).one()
+
+
+def add_upload(deployment: Deployment, project: str, name: str, snapshot: Snapshot) -> Dataset:
+    with deployment.changing() as connection:
+        _hold(connection, deployment, snapshot)
+        row = _add(connection, project=project, name=name, snapshot=snapshot.key, state="uploaded")
+        return _described(find_dataset(connection, project, row.id))
+
+
+def _source_hash(ref: dict[str, Any]) -> str:
+    source = [ref.get(name) for name in ("uri", "connection", "table", "query", "read")]
+    return sha256(json.dumps(source, sort_keys=True).encode()).hexdigest()
+
+
+def find_read(connection: Connection, project: str, ref: dict[str, Any]) -> Record | None:
+    """What an earlier job of this project read from the same source, with the pinned hash."""
+    return connection.execute(
+        VISIBLE.where(
+            datasets.c.project == project,
+            datasets.c.source == _source_hash(ref),
+            snapshots.c.sha256 == ref["sha256"],
+        )
+        .order_by(datasets.c.seq.desc())
+        .with_for_update(of=datasets, read=True)
+    ).first()
+
+
+def add_read(
+    connection: Connection,
+    deployment: Deployment,
+    project: str,
+    ref: dict[str, Any],
+    snapshot: Snapshot,
+) -> int:
+    """Record what a job read from a source, once for each content."""
+    _hold(connection, deployment, snapshot)
+    known = find_read(connection, project, ref)
+    if known is None or known.snapshot != snapshot.key:
+        known = _add(
+            connection,
+            project=project,
+            name=ref.get("uri") or f"{ref['connection']}: {ref.get('table', 'query')}",
+            snapshot=snapshot.key,
+            state="read",
+            source=_source_hash(ref),
+        )
+    return int(known.seq)
+
+
+def find_dataset(connection: Connection, project: str, id_: str, hold: bool = False) -> Record:
+    """With `hold`, it cannot be deleted until the transaction ends."""
+    query = VISIBLE.with_for_update(of=datasets, read=True) if hold else VISIBLE
+    return owned(connection, query, datasets, project, id_)
+
+
+def _described(row: Record) -> Dataset:
+    return Dataset.model_validate(row, from_attributes=True)
+
+
+def get_dataset(deployment: Deployment, project: str, dataset_id: str) -> Dataset:
+    with deployment.database.reading() as connection:
+        return _described(find_dataset(connection, project, dataset_id))
+
+
+def list_datasets(
+    deployment: Deployment, project: str, limit: int, cursor: str | None
+) -> Page[Dataset]:
+    with deployment.database.reading() as connection:
+        query = VISIBLE.where(datasets.c.project == project)
+        rows, next_cursor = page(connection, query, [datasets.c.seq], limit, cursor)
+    return Page(items=[_described(row) for row in rows], next_cursor=next_cursor)
+
+
+def delete_dataset(deployment: Deployment, project: str, dataset_id: str) -> None:
+    """Hides it at once. Its file stays while a job uses it."""
+    with deployment.changing() as connection:
+        seq = find_dataset(connection, project, dataset_id).seq
+        connection.execute(update(datasets).where(datasets.c.seq == seq).values(state="deleted"))
+    free_unused(deployment, seq)
+
+
+def free_unused(deployment: Deployment, only: int | None = None) -> None:
+    """Remove datasets that nothing needs. If the store is away, a later sweep does it."""
+    unused = select(datasets.c.seq, datasets.c.snapshot).where(UNUSED)
+    with deployment.database.reading() as connection:
+        found = connection.execute(unused if only is None else unused.filter_by(seq=only)).all()
+    for seq, key in found:
+        with suppress(TenfoldError), deployment.changing() as connection:
+            # With both locks held, no job or upload can take up the snapshot unseen.
+            connection.execute(select(snapshots.c.key).filter_by(key=key).with_for_update())
+            connection.execute(select(datasets.c.seq).filter_by(seq=seq).with_for_update())
+            connection.execute(delete(datasets).where(datasets.c.seq == seq, UNUSED))
+            orphan = (snapshots.c.key == key) & ~exists().where(datasets.c.snapshot == key)
+            if connection.execute(delete(snapshots).where(orphan)).rowcount:
+                remove_snapshot(key, deployment.store)

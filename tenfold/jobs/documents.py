@@ -1,0 +1,144 @@
+"""Reading jobs and their fold results back."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic_core import to_json
+from sqlalchemy import Select, bindparam, select
+
+from tenfold.jobs.database import Record
+from tenfold.jobs.deployment import Deployment
+from tenfold.jobs.dispatch import LIVE_SLOTS
+from tenfold.jobs.pages import owned, page
+from tenfold.jobs.tables import datasets, folds, jobs, labels, results, snapshots
+from tenfold.spec.job import UNFINISHED, FoldResult, Job, Outcome, Page, Status
+from tenfold.spec.names import suggestion
+from tenfold.spec.problem import TenfoldError
+
+NO_WORKER = "A worker: none is alive. Start one with `tenfold worker`."
+NO_OUTCOME = Outcome().model_dump_json()
+DOCUMENTS = select(
+    jobs,
+    datasets.c.id.label("dataset_id"),
+    *snapshots.c["sha256", "rows"],
+    LIVE_SLOTS.label("slots"),
+).select_from(jobs.outerjoin(datasets).outerjoin(snapshots))
+RUNNING_AMONG = select(jobs.c.id).where(
+    jobs.c.id.in_(bindparam("ids", expanding=True)), jobs.c.finished_at.is_(None)
+)
+
+
+@dataclass(frozen=True)
+class Document:
+    """A `Job`, already as JSON."""
+
+    json: bytes
+    finished: bool
+
+    def parsed(self) -> Job:
+        return Job.model_validate_json(self.json)
+
+
+def _document(job: Record) -> Document:
+    finished = job.status not in UNFINISHED
+    state = {
+        "id": job.id,
+        "status": job.status,
+        "waiting_for": job.waiting_for if finished or job.slots else NO_WORKER,
+        "progress": {"done": job.done, "total": job.total, "eta_seconds": job.eta_seconds},
+        "request": job.request,
+        "dataset": job.dataset and {"id": job.dataset_id, "sha256": job.sha256, "rows": job.rows},
+        "versions": job.versions,
+        "error": job.error,
+        "created_at": job.created_at,
+        "started_at": job.started_at,
+        "finished_at": job.finished_at,
+    }
+    outcome = (job.outcome or NO_OUTCOME).encode()
+    return Document(to_json(state)[:-1] + b"," + outcome[1:], finished)
+
+
+def get_job(deployment: Deployment, project: str, job_id: str) -> Document:
+    with deployment.database.reading() as connection:
+        return _document(owned(connection, DOCUMENTS, jobs, project, job_id))
+
+
+def still_running(deployment: Deployment, job_ids: Collection[str]) -> set[str]:
+    with deployment.database.reading() as connection:
+        return set(connection.scalars(RUNNING_AMONG, {"ids": list(job_ids)}))
+
+
+def with_labels(
+    query: Select[*tuple[Any, ...]], job: Any, wanted: Sequence[str]
+) -> Select[*tuple[Any, ...]]:
+    """Keep the rows whose `job` has every one of these `key:value` labels."""
+    for label in wanted:
+        key, colon, value = label.partition(":")
+        if not colon:
+            raise TenfoldError("invalid_label", f"Write the label {label!r} as key:value.")
+        has = labels.alias()
+        query = query.join(has, (has.c.job == job) & (has.c.key == key) & (has.c.value == value))
+    return query
+
+
+def list_jobs(
+    deployment: Deployment,
+    project: str,
+    status: Status | None,
+    wanted_labels: Sequence[str],
+    limit: int,
+    cursor: str | None,
+) -> tuple[list[Document], str | None]:
+    query = with_labels(DOCUMENTS.where(jobs.c.project == project), jobs.c.seq, wanted_labels)
+    if status is not None:
+        query = query.where(jobs.c.status == status)
+    with deployment.database.reading() as connection:
+        rows, next_cursor = page(connection, query, [jobs.c.seq], limit, cursor)
+    return [_document(row) for row in rows], next_cursor
+
+
+def model_number(names: Sequence[str], model: str) -> int:
+    if model not in names:
+        detail = f"This job has no model {model!r}. {suggestion(model, names)}"
+        raise TenfoldError("unknown_model", detail)
+    return names.index(model)
+
+
+def list_folds(
+    deployment: Deployment,
+    project: str,
+    job_id: str,
+    model: str | None,
+    limit: int,
+    cursor: str | None,
+) -> Page[FoldResult]:
+    with deployment.database.reading() as connection:
+        job = owned(connection, select(*jobs.c["seq", "request"]), jobs, project, job_id)
+        named = select(results.c.name).filter_by(job=job.seq).order_by(results.c.model)
+        names = connection.scalars(named).all()
+        if not names:
+            return Page(items=[], next_cursor=None)
+        query = select(folds).filter_by(job=job.seq)
+        if model is not None:
+            query = query.filter_by(model=model_number(names, model))
+        keys = [folds.c.model, folds.c.fold]
+        rows, next_cursor = page(connection, query, keys, limit, cursor, descending=False)
+
+    def by_metric(scores: list[float | None]) -> dict[str, float | None]:
+        return dict(zip(job.request["metrics"], scores, strict=True))
+
+    items = [
+        FoldResult(
+            model=names[row.model],
+            fold=row.fold,
+            n_train=row.n_train,
+            n_test=row.n_test,
+            scores=by_metric(row.scores),
+            fit_seconds=row.fit_seconds,
+            train_scores=row.train_scores and by_metric(row.train_scores),
+            chosen_params=row.chosen_params,
+        )
+        for row in rows
+    ]
+    return Page(items=items, next_cursor=next_cursor)

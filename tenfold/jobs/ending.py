@@ -1,0 +1,74 @@
+"""How a job ends, and how it is removed."""
+
+from contextlib import suppress
+
+from sqlalchemy import Connection, delete, insert, select, update
+
+from tenfold.jobs import counters
+from tenfold.jobs.columns import Clock, now
+from tenfold.jobs.datasets import free_unused
+from tenfold.jobs.deployment import Deployment
+from tenfold.jobs.messages import job_folder
+from tenfold.jobs.tables import folds, jobs, trash, units
+from tenfold.spec.job import Outcome, Status
+from tenfold.spec.problem import Problem, TenfoldError, not_found
+
+
+def end_job(
+    connection: Connection,
+    job: int,
+    status: Status,
+    outcome: Outcome | None = None,
+    error: Problem | None = None,
+) -> bool:
+    """The one way to a final status. Workers stop a fit when they find its unit gone."""
+    ended = connection.execute(
+        update(jobs)
+        .where(jobs.c.seq == job, jobs.c.finished_at.is_(None))
+        .values(
+            status=status,
+            outcome=outcome and outcome.model_dump_json(),
+            error=error and error.model_dump(),
+            finished_at=now(),
+            eta_seconds=0,
+            deadline=None,
+            waiting_for=None,
+        )
+        .returning(jobs.c.seq)
+    ).first()
+    if ended is None:
+        return False
+    connection.execute(delete(units).where(units.c.job == job))
+    counters.add(connection, {("jobs_ended", status): 1})
+    return True
+
+
+def cancel_job(deployment: Deployment, project: str, job_id: str) -> None:
+    find = select(*jobs.c["seq", "status"]).where(jobs.c.id == job_id, jobs.c.project == project)
+    with deployment.changing() as connection:
+        job = connection.execute(find.with_for_update()).first()
+        if job is None:
+            raise not_found("job", job_id)
+        if not end_job(connection, job.seq, "cancelled") and job.status != "cancelled":
+            detail = f"Job {job_id} has already {job.status}, so there is nothing to cancel."
+            raise TenfoldError("job_finished", detail, status=409)
+
+
+def delete_job(deployment: Deployment, project: str, job_id: str) -> None:
+    """Stops the job if it is running, and frees its rows and files."""
+    with deployment.changing() as connection:
+        job = connection.execute(
+            delete(jobs)
+            .where(jobs.c.id == job_id, jobs.c.project == project)
+            .returning(jobs.c.seq, jobs.c.dataset)
+        ).first()
+        if job is None:
+            raise not_found("job", job_id)
+        connection.execute(delete(folds).where(folds.c.job == job.seq))
+        # A fit that has not yet heard may write once more, so the folder is cleared again later.
+        due = Clock() + deployment.settings.lease_seconds
+        connection.execute(insert(trash).values(folder=job_folder(job_id), due=due))
+    with suppress(TenfoldError):
+        deployment.store.remove(job_folder(job_id))
+    if job.dataset is not None:
+        free_unused(deployment, job.dataset)

@@ -1,0 +1,163 @@
+"""A job's predictions and splits, as streams of table pieces."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from sqlalchemy import select
+
+from tenfold.evaluation.candidates import Candidate
+from tenfold.evaluation.data import Column
+from tenfold.evaluation.diagnostics import diagnose
+from tenfold.evaluation.predictions import Predictions
+from tenfold.jobs.deployment import Deployment
+from tenfold.jobs.documents import get_job, model_number
+from tenfold.jobs.files import read_batch, read_predictions
+from tenfold.jobs.messages import JobRef
+from tenfold.jobs.opened import OpenedJob
+from tenfold.jobs.pages import owned
+from tenfold.jobs.stored import outputs_of
+from tenfold.jobs.tables import datasets, jobs
+from tenfold.spec.diagnostics import Diagnostics
+from tenfold.spec.names import match_column
+from tenfold.spec.problem import TenfoldError
+
+ROWS_PER_PIECE = 100_000
+ROLES = pa.array(["train", "test"])
+
+
+@dataclass(frozen=True)
+class TableStream:
+    schema: Any
+    pieces: Iterator[Any]
+    """Arrow record batches, made as they are asked for."""
+
+
+def open_job(deployment: Deployment, project: str, job_id: str, ended: bool = False) -> OpenedJob:
+    """A job whose folds are planned or, with `ended`, one that has reached a final status."""
+    query = select(jobs, datasets.c.snapshot).select_from(jobs.outerjoin(datasets))
+    with deployment.database.reading() as connection:
+        job = owned(connection, query, jobs, project, job_id)
+    if job.finished_at is None and (ended or not job.total):
+        detail = f"Job {job_id} is {job.status}, and has not got that far. Try again later."
+        raise TenfoldError("job_not_ready", detail, status=409)
+    if not job.total:
+        detail = f"Job {job_id} ended ({job.status}) before its folds were made."
+        raise TenfoldError("job_has_no_folds", detail, status=409)
+    return OpenedJob(JobRef(job.seq, job.id, project, job.request, job.snapshot), deployment.store)
+
+
+def _complete_models(
+    deployment: Deployment, job: OpenedJob, model: str | None
+) -> dict[Candidate, list[str]]:
+    """The files of each model that ran every fold. Part of a model's would pass for the whole."""
+    wanted = job.candidates
+    if model is not None:
+        wanted = [wanted[model_number([candidate.name for candidate in wanted], model)]]
+    with deployment.database.reading() as connection:
+        stored = outputs_of(connection, job.ref.seq, [candidate.index for candidate in wanted])
+    complete = {
+        candidate: [output.file for output in stored[candidate.index]]
+        for candidate in wanted
+        if sum(output.folds for output in stored[candidate.index]) == job.folds.count
+    }
+    if not complete:
+        detail = (
+            f"{'No model' if model is None else f'{model!r} never'} ran every fold of this job."
+        )
+        raise TenfoldError("no_predictions", detail, status=409)
+    return complete
+
+
+def _score_columns(job: OpenedJob, held: Predictions) -> dict[str, Any]:
+    columns = {}
+    for kind, scores in (("proba", held.proba), ("decision", held.decision)):
+        if scores is not None and scores.ndim == 1:
+            columns[kind] = scores
+        elif scores is not None:
+            spelled = (str(c).lower() if isinstance(c, bool) else c for c in job.data.classes)
+            columns |= {f"{kind}_{label}": scores[:, at] for at, label in enumerate(spelled)}
+    return columns
+
+
+def predictions_table(
+    deployment: Deployment, project: str, job_id: str, model: str | None = None
+) -> TableStream:
+    job = open_job(deployment, project, job_id, ended=True)
+    complete, data = _complete_models(deployment, job, model), job.data
+    classes = pa.array(data.classes) if data.classes else None
+    target_type = pa.float64() if classes is None else classes.type
+    score_names: dict[str, Any] = {}
+    for candidate, files in complete.items():
+        sample = read_batch(job.store, files[0], candidate.index, candidate).test
+        score_names |= dict.fromkeys(_score_columns(job, sample), pa.float64())
+    schema = pa.schema(
+        {"model": pa.string(), "fold": pa.int64(), "row": pa.int64()}
+        | {"actual": target_type, "predicted": target_type}
+        | {name: pa.float64() for name in sorted(score_names, key=lambda n: n[0] != "p")}
+    )
+
+    def pieces() -> Iterator[Any]:
+        for candidate, files in complete.items():
+            held = read_predictions(job.store, files, candidate)
+            scores = _score_columns(job, held)
+            for start in range(0, len(held.rows), ROWS_PER_PIECE):
+                part = slice(start, start + ROWS_PER_PIECE)
+                rows = held.rows[part]
+                owner = np.searchsorted(held.offsets, start + np.arange(len(rows)), "right") - 1
+                targets = data.y[rows], held.predicted[part]
+                columns = [pa.repeat(candidate.name, len(rows)), held.folds[owner], data.rows[rows]]
+                columns += targets if classes is None else map(classes.take, targets)
+                columns += [
+                    scores[name][part] if name in scores else pa.nulls(len(rows), pa.float64())
+                    for name in schema.names[len(columns) :]
+                ]
+                yield pa.record_batch(columns, schema=schema)
+
+    return TableStream(schema, pieces())
+
+
+def splits_table(
+    deployment: Deployment, project: str, job_id: str, fold: int | None = None
+) -> TableStream:
+    job = open_job(deployment, project, job_id)
+    folds, positions = job.folds, job.data.rows
+    if fold is not None and fold >= folds.count:
+        detail = f"There is no fold {fold}: this job's are numbered 0 to {folds.count - 1}."
+        raise TenfoldError("unknown_fold", detail)
+    wanted = range(folds.count) if fold is None else range(fold, fold + 1)
+    schema = pa.schema({"fold": pa.int64(), "row": pa.int64(), "role": pa.string()})
+    folds_per_piece = max(1, ROWS_PER_PIECE // len(positions))
+
+    def pieces() -> Iterator[Any]:
+        for start in range(0, len(wanted), folds_per_piece):
+            numbers = wanted[start : start + folds_per_piece]
+            sides = [side for number in numbers for side in folds.split(number)]
+            side = np.repeat(np.arange(len(sides)), [len(each) for each in sides])
+            rows = positions[np.concatenate(sides)]
+            whole = pa.record_batch(
+                [numbers[0] + side // 2, rows, ROLES.take(side % 2)], schema=schema
+            )
+            yield from (
+                whole.slice(at, ROWS_PER_PIECE) for at in range(0, len(rows), ROWS_PER_PIECE)
+            )
+
+    return TableStream(schema, pieces())
+
+
+def diagnostics_of(
+    deployment: Deployment, project: str, job_id: str, model: str | None, by: str | None = None
+) -> Diagnostics:
+    job = open_job(deployment, project, job_id, ended=True)
+    if model is None:
+        results = get_job(deployment, project, job_id).parsed().results
+        model = next((result.model for result in results if result.rank == 1), None)
+    candidate, files = next(iter(_complete_models(deployment, job, model).items()))
+    column = None
+    if by is not None:
+        name = match_column(by, job.table.column_names, "/by")
+        column = Column.of(job.table, name).take(job.data.rows)
+    held = read_predictions(job.store, files, candidate)
+    return diagnose(job.data, held, job.request.metrics, column)

@@ -1,0 +1,71 @@
+"""A prepared job's data and folds, opened from the store."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from tenfold.datasets.snapshots import open_snapshot
+from tenfold.datasets.store import Store
+from tenfold.evaluation.candidates import Candidate, candidates_of
+from tenfold.evaluation.data import Data
+from tenfold.evaluation.engines.base import Work
+from tenfold.evaluation.folds import Folds
+from tenfold.evaluation.roles import load_data
+from tenfold.jobs.files import read_folds
+from tenfold.jobs.messages import JobRef
+from tenfold.spec.request import JobRequest
+
+FOLDS_FILE = "folds.npz"
+FINAL_TEST_FILE = "final-test.npz"
+
+
+@dataclass
+class OpenedJob:
+    ref: JobRef
+    store: Store
+
+    @cached_property
+    def request(self) -> JobRequest:
+        return JobRequest.model_validate(self.ref.request)
+
+    @cached_property
+    def candidates(self) -> list[Candidate]:
+        return candidates_of(self.request.models)
+
+    @cached_property
+    def table(self) -> Any:
+        assert self.ref.snapshot is not None
+        return open_snapshot(self.ref.snapshot, self.store)
+
+    @cached_property
+    def all_data(self) -> Data:
+        """Every row that has a target, those of the final test too."""
+        return load_data(self.request, self.table)
+
+    @cached_property
+    def final_test(self) -> Folds | None:
+        if self.request.cv.final_test_size is None:
+            return None
+        return read_folds(self.store, self.ref.file(FINAL_TEST_FILE))
+
+    @cached_property
+    def data(self) -> Data:
+        """The rows that `folds` index."""
+        final = self.final_test
+        return self.all_data if final is None else self.all_data.take(final.split(0)[0])
+
+    @cached_property
+    def folds(self) -> Folds:
+        return read_folds(self.store, self.ref.file(FOLDS_FILE))
+
+    def work(self, slots: int = 1, threads: int = 1) -> Work:
+        request = self.request
+        return Work(
+            self.data,
+            self.folds,
+            request.metrics,
+            request.seed,
+            request.train_scores,
+            slots,
+            threads,
+        )

@@ -1,0 +1,27 @@
+"""Why an attempt gave no answer, and how much that counts against its unit.
+
+A unit gets 3 tries at a fault of its own, and 12 at one that probably came from outside.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+STRIKES_ALLOWED = 12
+
+
+@dataclass(frozen=True)
+class Setback:
+    code: str
+    cause: str
+    strikes: int
+    back_off: bool = False
+
+    @classmethod
+    def own_fault(cls, code: str, cause: str) -> Self:
+        return cls(code, cause, strikes=STRIKES_ALLOWED // 3)
+
+
+SHUTDOWN = Setback("shutdown", "The worker was asked to stop.", strikes=0)
+WORKER_LOST = Setback(
+    "worker_lost", "The worker stopped answering: killed, frozen or out of memory.", strikes=1
+)

@@ -1,0 +1,113 @@
+"""Running some folds of some models: the one path from any engine to stored scores."""
+
+from collections import defaultdict
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from pydantic_core import to_json
+
+from tenfold.evaluation.arrays import Floats, Ints
+from tenfold.evaluation.engines.base import Failure
+from tenfold.evaluation.engines.registry import assign, engine_named
+from tenfold.evaluation.folds import Folds
+from tenfold.evaluation.unit import Patience, Scored, UnitResult, run_unit
+from tenfold.jobs.files import write_batches
+from tenfold.jobs.lanes import OWN_TASK_SECONDS, PACK_SECONDS, REFIT, REUSE, Lane
+from tenfold.jobs.messages import Order, Output, Ran
+from tenfold.jobs.opened import OpenedJob
+from tenfold.jobs.steps.replay import ReplayEngine
+from tenfold.jobs.steps.workspace import Workspace
+from tenfold.spec.problem import Problem, TenfoldError
+
+PATIENCE = Patience(fold_seconds=OWN_TASK_SECONDS, unit_seconds=2 * PACK_SECONDS)
+
+
+def run(workspace: Workspace, order: Order) -> Ran:
+    job, lane = workspace.open(order.job), order.lane
+    assert lane is not None
+    folds = np.concatenate([np.arange(start, stop) for start, stop in lane.spans])
+    packed = lane.folds_per_unit is None
+    result = run_unit(
+        ReplayEngine(job.store, lane) if lane.sources else engine_named(lane.engine),
+        job.work(order.slots, order.threads),
+        [job.candidates[model] for model in lane.models],
+        folds,
+        PATIENCE if packed else None,
+    )
+    scored = [result.scored[model] for model in sorted(result.scored)]
+    batches = [each.batch for each in scored]
+    file = order.job.file(f"predictions-{order.unit}-{order.attempt}.arrow")
+    if batches:
+        write_batches(job.store, file, batches)
+    remaining = lane.cut(result.reached)[1]
+    return Ran(
+        outputs=[
+            Output(b.candidate.index, file, lane.engine, len(b.test.folds), list(b.warnings))
+            for b in batches
+        ],
+        fold_rows=_fold_rows(scored, job.folds),
+        errors={model: _problem(failure) for model, failure in result.failures.items()},
+        remaining=remaining if remaining.spans else None,
+        declined=_declined(job, order, lane, result, folds[: result.reached]),
+        seconds_per_fold=result.seconds_per_fold if packed else None,
+    )
+
+
+def _problem(failure: Failure) -> Problem:
+    detail = f"Fold {failure.fold} failed: {failure.message}"
+    return TenfoldError("fit_failed", detail, failure.candidate.pointer).problem
+
+
+def _json_rows(scores: Floats) -> list[str]:
+    whole = to_json(scores.tolist(), inf_nan_mode="null").decode()
+    return whole[1:-1].replace("],", "]\n").split("\n")
+
+
+def _fold_rows(scored: list[Scored], folds: Folds) -> dict[str, list[Any]]:
+    columns: dict[str, list[Any]] = defaultdict(list)
+    for each in scored:
+        batch, numbers = each.batch, each.batch.test.folds
+        columns["model"] += [batch.candidate.index] * len(numbers)
+        columns["fold"] += numbers.tolist()
+        columns["n_train"] += folds.train_sizes(numbers).tolist()
+        columns["n_test"] += batch.test.sizes.tolist()
+        columns["fit_seconds"] += batch.fit_seconds.round(9).tolist()
+        columns["scores"] += _json_rows(each.scores)
+        if each.train_scores is not None:
+            columns["train_scores"] += _json_rows(each.train_scores)
+        if any(other.batch.chosen_params for other in scored):
+            chosen = [to_json(params).decode() for params in batch.chosen_params or ()]
+            columns["chosen_params"] += chosen or [None] * len(numbers)
+    return dict(columns)
+
+
+def _spans(folds: Ints) -> list[list[int]]:
+    runs = np.split(folds, np.flatnonzero(np.diff(folds) > 1) + 1)
+    return [[int(each[0]), int(each[-1]) + 1] for each in runs]
+
+
+def _declined(
+    job: OpenedJob, order: Order, lane: Lane, result: UnitResult, attempted: Ints
+) -> list[Lane]:
+    """New lanes for the folds that the engine would not vouch for."""
+    by_folds: dict[bytes, list[int]] = defaultdict(list)
+    for model in lane.models:
+        scored = result.scored.get(model)
+        left = attempted
+        if scored is not None:
+            left = np.setdiff1d(attempted, scored.batch.test.folds, assume_unique=True)
+        if len(left) and model not in result.failures:
+            by_folds[left.tobytes()].append(model)
+    if by_folds and (lane.engine == REFIT or job.candidates[lane.models[0]].spec.tune):
+        assert lane.engine == REUSE, f"{lane.engine} is the last resort, and declined a fold"
+    work, lanes = job.work(order.slots), []
+    for key, models in by_folds.items():
+        rest = replace(lane, spans=_spans(np.frombuffer(key, np.int64)), sources=None)
+        candidates = [job.candidates[model] for model in models]
+        engines = None if lane.engine == REUSE else [engine_named(REFIT)]
+        for engine, bundle in assign(work, candidates, engines):
+            members = [candidate.index for candidate in bundle.candidates]
+            size = bundle.folds_per_unit
+            lanes.append(replace(rest, engine=engine.name, models=members, folds_per_unit=size))
+    return lanes

@@ -1,0 +1,113 @@
+"""Putting right what a crash, a lost message or the clock has left. Any process may run it."""
+
+from contextlib import suppress
+from datetime import timedelta
+
+from sqlalchemy import case, delete, func, select, update
+
+from tenfold.jobs.columns import Clock, now
+from tenfold.jobs.database import upsert
+from tenfold.jobs.datasets import delete_dataset, free_unused
+from tenfold.jobs.deployment import Deployment, announce
+from tenfold.jobs.dispatch import LIVE_SLOTS
+from tenfold.jobs.ending import delete_job, end_job
+from tenfold.jobs.leases import lock_job, retry
+from tenfold.jobs.setbacks import WORKER_LOST
+from tenfold.jobs.tables import datasets, jobs, trash, units, workers
+from tenfold.spec.problem import TenfoldError
+
+OVERDUE = units.c.due < Clock()
+
+
+def report_alive(deployment: Deployment, worker: str, slots: int) -> None:
+    """With no slots, the worker signs off."""
+    until = Clock() + max(deployment.settings.lease_seconds, 3)
+    with deployment.changing() as connection:
+        gone = (workers.c.id == worker) | (workers.c.alive_until < Clock())
+        connection.execute(delete(workers).where(gone))
+        if slots:
+            row = upsert(connection, workers).values(id=worker, slots=slots, alive_until=until)
+            connection.execute(row.on_conflict_do_nothing())
+
+
+def forget_workers(deployment: Deployment) -> None:
+    """For the one process that holds an embedded database: whoever held a lease is dead."""
+    with deployment.changing() as connection:
+        connection.execute(delete(workers))
+        connection.execute(update(units).values(due=0))
+
+
+def sweep(deployment: Deployment) -> None:
+    _end_late_jobs(deployment)
+    _recover_leases(deployment)
+    _resend_messages(deployment)
+
+
+def _end_late_jobs(deployment: Deployment) -> None:
+    late = select(*jobs.c["seq", "request"]).where(jobs.c.deadline < Clock())
+    with deployment.database.reading() as connection:
+        found = connection.execute(late).all()
+    for job, request in found:
+        detail = f"The job ran past its timeout_seconds of {request['timeout_seconds']:g}."
+        with deployment.changing() as connection:
+            end_job(connection, job, "failed", error=TenfoldError("timeout", detail).problem)
+
+
+def _recover_leases(deployment: Deployment) -> None:
+    expired = select(units, LIVE_SLOTS.label("slots")).where(units.c.state == "running", OVERDUE)
+    with deployment.database.reading() as connection:
+        found = {unit.job for unit in connection.execute(expired)}
+    for job in found:
+        with deployment.changing() as connection:
+            lock_job(connection, job)
+            unit = connection.execute(expired.filter_by(job=job).with_for_update(of=units)).first()
+            if unit is not None:
+                retry(connection, unit, WORKER_LOST, max(unit.slots, 1))
+
+
+def _resend_messages(deployment: Deployment) -> None:
+    """A unit that stays queued, above all beside an idle worker, may have lost its message.
+
+    A few are sent again at a time, so that a long queue does not fill the broker with copies.
+    """
+    running = select(func.count()).where(units.c.state == "running").scalar_subquery()
+    patience = case((running < LIVE_SLOTS, 0.5), else_=deployment.settings.lease_seconds)
+    stale = (units.c.state == "queued") & (units.c.due < Clock() - patience)
+    with deployment.database.reading() as connection:
+        slots = connection.execute(select(LIVE_SLOTS)).scalar_one()
+        oldest = select(units.c.id).where(stale).order_by(units.c.due).limit(16 * slots)
+        if connection.execute(oldest).first() is None:
+            return
+    with deployment.changing() as connection:
+        free = list(connection.scalars(oldest.with_for_update(skip_locked=True)))
+        connection.execute(update(units).where(units.c.id.in_(free)).values(due=Clock()))
+        for unit in free:
+            announce(connection, unit)
+
+
+def tidy(deployment: Deployment) -> None:
+    """Free what deletes left behind, and what has passed its retention."""
+    with deployment.database.reading() as connection:
+        folders = connection.scalars(select(trash.c.folder).where(trash.c.due < Clock())).all()
+    for folder in folders:
+        deployment.store.remove(folder)
+        with deployment.changing() as connection:
+            connection.execute(delete(trash).filter_by(folder=folder))
+    if deployment.settings.retention_days is not None:
+        _apply_retention(deployment, timedelta(days=deployment.settings.retention_days))
+    free_unused(deployment)
+
+
+def _apply_retention(deployment: Deployment, age: timedelta) -> None:
+    old_jobs = select(*jobs.c["project", "id"]).where(jobs.c.finished_at < now() - age)
+    old_uploads = select(*datasets.c["project", "id"]).where(
+        datasets.c.state == "uploaded",
+        datasets.c.created_at < now() - age,
+        ~select(jobs.c.seq).where(jobs.c.dataset == datasets.c.seq).exists(),
+    )
+    for old, remove in ((old_jobs, delete_job), (old_uploads, delete_dataset)):
+        with deployment.database.reading() as connection:
+            found = connection.execute(old.limit(1000)).all()
+        for project, id_ in found:
+            with suppress(TenfoldError):  # Another process got there first.
+                remove(deployment, project, id_)
