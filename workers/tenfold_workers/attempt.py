@@ -1,0 +1,93 @@
+"""One attempt at one unit: from its claim to its commit."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from threading import Event
+from time import monotonic
+from typing import Any, TypeVar
+
+import structlog
+
+from tenfold.jobs import commits, leases, stored
+from tenfold.jobs.database import OUTAGES
+from tenfold.jobs.deployment import Deployment
+from tenfold.jobs.messages import Order
+from tenfold.jobs.setbacks import SHUTDOWN, Setback
+from tenfold.spec.problem import TenfoldError
+from tenfold_workers.fit_process import FitProcess, Interrupted
+
+# Each renewal is also how a cancel is noticed.
+RENEW_SECONDS = 0.3
+STORE_FAULTS = ("store_unavailable", "store_file_missing")
+Answer = TypeVar("Answer")
+log = structlog.get_logger()
+
+
+@dataclass
+class Attempt:
+    deployment: Deployment
+    order: Order
+    process: FitProcess
+    aborting: Event
+    renewed_at: float = field(default_factory=monotonic)
+
+    def run(self) -> None:
+        try:
+            self._carry_out()
+        except Interrupted as interruption:
+            if setback := SHUTDOWN if self.aborting.is_set() else interruption.setback:
+                self._give_back(setback)
+        except TenfoldError as error:
+            problem = error.problem
+            if problem.code in STORE_FAULTS or problem.status == 503:
+                self._give_back(Setback(problem.code, problem.detail, strikes=1, back_off=True))
+            else:
+                self._persist(commits.commit_error, self.order, problem)
+        except Exception:
+            log.exception("unit_failed")
+            detail = "Tenfold itself failed here. The worker's log has the cause, by job id."
+            problem = TenfoldError("internal_error", detail, status=500).problem
+            self._persist(commits.commit_error, self.order, problem)
+
+    def _carry_out(self) -> None:
+        order = self.order
+        if order.kind == "prepare":
+            prepared = self._step("prepare", order.job)
+            lanes = self._step("plan", order, prepared, self._persist(stored.reusable, prepared))
+            self._persist(commits.commit_plan, order, prepared, lanes)
+        elif order.kind == "run":
+            self._persist(commits.commit_folds, order, self._step("run", order))
+        else:
+            outputs, errors = self._persist(stored.outputs_and_errors, order.job.seq)
+            self._persist(
+                commits.commit_outcome, order, self._step("finish", order, outputs, errors)
+            )
+
+    def _step(self, step: str, *arguments: object) -> Any:
+        settings = self.deployment.settings
+        seconds = settings.fold_timeout_seconds
+        if step != "run":
+            seconds += settings.source_timeout_seconds
+        return self.process.call(step, *arguments, seconds=seconds, wanted=self._still_wanted)
+
+    def _still_wanted(self) -> bool:
+        if monotonic() - self.renewed_at > RENEW_SECONDS:
+            self.renewed_at = monotonic()
+            with suppress(*OUTAGES):
+                return leases.renew(self.deployment, self.order)
+        return not self.aborting.is_set()
+
+    def _give_back(self, setback: Setback) -> None:
+        log.warning("unit_interrupted", code=setback.code, cause=setback.cause)
+        self._persist(leases.give_back, self.order, setback)
+
+    def _persist(self, action: Callable[..., Answer], *arguments: object) -> Answer:
+        """Wait out a database outage, so that finished folds are not done again."""
+        while True:
+            try:
+                return action(self.deployment, *arguments)
+            except OUTAGES as error:
+                log.warning("database_unreachable", error=type(error).__name__)
+                if self.aborting.wait(0.5):
+                    raise Interrupted(None) from None

@@ -1,0 +1,63 @@
+"""The Celery app. It only delivers: a message is a unit's id, and the database holds the rest."""
+
+from collections.abc import Sequence
+
+import structlog
+from celery import Celery
+
+from tenfold.datasets.store import Store
+from tenfold.jobs.database import Database
+from tenfold.jobs.deployment import Deployment
+from tenfold.settings import Settings
+
+TASK = "tenfold.run_unit"
+BROKER_TIMEOUT_SECONDS = 2
+log = structlog.get_logger()
+
+
+class Broker:
+    def __init__(self, settings: Settings) -> None:
+        url = settings.broker_url.get_secret_value() if settings.broker_url else None
+        redis_options = {
+            "socket_timeout": BROKER_TIMEOUT_SECONDS,
+            "socket_connect_timeout": BROKER_TIMEOUT_SECONDS,
+            "max_retries": 0,
+        }
+        self.app = Celery("tenfold", set_as_current=False)
+        self.app.conf.update(
+            broker_url=url or "memory://localhost",
+            broker_transport_options=redis_options if url else {"polling_interval": 0.003},
+            broker_connection_max_retries=None,
+            broker_connection_retry_on_startup=True,
+            task_default_queue="tenfold",
+            task_publish_retry=False,
+            task_ignore_result=True,
+            task_acks_late=True,
+            accept_content=["json"],
+            worker_prefetch_multiplier=1,
+            worker_enable_prefetch_count_reduction=False,
+            worker_enable_remote_control=False,
+            worker_cancel_long_running_tasks_on_connection_loss=False,
+        )
+
+    def publish(self, units: Sequence[int]) -> None:
+        try:
+            with self.app.producer_or_acquire() as producer:
+                for unit in units:
+                    self.app.send_task(TASK, (unit,), producer=producer, ignore_result=True)
+        except Exception as error:  # Whatever it was, the units are committed and will be resent.
+            log.warning("broker_unreachable", error=type(error).__name__)
+
+    def is_reachable(self) -> bool:
+        try:
+            with self.app.connection_for_write() as connection:
+                connection.ensure_connection(max_retries=0)
+        except Exception:
+            return False
+        return True
+
+
+def connect(settings: Settings, connections: int = 10) -> tuple[Deployment, Broker]:
+    broker = Broker(settings)
+    database = Database(settings, connections)
+    return Deployment(settings, database, Store(settings), broker.publish), broker

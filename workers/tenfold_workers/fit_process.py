@@ -1,0 +1,116 @@
+"""A long-lived process that does the numerical work, and the loop that watches it.
+
+Only a kill stops a native call, so limits and cancellation are enforced from outside.
+"""
+
+import signal
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from importlib import import_module
+from multiprocessing.connection import Connection
+from time import monotonic
+from typing import Any
+
+import psutil
+
+from tenfold.jobs.setbacks import Setback
+from tenfold.settings import Settings
+from tenfold_workers.spawning import CONTEXT, LOOP
+
+WATCH_SECONDS = 0.05
+
+
+class Interrupted(Exception):
+    """The step gave no answer, and its process is gone."""
+
+    def __init__(self, setback: Setback | None) -> None:
+        self.setback = setback
+
+
+class StepBug(Exception):
+    """A step raised something that is not the caller's fault. Holds the traceback."""
+
+
+def _enter(pipe: Connection, settings: Settings) -> None:
+    import_module(LOOP).serve(pipe, settings)
+
+
+class FitProcess:
+    def __init__(self, settings: Settings, slots: int) -> None:
+        self._settings = settings
+        self._fair_memory = psutil.virtual_memory().total // (slots + 1)
+        self._process: Any = None
+
+    def start(self) -> None:
+        if self._process is not None and self._process.is_alive():
+            return
+        self.stop()
+        self._pipe, theirs = CONTEXT.Pipe()
+        with theirs:
+            process = CONTEXT.Process(target=_enter, args=(theirs, self._settings))
+            process.start()
+        self._process = process
+        self._pipe.recv()
+
+    def stop(self) -> int | None:
+        """Returns its exit code."""
+        process, self._process = self._process, None
+        if process is None:
+            return None
+        process.kill()
+        process.join()
+        self._pipe.close()
+        return int(process.exitcode)
+
+    def call(
+        self, step: str, *arguments: object, seconds: float, wanted: Callable[[], bool]
+    ) -> Any:
+        """Run a step. `wanted` is asked all the while, and False abandons the step."""
+        try:
+            self.start()
+            self._pipe.send((step, arguments))
+            deadline = monotonic() + seconds
+            while not self._pipe.poll(WATCH_SECONDS):
+                setback = self._over_limit(deadline, seconds)
+                if setback or not wanted():
+                    self.stop()
+                    raise Interrupted(setback)
+            kind, answer = self._pipe.recv()
+        except (EOFError, OSError):
+            raise Interrupted(_cause_of_death(self.stop())) from None
+        if kind == "refused":
+            raise answer
+        if kind == "memory":
+            self.stop()
+            raise Interrupted(Setback.own_fault("out_of_memory", "The fit ran out of memory."))
+        if kind == "bug":
+            raise StepBug(answer)
+        return answer
+
+    def _over_limit(self, deadline: float, seconds: float) -> Setback | None:
+        if monotonic() > deadline:
+            cause = f"The fit ran past {seconds:g} seconds (TENFOLD_FOLD_TIMEOUT_SECONDS)."
+            return Setback.own_fault("fold_timeout", cause)
+        with suppress(psutil.Error):
+            memory = psutil.Process(self._process.pid).memory_info()
+            # Mapped snapshots are the kernel's to drop, so they do not count.
+            used = memory.rss - getattr(memory, "shared", 0)
+            if self._is_too_much(used):
+                cause = f"The fit took {used >> 20:,} MiB of memory (TENFOLD_FOLD_MEMORY_BYTES)."
+                return Setback.own_fault("out_of_memory", cause)
+        return None
+
+    def _is_too_much(self, used: int) -> bool:
+        if self._settings.fold_memory_bytes is not None:
+            return used > self._settings.fold_memory_bytes
+        return used > self._fair_memory and psutil.virtual_memory().percent > 90
+
+
+def _cause_of_death(exit_code: int | None) -> Setback:
+    if exit_code in (None, 255) or (sys.platform != "win32" and exit_code == -signal.SIGKILL):
+        cause = "The fit process was killed from outside, as the kernel does when memory runs out."
+        return Setback("fit_killed", cause, strikes=1)
+    assert exit_code is not None
+    how = signal.Signals(-exit_code).name if exit_code < 0 else f"exit status {exit_code}"
+    return Setback.own_fault("fit_crashed", f"The fit process crashed with {how}.")

@@ -1,0 +1,44 @@
+"""Where fit processes come from. Light to import, so that it can be set going first."""
+
+import multiprocessing
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from multiprocessing import forkserver
+from typing import Any
+
+import psutil
+
+LOOP = "tenfold_workers.fit_loop"
+PRELOADED = [LOOP, "sklearn.linear_model", "sklearn.ensemble"]
+# The fork server has only imported, never computed, so its children are safe, and start at once.
+# macOS's system libraries do not survive a fork at all.
+CONTEXT: Any = multiprocessing.get_context("forkserver" if sys.platform == "linux" else "spawn")
+
+
+@contextmanager
+def spawning() -> Iterator[None]:
+    """Loads the fit processes' libraries on another core while this process starts."""
+    # A thread that spins while it waits would take a core from another fold.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if CONTEXT.get_start_method() == "forkserver":
+        CONTEXT.set_forkserver_preload(PRELOADED)
+        forkserver.ensure_running()
+    try:
+        yield
+    finally:
+        # multiprocessing's own helpers would outlive this process by a moment.
+        helpers = psutil.Process().children()
+        for helper in helpers:
+            with suppress(psutil.NoSuchProcess):
+                helper.kill()
+        psutil.wait_procs(helpers, timeout=2)
+
+
+def usable_cores() -> int:
+    """A container's quota counts too."""
+    from joblib import cpu_count
+
+    return int(cpu_count())
