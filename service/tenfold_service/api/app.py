@@ -1,0 +1,31 @@
+"""Putting the routes together."""
+
+import json
+
+from fastapi import FastAPI
+
+from tenfold import __version__
+from tenfold_service.api.problems import answer_errors_as_problems, documented
+from tenfold_service.api.routes import health
+from tenfold_service.api.routes.registry import ROUTERS
+
+
+def create_app() -> FastAPI:
+    """Before it serves, give it `state.service`."""
+    app = FastAPI(
+        title="Tenfold",
+        version=__version__,
+        summary="Cross-validation as a service",
+        docs_url=None,
+        redoc_url=None,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    answer_errors_as_problems(app)
+    for router in ROUTERS:
+        app.include_router(router, responses=documented(401, 403, 422, 429, 503))
+    app.include_router(health.router)
+    return app
+
+
+if __name__ == "__main__":
+    print(json.dumps(create_app().openapi(), indent=2))

@@ -1,0 +1,75 @@
+"""Reading what a request carries, within the limits."""
+
+import math
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
+from typing import Any
+
+from fastapi import Request, Response
+from fastapi.routing import APIRoute
+from pydantic_core import from_json
+from starlette.requests import ClientDisconnect
+
+from tenfold.spec.limits import LIMITS
+from tenfold.spec.problem import TenfoldError
+
+
+async def limited_stream(request: Request, limit: int) -> AsyncIterator[bytes]:
+    """The body's chunks. One that is too large is refused as soon as that is known."""
+    detail = f"The body is larger than the limit of {limit:,} bytes."
+    too_large = TenfoldError("body_too_large", detail, status=413)
+    if int(request.headers.get("content-length", 0)) > limit:
+        raise too_large
+    try:
+        async for chunk in request.stream():
+            limit -= len(chunk)
+            if limit < 0:
+                raise too_large
+            yield chunk
+    except ClientDisconnect:
+        raise TenfoldError("incomplete_body", "The body was cut short.", status=400) from None
+
+
+def _check_storable(value: Any, depth: int = 1) -> None:
+    if isinstance(value, dict | list):
+        if depth > LIMITS.request_nesting:
+            detail = f"The request nests deeper than the limit of {LIMITS.request_nesting} levels."
+            raise TenfoldError("nesting_too_deep", detail, "")
+        for inner in [*value, *value.values()] if isinstance(value, dict) else value:
+            _check_storable(inner, depth + 1)
+    elif isinstance(value, str) and "\0" in value:
+        raise TenfoldError("invalid_request", "Text cannot hold the character U+0000.", "")
+    elif isinstance(value, float) and not math.isfinite(value):
+        raise TenfoldError("invalid_request", "A number is too large for a double.", "")
+
+
+async def _with_checked_json(request: Request) -> Request:
+    body = b"".join([chunk async for chunk in limited_stream(request, LIMITS.request_bytes)])
+    media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
+    if body and not media_type.endswith(("/json", "+json")):
+        detail = f"The Content-Type is {media_type!r}. Send JSON, as application/json."
+        raise TenfoldError("unsupported_media_type", detail, status=415)
+    try:
+        _check_storable(from_json(body, allow_inf_nan=False))
+    except ValueError as error:
+        raise TenfoldError("invalid_json", f"The body is not JSON: {error}.", "", 400) from None
+
+    async def replay() -> dict[str, Any]:
+        return {"type": "http.request", "body": body}
+
+    receive: Callable[[], Awaitable[Any]] = replay
+    return Request(request.scope, receive)
+
+
+class GuardedRoute(APIRoute):
+    """Applies the limits before FastAPI parses anything."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def guarded(request: Request) -> Response:
+            _check_storable(
+                [request.scope["path"], *map("=".join, request.query_params.multi_items())]
+            )
+            return await handle(await _with_checked_json(request) if self.body_field else request)
+
+        return guarded

@@ -1,0 +1,92 @@
+"""Every error leaves as `application/problem+json`."""
+
+from collections.abc import Mapping, Sequence
+from http import HTTPStatus
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+
+from tenfold.jobs.database import OUTAGES
+from tenfold.spec.problem import FieldError, Problem, TenfoldError
+
+MEDIA_TYPE = "application/problem+json"
+MOST_FIELD_ERRORS = 20
+HEADERS_BY_STATUS = {
+    401: {"WWW-Authenticate": "Bearer"},
+    429: {"Retry-After": "1"},
+    503: {"Retry-After": "1"},
+}
+
+
+def problem_response(problem: Problem, headers: Mapping[str, str] | None = None) -> Response:
+    headers = {**HEADERS_BY_STATUS.get(problem.status, {}), **(headers or {})}
+    return Response(problem.model_dump_json(), problem.status, headers, MEDIA_TYPE)
+
+
+def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
+    content = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
+    return {each: {"description": HTTPStatus(each).phrase, "content": content} for each in statuses}
+
+
+def _pointer(location: Sequence[int | str], body: Any, is_missing: bool) -> str:
+    """Pydantic's path also names the branches of unions; only real keys belong in a pointer."""
+    if location[0] != "body":
+        return "".join(f"/{part}" for part in location[1:2])
+    path = []
+    for position, part in enumerate(location[1:], 2):
+        if (isinstance(body, dict) and part in body) or (
+            isinstance(body, list) and isinstance(part, int)
+        ):
+            body = body[part]  # type: ignore[index]
+            path.append(part)
+        elif is_missing and position == len(location):
+            path.append(part)
+    return "".join("/" + str(part).replace("~", "~0").replace("/", "~1") for part in path)
+
+
+def _field_error(error: Mapping[str, Any], body: Any) -> FieldError:
+    pointer = _pointer(error["loc"], body, error["type"] == "missing")
+    detail = error["msg"].removeprefix("Value error, ")
+    if error["type"] == "extra_forbidden":
+        # Its value is not repeated: a misplaced field may hold a password.
+        detail = "Unknown field, or one that has no effect here. Remove it, or check its spelling"
+    elif error["type"] == "union_tag_invalid":
+        pointer += "/method"
+        detail = f"Expected one of {error['ctx']['expected_tags']}; got {error['ctx']['tag']!r:.80}"
+    elif not isinstance(error["input"], dict | list):
+        detail += f"; got {error['input']!r:.80}"
+    return FieldError(pointer=pointer, detail=f"{detail}.")
+
+
+def _invalid(error: RequestValidationError) -> Problem:
+    errors = [_field_error(each, error.body) for each in error.errors()[:MOST_FIELD_ERRORS]]
+    # Of the complaints from a union's branches, the deepest is about what the caller meant.
+    errors = [e for e in errors if not any(o.pointer.startswith(f"{e.pointer}/") for o in errors)]
+    detail = " ".join(f"{each.pointer or 'The request'}: {each.detail}" for each in errors)
+    return TenfoldError("invalid_request", detail).problem.model_copy(update={"errors": errors})
+
+
+def problem_of(error: Exception) -> Problem:
+    if isinstance(error, RequestValidationError):
+        return _invalid(error)
+    if isinstance(error, HTTPException):
+        code = HTTPStatus(error.status_code).name.lower()
+        error = TenfoldError(code, f"{error.detail}. See /docs.", status=error.status_code)
+    elif isinstance(error, OUTAGES):
+        detail = "The database cannot be reached. Accepted jobs are safe; try again shortly."
+        error = TenfoldError("database_unavailable", detail, status=503)
+    elif not isinstance(error, TenfoldError):
+        detail = "Tenfold itself failed here. The service's log has the cause."
+        error = TenfoldError("internal_error", detail, status=500)
+    return error.problem
+
+
+async def _answer(_: Request, error: Exception) -> Response:
+    return problem_response(problem_of(error), getattr(error, "headers", None))
+
+
+def answer_errors_as_problems(app: FastAPI) -> None:
+    for kind in (TenfoldError, RequestValidationError, HTTPException, *OUTAGES, Exception):
+        app.add_exception_handler(kind, _answer)

@@ -1,0 +1,1 @@
+"""Thin routes: each hands its work to `tenfold.jobs`."""

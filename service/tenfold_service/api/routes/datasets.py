@@ -1,0 +1,98 @@
+from pathlib import Path
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query, Request, Response
+from pydantic import Field, field_validator
+from pydantic_core import from_json
+
+from tenfold.datasets.snapshots import snapshot_file
+from tenfold.jobs import datasets
+from tenfold.jobs.deployment import Deployment
+from tenfold.spec.dataset import Dataset, ReadOptions
+from tenfold.spec.job import Page
+from tenfold_service.api.access import Project
+from tenfold_service.api.bodies import GuardedRoute
+from tenfold_service.api.context import TheService
+from tenfold_service.api.problems import documented
+from tenfold_service.api.queries import Paging
+from tenfold_service.api.uploads import DOCUMENTED_FILE, received_file
+
+router = APIRouter(prefix="/v1/datasets", tags=["datasets"], route_class=GuardedRoute)
+
+
+class UploadOptions(ReadOptions):
+    """`read` options as query parameters, where everything arrives as text."""
+
+    filename: str = Field(default="", max_length=500)
+    header_row: int | None = Field(default=None, ge=1, le=10**9)
+    skip_lines: list[Annotated[int, Field(ge=1, le=10**9)]] | None = None
+    types: list[str] | None = None  # type: ignore[assignment]
+    """`column:type`, repeated, or one JSON object."""
+
+    @field_validator("types")
+    @classmethod
+    def _are_column_types(cls, types: list[str]) -> list[str]:
+        ReadOptions(types=_column_types(types))
+        return types
+
+    def read_options(self) -> ReadOptions:
+        options = self.model_dump(exclude={"filename", "types"})
+        return ReadOptions(**options, types=_column_types(self.types) if self.types else None)
+
+
+def _column_types(types: list[str]) -> Any:
+    if len(types) == 1 and types[0].startswith("{") and types[0].endswith("}"):
+        return from_json(types[0])
+    return dict(each.rpartition(":")[::2] for each in types)
+
+
+def store_upload(
+    deployment: Deployment, project: str, path: Path, filename: str, options: ReadOptions
+) -> Dataset:
+    snapshot = snapshot_file(path, filename, options, deployment.store, deployment.settings)
+    return datasets.add_upload(deployment, project, filename, snapshot)
+
+
+@router.post(
+    "", status_code=201, openapi_extra=DOCUMENTED_FILE, responses=documented(400, 413, 415)
+)
+async def upload_dataset(
+    service: TheService,
+    project: Project,
+    options: Annotated[UploadOptions, Query()],
+    request: Request,
+    response: Response,
+) -> Dataset:
+    """Send a file as the raw body. One that cannot be read is refused at once."""
+    async with received_file(service, request) as path:
+        dataset = await service.uploads(
+            store_upload,
+            service.deployment,
+            project,
+            path,
+            options.filename,
+            options.read_options(),
+        )
+    response.headers["Location"] = f"{router.prefix}/{dataset.id}"
+    return dataset
+
+
+@router.get("")
+async def list_datasets(
+    service: TheService, project: Project, query: Annotated[Paging, Query()]
+) -> Page[Dataset]:
+    """Uploads, and the snapshots that jobs took of other sources. Newest first."""
+    return await service.reads(
+        datasets.list_datasets, service.deployment, project, query.limit, query.cursor
+    )
+
+
+@router.get("/{dataset_id}", responses=documented(404))
+async def get_dataset(service: TheService, project: Project, dataset_id: str) -> Dataset:
+    return await service.reads(datasets.get_dataset, service.deployment, project, dataset_id)
+
+
+@router.delete("/{dataset_id}", status_code=204, responses=documented(404))
+async def delete_dataset(service: TheService, project: Project, dataset_id: str) -> None:
+    """Jobs that use it are unharmed; its file is freed with the last of them."""
+    await service.writes(datasets.delete_dataset, service.deployment, project, dataset_id)

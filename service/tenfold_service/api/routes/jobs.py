@@ -1,0 +1,107 @@
+from hashlib import blake2b
+from typing import Annotated
+
+from fastapi import APIRouter, Header, Query, Response
+from pydantic import Field
+from pydantic_core import to_json
+
+from tenfold.jobs import documents, ending, submission
+from tenfold.jobs.documents import Document
+from tenfold.spec.base import Spec
+from tenfold.spec.job import Job, Page, Status
+from tenfold.spec.limits import LIMITS
+from tenfold.spec.request import JobRequest
+from tenfold_service.api.access import Project
+from tenfold_service.api.bodies import GuardedRoute
+from tenfold_service.api.context import Service, TheService
+from tenfold_service.api.problems import documented
+from tenfold_service.api.queries import Labelled
+
+router = APIRouter(prefix="/v1/jobs", tags=["jobs"], route_class=GuardedRoute)
+
+
+class JobFilter(Labelled):
+    status: Status | None = None
+
+
+class Poll(Spec):
+    wait: float = Field(default=0, ge=0, le=LIMITS.wait_seconds)
+    """Seconds to hold the answer back, unless the job ends sooner."""
+
+
+def _job_response(job: Document, status: int = 200) -> Response:
+    headers = {"ETag": f'"{blake2b(job.json, digest_size=12).hexdigest()}"'}
+    if not job.finished:
+        headers["Retry-After"] = "1"
+    return Response(job.json, status, headers, "application/json")
+
+
+async def accepted(service: Service, project: str, job_id: str) -> Response:
+    job = await service.reads(documents.get_job, service.deployment, project, job_id)
+    response = _job_response(job, 202)
+    response.headers["Location"] = f"{router.prefix}/{job_id}"
+    return response
+
+
+@router.post("", status_code=202, response_model=Job, responses=documented(400, 404, 413, 415))
+async def submit_job(
+    service: TheService,
+    project: Project,
+    request: JobRequest,
+    idempotency_key: Annotated[str | None, Header(min_length=1, max_length=255)] = None,
+) -> Response:
+    """An accepted job reaches a final status. A repeated `Idempotency-Key` returns its job."""
+    job_id = await service.writes(
+        submission.submit, service.deployment, project, request, idempotency_key
+    )
+    return await accepted(service, project, job_id)
+
+
+@router.get("", response_model=Page[Job])
+async def list_jobs(
+    service: TheService, project: Project, query: Annotated[JobFilter, Query()]
+) -> Response:
+    """Newest first."""
+    filters = query.status, query.label, query.limit, query.cursor
+    jobs, cursor = await service.reads(documents.list_jobs, service.deployment, project, *filters)
+    items = b",".join(job.json for job in jobs)
+    body = b'{"items":[%b],"next_cursor":%b}' % (items, to_json(cursor))
+    return Response(body, media_type="application/json")
+
+
+@router.get(
+    "/{job_id}",
+    response_model=Job,
+    responses={304: {"description": "The job still has this ETag"}, **documented(404)},
+)
+async def get_job(
+    service: TheService,
+    project: Project,
+    job_id: str,
+    poll: Annotated[Poll, Query()],
+    if_none_match: Annotated[str, Header()] = "",
+) -> Response:
+    job = await service.reads(documents.get_job, service.deployment, project, job_id)
+    if poll.wait and not job.finished:
+        await service.waiting.until_ended(job_id, poll.wait)
+        job = await service.reads(documents.get_job, service.deployment, project, job_id)
+    response = _job_response(job)
+    if response.headers["ETag"] in if_none_match:
+        kept = {k: v for k, v in response.headers.items() if k in ("etag", "retry-after")}
+        return Response(status_code=304, headers=kept)
+    return response
+
+
+@router.post("/{job_id}/cancel", response_model=Job, responses=documented(404, 409))
+async def cancel_job(service: TheService, project: Project, job_id: str) -> Response:
+    """Stops running fits too. The folds that finished can still be fetched."""
+    await service.writes(ending.cancel_job, service.deployment, project, job_id)
+    return _job_response(
+        await service.reads(documents.get_job, service.deployment, project, job_id)
+    )
+
+
+@router.delete("/{job_id}", status_code=204, responses=documented(404))
+async def delete_job(service: TheService, project: Project, job_id: str) -> None:
+    """Stops the job if it is running, and frees its rows and files."""
+    await service.writes(ending.delete_job, service.deployment, project, job_id)

@@ -1,0 +1,72 @@
+"""Sending a table as CSV or Parquet, a piece at a time."""
+
+import io
+from collections.abc import Iterator
+from typing import Any, Literal
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+import pyarrow.parquet
+from fastapi.responses import StreamingResponse
+
+from tenfold.jobs.exports import TableStream
+from tenfold_service.api.context import Service
+
+Format = Literal["csv", "parquet"]
+MEDIA_TYPES = {"csv": "text/csv", "parquet": "application/vnd.apache.parquet"}
+DOCUMENTED_TABLE: dict[int | str, dict[str, Any]] = {
+    200: {"description": "The table", "content": {kind: {} for kind in MEDIA_TYPES.values()}}
+}
+FORMULA = r"^\s*[=+\-@]|^[\t\r]"
+PLAIN_NUMBER = r"^[+-]?[0-9]+(\.[0-9]+)?$"
+
+
+def _inert(column: Any) -> Any:
+    """A leading apostrophe keeps a spreadsheet from running text as a formula."""
+    if not pa.types.is_string(column.type):
+        return column
+    encoded = column.dictionary_encode()
+    text = encoded.dictionary
+    runs = pc.and_not(*(pc.match_substring_regex(text, each) for each in (FORMULA, PLAIN_NUMBER)))
+    return pc.if_else(runs, pc.binary_join_element_wise("'", text, ""), text).take(encoded.indices)
+
+
+class _Outbox(io.RawIOBase):
+    """A file that is emptied as it is sent."""
+
+    def __init__(self) -> None:
+        self.chunks: list[bytes] = []
+
+    def writable(self) -> bool:
+        return True
+
+    def write(self, chunk: Any) -> int:
+        self.chunks.append(bytes(chunk))
+        return len(chunk)
+
+    def take(self) -> bytes:
+        chunks, self.chunks = self.chunks, []
+        return b"".join(chunks)
+
+
+def _encoded(table: TableStream, format: Format) -> Iterator[bytes]:
+    outbox = _Outbox()
+    writer_type = pa.csv.CSVWriter if format == "csv" else pa.parquet.ParquetWriter
+    with writer_type(outbox, table.schema) as writer:
+        for piece in table.pieces:
+            if format == "csv":
+                piece = pa.record_batch(list(map(_inert, piece.columns)), schema=table.schema)
+            writer.write_batch(piece)
+            yield outbox.take()
+    yield outbox.take()
+
+
+def table_response(
+    service: Service, table: TableStream, name: str, format: Format
+) -> StreamingResponse:
+    return StreamingResponse(
+        service.heavy.iterate(_encoded(table, format)),
+        media_type=MEDIA_TYPES[format],
+        headers={"Content-Disposition": f'attachment; filename="{name}.{format}"'},
+    )

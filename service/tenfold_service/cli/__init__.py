@@ -1,0 +1,15 @@
+"""The `tenfold` command. Each command imports what it needs when it runs, so `--help` is quick."""
+
+import typer
+
+from tenfold_service.cli import keys, processes
+
+app = typer.Typer(
+    help="Cross-validation as a service.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.add_typer(processes.app)
+app.add_typer(keys.app, name="keys")

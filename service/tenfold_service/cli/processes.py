@@ -1,0 +1,59 @@
+"""The commands that run a deployment."""
+
+from contextlib import nullcontext
+from typing import Annotated
+
+import typer
+
+from tenfold_service.cli.errors import WRONG_USAGE, leave, operating
+
+app = typer.Typer()
+Host = Annotated[str, typer.Option(help="Any but a loopback address needs an API key.")]
+Port = Annotated[int, typer.Option(min=0, max=65535)]
+Slots = Annotated[
+    int | None, typer.Option(min=1, help="Folds to run at once. Default: one a core.")
+]
+
+
+def _run(address: tuple[str, int] | None, slots: int | None, alone: bool = False) -> None:
+    from tenfold_workers.spawning import spawning, usable_cores
+
+    with nullcontext() if slots == 0 else spawning(), operating() as settings:
+        from tenfold_service.logs import configure_logs
+        from tenfold_service.runtime import running
+
+        if not alone and not (settings.database_url and settings.broker_url):
+            needs = "Set TENFOLD_DATABASE_URL and TENFOLD_BROKER_URL, or use `tenfold serve`."
+            leave(needs, WRONG_USAGE)
+        configure_logs()
+        with running(settings, address, usable_cores() if slots is None else slots, alone) as parts:
+            parts.until_signalled()
+
+
+@app.command()
+def serve(host: Host = "127.0.0.1", port: Port = 8000, workers: Slots = None) -> None:
+    """Run the API and workers together. Needs no Postgres or Redis."""
+    _run((host, port), workers, alone=True)
+
+
+@app.command()
+def api(host: Host = "127.0.0.1", port: Port = 8000) -> None:
+    """Run the API, on Postgres and Redis."""
+    _run((host, port), slots=0)
+
+
+@app.command()
+def worker(concurrency: Slots = None) -> None:
+    """Run a worker, on Postgres and Redis."""
+    _run(None, concurrency)
+
+
+@app.command()
+def migrate() -> None:
+    """Create or upgrade the database's tables."""
+    import tenfold_migrations
+    from tenfold.jobs.database import Database
+
+    with operating() as settings:
+        tenfold_migrations.migrate(Database(settings))
+    typer.echo("The database is up to date.")

@@ -1,0 +1,75 @@
+import os
+from contextlib import ExitStack
+from itertools import count
+
+import pytest
+
+from tests.support.servers import Postgres, Redis, servers_are_installed
+from tests.support.service import Service
+
+
+@pytest.fixture(scope="session")
+def needs_servers():
+    if not servers_are_installed():
+        assert not os.environ.get("CI"), "CI needs Postgres and Redis installed"
+        pytest.skip("Postgres or Redis is not installed, so only the embedded set-up is tested")
+
+
+@pytest.fixture(scope="session")
+def postgres(needs_servers):
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def redis(needs_servers):
+    with Redis() as server:
+        yield server
+
+
+@pytest.fixture
+def postgres_url(postgres):
+    return postgres.new_database()
+
+
+@pytest.fixture
+def servers(postgres_url, redis):
+    """Settings for an empty deployment on Postgres and Redis."""
+    return {"database_url": postgres_url, "broker_url": redis.new_database()}
+
+
+@pytest.fixture
+def start_service(tmp_path):
+    """Starts a service of this test's own. That takes seconds, so prefer a shared one."""
+    numbers = count()
+    with ExitStack() as stack:
+        yield lambda **options: stack.enter_context(
+            Service(tmp_path / f"service-{next(numbers)}", **options)
+        )
+
+
+def shared_service(tmp_path_factory, **settings):
+    folder = tmp_path_factory.mktemp("service")
+    (folder / "files").mkdir()
+    service = Service(folder, allowed_uris=folder / "files", **settings)
+    service.files = folder / "files"
+    return service
+
+
+@pytest.fixture(scope="session")
+def embedded(tmp_path_factory):
+    with shared_service(tmp_path_factory) as service:
+        yield service
+
+
+@pytest.fixture(scope="session")
+def deployed(tmp_path_factory, postgres, redis):
+    urls = {"database_url": postgres.new_database(), "broker_url": redis.new_database()}
+    with shared_service(tmp_path_factory, **urls) as service:
+        yield service
+
+
+@pytest.fixture(scope="session", params=["embedded", "deployed"])
+def service(request):
+    """Shared by many tests, on each set-up in turn. It may read `service.files`."""
+    return request.getfixturevalue(request.param)

@@ -1,0 +1,20 @@
+"""A small table, and models whose folds take a known kind of time on it."""
+
+from sklearn.datasets import make_regression
+
+from tests.support.tables import frame_of
+
+QUICK = {"estimator": "DecisionTreeRegressor", "params": {"max_depth": 2}}
+
+
+def _descent(passes):
+    """One native call, which runs every pass because it has no stopping rule."""
+    return {"estimator": "SGDRegressor", "params": {"max_iter": passes, "tol": None}}
+
+
+SLOW = _descent(150_000)
+ENDLESS = _descent(2_000_000_000)
+
+
+def noisy_table():
+    return frame_of(*make_regression(200, 5, noise=20, random_state=0))
