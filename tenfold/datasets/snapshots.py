@@ -86,14 +86,7 @@ def _snapshot(
     return Snapshot(key=key, sha256=copy.sha256, rows=table.num_rows, columns=columns)
 
 
-class _Options(ReadOptions):
-    column_names: list[str] | None = None
-    skip_lines: list[int] | None = None
-    totals_row: str | None = None
-
-
 def _read(copy: Copy, options: ReadOptions, scratch: Path, max_bytes: int) -> pa.Table:
-    options = _Options(**options.to_json())
     if copy.kind == "folder":
         return typed_table(read_parts(copy.files, options, max_bytes), options)
     return typed_table(read_file(copy.files[""], options, scratch, max_bytes), options)

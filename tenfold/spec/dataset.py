@@ -24,7 +24,7 @@ class ReadOptions(Spec):
     skip_lines: list[Count] | None = None
     """Lines below the header to leave out, counted as `header_row` is."""
     totals_row: Literal["drop", "keep"] | None = None
-    """What to do with a last row that looks like totals."""
+    """`drop` leaves out the last row; `keep` reads it as data though it looks like totals."""
     sheet: Name | None = None
     date_format: Name | None = None
     """A strptime format, such as `%d/%m/%Y`."""

@@ -54,6 +54,7 @@ class TextColumn:
     name: str
     values: Array
     places: Places
+    free_form: bool
 
     def refusal(
         self, code: str, culprits: Array, complaint: str, option: str, remedy: str
@@ -75,7 +76,7 @@ def read_error(code: str, detail: str, option: str) -> TenfoldError:
 
 def refuse_idle_options(options: ReadOptions, idle: Sequence[str], source: str) -> None:
     for option in idle:
-        if getattr(options, option, None) is not None:
+        if getattr(options, option) is not None:
             raise read_error(
                 "option_has_no_effect",
                 f"read.{option} has no effect on {source}. Leave it out.",

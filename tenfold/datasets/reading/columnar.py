@@ -11,8 +11,12 @@ from pyarrow import parquet
 
 from tenfold.datasets.limits import check_bytes, check_shape
 from tenfold.datasets.reading.cells import Cells, Places
+from tenfold.datasets.reading.compression import magic_of
 from tenfold.spec.problem import TenfoldError
 
+PARQUET = b"PAR1\x15"
+ARROW_FILE = b"ARROW1\0"
+ARROW_STREAM = b"\xff\xff\xff\xff"
 PANDAS_INDEX = re.compile(r"__index_level_\d+__")
 HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
@@ -37,7 +41,7 @@ def read_parquet(parts: Mapping[str, Path], max_bytes: int) -> Cells:
 
 def read_arrow(path: Path, max_bytes: int) -> Cells:
     with _reporting("The file", "Arrow"), pa.OSFile(str(path)) as file:
-        if file.read_at(6, 0) != b"ARROW1":
+        if not magic_of(path).startswith(ARROW_FILE):
             stream = pa.ipc.open_stream(file)
             return _cells(_gathered(stream, stream.schema, max_bytes))
         reader = pa.ipc.open_file(file)

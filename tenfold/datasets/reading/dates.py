@@ -26,8 +26,12 @@ CLOCK = (
 )
 CERTAIN_LAYOUTS = ("Ymd", "Ybd", "dbY", "bdY", "dby", "bdy")
 RIVAL_LAYOUTS = {"dmy": ("dmY", "dmy"), "mdy": ("mdY", "mdy"), "ymd": ("ymd",)}
-DATE_LIKE = r"(?:[A-Za-z]+,? )?\w+[-/., ]+\w+[-/., ]+\d.*|\d{4}-\d\d"
-YEAR_AND_MONTH = r"[12]\d{3}-(?:0[1-9]|1[0-2])"
+DATE_LIKE = r"(?:[A-Za-z]+,? )?\w+[-/., ]+\w+[-/., ]+\d.*|\d{4}[- ]\w+|\w+ \d{4}"
+MONTH_FORMATS = {
+    "%Y-%m": r"[12]\d{3}-(?:0[1-9]|1[0-2])",
+    "%Y %b": rf"[12]\d{{3}} (?i:{'|'.join(MONTHS)})",
+    "%b %Y": rf"(?i:{'|'.join(MONTHS)}) [12]\d{{3}}",
+}
 VERSION = r"(?:\d\.\d\d?|\d\d\.\d)\.\d\d?|\d\d\.\d\d\.\d"  # 1.2.10 is no date.
 
 
@@ -76,8 +80,9 @@ def all_have_format(distinct: Array, date_format: str) -> bool:
 
 def written_dates(distinct: Array, date_format: str | None) -> Dates:
     """`date_format` settles the order of day and month, whatever else a column's dates hold."""
-    if every(matching(distinct, YEAR_AND_MONTH)):
-        return Dates(distinct.is_valid(), {"ymd": formatted_dates(distinct, "%Y-%m")})
+    for month_format, pattern in MONTH_FORMATS.items():
+        if every(matching(distinct, pattern)):
+            return Dates(distinct.is_valid(), {"": formatted_dates(distinct, month_format)})
     lower = pc.utf8_lower(distinct).cast(pa.string())
     certain = _parsed(lower, CERTAIN_LAYOUTS)
     if date_format:

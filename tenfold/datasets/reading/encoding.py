@@ -10,16 +10,27 @@ import chardet
 from tenfold.datasets.reading.cells import read_error
 from tenfold.spec.problem import TenfoldError
 
+# What spreadsheets save. Given rarer ones too, chardet takes the "ün" of München for Big5.
+ENCODINGS = (
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *(f"cp{page}" for page in (874, 932, 949, 1250, 1251, 1252, 1253, 1254, 1255, 1256)),
+    "gb18030",
+)
+SAMPLE_BYTES = 1 << 16
 FORMATS = "CSV, TSV, JSON Lines, Parquet, Arrow or xlsx"
 
 
 def encoding_of(path: Path, stated: str | None) -> str:
     if stated:
         return codecs.lookup(stated).name
-    data = path.read_bytes()
-    found = chardet.detect(data, max_bytes=len(data) or 1, prefer_superset=True, compat_names=False)
+    found = chardet.detect(
+        _telling_bytes(path),
+        include_encodings=ENCODINGS,
+        prefer_superset=True,
+        compat_names=False,
+    )
     if found["encoding"] is None:
-        raise unsupported_format("binary data of an unknown kind")
+        raise unsupported_format("binary data (if it is text after all, set read.encoding)")
     return codecs.lookup(found["encoding"]).name
 
 
@@ -48,6 +59,20 @@ def lines_of(path: Path, encoding: str) -> Generator[str]:
 
 def unsupported_format(found: str) -> TenfoldError:
     return TenfoldError("unsupported_format", f"The file holds {found}. Save it as {FORMATS}.")
+
+
+def _telling_bytes(path: Path) -> bytes:
+    """The first lines that are not ASCII, wherever they are: the rest would only drown them."""
+    sample = b""
+    with path.open("rb") as file:
+        if b"\0" in (start := file.read(SAMPLE_BYTES)):
+            return start  # Wide characters cannot be split into lines as bytes.
+        file.seek(0)
+        while len(sample) < SAMPLE_BYTES and (chunk := file.read(SAMPLE_BYTES) + file.readline()):
+            if not chunk.isascii():
+                lines = chunk.splitlines(keepends=True)
+                sample += b"".join(line for line in lines if not line.isascii())
+    return sample or start
 
 
 def _first_bad_line(path: Path, encoding: str) -> int:

@@ -6,7 +6,13 @@ from contextlib import closing
 from pathlib import Path
 
 from tenfold.datasets.reading.cells import Cells
-from tenfold.datasets.reading.columnar import read_arrow, read_parquet
+from tenfold.datasets.reading.columnar import (
+    ARROW_FILE,
+    ARROW_STREAM,
+    PARQUET,
+    read_arrow,
+    read_parquet,
+)
 from tenfold.datasets.reading.compression import is_workbook, magic_of, unpacked
 from tenfold.datasets.reading.delimited import read_delimited
 from tenfold.datasets.reading.encoding import encoding_of, lines_of, unsupported_format
@@ -24,9 +30,9 @@ NOT_TABLES = {
 def read_file(path: Path, options: ReadOptions, scratch: Path, max_bytes: int) -> Cells:
     path = unpacked(path, scratch, max_bytes)
     magic = magic_of(path)
-    if magic.startswith(b"PAR1\x15"):
+    if magic.startswith(PARQUET):
         return read_parts({"": path}, options, max_bytes)
-    if magic.startswith((b"ARROW1\0", b"\xff\xff\xff\xff")):
+    if magic.startswith((ARROW_FILE, ARROW_STREAM)):
         check_options(options, "Arrow")
         return read_arrow(path, max_bytes)
     if is_workbook(path):

@@ -7,9 +7,11 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from tenfold.datasets.limits import check_shape
-from tenfold.datasets.reading.cells import Array, Cells, Places, every, matching, quoted, read_error
+from tenfold.datasets.reading.cells import Array, Cells, Places, every, quoted, read_error
 from tenfold.spec.dataset import ReadOptions
 from tenfold.spec.problem import TenfoldError
 
@@ -54,7 +56,8 @@ def find_header(head: list[Record], options: ReadOptions, unit: str) -> Record:
             "no_header",
             f"The column names should be on {unit} {header.line}, but it holds values such as "
             f"{quoted(header.numbers[0])}. Set read.header_row to the {unit} that has the names, "
-            "or give them in read.column_names if the file has none.",
+            "or give them in read.column_names if the file has none. "
+            "If it is split in the wrong places, set read.delimiter.",
             "header_row",
         )
     return header
@@ -98,7 +101,7 @@ def _likeliest(head: list[Record]) -> Record:
 
 
 def _is_data(header: Record) -> bool:
-    """Numbers can be names when they count from 0, or rise beside a word, as years do."""
+    """Numbers can be names when they count from 0, are years, or rise beside a word."""
     numbers = header.numbers
     if 2 * len(numbers) < len(header.filled):
         return False
@@ -106,11 +109,14 @@ def _is_data(header: Record) -> bool:
         return True
     counts = [int(number) for number in numbers]
     rising = all(a < b for a, b in pairwise(counts)) and len(counts) < len(header.filled)
-    return not (rising or counts == list(range(len(counts))))
+    years = len(counts) > 1 and all(1800 <= a < b <= 2200 for a, b in pairwise(counts))
+    return not (rising or years or counts == list(range(len(counts))))
 
 
 def _blank(column: Array) -> Array:
-    return matching(column, r"[\s\pZ]*").fill_null(True)
+    if pa.types.is_floating(column.type):
+        return column.is_null()
+    return pc.or_(pc.equal(pc.binary_length(column), 0), pc.utf8_is_space(column)).fill_null(True)
 
 
 def _blank_rows(cells: Cells) -> Array:

@@ -1,13 +1,14 @@
 """Numbers, as programs and people write them."""
 
 import re
+from collections import Counter
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tenfold.datasets.reading.cells import Array, every, matching, share, some
+from tenfold.datasets.reading.cells import Array, every, matching, share, some, texts
 
 EXACT_INTEGERS = 2**53
 SAMPLE = 100
@@ -27,7 +28,11 @@ def _pattern(decimal: str, thousands: str) -> str:
 PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
 NUMBER = "(?:{}|{})".format(*PATTERNS.values())
 NUMBER_LIKE = rf"[<>≤≥~]? ?-?\p{{Sc}}? ?{NUMBER}(?: ?{SIGN_UNIT}| {WORD_UNIT})?"
-COULD_BE_NUMBER = r"[^\pL\pN]{0,4}(?:\pN\PL*(?:[eE]\PL+)?[\pL/²³]{0,5}|(?i:inf|infinity))"
+# Loose, and quick to compile: every column of labels is tried against it.
+COULD_BE_NUMBER = (
+    r"[^A-Za-z\d]{0,4}"
+    r"(?:[\d\x{FF10}-\x{FF19}][^A-Za-z]*(?:[eE][^A-Za-z]+)?\D{0,5}|(?i:inf|infinity))"
+)
 
 
 @dataclass(frozen=True)
@@ -47,17 +52,19 @@ def plain_numbers(text: Array) -> Numbers | None:
     if not every(matching(sample, r"[+-]?[\d.]+(?:[eE][+-]?\d+)?")):
         return None
     try:
-        values = text.cast(pa.float64())
+        if every(pc.ascii_is_decimal(sample)) and every(pc.ascii_is_decimal(text)):
+            whole = text.cast(pa.int64())
+            return None if _zero_leads(text) else Numbers(dict.fromkeys(PATTERNS, whole))
+        values = narrowed(text.cast(pa.float64()))
     except pa.ArrowInvalid:
         return None
-    if not every(pc.is_finite(values)):
+    if pa.types.is_integer(values.type):
+        if _zero_leads(text):
+            return None
+        if not some(pc.match_substring(text, ".")):
+            return Numbers(dict.fromkeys(PATTERNS, values))
+    elif not every(pc.less(pc.abs(values), float(EXACT_INTEGERS))):  # NaN is not less.
         return None
-    values = narrowed(values)
-    is_whole = pa.types.is_integer(values.type)
-    if _zero_leads(text) if is_whole else _may_be_rounded(values):
-        return None
-    if is_whole and not some(pc.match_substring(text, ".")):
-        return Numbers(dict.fromkeys(PATTERNS, values))
     if all(every(matching(part, rf"{TWO_WAYS}|[+-]?\d+")) for part in (sample, text)):
         return None
     return Numbers({".": values})
@@ -80,6 +87,17 @@ def written_numbers(distinct: Array, *, with_words: bool) -> Numbers | None:
     return Numbers(readings, doubtful, all_doubtful=len(doubtful) == len(distinct))
 
 
+def without_codes(found: Numbers, missing: list[str]) -> Numbers:
+    """A number that stands for no value does so in every spelling: -999, -999.0."""
+    spelled = texts(missing)
+    codes = spelled.filter(matching(spelled, r"-?\d+(?:\.\d+)?")).cast(pa.float64())
+    readings = {
+        mark: pc.if_else(pc.is_in(values.cast(pa.float64(), safe=False), codes), None, values)
+        for mark, values in found.readings.items()
+    }
+    return replace(found, readings=readings)
+
+
 def look_like_numbers(distinct: Array) -> Array:
     return matching(_signed(distinct), NUMBER_LIKE)
 
@@ -89,7 +107,13 @@ def strays(distinct: Array) -> Array:
     alike = look_like_numbers(distinct)
     if not every(alike):
         return distinct.filter(pc.invert(alike))
-    fits = max((matching(_signed(distinct), each) for each in PATTERNS.values()), key=share)
+    signed = _signed(distinct)
+    units = pc.replace_substring_regex(signed, f"{NUMBER}|[ -]", "")
+    usual = Counter(units.to_pylist()).most_common(1)[0][0]
+    fits = pc.equal(units, usual)
+    if every(fits):
+        bare = _bare(distinct, with_words=True)
+        fits = max((matching(bare, pattern) for pattern in PATTERNS.values()), key=share)
     return distinct.filter(pc.invert(fits))
 
 
@@ -99,7 +123,9 @@ def mix_marks(distinct: Array) -> bool:
 
 
 def are_codes(distinct: Array) -> bool:
-    """Whether digits stand for labels: as numbers they would lose their zeros, or be rounded."""
+    """Whether digits stand for labels: as numbers they would lose zeros, or be rounded."""
+    if every(matching(distinct, r"\d+-|\(\d+\)")):  # Age bands and footnotes, not debts.
+        return True
     long = distinct.filter(matching(distinct, r"\d{19,}")).to_pylist()
     too_long = any(int(digits[:20]) >= 2**63 for digits in long)
     return (too_long or _zero_leads(distinct)) and not some(matching(distinct, r".*\d[.,]\d+"))
@@ -119,7 +145,8 @@ def unmistakable(number: str) -> str:
 
 
 def _zero_leads(text: Array) -> bool:
-    return some(matching(pc.unique(text.filter(pc.starts_with(text, "0"))), r"0\d+"))
+    suspects = pc.and_(pc.starts_with(text, "0"), pc.greater(pc.binary_length(text), 1))
+    return some(suspects) and some(matching(pc.unique(text.filter(suspects)), r"0\d+"))
 
 
 def _may_be_rounded(values: Array) -> bool:

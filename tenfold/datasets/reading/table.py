@@ -1,6 +1,7 @@
 """From cells to a snapshot's table."""
 
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import pyarrow as pa
 
@@ -37,12 +38,16 @@ def typed_table(cells: Cells, options: ReadOptions) -> pa.Table:
         for name, kind in (options.types or {}).items()
     }
     marks = DecimalMarks(cells.decimal)
+    if cells.free_form and any(pa.types.is_floating(each.type) for each in cells.columns):
+        marks.proven.add(".")  # The tokenizer has parsed decimals.
 
     def read(position: int) -> Array | Undecided:
         name, values = cells.names[position], cells.columns[position]
         cells.columns[position] = None
-        return _read(TextColumn(name, values, cells.places), declared.get(name), options, marks)
+        column = TextColumn(name, values, cells.places, cells.free_form)
+        return _read(column, declared.get(name), options, marks)
 
+    pa.default_memory_pool().release_unused()  # The tokenizer's buffers.
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
         found = list(pool.map(read, range(len(cells.names))))
     columns = [_whole(marks.choose(*each)) if isinstance(each, tuple) else each for each in found]
@@ -83,7 +88,7 @@ def _read(
         values, options = as_text(values), options.model_copy(update={"decimal": "."})
     elif pa.types.is_dictionary(column.values.type):
         declared = declared or "category"
-    column = TextColumn(column.name, values, column.places)
+    column = replace(column, values=values)
     found = read_text(column, declared, options)
     if not isinstance(found, Numbers):
         return _whole(found)

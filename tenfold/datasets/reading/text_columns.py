@@ -48,17 +48,21 @@ def read_text(
     if values is None:
         _refuse_respelled_labels(column)
         return column.values
+    if isinstance(values, Numbers) and options.missing:
+        return numbers.without_codes(values, options.missing)
     return values
 
 
 def is_free_text(values: Array) -> bool:
     """Whether the values are phrases that seldom repeat."""
     sample = pc.unique(values.drop_null()[:SAMPLE])
+    if len(sample) <= FEW_VALUES:
+        return False
     # Three characters count as a word in the scripts that use no spaces.
     breaks = pc.count_substring_regex(sample, r"\s+|[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]{3}")
     if (pc.mean(breaks).as_py() or 0) < 2:
         return False
-    return bool(len(pc.unique(values)) > min(50, max(FEW_VALUES, len(values) / 2)))
+    return bool(len(pc.unique(values)) > min(50, len(values) / 2))
 
 
 def _tidy(values: Array, missing: list[str]) -> Array:
@@ -79,10 +83,8 @@ def _read_values(
     column: TextColumn, declared: ColumnType | None, options: ReadOptions
 ) -> Array | Numbers | None:
     """None for labels."""
-    if (
-        options.date_format is None
-        and (quick := _read_quickly(column.values, declared)) is not None
-    ):
+    quick = None if options.date_format else _read_quickly(column.values, declared)
+    if quick is not None:
         return quick
     distinct = pc.unique(column.values).drop_null()
     distinct = distinct.filter(pc.invert(matching(distinct, MISSING_AMONG_VALUES)))
@@ -118,8 +120,9 @@ def _booleans(column: TextColumn, distinct: Array, declared: bool) -> Array | No
     positions = pc.index_in(pc.utf8_lower(distinct), texts(list(words)))
     if positions.null_count == 0:
         return pa.array(list(words.values())).take(positions)
-    if declared:
-        raise _stray(column, distinct.filter(positions.is_null()), "true or false")
+    strays = distinct.filter(positions.is_null())
+    if declared or _is_lone(column, strays, distinct):
+        raise _stray(column, strays, "true or false")
     return None
 
 
@@ -133,14 +136,17 @@ def _numbers(column: TextColumn, distinct: Array, declared: bool) -> Numbers | N
         return found
     mostly = many and share(numbers.look_like_numbers(distinct)) >= MOSTLY
     strays = numbers.strays(distinct)
-    lone = len(strays) == 1 and len(distinct) > 2 and _is_lone(column.values, strays[0])
+    lone = _is_lone(column, strays, distinct)
     if declared or lone or mostly or numbers.mix_marks(distinct):
         raise _stray(column, strays, "a number like the others")
     return None
 
 
-def _is_lone(values: Array, value: pa.Scalar) -> bool:
-    return len(values) >= LONE_STRAY_ROWS and pc.sum(pc.equal(values, value)).as_py() == 1
+def _is_lone(column: TextColumn, strays: Array, distinct: Array) -> bool:
+    """One odd cell in a long column is a slip, however few values the column has."""
+    if len(strays) != 1 or len(distinct) < 3 or len(column.values) < LONE_STRAY_ROWS:
+        return False
+    return bool(pc.sum(pc.equal(column.values, strays[0])).as_py() == 1)
 
 
 def _dates(
@@ -167,9 +173,12 @@ def _dates(
 
 
 def _stray(column: TextColumn, strays: Array, expected: str, remedy: str = "") -> TenfoldError:
+    if column.free_form and pc.is_in(column.values[0], strays).as_py():
+        remedy += "If this row holds the column names, set read.header_row. "
+    skip = " leave its row out with read.skip_lines," if column.free_form else ""
     remedy += (
-        "Correct it, list it in read.missing if it means no value, leave its row out with "
-        f"read.skip_lines, or {column.as_category} to keep the column as labels."
+        f"Correct it, list it in read.missing if it means no value,{skip} "
+        f"or {column.as_category} to keep the column as labels."
     )
     return column.refusal("stray_value", strays, f"is not {expected}", "missing", remedy)
 

@@ -22,20 +22,28 @@ SAMPLE = 200
 
 
 def settle_totals(cells: Cells, choice: str | None) -> None:
-    rows = len(cells.places.numbers)
     if choice == "drop":
-        cells.keep(np.arange(rows) < rows - 1)
-    elif choice is None and rows > 2 and (position := _telling_column(cells)) is not None:
+        _drop_last(cells)
+        while _telling_column(cells) is not None:  # Such as a total above an average.
+            _drop_last(cells)
+    elif choice is None and (position := _telling_column(cells)) is not None:
         raise read_error(
             "totals_row",
-            f"Column {cells.names[position]!r}, {cells.places[rows - 1]}: "
+            f"Column {cells.names[position]!r}, {cells.places[-1]}: "
             f"{quoted(_last(cells.columns[position]))} makes this last row look like totals. "
             "Set read.totals_row to 'drop' to leave it out, or to 'keep' if it is data.",
             "totals_row",
         )
 
 
+def _drop_last(cells: Cells) -> None:
+    rows = len(cells.places.numbers)
+    cells.keep(np.arange(rows) < rows - 1)
+
+
 def _telling_column(cells: Cells) -> int | None:
+    if len(cells.places.numbers) < 3:
+        return None
     last = [_last(column) for column in cells.columns]
     numeric = [position for position, cell in enumerate(last) if re.search(r"\d", cell)]
     for position, column in enumerate(cells.columns):
@@ -47,7 +55,7 @@ def _telling_column(cells: Cells) -> int | None:
 
 
 def _last(column: Array) -> str:
-    return str(column[-1].as_py() or "").strip()
+    return "" if (cell := column[-1].as_py()) is None else str(cell).strip()
 
 
 def _ends_in_its_sum(column: Array) -> bool:
@@ -62,6 +70,12 @@ def _ends_in_its_sum(column: Array) -> bool:
 
 
 def _readings(column: Array) -> list[NDArray[np.float64]]:
+    if pa.types.is_floating(column.type):
+        return (
+            [column.drop_null().to_numpy()]
+            if len(column) - column.null_count > FEWEST_TERMS
+            else []
+        )
     text = pc.utf8_trim_whitespace(column.filter(pc.match_substring_regex(column, r"\d")))
     found = plain_numbers(text) or written_numbers(text.combine_chunks(), with_words=False)
     readings = found.readings.values() if found and len(text) > FEWEST_TERMS else ()

@@ -2,6 +2,7 @@
 
 import json
 from contextlib import suppress
+from datetime import timedelta
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -50,6 +51,8 @@ def cell_text(value: object) -> str | None:
     """A Python value, as a CSV file would hold it."""
     if value is None or isinstance(value, str):
         return value
+    if isinstance(value, timedelta):
+        value = value.total_seconds()
     if isinstance(value, bool | list | dict):
         return json.dumps(value, ensure_ascii=False, default=cell_text)
     return value.hex() if isinstance(value, bytes) else unmistakable(str(value))

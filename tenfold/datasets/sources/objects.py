@@ -46,5 +46,5 @@ def _s3(uri: str) -> Iterator[Any]:
         yield s3
     except FileNotFoundError:
         raise not_found(uri) from None
-    except (OSError, *faults) as error:
+    except faults as error:
         raise unreadable(uri, f"the request ended in a {type(error).__name__}") from None

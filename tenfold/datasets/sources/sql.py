@@ -25,8 +25,11 @@ BATCH_ROWS = 5_000
 STREAMED = {"stream_results": True, "no_parameters": True}
 # Quoted text and comments, in which SQL's words and semicolons mean nothing.
 INERT = re.compile(
-    r"""\b[eE]'(?:[^'\\]|\\.)*+'|'[^']*+'|"[^"]*+"|(\$\w*\$).*?(?:\1|\Z)|--[^\n]*|/\*.*?(?:\*/|\Z)""",
-    re.DOTALL,
+    r"""
+    \b[eE]'(?:[^'\\]|\\.)*+'? | '[^']*+'? | "[^"]*+"? | (\$\w*\$).*?(?:\1|\Z)
+    | --[^\n]* | /\*.*?(?:\*/|\Z)
+    """,
+    re.DOTALL | re.VERBOSE,
 )
 KEY = r"[\w.]++(?:\s++(?:asc|desc))?(?:\s++nulls\s++(?:first|last))?"
 PAGE = r"(?:\s++(?:limit|offset)\s++\d++){0,2}\Z"

@@ -9,7 +9,7 @@ from uuid import uuid4
 from filelock import FileLock, Timeout
 
 from tenfold.datasets.store.bucket import Bucket
-from tenfold.datasets.store.faults import reporting_faults
+from tenfold.datasets.store.faults import reporting_faults, unavailable
 from tenfold.datasets.store.folder import Folder
 from tenfold.settings import Settings
 from tenfold.spec.problem import TenfoldError
@@ -24,8 +24,10 @@ class Store:
         self._files: Bucket | Folder
         if url.startswith("s3://"):
             self._files = Bucket(url, settings.home / "cache", settings.cache_bytes)
+        elif "://" not in (folder := url.removeprefix("file://")):
+            self._files = Folder(Path(folder).expanduser().absolute())
         else:
-            self._files = Folder(Path(url.removeprefix("file://")).expanduser().absolute())
+            raise unavailable("it is neither a folder nor an s3:// URL")
 
     @contextmanager
     def writing(self, key: str) -> Iterator[Path]:

@@ -85,5 +85,7 @@ def _s3() -> Iterator[Any]:
     s3, faults = s3_filesystem()
     try:
         yield s3
+    except FileNotFoundError:
+        raise
     except faults as error:
-        raise unavailable(type(error).__name__) from None
+        raise unavailable(f"a request to S3 ended in a {type(error).__name__}") from None

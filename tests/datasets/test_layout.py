@@ -1,0 +1,140 @@
+"""Rows and headers of delimited text."""
+
+import csv
+import io
+
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+ROWS = [f"r{row},{row}.5,{row % 3}" for row in range(12)]
+
+
+def file_of(*lines):
+    return "\n".join(["name,x,y", *lines])
+
+
+@pytest.mark.parametrize("ragged", ["a,1,2,3", "a,1,2,", "a,1"])
+@pytest.mark.parametrize("at", [0, 5, 12])
+def test_a_ragged_row_is_refused_with_its_line(read, ragged, at):
+    content = file_of(*ROWS[:at], ragged, *ROWS[at:])
+    problem = read.refusal(content)
+    assert problem.code == "ragged_row"
+    assert problem.detail.startswith(f"Line {at + 2} has")
+    assert read(content, skip_lines=[at + 2]) == read(file_of(*ROWS))
+
+
+def test_a_header_that_is_too_short_is_not_taken_for_a_title(read):
+    assert read.refusal("\n".join(["x,y", *ROWS])).detail.startswith("Line 2 has 3 fields")
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("name", ["one line", '"two\nlines"'])
+def test_lines_are_counted_as_an_editor_shows_them(read, end, name):
+    content = "Title\n\n" + file_of(f"{name},1,1", "", *ROWS, ",,", "z,soon,1")
+    line = content.count("\n") + 1
+    assert f"line {line}: 'soon'" in read.refusal(content.replace("\n", end)).detail
+
+
+@pytest.mark.parametrize("later", ["b,2,ok", 'b,2,"another'])
+def test_an_open_quote_does_not_swallow_rows(read, later):
+    content = file_of("a,1,ok", 'a,1,"open', "a,1,ok", later)
+    problem = read.refusal(content)
+    assert (problem.code, problem.detail[:7]) == ("broken_quotes", "Line 3 ")
+    assert read.upload(content, skip_lines=[3, 5]).rows == 2
+
+
+@settings(derandomize=True, deadline=None, max_examples=60)
+@given(
+    st.lists(st.text('ab,;\t|"\n\r ', max_size=6).map("<{}>".format), min_size=1, max_size=5),
+    st.sampled_from(",;\t|"),
+)
+def test_what_a_csv_writer_wrote_comes_back(read, texts, delimiter):
+    writer = csv.writer(buffer := io.StringIO(), delimiter=delimiter)
+    writer.writerows([("note", "y"), *((text, 1) for text in texts)])
+    assert read(buffer.getvalue())["note"][1] == texts
+
+
+def test_quoted_lines_survive_the_edges_of_blocks(read):
+    note = "1,2\n" * 500 + "end"
+    content = pd.DataFrame({"y": range(1200), "note": note}).to_csv(index=False)
+    assert read(content)["note"][1] == [note] * 1200
+
+
+@pytest.mark.parametrize("last", ["Total,72,12", "Average,6,1", ",72,12", "All of them,72.0,"])
+def test_a_totals_row_is_refused_until_an_option_says(read, last):
+    content = file_of(*ROWS, last, "")
+    problem = read.refusal(content)
+    assert problem.code == "totals_row"
+    assert ", line 14: " in problem.detail
+    assert read(content, totals_row="drop") == read(file_of(*ROWS))
+    assert read.upload(content, totals_row="keep").rows == 13
+
+
+@pytest.mark.parametrize("rows", [["Total,1,1", *ROWS, "Total,1,1"], [*ROWS, "large,900,1"]])
+def test_a_last_row_that_is_data_stays(read, rows):
+    assert read.upload(file_of(*rows)).rows == len(rows)
+
+
+def test_a_row_of_units_is_refused_until_skipped(read):
+    content = file_of(",kg,", *ROWS)
+    assert "line 2: 'kg'" in read.refusal(content).detail
+    assert read(content, skip_lines=[2]) == read(file_of(*ROWS))
+
+
+def test_duplicate_names_are_refused_until_replaced(read):
+    problem = read.refusal("x,y,x \n1,2,3")
+    assert problem.code == "duplicate_column"
+    assert "column 1 and column 3 'x'" in problem.detail
+    found = read("x,y,x \n1,2,3", header_row=1, column_names=["a", "b", "c"])
+    assert found["c"] == ("number", [3])
+
+
+def test_a_file_without_names_loses_no_row(read):
+    content = "5.1,3.5,setosa\n4.9,3.0,setosa"
+    assert read.refusal(content).code == "no_header"
+    assert read(content, column_names=["a", "b", "y"])["a"][1] == [5.1, 4.9]
+    assert list(read(content, header_row=1)) == ["5.1", "3.5", "setosa"]
+
+
+def test_header_row_settles_a_title_as_wide_as_the_table(read):
+    content = "Sales,by,city\n" + file_of(*ROWS)
+    assert "read.header_row" in read.refusal(content).detail
+    assert read(content, header_row=2) == read(file_of(*ROWS))
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        (",x,y\n0,5,6\n", {"Unnamed: 0": [0], "x": [5], "y": [6]}),
+        (",y\n0,5\n", {"Unnamed: 0": [0], "y": [5]}),
+        ("x,,y\n1,2,3\n", {"x": [1], "Unnamed: 1": [2], "y": [3]}),
+        ("0,1,2\n5,6,7\n", {"0": [5], "1": [6], "2": [7]}),
+        ("land,2019,2020\nPeru,1,2\n", {"land": ["Peru"], "2019": [1], "2020": [2]}),
+        ("#,y\n1,2\n", {"#": [1], "y": [2]}),
+        ("y\n1\n\n2\n", {"y": [1, 2]}),
+        ('full name\nAnn Lee\n"Ray, Bob"\n', {"full name": ["Ann Lee", "Ray, Bob"]}),
+        ("x   y\n1.5  2\n 10  3\n", {"x": [1.5, 10], "y": [2, 3]}),
+        ("x;y\n1,5;2,5\n", {"x": [1.5], "y": [2.5]}),
+        ("x,y\n1,\n2,\n", {"x": [1, 2], "y": [None, None]}),
+    ],
+)
+def test_ordinary_small_files(read, content, expected):
+    assert {name: values for name, (_, values) in read(content).items()} == expected
+
+
+def test_one_column_of_decimal_commas_is_not_two_columns(read):
+    content = "y\n1,5\n2,5\n3,25\n"
+    assert "read.delimiter" in read.refusal(content).detail
+    assert read(content, delimiter=";") == {"y": ("number", [1.5, 2.5, 3.25])}
+
+
+def test_a_total_and_an_average_are_both_dropped(read):
+    assert read(file_of(*ROWS, "Total,72,12", "Mean,6,1"), totals_row="drop") == read(
+        file_of(*ROWS)
+    )
+
+
+def test_a_row_of_missing_values_keeps_its_place(read):
+    assert read("x,y\n0.5,1.5\nNA,NA\n2.5,3.5")["x"][1] == [0.5, None, 2.5]

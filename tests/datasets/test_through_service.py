@@ -1,0 +1,107 @@
+"""Every source runs a job on Postgres and Redis, with a store on S3 and no shared disk."""
+
+import hashlib
+
+import pytest
+from sklearn.linear_model import Ridge
+from sklearn.model_selection import KFold, cross_val_score
+from sqlalchemy import NullPool, create_engine
+
+from tests.support.jobs import SLOW, noisy_table
+from tests.support.s3 import new_bucket
+from tests.support.servers import wait_for
+from tests.support.service import Service
+from tests.support.webserver import web_server
+
+FRAME = noisy_table()
+CSV = FRAME.to_csv(index=False).encode()
+RIDGE = {"estimator": "Ridge", "preprocess": "none"}
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory, postgres, redis, s3_server):
+    """An API and two workers, each with a home of its own."""
+    folder, warehouse = tmp_path_factory.mktemp("cluster"), postgres.new_database()
+    (files := folder / "files").mkdir()
+    with s3_server.in_use() as s3, web_server() as web:
+        store, bucket = new_bucket(s3), new_bucket(s3)
+        settings = {
+            "database_url": postgres.new_database(),
+            "broker_url": redis.new_database(),
+            "store_url": store,
+            "allowed_uris": f"{files},{web.url},{bucket}",
+            "connections__warehouse": warehouse.replace("postgres@", "postgres:hunter2@"),
+        }
+        with Service(folder, slots=0, **settings) as service:
+            workers = [service.start_worker(1, wait=False, home=folder / home) for home in "ab"]
+            (files / "t.csv").write_bytes(CSV)
+            FRAME.assign(part=FRAME.index // 100).to_parquet(
+                files / "parts", partition_cols="part", index=False
+            )
+            s3.pipe(f"{bucket}/t.csv", CSV)
+            FRAME.to_sql("t", create_engine(warehouse, poolclass=NullPool), index_label="id")
+            service.sources = {
+                "upload": {"id": service.upload(FRAME, "csv")},
+                "file": {"uri": f"{files}/t.csv"},
+                "http": {"uri": web.put("/t.csv", CSV)},
+                "s3": {"uri": f"{bucket}/t.csv"},
+                "folder": {"uri": f"{files}/parts", "exclude": ["part"]},
+                "table": {"connection": "warehouse", "table": "t", "exclude": ["id"]},
+                "query": {
+                    "connection": "warehouse",
+                    "query": f"SELECT {', '.join(FRAME)} FROM t ORDER BY id",
+                },
+            }
+            service.files, service.snapshots = files, lambda: s3.find(f"{store}/snapshots")
+            for worker in workers:
+                worker.wait_for_event("worker_started")
+            yield service
+
+
+def request(source, models=(RIDGE,), folds=5):
+    return {
+        "dataset": {"target": "y", **source},
+        "models": list(models),
+        "cv": {"method": "kfold", "n_splits": folds, "shuffle": False},
+        "metrics": ["r2"],
+        "cache": False,
+    }
+
+
+def score(job):
+    return job["results"][0]["scores"]["r2"]["value"]
+
+
+def expected(frame, folds=5):
+    scores = cross_val_score(Ridge(), frame.drop(columns="y"), frame.y, cv=KFold(folds))
+    return pytest.approx(scores.mean(), rel=1e-9)
+
+
+@pytest.mark.parametrize("source", ["upload", "file", "http", "s3", "folder", "table", "query"])
+def test_each_source_gives_scikit_learns_score(cluster, source):
+    job = cluster.run(request(cluster.sources[source]))
+    assert score(job) == expected(FRAME)
+    assert cluster.run(job["request"])["dataset"]["sha256"] == job["dataset"]["sha256"]
+    assert len(cluster.table(job, "predictions")) == len(FRAME)
+    assert "hunter2" not in str(job) + "".join(each.log.read_text() for each in cluster.processes)
+
+
+def test_equal_content_is_stored_once(cluster):
+    before = cluster.snapshots()
+    jobs = [cluster.run(request(cluster.sources[name])) for name in ("file", "http", "s3")]
+    cluster.upload(FRAME, "csv")
+    assert {job["dataset"]["sha256"] for job in jobs} == {hashlib.sha256(CSV).hexdigest()}
+    assert cluster.snapshots() == before != []
+
+
+def test_workers_share_a_job_whose_source_changes_under_them(cluster):
+    old, new, path = FRAME[:150], FRAME[50:], cluster.files / "changing.csv"
+    old.to_csv(path, index=False)
+    job_id = cluster.submit(request({"uri": str(path)}, [RIDGE, SLOW], folds=4))
+    wait_for(lambda: (cluster.job(job_id)["dataset"] or {}).get("sha256"))
+    new.to_csv(path, index=False)
+    assert cluster.job(job_id)["status"] == "running"
+    job = cluster.wait(job_id)
+    assert score(job) == expected(old, folds=4)
+    assert all(list((cluster.folder / home).rglob("snapshots/*")) for home in "ab")
+    assert score(cluster.run(request({"uri": str(path)}))) == expected(new)
