@@ -1,9 +1,12 @@
-"""The cells of the study. The method was chosen on `TUNING` alone; the docs report `REPORT`."""
+"""The cells of the study. The method's constants come from `TUNING`; the docs report `REPORT`."""
 
 from pydantic import TypeAdapter
 
 from benchmarks.coverage_study.problems import Problem
 from tenfold.spec.cv import CV
+
+SEED = 1
+"""Of the populations and tables. Raise it when the method changes, so that it meets new ones."""
 
 METHODS = {
     "5-fold": {"method": "kfold"},

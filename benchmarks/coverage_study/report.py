@@ -27,7 +27,9 @@ def _cells(results: Results, heavy: bool) -> Iterator[tuple[Problem, str, str, C
     for problem, methods in results.items():
         if problem.is_heavy_tailed == heavy:
             for method, cells in methods.items():
-                yield from ((problem, method, metric, cell) for metric, cell in cells.items())
+                yield from (
+                    (problem, method, name, cell) for name, cell in cells.items() if cell.covered
+                )
 
 
 def _mean_coverage(cells: Iterable[Cell]) -> str:
@@ -88,8 +90,8 @@ def every_cell(results: Results, runs: int) -> str:
     """One table for each set of metrics."""
 
     def shown(cell: Cell | None) -> str:
-        if cell is None:
-            return "refused"
+        if cell is None or not cell.covered:
+            return "refused" if cell is None else "no interval"
         percent = f"{100 * np.mean(cell.covered):.1f}"
         count = f" ({len(cell.covered)})" if len(cell.covered) < runs else ""
         return (f"**{percent}**" if is_short(cell) else percent) + count

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy.special import stdtrit
 
-from benchmarks.coverage_study.cells import cv_of, metrics_of
+from benchmarks.coverage_study.cells import SEED, cv_of, metrics_of
 from benchmarks.coverage_study.learners import as_predictions, cross_predict, fit
 from benchmarks.coverage_study.problems import Population, Problem
 from tenfold.evaluation.data import Data
@@ -57,7 +57,7 @@ class Cell:
 
 
 def _generator(problem: Problem) -> np.random.Generator:
-    return np.random.default_rng(zlib.crc32(repr(problem).encode()))
+    return np.random.default_rng([SEED, zlib.crc32(repr(problem).encode())])
 
 
 def runs_of(problem: Problem, methods: Sequence[str], runs: int) -> Iterator[Run]:

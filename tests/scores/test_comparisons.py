@@ -98,3 +98,11 @@ def test_the_same_gap_in_every_fold_is_not_infinite_evidence():
     (pair,) = summary_of(target_only(y), cv, ["accuracy"], a=y, b=slips).comparisons
     assert pair.test == "paired_row_t"
     assert pair.p_value > 0.2
+
+
+def test_two_positive_rows_cannot_tell_models_apart():
+    y = np.r_[np.arange(50) % 2, np.ones(2), np.zeros(48)].astype(int)
+    cv = cv_of("holdout", test_size=50, shuffle=False)
+    (pair,) = summary_of(target_only(y), cv, ["f1"], lucky=y, silent=0 * y).comparisons
+    assert (pair.difference, pair.test) == (1, "paired_row_t")
+    assert pair.p_value > 0.2

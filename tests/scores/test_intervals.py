@@ -106,6 +106,16 @@ def test_where_none_is_sound_there_is_a_reason():
     assert "no true value" in scores["neg_max_error"].interval_reason
 
 
+def test_average_precision_on_pairs_of_rows_has_no_interval():
+    rng = np.random.default_rng(0)
+    data, proba = target_only(np.arange(20) % 2), rng.dirichlet([1, 1], 20)
+    metrics = ["roc_auc", "average_precision"]
+    auc, precision = scores_of(data, cv_of("leave_p_out", p=2), metrics, proba).values()
+    assert precision.value == pytest.approx((1 + auc.value) / 2)
+    assert precision.interval is None
+    assert auc.interval.low < 0.5 < auc.interval.high
+
+
 METHODS = [
     cv_of("holdout", test_size=1),
     cv_of("holdout", test_size=0.5),

@@ -29,7 +29,7 @@ class Metric:
     """One score for each fold. Anything that is not finite counts as undefined."""
     influence: Compute | None = None
     """How each row pulls the score: its error is about the weighted mean of these.
-    Given all rows as one fold, unless the metric `ranks`."""
+    Given all rows as one fold, unless the metric is a plain mean that `ranks`."""
     greater_is_better: bool = True
     low: float = -np.inf
     high: float = np.inf
@@ -45,6 +45,8 @@ class Metric:
     """Whether predictions can leave a large enough fold without a score, yet the pool with one."""
     is_plain_mean: bool = False
     """Whether it is a mean over rows, or pairs of rows, which small folds do not bias."""
+    of_positives: bool = False
+    """Whether, with two classes, the positive rows alone carry it."""
     no_interval: str | None = None
     """Why no interval would be sound."""
     ranks: bool = False

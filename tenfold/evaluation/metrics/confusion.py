@@ -124,6 +124,7 @@ def _family(
             description=f"{title} of the positive label",
             classes="two",
             requires="positives",
+            of_positives=True,
             undefined_when=undefined_when,
             model_may_undefine=name == "precision",
         ),

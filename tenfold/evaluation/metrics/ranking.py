@@ -192,4 +192,5 @@ AVERAGE_PRECISION = _ranking(
     lambda truth: int(truth.data.positive == 1),
     description="Mean precision at each positive row's score",
     needs="decision_or_proba",
+    of_positives=True,
 )

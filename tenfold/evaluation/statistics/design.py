@@ -29,6 +29,7 @@ class Design(Layout):
         super().__init__(data, cv, np.asarray(predictions.rows), np.asarray(predictions.offsets))
         self.data, self.folds = data, folds
         self.fold_numbers = np.asarray(predictions.folds)
+        self.leaves_rows_out = self.leaves_out and data.group is None
         self.folds_may_differ = isinstance(cv, TimeSeries | Predefined)
         self._emphases: dict[tuple[bool, bool], Floats | None] = {}
 
@@ -48,12 +49,13 @@ class Design(Layout):
 
     @cached_property
     def class_rows(self) -> Floats:
-        """How many distinct rows of each class are tested, and have weight."""
-        data = self.data
+        """How many rows of equal weight each class's distinct tested rows are worth."""
+        data, classes = self.data, len(self.data.classes)
         if data.weight is None and not self.overlaps:
             return np.asarray(self.by_fold.class_totals.sum(axis=1))
-        counted = self._is_tested if data.weight is None else self._is_tested & (data.weight > 0)
-        return np.asarray(np.bincount(data.y, counted, len(data.classes)), dtype=np.float64)
+        weight = self._is_tested * (1.0 if data.weight is None else data.weight / data.weight.max())
+        totals, squares = (np.bincount(data.y, each, classes) for each in (weight, weight**2))
+        return np.where(squares > 0, totals**2 / squares, 0.0)
 
     @property
     def overlaps(self) -> bool:
@@ -104,10 +106,11 @@ class Design(Layout):
 
     def emphasis(self, metric: Metric, pool: bool) -> Floats | None:
         """How much each prediction counts in the value, with a mean of 1; None if all alike."""
-        key = (pool, metric.ranks)
+        ranks = metric.ranks and not pool
+        key = (pool, ranks)
         if key not in self._emphases:
             truth = self.whole if pool else self.by_fold
-            counted = metric.large_enough(truth) if metric.ranks else truth.total > 0
+            counted = metric.large_enough(truth) if ranks else truth.total > 0
             per_weight = np.where(counted, self.predictions / (truth.total * counted.sum()), 0.0)
             if truth.weight is not None:
                 self._emphases[key] = truth.each_row(per_weight) * truth.weight

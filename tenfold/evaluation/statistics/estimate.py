@@ -53,6 +53,8 @@ class Measure:
         self.name, self.metric, self.design, self.pool = name, metric, design, pool
         self.counted = design.counted(metric)
         self.sign = 1 if metric.greater_is_better else -1
+        # AUC is a mean over pairs within a fold. Other pulls need more rows than a fold may have.
+        self._pulls_by_fold = metric.ranks and metric.is_plain_mean
         scale = metric.two_class_range if len(design.data.classes) == 2 else 1.0
         self.bounds = (metric.low * scale, metric.high * scale)
 
@@ -65,7 +67,8 @@ class Measure:
 
     @cached_property
     def _emphasis(self) -> Floats | None:
-        return self.design.emphasis(self.metric, self.pool)
+        as_one = self.pool or (self.metric.ranks and not self._pulls_by_fold)
+        return self.design.emphasis(self.metric, as_one)
 
     @cached_property
     def _clusters(self) -> float:
@@ -81,9 +84,9 @@ class Measure:
         """One over how far one more cluster could move a score that lies between 0 and 1."""
         if self.metric.requires == "rows":
             return self._clusters
-        rows = self.design.class_rows
-        if self.metric.requires == "positives":
-            return min(self._clusters, max(1, int(rows[self.design.data.positive])))
+        rows, positive = self.design.class_rows, self.design.data.positive
+        if self.metric.of_positives and positive is not None:
+            return min(self._clusters, max(1.0, float(rows[positive])))
         rows = rows[rows > 0]
         return min(self._clusters, float(len(rows) / np.sqrt(np.square(1 / rows).sum())))
 
@@ -96,7 +99,7 @@ class Measure:
         mean = mean_of(scores)
         if design.by_fold.count == 1:
             pooled = mean
-        elif metric.ranks and design.leaves_out:
+        elif metric.ranks and design.leaves_rows_out:
             pooled = np.nan  # Each row's own absence from training shows in its score.
         else:
             pooled = design.pooled(metric, sample)
@@ -120,11 +123,17 @@ class Measure:
         """One for each prediction: the error of the value is about their mean."""
         metric, emphasis = self.metric, self._emphasis
         assert metric.influence is not None
-        pulls = metric.influence(sample if metric.ranks else sample.regrouped(self.design.whole))
+        pulls = metric.influence(
+            sample if self._pulls_by_fold else sample.regrouped(self.design.whole)
+        )
         if emphasis is None:
             return pulls
         # A fold that is left out of a ranking metric's mean has NaN here.
-        return np.where(emphasis > 0, pulls * emphasis, 0.0) if metric.ranks else pulls * emphasis
+        return (
+            np.where(emphasis > 0, pulls * emphasis, 0.0)
+            if self._pulls_by_fold
+            else pulls * emphasis
+        )
 
     def noise(self, pulls: Floats, with_tails: bool = True) -> Noise | None:
         """None where one cluster is nearly all there is."""

@@ -43,6 +43,11 @@ def interval_of(measure: Measure, estimate: Estimate) -> Interval | str:
     """The interval, or why there is none."""
     if measure.metric.no_interval:
         return measure.metric.no_interval
+    if _is_another_quantity(measure):
+        return (
+            "On a few rows at a time this metric is far above its value on many. It can compare "
+            "these models, but for its level use stratified_kfold."
+        )
     if measure.metric.influence is None:
         return _from_folds(measure, estimate)
     cluster, noise = measure.design.cluster_name, estimate.noise
@@ -61,6 +66,12 @@ def interval_of(measure: Measure, estimate: Estimate) -> Interval | str:
         return "The held-out rows do not vary in what they add to the score."
     lows, highs = zip(*ends, strict=True)
     return _within_bounds((min(lows), max(highs)), estimate.value, measure, f"{cluster}_{shape}")
+
+
+def _is_another_quantity(measure: Measure) -> bool:
+    """Average precision, where nothing larger than a small fold shows how biased its mean is."""
+    metric = measure.metric
+    return metric.ranks and metric.of_positives and measure.design.leaves_rows_out
 
 
 def _from_folds(measure: Measure, estimate: Estimate) -> Interval | str:
