@@ -16,7 +16,7 @@ from sklearn.model_selection import KFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler, TargetEncoder
 
-from tenfold.evaluation.preprocessing import auto
+from tenfold.evaluation.preprocessing import auto, encoders
 from tenfold.evaluation.preprocessing.fold import preprocessor
 from tests.models.harness import assert_matches, nested, run, shuffled
 from tests.support.tables import data_of, rdataset
@@ -135,6 +135,14 @@ def test_the_smallest_folds_are_encoded(train_rows):
     rows = np.arange(120)
     fitted, held = encoded(awkward_table(), rows, rows[:train_rows], rows[-1:], text=["note"])
     assert np.isfinite(np.vstack([fitted, held])).all()
+
+
+def test_a_large_table_is_encoded_in_pieces_to_the_same_numbers(monkeypatch):
+    arguments = awkward_table(), np.arange(120), np.arange(90), np.arange(90, 120)
+    expected = encoded(*arguments)
+    monkeypatch.setattr(encoders, "KEPT_CELLS", 0)
+    monkeypatch.setattr(encoders, "_SCALED_AT_ONCE", 270)
+    np.testing.assert_array_equal(np.vstack(encoded(*arguments)), np.vstack(expected))
 
 
 def test_a_table_with_nothing_in_it_predicts_the_mean():

@@ -23,6 +23,7 @@ from sklearn.preprocessing import (
 )
 from sklearn.tree import ExtraTreeRegressor
 
+from tenfold.evaluation.models.registry import load
 from tenfold.evaluation.preprocessing import raw
 from tests.models.harness import assert_matches, nested, run, shuffled, step
 from tests.support.tables import data_of, rdataset
@@ -88,6 +89,30 @@ CASES = {
         ["wide"],
         [step("OneHotEncoder", **IGNORE), step("StandardScaler")],
         [OneHotEncoder(sparse_output=False, **IGNORE), StandardScaler()],
+    ),
+    "labels are filled with a word, beside numbers": (
+        ["kind", "b"],
+        [
+            step("SimpleImputer", ["kind"], strategy="constant", fill_value="none"),
+            step("OrdinalEncoder", ["kind"]),
+            step("SimpleImputer"),
+        ],
+        [
+            columns(
+                (
+                    make_pipeline(
+                        SimpleImputer(strategy="constant", fill_value="none"), OrdinalEncoder()
+                    ),
+                    ["kind"],
+                )
+            ),
+            SimpleImputer(),
+        ],
+    ),
+    "labels and numbers are filled together": (
+        ["kind", "b", "a"],
+        [step("SimpleImputer", strategy="most_frequent"), step("OneHotEncoder", ["kind"])],
+        [SimpleImputer(strategy="most_frequent"), columns((OneHotEncoder(), [0]))],
     ),
     "scaling with gaps": (
         ["a", "b"],
@@ -187,6 +212,21 @@ def test_an_estimator_that_names_columns_gets_their_names():
     assert_matches(model, reference, frame, Y, data_of(frame, Y, "regression"))
 
 
+@pytest.mark.parametrize(
+    ("name", "params"),
+    [
+        ("HistGradientBoostingRegressor", {"max_iter": 3, "min_samples_leaf": 3}),
+        ("LGBMRegressor", {"n_estimators": 3, "min_child_samples": 3, "verbose": -1, "n_jobs": 1}),
+        ("XGBRegressor", {"n_estimators": 3, "enable_categorical": True, "n_jobs": 1}),
+    ],
+)
+def test_boosters_take_categories_as_they_are(name, params):
+    frame = FRAME.astype({"kind": "category", "wide": "category"})
+    reference = load("estimator", name, "")(random_state=2**32 - 1, **params)
+    model = nested(name, **params) | {"preprocess": "none"}
+    assert_matches(model, reference, frame, Y, data_of(frame, Y, "regression"), seed=2**32 - 1)
+
+
 def test_part_of_a_merged_block_cannot_be_named():
     model = {"estimator": "Ridge", "preprocess": [step("PCA"), step("StandardScaler", ["a"])]}
     (failure,) = run([model], data_of(FRAME[["a", "c"]], Y, "regression"), shuffled(80))
@@ -194,7 +234,7 @@ def test_part_of_a_merged_block_cannot_be_named():
 
 
 def test_a_table_too_large_to_keep_twice_gives_the_same_rows(monkeypatch):
-    monkeypatch.setattr(raw, "_KEPT_CELLS", 0)
+    monkeypatch.setattr(raw, "KEPT_CELLS", 0)
     monkeypatch.setattr(raw, "_BLOCK_CELLS", 1)
     X, rows = RANDOM.normal(size=(700, 3)), RANDOM.permutation(700)
     data = data_of(X, X[:, 0], "regression")

@@ -44,20 +44,30 @@ def check_columns(
         _check_signs(estimator, data, where)
         return
     _check_named_columns(transformers[0] if transformers else estimator, data, where)
-    labelled = [column.name for column in data.features if not column.is_numeric]
+    native = ("category",) if not transformers and _takes_categories(estimator) else ()
+    labelled = [each.name for each in data.features if not (each.is_numeric or each.type in native)]
     steps = [] if model.preprocess == "none" else model.preprocess
     for at, (step, transformer) in enumerate(zip(steps, transformers, strict=True)):
-        given = [name for name in labelled if step.columns is None or name in step.columns]
+        wanted = set(step.columns or labelled)
+        given = [name for name in labelled if name in wanted]
         width = len(step.columns or ()) or (1 if at else len(data.features))
         if is_a(transformer, *VECTORIZERS) and (width > 1 or not (given or at)):
             detail = f"{step.transformer} takes exactly one column, of text. Name it in columns."
             raise TenfoldError("invalid_step", detail, f"{where}/{at}")
         if _may_encode(transformer):
-            labelled = [name for name in labelled if name not in given]
+            labelled = [name for name in labelled if name not in wanted]
         elif given and not is_a(transformer, "SimpleImputer", "FunctionTransformer"):
             raise _not_numbers(step.transformer, given, f"{where}/{at}")
     if labelled and not _may_encode(estimator):
         raise _not_numbers(str(model.estimator), labelled, where)
+
+
+def _takes_categories(estimator: Any) -> bool:
+    return (
+        library_of(type(estimator)) == "lightgbm"
+        or getattr(estimator, "enable_categorical", False)
+        or getattr(estimator, "categorical_features", None) == "from_dtype"
+    )
 
 
 def _may_encode(built: Any) -> bool:
@@ -81,7 +91,7 @@ def _check_named_columns(first: Any, data: Data, pointer: str) -> None:
     """The columns that a leading ColumnTransformer picks, which it matches exactly."""
     while is_a(first, "Pipeline"):
         first = first.steps[0][1]
-    known = [column.name for column in data.features]
+    known = dict.fromkeys(column.name for column in data.features)
     for name, _, columns in first.transformers if is_a(first, "ColumnTransformer") else ():
         for column in columns if isinstance(columns, list) else [columns]:
             if isinstance(column, str) and column not in known:

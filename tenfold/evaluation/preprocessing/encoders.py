@@ -1,10 +1,13 @@
 """Carries out `auto`'s plan on one fold, in NumPy."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from tenfold.evaluation.arrays import Floats, Ints
 from tenfold.evaluation.data import Data
 from tenfold.evaluation.preprocessing.auto import plan_of
+from tenfold.evaluation.preprocessing.raw import KEPT_CELLS
 from tenfold.evaluation.preprocessing.scaling import standardize
 from tenfold.evaluation.preprocessing.target import target_encoded
 from tenfold.evaluation.preprocessing.text import embedded
@@ -13,34 +16,47 @@ _SCALED_AT_ONCE = 1_000_000  # Cells: bounds the temporary copy that scaling mak
 
 
 def encode(data: Data, seed: int, train: Ints, test: Ints) -> tuple[Floats, Floats]:
-    """Both sides are column-major, as a ColumnTransformer's numbers are: sums depend on it."""
     plan = plan_of(data)
     learned = target_encoded(plan.target_encoded, data, seed, train, test)
     learned += [embedded(column, data, seed, train, test) for column in plan.texts]
     seen = [np.flatnonzero(np.bincount(codes[train])) for codes in plan.one_hot]
-    width = len(plan.numbers) + sum(map(len, seen)) + sum(part.shape[1] for part, _ in learned)
-
-    def side(rows: Ints, learned_parts: list[Floats]) -> Floats:
-        matrix = np.empty((len(rows), width), order="F")
-        for at, values in enumerate(plan.numbers):
-            values.take(rows, out=matrix[:, at], mode="clip")  # The default mode copies twice.
-        at = len(plan.numbers)
-        for codes, levels in zip(plan.one_hot, seen, strict=True):
-            matrix.T[at : at + len(levels)] = levels[:, None] == codes[rows]
-            at += len(levels)
-        if learned_parts:
-            np.concatenate(learned_parts, axis=1, out=matrix[:, at:])
-        return matrix
-
-    if not width:
-        return np.zeros((len(train), 1)), np.zeros((len(test), 1))
-    fitted, held = side(train, [part for part, _ in learned]), side(test, [p for _, p in learned])
+    fitted = _assemble(data, train, seen, [pair[0] for pair in learned])
+    held = _assemble(data, test, seen, [pair[1] for pair in learned])
     step = max(1, _SCALED_AT_ONCE // len(train))
     for start in range(0, len(plan.numbers), step):
         columns = slice(start, min(start + step, len(plan.numbers)))
         _fill_with_medians(fitted[:, columns], held[:, columns])
         standardize(fitted[:, columns], held[:, columns])
     return fitted, held
+
+
+def _assemble(data: Data, rows: Ints, seen: Sequence[Ints], learned: Sequence[Floats]) -> Floats:
+    """Column-major, as the numbers of a DataFrame are: the last bit of a sum depends on it."""
+    plan = plan_of(data)
+    at = len(plan.numbers)
+    width = at + sum(map(len, seen)) + sum(part.shape[1] for part in learned)
+    if not width:
+        return np.zeros((len(rows), 1))
+    columns = np.empty((width, len(rows)))
+    _gather_numbers(data, rows, columns[:at])
+    for codes, levels in zip(plan.one_hot, seen, strict=True):
+        columns[at : at + len(levels)] = levels[:, None] == codes[rows]
+        at += len(levels)
+    if learned:
+        np.concatenate(learned, axis=1, out=columns[at:].T)
+    return columns.T
+
+
+def _gather_numbers(data: Data, rows: Ints, out: Floats) -> None:
+    """`take` writes straight to `out` only when it need not check the rows, hence "clip"."""
+    numbers = plan_of(data).numbers
+    if not 0 < len(numbers) * len(data) <= KEPT_CELLS:
+        for values, column in zip(numbers, out, strict=True):
+            values.take(rows, out=column, mode="clip")
+        return
+    if _gather_numbers not in data.memo:
+        data.memo[_gather_numbers] = np.array(numbers)
+    data.memo[_gather_numbers].take(rows, axis=1, out=out, mode="clip")
 
 
 def _fill_with_medians(train: Floats, test: Floats) -> None:

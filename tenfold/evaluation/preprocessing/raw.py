@@ -9,7 +9,7 @@ from tenfold.evaluation.arrays import Floats, Ints
 from tenfold.evaluation.data import Column, Data
 from tenfold.evaluation.models.nesting import needs_dense
 
-_KEPT_CELLS = 4_000_000  # A larger matrix is not worth a second copy of the table.
+KEPT_CELLS = 4_000_000  # A larger matrix is not worth a second copy of the table.
 _BLOCK_CELLS = 65_536  # Turning columns into rows is quick while the block stays in cache.
 
 
@@ -17,7 +17,7 @@ def raw_rows(data: Data, columns: Sequence[Column], rows: Ints, *, named: bool) 
     """A new row-major matrix; or a DataFrame, where names are wanted or there are labels."""
     if named or not all(column.is_numeric for column in columns):
         return _frame(columns, rows)
-    if len(data) * len(columns) > _KEPT_CELLS:
+    if len(data) * len(columns) > KEPT_CELLS:
         return _matrix(columns, rows)
     key = (raw_rows, *columns)
     if key not in data.memo:
@@ -49,6 +49,8 @@ def _frame(columns: Sequence[Column], rows: Ints) -> Any:
     def values(column: Column) -> Any:
         if column.is_numeric:
             return column.numbers[rows]
+        if column.type == "category":
+            return pd.Categorical.from_codes(column.codes[rows], column.levels, validate=False)
         return pd.Series(np.append(column.levels, np.nan)[column.codes[rows]], dtype=object)
 
     return pd.DataFrame({column.name: values(column) for column in columns})

@@ -35,8 +35,8 @@ class _Block:
 
     def in_order_of(self, columns: Sequence[str]) -> "_Block":
         places = {name: at for at, name in enumerate(columns)}
-        first = [min(places[name] for name in origin) for origin in self.origins]
-        return self.select(np.argsort(first, kind="stable"))
+        first = {origin: min(places[name] for name in origin) for origin in set(self.origins)}
+        return self.select(np.argsort([first[each] for each in self.origins], kind="stable"))
 
     def select(self, at: Ints) -> "_Block":
         if np.array_equal(at, np.arange(len(self.origins))):
@@ -128,8 +128,9 @@ def _divide(
     taken: list[_Block] = []
     after: list[_Block] = []
     for block in blocks:
-        chosen = np.array([origin <= wanted for origin in block.origins], dtype=bool)
-        if mixed := [each for each in block.origins if each & wanted and each - wanted]:
+        touched = {origin for origin in set(block.origins) if origin & wanted}
+        chosen = np.array([origin in touched for origin in block.origins], dtype=bool)
+        if mixed := [origin for origin in touched if origin - wanted]:
             raise ValueError(
                 f"An earlier step merged the columns {sorted(mixed[0])}, so a step on "
                 f"{columns} must name all of them or none."
