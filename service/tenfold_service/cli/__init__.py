@@ -2,7 +2,7 @@
 
 import typer
 
-from tenfold_service.cli import keys, processes
+from tenfold_service.cli import keys, processes, run
 
 app = typer.Typer(
     help="Cross-validation as a service.",
@@ -11,5 +11,6 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.add_typer(run.app)
 app.add_typer(processes.app)
 app.add_typer(keys.app, name="keys")

@@ -1,0 +1,131 @@
+"""The shapes of the service's JSON. They are plain dicts, so a newer service may add fields."""
+
+from typing import Any, Literal, TypedDict
+
+Json = dict[str, Any]
+Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+
+
+class FieldError(TypedDict):
+    pointer: str
+    detail: str
+
+
+class Problem(TypedDict):
+    status: int
+    code: str
+    detail: str
+    errors: list[FieldError]
+
+
+class ColumnInfo(TypedDict):
+    name: str
+    type: str
+    missing: int
+
+
+class Dataset(TypedDict):
+    id: str
+    name: str
+    sha256: str
+    rows: int
+    columns: list[ColumnInfo]
+    created_at: str
+
+
+class Progress(TypedDict):
+    done: int
+    total: int
+    eta_seconds: float | None
+
+
+class Interval(TypedDict):
+    low: float
+    high: float
+    level: float
+    method: str
+
+
+class Score(TypedDict):
+    value: float | None
+    aggregation: Literal["mean", "pooled"]
+    mean: float | None
+    std: float | None
+    pooled: float | None
+    folds_used: int | None
+    baseline: float | None
+    interval: Interval | None
+    interval_reason: str | None
+    reason: str | None
+
+
+class Result(TypedDict):
+    model: str
+    params: Json
+    rank: int | None
+    engine: str | None
+    error: Problem | None
+    warnings: list[str]
+    scores: dict[str, Score]
+
+
+class Comparison(TypedDict):
+    a: str
+    b: str
+    metric: str
+    difference: float | None
+    interval: Interval | None
+    p_value: float | None
+    p_adjusted: float | None
+    reason: str | None
+
+
+class Finding(TypedDict):
+    code: str
+    message: str
+    columns: list[str]
+
+
+class FinalTest(TypedDict):
+    model: str
+    rows: int
+    scores: dict[str, Score]
+
+
+class GateCheck(TypedDict):
+    metric: str
+    model: str | None
+    value: float | None
+    passed: bool
+    reason: str
+
+
+class GateVerdict(TypedDict):
+    passed: bool
+    checks: list[GateCheck]
+
+
+class JobDataset(TypedDict):
+    id: str
+    sha256: str
+    rows: int
+
+
+class JobDocument(TypedDict):
+    id: str
+    status: Status
+    waiting_for: str | None
+    progress: Progress
+    request: Json
+    dataset: JobDataset | None
+    versions: dict[str, str]
+    results: list[Result]
+    comparisons: list[Comparison]
+    findings: list[Finding]
+    classes: list[bool | int | float | str] | None
+    final_test: FinalTest | None
+    gate: GateVerdict | None
+    error: Problem | None
+    created_at: str
+    started_at: str | None
+    finished_at: str | None

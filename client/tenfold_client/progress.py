@@ -1,0 +1,64 @@
+"""A progress bar on standard error."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+
+from tenfold_client.documents import JobDocument
+
+Watcher = Callable[[JobDocument], None]
+ShowProgress = bool | Watcher | None
+
+
+@contextmanager
+def watching(progress: ShowProgress) -> Iterator[Watcher | None]:
+    """None draws the bar only where someone can see it: in a terminal or a notebook."""
+    if progress is None:
+        progress = "ipykernel" in sys.modules or bool(sys.stderr and sys.stderr.isatty())
+    if progress is True:
+        with progress_bar("Queued") as watcher:
+            yield watcher
+    else:
+        yield progress or None
+
+
+@contextmanager
+def progress_bar(first_words: str) -> Iterator[Watcher]:
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn
+
+    console = Console(stderr=True)
+    columns = SpinnerColumn(), BarColumn(28), TextColumn("{task.description}", markup=False)
+    with Progress(
+        *columns,
+        console=console,
+        transient=console.is_terminal,
+        redirect_stdout=False,
+        redirect_stderr=False,
+    ) as bar:
+        task = bar.add_task(first_words, total=None)
+
+        def show(job: JobDocument) -> None:
+            done, total = job["progress"]["done"], job["progress"]["total"]
+            bar.update(task, description=describe(job), completed=done, total=total or None)
+
+        yield show
+
+
+def describe(job: JobDocument) -> str:
+    progress = job["progress"]
+    if not progress["total"]:
+        words = "Reading the data" if job["status"] == "running" else job["status"].capitalize()
+    else:
+        words = f"{progress['done']:,} of {progress['total']:,} folds"
+    if job["waiting_for"]:
+        return f"{words}. Waiting for: {printable(job['waiting_for'])}"
+    if seconds := round(progress["eta_seconds"] or 0):
+        return f"{words}, about {timedelta(seconds=seconds)} left"
+    return words
+
+
+def printable(text: str) -> str:
+    """Control characters are spelled out, so that a column's name cannot drive the terminal."""
+    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)

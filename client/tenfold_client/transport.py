@@ -1,0 +1,184 @@
+"""Calling the service, and calling again when that is safe."""
+
+import random
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from time import monotonic, sleep
+from typing import IO, Any
+from urllib.parse import quote
+from uuid import uuid4
+
+import httpx
+
+from tenfold_client.documents import Json
+from tenfold_client.errors import (
+    InvalidRequest,
+    NotFound,
+    ServiceError,
+    TenfoldError,
+    Unavailable,
+    error_from,
+)
+
+PAGE_ITEMS = 1_000
+CHUNK_BYTES = 1 << 20
+FIRST_PAUSE, LONGEST_PAUSE = 0.1, 5.0
+# An address that has never answered is more likely mistyped than restarting.
+FIRST_CONTACT_SECONDS = 5.0
+# Reading a large upload comes before its answer.
+TIMEOUT = httpx.Timeout(900, connect=10)
+GATEWAY_STATUSES = (429, 502, 503, 504)
+NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout)
+
+
+def segment(identifier: str) -> str:
+    """An id as one step of a path, whatever it holds."""
+    if identifier in ("", ".", ".."):
+        raise InvalidRequest("invalid_id", f"{identifier!r} is not an id.")
+    return quote(identifier, safe="")
+
+
+class Transport:
+    def __init__(self, url: str, key: str | None, retry_seconds: float, trust_env: bool) -> None:
+        if key and not (key.isascii() and key.isprintable()):
+            raise InvalidRequest("invalid_key", "The API key holds characters that no key has.")
+        self._http = httpx.Client(
+            base_url=_checked_url(url),
+            headers={"Authorization": f"Bearer {key}"} if key else {},
+            timeout=TIMEOUT,
+            trust_env=trust_env,
+        )
+        self.url = str(self._http.base_url.copy_with(userinfo=b"")).rstrip("/")
+        self._retry_seconds = retry_seconds
+        self._has_answered = False
+
+    def close(self) -> None:
+        self._http.close()
+
+    def get(self, path: str, **query: Any) -> Any:
+        return self.call("GET", path, query)
+
+    def items(self, path: str, limit: int | None = None, **query: Any) -> Iterator[Json]:
+        """Every item of a list, or its first `limit`, a page at a time."""
+        while limit is None or limit > 0:
+            page = self.get(path, limit=min(limit or PAGE_ITEMS, PAGE_ITEMS), **query)
+            yield from page["items"]
+            if page["next_cursor"] is None:
+                return
+            query["cursor"] = page["next_cursor"]
+            limit = limit and limit - len(page["items"])
+
+    def save(self, path: str, file: Path, **query: Any) -> None:
+        """Download a table. The file appears only when it is whole."""
+        query["format"] = "parquet" if file.suffix.lower() == ".parquet" else "csv"
+        partial = file.with_name(f".{uuid4().hex}.part")
+        try:
+            with partial.open("xb") as sink:
+                self.call("GET", path, query, sink=sink)
+            partial.replace(file)
+        finally:
+            partial.unlink(missing_ok=True)
+
+    def call(
+        self,
+        method: str,
+        path: str,
+        query: Mapping[str, Any] | None = None,
+        *,
+        source: Path | None = None,
+        sink: IO[bytes] | None = None,
+        repeatable: bool = True,
+        **options: Any,
+    ) -> Any:
+        """The answer's JSON. `source` is streamed as the body, and the answer into `sink`.
+
+        A call that is not `repeatable` is tried again only when it surely had no effect.
+        """
+        options["params"] = {k: v for k, v in (query or {}).items() if v is not None}
+        first_failure, pause, may_have_acted = None, FIRST_PAUSE, False
+        while True:
+            try:
+                return self._attempt(method, path, source, sink, options)
+            except NotFound:
+                if method == "DELETE" and may_have_acted:
+                    return None
+                raise
+            except _Setback as setback:
+                first_failure = first_failure or monotonic()
+                may_have_acted |= setback.may_have_acted
+                delay = setback.retry_after + pause * random.uniform(0.5, 1)
+                out_of_time = monotonic() + delay - first_failure > self._patience()
+                if out_of_time or (may_have_acted and not repeatable):
+                    raise setback.error from setback.__cause__
+            sleep(delay)
+            pause = min(2 * pause, LONGEST_PAUSE)
+
+    def _patience(self) -> float:
+        if self._has_answered:
+            return self._retry_seconds
+        return min(self._retry_seconds, FIRST_CONTACT_SECONDS)
+
+    def _attempt(
+        self, method: str, path: str, source: Path | None, sink: IO[bytes] | None, options: Json
+    ) -> Any:
+        if source is not None:
+            size = {"Content-Length": str(source.stat().st_size)}
+            options = options | {"content": _chunks(source), "headers": size}
+        try:
+            with self._http.stream(method, path, **options) as response:
+                self._has_answered = True
+                if sink is None or not response.is_success:
+                    return self._read(response)
+                sink.seek(0)
+                sink.truncate()
+                sink.writelines(response.iter_bytes())
+                return None
+        except httpx.TransportError as error:
+            cause = str(error).rstrip(".") or type(error).__name__
+            detail = f"Cannot reach Tenfold at {self.url}: {cause}. Is it running there?"
+            unreachable = Unavailable("unreachable", detail)
+            raise _Setback(unreachable, not isinstance(error, NEVER_SENT)) from error
+
+    def _read(self, response: httpx.Response) -> Any:
+        response.read()
+        status, kind = response.status_code, response.headers.get("content-type", "")
+        if status == 204:
+            return None
+        if response.is_success and kind.startswith("application/json"):
+            return response.json()
+        if kind.startswith("application/problem+json"):
+            error = error_from(response.json())
+        else:
+            detail = f"{self.url} answered {status} {response.reason_phrase}, not as Tenfold does."
+            error = (Unavailable if status in GATEWAY_STATUSES else ServiceError)(
+                "unexpected_answer", f"{detail} Check the URL, and any proxy on the way."
+            )
+        if isinstance(error, Unavailable):
+            seconds = response.headers.get("retry-after", "")
+            raise _Setback(error, status != 429, int(seconds) if seconds.isdecimal() else 0)
+        raise error
+
+
+class _Setback(Exception):
+    """A failure that may pass."""
+
+    def __init__(self, error: TenfoldError, may_have_acted: bool, retry_after: float = 0) -> None:
+        self.error, self.may_have_acted, self.retry_after = error, may_have_acted, retry_after
+
+
+def _checked_url(url: str) -> httpx.URL:
+    try:
+        parsed = httpx.URL(url)
+    except httpx.InvalidURL:
+        parsed = httpx.URL()
+    if parsed.scheme not in ("http", "https") or not parsed.host:
+        shown = url.rpartition("@")[2]
+        detail = f"{shown!r} is not a service's URL, such as http://127.0.0.1:8000."
+        raise InvalidRequest("invalid_url", detail)
+    return parsed
+
+
+def _chunks(path: Path) -> Iterator[bytes]:
+    with path.open("rb") as file:
+        while chunk := file.read(CHUNK_BYTES):
+            yield chunk

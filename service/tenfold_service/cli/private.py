@@ -1,0 +1,65 @@
+"""A service for one job, inside this process. It shares nothing with any deployment."""
+
+import logging
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any
+
+from tenfold_service.cli.errors import WRONG_USAGE, leave, operating
+from tenfold_service.cli.signals import deaf_to_ctrl_c
+from tenfold_workers.spawning import spawning, usable_cores
+
+if TYPE_CHECKING:
+    from tenfold_client import Client
+
+OF_A_DEPLOYMENT = {
+    f"TENFOLD_{name}"
+    for name in ("HOME", "DATABASE_URL", "BROKER_URL", "STORE_URL", "API_KEY", "ALLOWED_URIS")
+}
+
+
+def refuse_what_needs_a_server(request: dict[str, Any]) -> None:
+    """Here a gate on earlier jobs would always pass, and an external model wait for ever."""
+
+    def any_has(field: str, key: str) -> bool:
+        items = request.get(field)
+        return isinstance(items, list) and any(isinstance(i, dict) and i.get(key) for i in items)
+
+    for what, present in {
+        "dataset.id": request["dataset"].get("id"),
+        "A gate's not_worse_than": any_has("gate", "not_worse_than"),
+        "An external model": any_has("models", "external"),
+        "A webhook": request.get("webhook"),
+    }.items():
+        if present:
+            remedy = "Start one with `tenfold serve`, and pass --url."
+            leave(f"{what} needs a service that outlasts this command. {remedy}", WRONG_USAGE)
+
+
+@contextmanager
+def private_service(uri: object, slots: int | None) -> Iterator["Client"]:
+    """It may read `uri` and nothing else. The operator's limits and connections still apply."""
+    for name in [name for name in os.environ if name.upper() in OF_A_DEPLOYMENT]:
+        del os.environ[name]
+    with ExitStack() as stack:
+        home = stack.enter_context(TemporaryDirectory(prefix="tenfold-"))
+        with deaf_to_ctrl_c():
+            stack.enter_context(spawning())
+        key = secrets.token_urlsafe()
+        os.environ |= {"TENFOLD_HOME": home, "TENFOLD_API_KEY": key}
+        settings = stack.enter_context(operating())
+        settings.allowed_uris = [uri] if isinstance(uri, str) else []
+
+        from tenfold_client import Client
+        from tenfold_service.logs import configure_logs
+        from tenfold_service.runtime import running
+
+        configure_logs(logging.ERROR)
+        address = ("127.0.0.1", 0)
+        parts = stack.enter_context(
+            running(settings, address, slots or usable_cores(), migrating=True)
+        )
+        yield stack.enter_context(Client(parts.url, key, trust_env=False))

@@ -1,0 +1,108 @@
+"""Putting a request together from a job file and options. The service does the checking."""
+
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+from tenfold_service.cli.errors import WRONG_USAGE, leave
+from tenfold_service.cli.job_files import parse_value
+
+Json = dict[str, Any]
+SOURCE_FIELDS = ("id", "uri", "connection", "table", "query")
+URI = re.compile(r"[\w+.:-]+://")
+
+
+def pairs(items: list[str] | None, option: str) -> list[tuple[str, str]]:
+    found = []
+    for item in items or ():
+        key, equals, value = item.partition("=")
+        if not (key and equals):
+            leave(f"{option} takes NAME=VALUE; got {item!r}.", WRONG_USAGE)
+        found.append((key, value))
+    return found
+
+
+def values(items: list[str] | None, option: str) -> Json:
+    return {key: parse_value(text, option) for key, text in pairs(items, option)}
+
+
+def names(items: list[str] | None) -> list[str] | None:
+    """Repeated or comma-separated. A JSON list allows a name that holds a comma."""
+    found: list[str] = []
+    for item in items or ():
+        is_list = item.startswith('["')
+        found += parse_value(item, "a list") if is_list else map(str.strip, item.split(","))
+    return found or None
+
+
+def section(parent: Json, name: str) -> Json:
+    if parent.get(name) is None:
+        parent[name] = {}
+    if not isinstance(found := parent[name], dict):
+        leave(f"The job's {name} must be a mapping of fields; got {found!r:.80}.", WRONG_USAGE)
+    return found
+
+
+def override(parent: Json, name: str | None, fields: Json) -> None:
+    """Options win over the job file. Those that were not given change nothing."""
+    if given := {key: value for key, value in fields.items() if value is not None}:
+        (parent if name is None else section(parent, name)).update(given)
+
+
+def set_source(dataset: Json, data: str | None, job_file: Path | None) -> None:
+    """A path becomes absolute: DATA from here, and a job file's `uri` from that file's folder."""
+    if data is not None:
+        for field in SOURCE_FIELDS:
+            dataset.pop(field, None)
+        dataset["uri"] = data
+    if not any(map(dataset.get, SOURCE_FIELDS)):
+        leave("Give DATA (a file, folder or URL), or --job with a dataset.", WRONG_USAGE)
+    if isinstance(uri := dataset.get("uri"), str) and not URI.match(uri):
+        folder = job_file.parent if job_file and data is None else Path()
+        dataset["uri"] = str((folder / os.path.expanduser(uri)).absolute())  # noqa: PTH111
+
+
+def read_options(items: list[str] | None) -> Json:
+    """Text stays as typed, so that `delimiter=,` and `sheet=2024` need no quotes."""
+    read: Json = {}
+    for key, text in pairs(items, "--read"):
+        if key == "types":
+            types = (each.rpartition(":")[::2] for each in names([text]) or ())
+            read.setdefault(key, {}).update(types)
+        elif key in ("missing", "column_names"):
+            read.setdefault(key, []).extend(names([text]))
+        elif key == "skip_lines":
+            read.setdefault(key, []).extend(parse_value(f"[{text.strip('[]')}]", "--read"))
+        else:
+            read[key] = parse_value(text, "--read") if key == "header_row" else text
+    return read
+
+
+def set_parameters(request: Json, field: str, option: str, given: Json) -> None:
+    """`alpha` goes to every model, and `Ridge.alpha` to that one."""
+    models = request.get("models")
+    for key, value in given.items():
+        owner, _, parameter = key.rpartition(".")
+        chosen = [
+            model
+            for model in (models if isinstance(models, list) else ())
+            if isinstance(model, dict) and owner in ("", model.get("estimator"), model.get("name"))
+        ]
+        if not chosen:
+            leave(
+                f"{option} {key} has no model to go to. Add --model {owner or 'NAME'}.", WRONG_USAGE
+            )
+        for model in chosen:
+            section(model, field)[parameter] = value
+
+
+def grid_values(items: list[str] | None) -> Json:
+    return {key: parse_value(f"[{text}]", "--grid") for key, text in pairs(items, "--grid")}
+
+
+def add_bounds(request: Json, side: str, items: list[str] | None) -> None:
+    for metric, bound in values(items, f"--{side}").items():
+        rules = request.get("gate") or []
+        if isinstance(rules, list):
+            request["gate"] = [*rules, {"metric": metric, side: bound}]
