@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from tenfold.evaluation.candidates import Candidate
 from tenfold.evaluation.engines.base import Bundle, Engine, Work
-from tenfold.evaluation.engines.bayes import BayesEngine
+from tenfold.evaluation.engines.bayes.engine import BayesEngine
 from tenfold.evaluation.engines.linear.engine import LinearEngine
 from tenfold.evaluation.engines.neighbours.engine import NeighboursEngine
 from tenfold.evaluation.engines.prefixes import PrefixEngine

@@ -5,6 +5,7 @@ from typing import Any
 
 from tenfold.evaluation.engines.base import Work
 from tenfold.evaluation.engines.linear.routes import FeaturesRoute, SumsRoute, UpdateRoute
+from tenfold.evaluation.engines.linear.spectrum import MOST_COLUMNS
 from tenfold.evaluation.engines.linear.table import Table
 from tenfold.evaluation.engines.linear.updates import MOST_ROWS
 from tenfold.evaluation.engines.shortcuts.base import Models, Route, Shortcut
@@ -13,7 +14,6 @@ from tenfold.evaluation.engines.shortcuts.recipes import design_of
 
 DIRECT_SOLVERS = ("auto", "cholesky", "svd")
 """The others stop short of the solution, at a point that only running them would find."""
-MOST_COLUMNS = 2_000
 UPDATES_FROM_FOLDS = 16
 
 
@@ -44,7 +44,7 @@ class LinearEngine(Shortcut):
         seconds = _refit_seconds(size.train, width) + _factoring_seconds(min(width, size.train))
         if width > size.train:
             seconds += 3e-10 * width * size.train**2
-        if seconds < refitting:
+        if seconds < refitting and min(width, size.train) <= MOST_COLUMNS:
             routes.append(FeaturesRoute(work, models, seconds))
         return routes
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -22,6 +23,11 @@ class Equations:
     summed: Floats
     """The sums that `train` was subtracted from, or else `train`: these set its rounding error."""
     fills: Floats
+
+    @classmethod
+    def unfilled(cls, table: Table, products: Floats) -> Self:
+        """Of one set of rows, which has no gaps."""
+        return cls(table, products, products, np.empty((1, 0)))
 
     @cached_property
     def scaling(self) -> Scaling:

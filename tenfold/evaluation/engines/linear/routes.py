@@ -11,9 +11,9 @@ from tenfold.evaluation.engines.base import Work
 from tenfold.evaluation.engines.fitting import PreparedFold
 from tenfold.evaluation.engines.linear.direct import solve
 from tenfold.evaluation.engines.linear.equations import Equations
-from tenfold.evaluation.engines.linear.spectrum import Penalty
+from tenfold.evaluation.engines.linear.spectrum import MOST_COLUMNS, Penalty
 from tenfold.evaluation.engines.linear.table import Table
-from tenfold.evaluation.engines.linear.updates import Removal
+from tenfold.evaluation.engines.linear.updates import Removal, Whole
 from tenfold.evaluation.engines.shortcuts.base import Answer, Models, Route
 from tenfold.evaluation.engines.shortcuts.blocks import Block, Side
 from tenfold.evaluation.engines.shortcuts.design import Design
@@ -28,18 +28,17 @@ class Penalties:
     """Each is solved for once, so that models that differ in nothing else tie exactly."""
 
     def __init__(self, models: Models) -> None:
-        self._of = {candidate: _penalty(estimator) for candidate, estimator in models.items()}
-        self.distinct = list(dict.fromkeys(self._of.values()))
+        penalties = {candidate: _penalty(estimator) for candidate, estimator in models.items()}
+        self.distinct = list(dict.fromkeys(penalties.values()))
+        lines = {penalty: at for at, penalty in enumerate(self.distinct)}
+        self._lines = {candidate: lines[penalty] for candidate, penalty in penalties.items()}
 
     def answers(self, block: Block, outcomes: Sequence[Outcome]) -> list[Answer]:
         sure = np.logical_and.reduce([each for _, each in outcomes])
-        line = {penalty: at for at, penalty in enumerate(self.distinct)}
         sides = list(zip(block.scored, (predicted for predicted, _ in outcomes), strict=True))
         return [
             Answer(candidate, [side.predictions(lines[at]) for side, lines in sides], sure[at])
-            for candidate, at in zip(
-                self._of, map(line.__getitem__, self._of.values()), strict=True
-            )
+            for candidate, at in self._lines.items()
         ]
 
 
@@ -59,19 +58,19 @@ class UpdateRoute(_TableRoute):
     """One factorisation for all the folds."""
 
     def answer(self, block: Block) -> list[Answer]:
-        whole, design = self._whole, self.table.design
+        whole, design = self._whole.equations, self.table.design
         stretch, scaled = np.ones((len(block.folds), design.width)), whole.scaling.sure
         if design.scaled.any():
             scaling = Scaling.of(design, self._sums.spread(block, design.fills(block)))
             stretch = np.where(design.scaled, whole.scaling.factor / scaling.factor, 1.0) ** 2
             scaled = scaled & scaling.sure & np.isfinite(stretch).all(axis=1)
-        removal = Removal(whole, block.test, stretch)
+        removal = Removal(self._whole, block.test, stretch)
         predicted, sure = zip(*map(removal.predict, self.penalties.distinct), strict=True)
         return self.penalties.answers(block, [(np.array(predicted), np.array(sure) & scaled)])
 
     @cached_property
-    def _whole(self) -> Equations:
-        return Equations(self.table, self.table.total, self.table.total, np.empty((1, 0)))
+    def _whole(self) -> Whole:
+        return Whole(Equations.unfilled(self.table, self.table.total))
 
     @cached_property
     def _sums(self) -> ColumnSums:
@@ -109,25 +108,29 @@ class FeaturesRoute(FittedRoute):
         self._has_intercept = next(iter(models.values())).fit_intercept
 
     def answer_fold(self, block: Block, fold: PreparedFold) -> list[Answer]:
-        data, count = self.work.data, len(fold.train.rows)
-        rows = np.concatenate([fold.train.rows, fold.test.rows])
+        if min(fold.train.features.shape) > MOST_COLUMNS:
+            return []
+        table = self._table(fold)
+        train, test = (
+            Side(block.folds, rows, np.array([0, len(rows)]))
+            for rows in np.split(np.arange(len(table.y)), [len(fold.train.rows)])
+        )
+        products = table.products(train)
+        solution = solve(Equations.unfilled(table, products), self._penalties.distinct)
+        outcomes = [solution.predict(test, table.products(test)[0])]
+        if self.work.train_scores:
+            outcomes.append(solution.predict(train, products[0]))
+        return self._penalties.answers(block, outcomes)
+
+    def _table(self, fold: PreparedFold) -> Table:
+        """The training rows, and then the test rows."""
+        data, rows = self.work.data, np.concatenate([fold.train.rows, fold.test.rows])
         columns = np.hstack([fold.train.features.T, fold.test.features.T])
-        if len(columns) > count:
+        if len(columns) > len(fold.train.rows):
             # The solution lies in the span of the training rows, so we need only a basis of that.
             columns = np.linalg.qr(fold.train.features.T)[0].T @ columns
         untouched = np.zeros(len(columns), dtype=np.bool_)
         lines = list(np.ascontiguousarray(columns))
         design = Design(len(rows), lines, [], untouched, untouched, gaps=rows[:0])
         weight = None if data.weight is None else data.weight[rows]
-        table = Table(design, data.y[rows], weight, self._has_intercept, self.work.threads)
-        train, test = (
-            Side(block.folds, at, np.array([0, len(at)]))
-            for at in np.split(np.arange(len(rows)), [count])
-        )
-        products = table.products(train)
-        equations = Equations(table, products, products, np.empty((1, 0)))
-        solution = solve(equations, self._penalties.distinct)
-        outcomes = [solution.predict(test, table.products(test)[0])]
-        if self.work.train_scores:
-            outcomes.append(solution.predict(train, products[0]))
-        return self._penalties.answers(block, outcomes)
+        return Table(design, data.y[rows], weight, self._has_intercept, self.work.threads)

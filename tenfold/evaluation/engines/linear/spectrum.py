@@ -8,6 +8,7 @@ import numpy as np
 from tenfold.evaluation.arrays import Floats
 from tenfold.evaluation.engines.shortcuts.certainty import EPSILON, ROUNDING
 
+MOST_COLUMNS = 2_000
 CLEARANCE = 100
 """How far above its own error an eigenvalue must be before we divide by it."""
 
@@ -31,7 +32,7 @@ class Spectrum:
     @classmethod
     def of(cls, gram: Floats, magnitude: Floats, offset: Floats, rows: Floats) -> Self:
         """Entry i, j of `gram` was rounded relative to `magnitude[i] * magnitude[j]`."""
-        finite = np.isfinite(gram).all(axis=(1, 2))
+        finite = np.all(np.isfinite(gram), axis=(1, 2))
         values, vectors = np.linalg.eigh(np.where(finite[:, None, None], gram, 0.0))
         summed = np.linalg.norm(magnitude, axis=1) * magnitude.max(axis=1)
         # A refit centres with a rounded mean, which leaves a faint extra direction in the data.

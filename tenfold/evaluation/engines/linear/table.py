@@ -1,21 +1,20 @@
 """Sums of products, and predictions, from passes over the table's columns."""
 
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 from math import ceil
-from typing import TypeVar
 
 import numpy as np
 
 from tenfold.evaluation.arrays import Floats, Ints, gather_segments
 from tenfold.evaluation.engines.shortcuts.blocks import Side
 from tenfold.evaluation.engines.shortcuts.design import Design, thinned
+from tenfold.evaluation.engines.shortcuts.threads import Result, map_on_threads
 
 SPAN_VALUES = 2**20
-Result = TypeVar("Result")
+FEWEST_SPAN_ROWS = 2**12
 
 TARGET, ONE = -2, -1
 
@@ -65,12 +64,13 @@ class Table:
         The scaler is fitted without weights, and the model with them.
         """
         shape = (1 if self.weight is None else 2, len(side.folds), self.width, self.width)
+        rows = side.sorted(side.rows, len(self.y))  # The table is quickest to read in order.
 
         def of_span(at: Ints, offsets: Ints) -> Floats:
-            terms, products = self.terms(side.rows[at]), np.empty(shape)
+            terms, products = self.terms(rows[at]), np.empty(shape)
             for weighted, stack in enumerate(products):
                 if weighted and self.weight is not None:
-                    terms *= np.sqrt(self.weight[side.rows[at]])
+                    terms *= np.sqrt(self.weight[rows[at]])
                 for product, (start, stop) in zip(stack, pairwise(offsets.tolist()), strict=True):
                     np.matmul(terms[:, start:stop], terms[:, start:stop].T, out=product)
             return products
@@ -97,16 +97,11 @@ class Table:
         The same part of each shuffled fold lies in the same stretch of the table, so that stretch
         is fetched from memory once. The parts do not depend on the number of threads.
         """
-        spans = ceil(len(side.rows) * self.width / max(SPAN_VALUES, 16 * self.width**2))
+        spans = ceil(len(side.rows) / max(SPAN_VALUES // self.width, FEWEST_SPAN_ROWS))
         cuts = side.offsets[:-1, None] + side.sizes[:, None] * np.arange(spans + 1) // spans
-
-        def run(span: int) -> Result:
-            with np.errstate(all="ignore"):
-                chosen = np.arange(len(side.folds)) * (spans + 1) + span
-                return task(*gather_segments(cuts.ravel(), chosen))
-
-        if min(spans, self.threads) == 1:
-            yield from map(run, range(spans))
-        else:
-            with ThreadPoolExecutor(self.threads) as pool:
-                yield from pool.map(run, range(spans))
+        firsts = np.arange(len(side.folds)) * (spans + 1)
+        return map_on_threads(
+            lambda span: task(*gather_segments(cuts.ravel(), firsts + span)),
+            range(spans),
+            self.threads,
+        )

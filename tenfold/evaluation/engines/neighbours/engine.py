@@ -48,6 +48,6 @@ class NeighboursEngine(Shortcut):
         few = max(2, min(MOST_TEST_ROWS, len(work.data) / WHOLE_TABLE_FROM_PARTS))
         if design and work.folds.trains_on_rest and size.test <= few and not work.train_scores:
             return [WholeTableRoute(work, size, models, design, power, seconds)]
-        if scanned or len(models) > 1:
+        if len(models) > 1 or (scanned and design):
             return [EachFoldRoute(work, models, power, seconds + 1e-3 + 2e-8 * size.train * width)]
         return []

@@ -1,14 +1,14 @@
 """Finding the rows nearest to others."""
 
-from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
-from math import isqrt
+from math import ceil, isqrt
 from typing import Any
 
 import numpy as np
 
 from tenfold.evaluation.arrays import Floats, Ints
 from tenfold.evaluation.engines.shortcuts.certainty import summing_error
+from tenfold.evaluation.engines.shortcuts.threads import map_on_threads
 
 DISTANCES_AT_ONCE = 2**18
 FEWEST_QUERIES = 16
@@ -23,9 +23,11 @@ def scans(power: float, rows: float, width: int) -> bool:
 
 def lengths(differences: Floats, power: float) -> Floats:
     """Minkowski lengths along the last axis."""
-    if power == 2:
-        return np.sqrt(np.einsum("...k,...k->...", differences, differences))
-    found: Floats = np.linalg.norm(differences, ord=power, axis=-1)
+    found: Floats = (
+        np.sqrt(np.einsum("...k,...k->...", differences, differences))
+        if power == 2
+        else np.linalg.norm(differences, ord=power, axis=-1)
+    )
     return found
 
 
@@ -71,40 +73,35 @@ class Index:
         return np.ascontiguousarray(np.column_stack([-2 * points, lengths(points, 2) ** 2]).T)
 
     def _scan(self, queries: Floats, count: int) -> tuple[Ints, Floats]:
-        """The nearest `count` points lie in the `count` groups that have the smallest minimums.
-
-        Minimums are many times quicker to take than a partial sort of all the distances.
-        """
         expanded, total = self._expanded, len(self._points)
         depth = max(1, isqrt(total // (2 * count)))
-        groups = -(-total // depth)
         size = max(FEWEST_QUERIES, DISTANCES_AT_ONCE // total)
         with_ones = np.column_stack([queries, np.ones(len(queries))])
         found, last = np.empty((len(queries), count), dtype=np.int64), np.empty(len(queries))
 
-        def scan(starts: range) -> None:
-            space = np.full((size, depth * groups), np.inf)
-            for start in starts:
-                some = with_ones[start : start + size]
-                scores, lines = space[: len(some)], np.arange(len(some))[:, None]
-                with np.errstate(all="ignore"):
-                    np.matmul(some, expanded, out=scores[:, :total])
-                minimums = scores.reshape(-1, depth, groups).min(axis=1)
-                best = np.argpartition(minimums, count - 1, axis=1)[:, :count]
-                members = (best[:, None] + groups * np.arange(depth)[:, None]).reshape(
-                    len(some), -1
-                )
-                near = scores.take(members + lines * scores.shape[1])
-                chosen = np.argpartition(near, count - 1, axis=1)[:, :count]
-                found[start : start + size] = members[lines, chosen]
-                last[start : start + size] = near[lines[:, 0], chosen[:, -1]]
+        def scan(thread: int) -> None:
+            space = np.full((size, depth * ceil(total / depth)), np.inf)
+            for start in range(thread * size, len(queries), self._threads * size):
+                some = slice(start, min(start + size, len(queries)))
+                scores = space[: some.stop - start]
+                np.matmul(with_ones[some], expanded, out=scores[:, :total])
+                found[some], last[some] = _smallest(scores, count, depth)
 
-        starts = range(0, len(queries), size)
-        threads = min(self._threads, len(starts))
-        if threads == 1:
-            scan(starts)
-        else:
-            with ThreadPoolExecutor(threads) as pool:
-                list(pool.map(scan, (starts[first::threads] for first in range(threads))))
-        squared = np.maximum(last + lengths(queries, 2) ** 2, 0.0)
-        return np.minimum(found, total - 1), np.sqrt(squared)
+        busy = min(self._threads, ceil(len(queries) / size))
+        list(map_on_threads(scan, range(busy), busy))
+        return found, np.sqrt(np.maximum(last + lengths(queries, 2) ** 2, 0.0))
+
+
+def _smallest(scores: Floats, count: int, depth: int) -> tuple[Ints, Floats]:
+    """Where each line's `count` smallest scores are, and the largest of those.
+
+    They lie in the `count` groups that have the smallest minimums, and minimums are many times
+    quicker to take than a partial sort of the whole line.
+    """
+    lines, groups = np.arange(len(scores))[:, None], scores.shape[1] // depth
+    minimums = scores.reshape(-1, depth, groups).min(axis=1)
+    best = np.argpartition(minimums, count - 1, axis=1)[:, :count]
+    members = (best[:, None] + groups * np.arange(depth)[:, None]).reshape(len(scores), -1)
+    near = scores.take(members + lines * scores.shape[1])
+    chosen = np.argpartition(near, count - 1, axis=1)[:, :count]
+    return members[lines, chosen], near[lines[:, 0], chosen[:, -1]]

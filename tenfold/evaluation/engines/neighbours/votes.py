@@ -23,6 +23,8 @@ from tenfold.evaluation.engines.shortcuts.certainty import (
 from tenfold.evaluation.models.outputs import with_threshold
 
 MOST_TREE_COLUMNS = 15
+UNDERFLOW = 1e-70
+"""Powers of smaller distances lose their digits."""
 
 
 def uses_tree(estimator: Any, rows: float, width: int) -> bool:
@@ -69,7 +71,8 @@ class Neighbours:
     @classmethod
     def in_order(cls, targets: NDArray[Any], distances: Floats, **rest: Any) -> Self:
         order = np.argsort(distances, axis=1)
-        return cls(*(np.take_along_axis(each, order, 1) for each in (targets, distances)), **rest)
+        targets, distances = (np.take_along_axis(each, order, 1) for each in (targets, distances))
+        return cls(targets, distances, **rest)
 
     def vote(self, candidate: Candidate, estimator: Any, by_tree: bool, data: Data) -> Vote:
         k, exact = estimator.n_neighbors, by_tree or self.power != 2
@@ -79,16 +82,27 @@ class Neighbours:
         if estimator.weights == "distance":
             weights, error = self._weights(k, doubt, exact)
             sure &= error <= RELATIVE / 4
-        if data.task == "classification":
-            proba = _shares(targets, weights, len(data.classes))
-            if weights is not None:
-                second, first = np.sort(proba, axis=1)[:, -2:].T
-                sure &= (first - second > error) & threshold_is_sure(proba, error, candidate, data)
-            threshold = candidate.spec.threshold
-            labels = with_threshold(proba.argmax(axis=1), proba, threshold, data.positive)
-            return Vote(labels, proba, error, sure)
+        if data.task == "regression":
+            return self._average(targets, weights, error, sure, doubt)
+        proba = _shares(targets, weights, len(data.classes))
+        if weights is not None:
+            sure &= _has_clear_winner(proba, error) & threshold_is_sure(
+                proba, error, candidate, data
+            )
+        labels = with_threshold(
+            proba.argmax(axis=1), proba, candidate.spec.threshold, data.positive
+        )
+        return Vote(labels, proba, error, sure)
+
+    def _average(
+        self, targets: Floats, weights: Floats | None, error: Floats, sure: Bools, doubt: Floats
+    ) -> Vote:
+        k = targets.shape[1]
         targets = np.ascontiguousarray(targets)
-        mean = np.average(targets, axis=1, weights=weights)
+        if weights is None:
+            mean = targets.mean(axis=1)
+        else:
+            mean = (targets * weights).sum(axis=1) / weights.sum(axis=1)
         # The same values summed in the same order give the same bits. Ties can change the order.
         in_order = (np.diff(self.distances[:, :k]) > doubt[:, 1:k]).all(axis=1) & (weights is None)
         error = error * np.ptp(targets, axis=1) + ROUNDING * abs(targets).max(axis=1) * ~in_order
@@ -98,7 +112,7 @@ class Neighbours:
     def _direct_doubt(self) -> Floats:
         """How far apart two distances must be for a refit to put them in the same order."""
         rounding = summing_error(self.width) * (self.distances + self.size[:, None])
-        return 2 * (rounding + self.scale_error[:, None] * self.distances)
+        return 2 * (rounding + self.scale_error[:, None] * self.distances) + UNDERFLOW
 
     @cached_property
     def _expanded_doubt(self) -> Floats:
@@ -123,6 +137,11 @@ class Neighbours:
         weights = np.where(touching[:, :1], touching, 1 / distances)
         error = np.where(touching & exact, 0.0, doubt[:, :k] / distances).max(axis=1)
         return weights, 2 * error + ROUNDING
+
+
+def _has_clear_winner(proba: Floats, error: Floats) -> Bools:
+    rivals: Ints = (proba >= (proba.max(axis=1) - error)[:, None]).sum(axis=1)
+    return np.equal(rivals, 1)
 
 
 def _shares(labels: Ints, weights: Floats | None, classes: int) -> Floats:

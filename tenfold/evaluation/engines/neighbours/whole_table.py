@@ -14,7 +14,14 @@ from tenfold.evaluation.engines.base import Work
 from tenfold.evaluation.engines.neighbours.search import LARGEST_VALUE, Index, lengths
 from tenfold.evaluation.engines.neighbours.votes import Neighbours, uses_tree
 from tenfold.evaluation.engines.shortcuts.base import Answer, Models, Route
-from tenfold.evaluation.engines.shortcuts.blocks import Block, FoldSize, Side, block_size, chunks_of
+from tenfold.evaluation.engines.shortcuts.blocks import (
+    Block,
+    FoldSize,
+    Side,
+    block_size,
+    chunks_of,
+    is_among,
+)
 from tenfold.evaluation.engines.shortcuts.certainty import ROUNDING
 from tenfold.evaluation.engines.shortcuts.design import Design
 from tenfold.evaluation.engines.shortcuts.spread import ColumnSums, Scaling
@@ -80,10 +87,7 @@ class WholeTableRoute(Route):
         return Index(points, self._power, self._work.threads), fill, factor
 
     def _filled(self, rows: Ints, fills: Floats) -> Floats:
-        values, gaps = self._values[rows], self._design.gaps
-        if len(gaps):
-            values[..., gaps] = np.where(np.isnan(values[..., gaps]), fills, values[..., gaps])
-        return values
+        return self._design.filled(self._values[rows], fills)
 
     def _points(self, rows: Ints, fill: Floats, factor: Floats) -> Floats:
         return (self._filled(rows, fill) - self._design.origin) * factor
@@ -129,7 +133,7 @@ class WholeTableRoute(Route):
 def _are_tested(test: Side, found: Ints, n_rows: int) -> Bools:
     """Whether each of a row's neighbours is held out with it."""
     if len(test.rows) == len(test.folds):
-        return found == test.rows[:, None]
+        return np.equal(found, test.rows[:, None])
     shifts = test.owners * n_rows
     held, asked = np.sort(test.rows + shifts), found + shifts[:, None]
-    return held.take(np.searchsorted(held, asked), mode="clip") == asked
+    return is_among(asked, held)

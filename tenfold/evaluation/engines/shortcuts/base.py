@@ -13,13 +13,20 @@ import numpy as np
 from tenfold.evaluation.arrays import Bools, Ints
 from tenfold.evaluation.candidates import Candidate
 from tenfold.evaluation.engines.base import Batch, Bundle, Engine, Work
-from tenfold.evaluation.engines.shortcuts.blocks import Block, FoldSize, blocks_of, most_folds
+from tenfold.evaluation.engines.shortcuts.blocks import (
+    Block,
+    FoldSize,
+    blocks_of,
+    is_among,
+    most_folds,
+)
 from tenfold.evaluation.models.build import build_estimator
 from tenfold.evaluation.predictions import Predictions
 
 MOST_FOLDS_A_UNIT = 200_000
 SHORTEST_UNIT_SECONDS = 0.04
 LONGEST_UNIT_SECONDS = 2.0
+LONGEST_DETOUR_SECONDS = 5.0
 STORING_SECONDS = 2e-7
 """For each prediction."""
 
@@ -43,6 +50,8 @@ class Route(ABC):
     block_size: int
     seconds_per_fold: float
     """A rough guess, which sizes units."""
+    is_guessable = True
+    """Whether that guess covers all its work. If not, its folds are timed as a refit's are."""
 
     @abstractmethod
     def answer(self, block: Block) -> list[Answer]: ...
@@ -93,7 +102,9 @@ class Shortcut(Engine):
         ]
 
 
-def _folds_per_unit(work: Work, size: FoldSize, route: Route, models: int) -> int:
+def _folds_per_unit(work: Work, size: FoldSize, route: Route, models: int) -> int | None:
+    if not route.is_guessable:
+        return None
     seconds = route.seconds_per_fold + STORING_SECONDS * size.predicted * models
     fair_share = max(work.folds.count / work.slots, SHORTEST_UNIT_SECONDS / seconds)
     most = min(LONGEST_UNIT_SECONDS / seconds, most_folds(work, size, models), MOST_FOLDS_A_UNIT)
@@ -105,9 +116,11 @@ def _run_block(
     routes: Sequence[Route], candidates: Sequence[Candidate], whole: Block, wanted: Ints
 ) -> Iterator[Batch]:
     waiting = {each: np.ones(len(whole.folds), dtype=np.bool_) for each in candidates}
-    is_wanted = np.isin(whole.folds, wanted)
+    is_wanted = is_among(whole.folds, wanted)
     for route in routes:
         left = np.flatnonzero(np.logical_or.reduce(list(waiting.values())))
+        if route is not routes[0] and len(left) * route.seconds_per_fold > LONGEST_DETOUR_SECONDS:
+            return  # Refits are shared out among the workers, and this would not be.
         for start in range(0, len(left), route.block_size):
             at = left[start : start + route.block_size]
             if not is_wanted[at].any():

@@ -15,6 +15,7 @@ from tenfold.evaluation.predictions import Predictions
 CACHED_VALUES = 2**16
 """Temporary arrays of about this size stay in the processor's cache."""
 MOST_PREDICTIONS = 6_000_000
+LARGEST_ARRAY = 2**21
 SHORT_REPEAT = 20
 FEWEST_FOLDS = 8
 
@@ -120,12 +121,16 @@ def most_folds(work: Work, size: FoldSize, models: int) -> int:
 
 def block_size(work: Work, size: FoldSize, models: int, values_a_fold: float) -> int:
     """Enough folds to spread NumPy's cost for each call, or a whole repeat if that is short."""
-    most = most_folds(work, size, models)
+    most = min(most_folds(work, size, models), int(LARGEST_ARRAY / values_a_fold))
     fitting = int(4 * CACHED_VALUES / values_a_fold)
     a_repeat = work.folds.count // work.folds.repeats
     if a_repeat <= min(most, max(fitting, SHORT_REPEAT)):
         return a_repeat
     return max(1, min(most, max(fitting, FEWEST_FOLDS)))
+
+
+def is_among(numbers: Ints, ascending: Ints) -> Bools:
+    return np.equal(ascending.take(np.searchsorted(ascending, numbers), mode="clip"), numbers)
 
 
 def chunks_of(count: int, width: int) -> Iterator[slice]:

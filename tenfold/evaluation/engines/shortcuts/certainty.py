@@ -1,6 +1,7 @@
 """Whether rounding could move a score, or a label, away from what a refit gives."""
 
 from collections.abc import Callable
+from math import sqrt
 
 import numpy as np
 
@@ -29,7 +30,7 @@ def values_are_sure(error: Floats, residual: Floats, target_spread: Floats | flo
 
 def summing_error(terms: float) -> float:
     """The relative error allowed for in a sum that is taken one term after another."""
-    return ROUNDING + EPSILON * terms**0.5 / 2
+    return ROUNDING + EPSILON * sqrt(terms) / 2
 
 
 def threshold_is_sure(proba: Floats, error: Floats, candidate: Candidate, data: Data) -> Bools:

@@ -51,7 +51,8 @@ class Design:
         """A middling value of each column. Sums about it lose nothing to a large offset."""
         sample = np.sort(self.read(thinned(rows)), axis=1)
         middle = np.count_nonzero(~np.isnan(sample), axis=1) // 2
-        return np.nan_to_num(sample[np.arange(self.width), middle])
+        typical: Floats = sample[np.arange(self.width), middle]
+        return np.nan_to_num(typical)
 
     @cached_property
     def origin(self) -> Floats:
@@ -78,10 +79,12 @@ class Design:
             fills[:, at] = (low + high) / 2
         return fills
 
-    def fill(self, lines: Floats, fills: Floats) -> None:
-        """Put each row's fills in the gaps of what `read` gave."""
-        with_gaps = lines[self.gaps]
-        lines[self.gaps] = np.where(np.isnan(with_gaps), fills.T, with_gaps)
+    def filled(self, values: Floats, fills: Floats) -> Floats:
+        """Fill the gaps in place. The last axis of each is the column."""
+        if len(self.gaps):
+            with_gaps = values[..., self.gaps]
+            values[..., self.gaps] = np.where(np.isnan(with_gaps), fills, with_gaps)
+        return values
 
     @cached_property
     def _ranked(self) -> list[tuple[Floats, Ints]]:

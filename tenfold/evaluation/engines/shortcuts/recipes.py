@@ -33,7 +33,9 @@ class _Treatment:
         """Whether a design can follow this step too."""
         named = {name for name in step.params if name not in ("copy", "keep_empty_features")}
         if step.transformer == "StandardScaler":
-            followed = not (self.centred or self.scaled or self.sparse)
+            is_dense = not self.sparse and (self.one_hot or self.column.is_numeric)
+            is_named_as_it_was = not (self.one_hot and step.columns)
+            followed = is_dense and is_named_as_it_was and not (self.centred or self.scaled)
             self.centred, self.scaled = transformer.with_mean, transformer.with_std
         elif step.transformer == "SimpleImputer":
             plain = named == {"strategy"} and transformer.strategy == "median"

@@ -14,6 +14,7 @@ from tenfold.evaluation.engines.shortcuts.design import Design
 from tenfold.evaluation.preprocessing.scaling import scale_of
 
 MOST_VARIANCE_ERROR = 1e-10
+LEAST_WEIGHT_LEFT = 1e-4
 SMALLEST_VARIANCE = 1e-200
 """Below this, squares have begun to underflow."""
 
@@ -91,6 +92,8 @@ class ColumnSums:
         else:
             summed = kept = self._sums(block.train.rows, block.train.owners)
         count, sums, squares = self._filled(kept, fills)
+        # What is left of a sum of weights may be nothing but rounding error.
+        count = np.where(count > LEAST_WEIGHT_LEFT * summed[..., :1], count, np.nan)
         magnitude = np.where(self._exact, squares, self._filled(summed, fills)[2])
         # A weighted count is itself a difference, whose error reaches the variance.
         magnitude = magnitude * (summed[..., :1] / count)
