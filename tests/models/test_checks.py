@@ -1,7 +1,10 @@
 """What is refused before any fit, with its code and pointer."""
 
+import json
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -212,3 +215,10 @@ def test_no_library_is_imported_before_one_of_its_names_is_used():
         "sys.exit(bool({'sklearn', 'lightgbm', 'xgboost'} & sys.modules.keys()))"
     )
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
+
+
+def test_the_examples_in_the_docs_are_accepted():
+    page = (Path(__file__).parents[2] / "docs" / "models.md").read_text()
+    examples = [json.loads(block) for block in re.findall(r"(?s)```json\n(.*?)```", page)]
+    tasks = [check_models(specs(example)) for example in examples]
+    assert tasks == ["classification", "regression", "classification"]

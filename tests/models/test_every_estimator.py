@@ -8,12 +8,15 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.utils import all_estimators
 
+from tenfold.evaluation.engines.base import Batch
 from tenfold.evaluation.models import allowed, catalog
+from tenfold.evaluation.models.build import build_estimator
 from tenfold.evaluation.models.checks import check_models, outputs_of
 from tenfold.evaluation.models.nesting import signature_of
 from tenfold.evaluation.models.registry import load
-from tests.models.harness import assert_matches, nested, run, shuffled, specs, step
-from tests.support.tables import data_of
+from tenfold.evaluation.models.weights import weight_argument
+from tests.models.harness import assert_matches, nested, refusal, run, shuffled, specs, step
+from tests.support.tables import data_of, frame_of
 
 pytestmark = pytest.mark.filterwarnings("ignore:Class PassiveAggressive:FutureWarning")
 
@@ -128,3 +131,27 @@ def test_the_catalogs_defaults_are_json_that_a_request_accepts():
         if not info.required:
             model = {"estimator": "Ridge", "preprocess": [step(info.name, **info.params)]}
             assert check_models(specs(model)) == "regression"
+
+
+@pytest.mark.parametrize("name", allowed.CLASSIFIERS | allowed.REGRESSORS)
+def test_with_auto_groups_and_weights_it_runs_or_is_refused(name):
+    classifies = name in allowed.CLASSIFIERS
+    task, y = ("classification", LABELS[2]) if classifies else ("regression", SIGNAL)
+    params, _ = both_ways("estimator", name, LogisticRegression if classifies else Ridge)
+    frame = frame_of(X[:, :1] if name == "IsotonicRegression" else X)
+    roles = {"group": np.arange(60) % 12, "weight": RANDOM.uniform(1, 2, 60)}
+    model, splits = nested(name, **params), [(np.arange(50), np.arange(50, 60))]
+    if name in ("MultinomialNB", "ComplementNB", "CategoricalNB"):
+        model["preprocess"] = "none"
+    if weight_argument(build_estimator(*specs(model))) is None:
+        problem = refusal(run, [model], data_of(frame, y, task, **roles), splits)
+        assert problem.code == "weights_unsupported"
+        del roles["weight"]
+    data = data_of(frame, y, task, **roles)
+    witness = nested("RidgeClassifier" if classifies else "Ridge")
+    witness["preprocess"] = model.get("preprocess", "auto")
+    batch, after = run([model, witness], data, splits)
+    assert isinstance(batch, Batch), batch.message
+    # The two share their features, so the second would show it if the first wrote on them.
+    np.testing.assert_equal(vars(after.test), vars(run([witness], data, splits)[0].test))
+    assert not [text for text in batch.warnings if "weight" in text]

@@ -60,10 +60,6 @@ def prepare_fold(work: Work, preprocess: Preprocessor, fold: int) -> PreparedFol
     train, test = work.folds.split(fold)
     with listening() as said:
         sides = preprocess(train, test)
-    for features in sides:
-        if isinstance(features, np.ndarray):
-            # Models share these, and one with copy_X=False would write on them.
-            features.flags.writeable = False
     labels = work.data.y[train] if work.data.task == "classification" else train[:0]
     classes = np.flatnonzero(np.bincount(labels))
     seconds = perf_counter() - started

@@ -66,6 +66,15 @@ def task_of(estimator: Any) -> Task | None:
     )
 
 
+def may_write(estimator: Any) -> bool:
+    """Whether it could change the features that it is given."""
+    return any(
+        library_of(type(part)) == "plugin"
+        or not all(getattr(part, name, True) for name in ("copy", "copy_X", "copy_x"))
+        for part, _ in walk(estimator)
+    )
+
+
 def needs_dense(estimator: Any) -> bool:
     from sklearn.utils import get_tags
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from tenfold.evaluation.arrays import Floats, Ints
 from tenfold.evaluation.data import Column, Data
-from tenfold.evaluation.models.nesting import needs_dense
+from tenfold.evaluation.models.nesting import may_write, needs_dense
 
 KEPT_CELLS = 4_000_000  # A larger matrix is not worth a second copy of the table.
 _BLOCK_CELLS = 65_536  # Turning columns into rows is quick while the block stays in cache.
@@ -28,7 +28,7 @@ def raw_rows(data: Data, columns: Sequence[Column], rows: Ints, *, named: bool) 
 def as_input(features: Any, receiver: Any) -> Any:
     """Features that `receiver` can take, and cannot change under others that share them."""
     if isinstance(features, np.ndarray):
-        return features  # Shared arrays are read-only, so scikit-learn copies before it writes.
+        return features.copy(order="K") if may_write(receiver) else features
     if hasattr(features, "toarray") and needs_dense(receiver):
         return features.toarray()
     return features.copy()
