@@ -143,7 +143,7 @@ def _decode(sent: Any, pointer: str) -> Any:
             return [_decode(item, f"{pointer}/{at}") for at, item in enumerate(sent)]
         case {"number": "inf" | "-inf" | "nan" as number} if len(sent) == 1:
             return np.nan if number == "nan" else float(number)
-        case {"function": name} if len(sent) == 1:
+        case {"function": str(name)} if len(sent) == 1:
             return load("function", name, f"{pointer}/function")
         case dict():
             for kind in _CLASS_KINDS:

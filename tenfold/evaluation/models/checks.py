@@ -23,6 +23,7 @@ from tenfold.spec.scores import Finding
 _METHODS = {"proba": "predict_proba", "decision": "decision_function"}
 _PREDICTING_PARAMETERS = ("estimator", "estimators", "final_estimator", "regressor")
 _LEAST_BYTES_A_MODEL = 200
+_MOST_SPREAD_BYTES = 2 * LIMITS.request_bytes
 
 
 def default_models(task: Task) -> list[ModelSpec]:
@@ -164,8 +165,11 @@ def _check_size(models: list[ModelSpec]) -> None:
         largest = [max(len(json.dumps(value)) for value in each) for each in grid.values()]
         length = max(_LEAST_BYTES_A_MODEL, len(json.dumps(model.params)) + sum(largest))
         spread += length * (size if size <= LIMITS.results else values)
-        if spread > 2 * LIMITS.request_bytes:
-            detail = "These models and grids are too many to check in one job. Split them up."
+        if spread > _MOST_SPREAD_BYTES:
+            detail = (
+                f"Written out once for each value or combination, these grids are too many: they "
+                f"pass {spread:,} bytes, and the limit is {_MOST_SPREAD_BYTES:,}. Split the job."
+            )
             raise TenfoldError("too_many_models", detail, pointer)
 
 
