@@ -8,6 +8,7 @@ from tenfold import __version__
 from tenfold_service.api.problems import answer_errors_as_problems, documented
 from tenfold_service.api.routes import health
 from tenfold_service.api.routes.registry import ROUTERS
+from tenfold_service.dashboard.mounting import mount_dashboard
 
 
 def create_app() -> FastAPI:
@@ -24,6 +25,7 @@ def create_app() -> FastAPI:
     for router in ROUTERS:
         app.include_router(router, responses=documented(401, 403, 422, 429, 503))
     app.include_router(health.router)
+    mount_dashboard(app)
     return app
 
 

@@ -1,0 +1,75 @@
+"""One page of a job's results, best first, seen through one metric."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from math import ceil, inf
+
+from tenfold.spec.job import Job, Result
+from tenfold.spec.names import suggestion
+from tenfold.spec.problem import TenfoldError
+from tenfold.spec.scores import Comparison
+
+MODELS_PER_PAGE = 20
+MOST_OTHER_METRICS = 3
+
+
+@dataclass(frozen=True)
+class Leaderboard:
+    job: Job
+    metric: str
+    page: int
+
+    @classmethod
+    def of(cls, job: Job, metric: str | None, page: int) -> "Leaderboard | None":
+        if not job.results:
+            return None
+        metrics = job.request.metrics
+        if metric is not None and metric not in metrics:
+            detail = f"This job has no metric {metric!r}. {suggestion(metric, metrics)}"
+            raise TenfoldError("unknown_metric", detail)
+        return cls(job, metric or metrics[0], min(page, _pages(job)))
+
+    @property
+    def pages(self) -> int:
+        return _pages(self.job)
+
+    @property
+    def other_metrics(self) -> list[str]:
+        others = [each for each in self.job.request.metrics if each != self.metric]
+        return others[:MOST_OTHER_METRICS]
+
+    @cached_property
+    def results(self) -> list[Result]:
+        start = (self.page - 1) * MODELS_PER_PAGE
+        return ranked(self.job)[start : start + MODELS_PER_PAGE]
+
+    @cached_property
+    def comparisons(self) -> list[Comparison]:
+        """Those among the models on this page and the best one."""
+        shown = {result.model for result in (*self.results, ranked(self.job)[0])}
+        of_metric = (each for each in self.job.comparisons if each.metric == self.metric)
+        places = {result.model: at for at, result in enumerate(ranked(self.job))}
+        among = (each for each in of_metric if {each.a, each.b} <= shown)
+        return sorted(among, key=lambda each: sorted((places[each.a], places[each.b])))
+
+    @cached_property
+    def _ends(self) -> tuple[float, float]:
+        values: list[float] = []
+        for result in self.results:
+            if (score := result.scores.get(self.metric)) and score.value is not None:
+                values.append(score.value)
+                values += (score.interval.low, score.interval.high) if score.interval else ()
+        return min(values), max(values)
+
+    def position(self, value: float) -> str:
+        """Where a value lies on the scale that this page's intervals share."""
+        low, high = self._ends
+        return f"{4 + 92 * ((value - low) / (high - low) if high > low else 0.5):.1f}%"
+
+
+def _pages(job: Job) -> int:
+    return ceil(len(job.results) / MODELS_PER_PAGE)
+
+
+def ranked(job: Job) -> list[Result]:
+    return sorted(job.results, key=lambda result: result.rank or inf)

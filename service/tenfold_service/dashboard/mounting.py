@@ -1,0 +1,23 @@
+"""Adding the pages and their files to the app."""
+
+from fastapi import FastAPI
+from fastapi.staticfiles import StaticFiles
+
+from tenfold_service.dashboard.routes import (
+    diagnostics,
+    explorer,
+    job,
+    jobs,
+    new_job,
+    signing_in,
+    upload,
+)
+
+PAGES = (jobs, job, diagnostics, upload, new_job, signing_in, explorer)
+
+
+def mount_dashboard(app: FastAPI) -> None:
+    for router in (*(each.router for each in PAGES), upload.receiver):
+        app.include_router(router, include_in_schema=False)
+    app.mount("/static/swagger", StaticFiles(packages=[("fastapi_swagger", "resources")]))
+    app.mount("/static", StaticFiles(packages=[("tenfold_service.dashboard", "static")]))

@@ -1,0 +1,1 @@
+"""Matplotlib figures as SVG. Import these modules late: Matplotlib would slow every start."""

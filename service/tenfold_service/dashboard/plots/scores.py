@@ -1,0 +1,33 @@
+"""Scores fold by fold."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from tenfold.spec.job import FoldResult, Page, Result
+from tenfold_service.dashboard.plots.canvas import BLUE, INK, drawn, label, legend, say
+
+
+def fold_scores(metric: str, results: Sequence[Result], folds: Sequence[Page[FoldResult]]) -> bytes:
+    """A line of dots for each model. A fold sits at the same height in every line."""
+    scores = [np.array([fold.scores[metric] for fold in each.items], float) for each in folds]
+    values = np.array([result.scores[metric].value for result in results], float)
+
+    def draw(axes: Axes) -> None:
+        if not any(np.isfinite(each).any() for each in scores):
+            return say(axes, f"No single fold has a value of {label(metric)}.")
+        many = len(scores[0]) > 30
+        for line, each in enumerate(scores):
+            heights = line + np.linspace(-0.2, 0.2, len(each) + 2)[1:-1]
+            style = {"ms": 3, "alpha": 0.35} if many else {"ms": 6, "alpha": 0.6}
+            (dots,) = axes.plot(each, heights, "o", color=BLUE, mew=0, **style)
+        (marks,) = axes.plot(values, range(len(values)), "|", color=INK, ms=13, mew=2)
+        axes.set_yticks(range(len(results)), [label(result.model) for result in results])
+        axes.set(xlabel=label(metric), ylim=(len(results) - 0.5, -0.5))
+        axes.locator_params(axis="x", nbins=4)
+        axes.grid(axis="y", visible=False)
+        partial = f"Each of the first {len(scores[0])} folds" if folds[0].next_cursor else None
+        return legend(axes, [dots, marks], [partial or "One fold", "Reported value"])
+
+    return drawn(draw)

@@ -1,0 +1,81 @@
+from datetime import datetime
+from typing import Annotated, get_args
+
+from fastapi import Query, Response
+from pydantic import BaseModel, Field
+
+from tenfold.jobs import documents
+from tenfold.jobs.deployment import Deployment
+from tenfold.spec.dataset import DatasetRef
+from tenfold.spec.gate import GateVerdict
+from tenfold.spec.job import JobDataset, Progress, Status
+from tenfold.spec.problem import Problem
+from tenfold_service.api.context import TheService
+from tenfold_service.dashboard.forms import Filters
+from tenfold_service.dashboard.rendering import page, page_router
+from tenfold_service.dashboard.viewers import TheViewer, Viewer
+
+router = page_router()
+JOBS_PER_PAGE = 20
+
+
+class JobFilters(Filters):
+    status: Status | None = None
+    label: list[str] = Field(default=[], max_length=10)
+    cursor: str | None = None
+
+
+class ListedScore(BaseModel):
+    value: float | None
+
+
+class ListedResult(BaseModel):
+    model: str
+    rank: int | None
+    scores: dict[str, ListedScore]
+
+
+class ListedRequest(BaseModel):
+    dataset: DatasetRef
+    metrics: list[str]
+    labels: dict[str, str]
+
+
+class ListedJob(BaseModel):
+    """The part of a `Job` that the list shows. Parsing all of a large one costs far more."""
+
+    id: str
+    status: Status
+    progress: Progress
+    request: ListedRequest
+    dataset: JobDataset | None
+    results: list[ListedResult]
+    gate: GateVerdict | None
+    error: Problem | None
+    created_at: datetime
+
+    @property
+    def best(self) -> ListedResult | None:
+        return next((result for result in self.results if result.rank == 1), None)
+
+
+def _jobs_page(deployment: Deployment, viewer: Viewer, filters: JobFilters) -> Response:
+    found, next_cursor = documents.list_jobs(
+        deployment, viewer.project, filters.status, filters.label, JOBS_PER_PAGE, filters.cursor
+    )
+    return page(
+        "jobs.html",
+        viewer=viewer,
+        filters=filters,
+        statuses=get_args(Status),
+        jobs=[ListedJob.model_validate_json(each.json) for each in found],
+        moving=not all(each.finished for each in found),
+        next_cursor=next_cursor,
+    )
+
+
+@router.get("/")
+async def show_jobs(
+    service: TheService, viewer: TheViewer, filters: Annotated[JobFilters, Query()]
+) -> Response:
+    return await service.reads(_jobs_page, service.deployment, viewer, filters)

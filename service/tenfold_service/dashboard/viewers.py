@@ -1,0 +1,49 @@
+"""Who is looking. Only the dashboard's routes read its cookie: the API never does."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from fastapi import Depends, Request
+from fastapi.security import HTTPAuthorizationCredentials
+
+from tenfold.spec.problem import TenfoldError
+from tenfold_service.api.access import BEARER, SAFE_METHODS, admit, needs_key, refuse_cross_site
+from tenfold_service.api.context import TheService
+
+COOKIE = "tenfold_key"
+
+
+@dataclass(frozen=True)
+class Viewer:
+    project: str
+    can_change: bool
+    signed_in: bool
+
+
+async def _viewer(
+    service: TheService,
+    request: Request,
+    bearer: Annotated[HTTPAuthorizationCredentials | None, Depends(BEARER)],
+) -> Viewer:
+    if request.method not in SAFE_METHODS:
+        refuse_cross_site(request)
+    cookie = request.cookies.get(COOKIE)
+    # Cookies ignore ports, so another service on this host may have left one.
+    if cookie and not await service.reads(needs_key, service.deployment):
+        cookie = None
+    caller = await admit(service, request, bearer.credentials if bearer else cookie)
+    request.state.viewer = viewer = Viewer(caller.project, not caller.read_only, bool(cookie))
+    return viewer
+
+
+TheViewer = Annotated[Viewer, Depends(_viewer)]
+
+
+async def _editor(viewer: TheViewer) -> Viewer:
+    if not viewer.can_change:
+        raise TenfoldError("read_only_key", "This key cannot start jobs.", status=403)
+    return viewer
+
+
+TheEditor = Annotated[Viewer, Depends(_editor)]
+"""For pages that are of no use to a read-only key."""
