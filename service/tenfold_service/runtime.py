@@ -9,7 +9,7 @@ from time import sleep
 
 from filelock import FileLock, Timeout
 
-from tenfold.jobs.sweeper import forget_workers
+from tenfold.jobs.roster import forget_workers
 from tenfold.settings import Settings
 from tenfold.spec.problem import TenfoldError
 from tenfold_migrations import migrate, require_current
@@ -56,7 +56,7 @@ def running(
             stack.enter_context(_sole_use(settings))
         (migrate if migrating else require_current)(deployment.database)
         if deployment.database.is_embedded:
-            forget_workers(deployment)
+            forget_workers(deployment.database)
         api = None
         if address:
             # Imported here, so that a worker's own process never loads the numerical libraries.

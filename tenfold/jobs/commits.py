@@ -1,5 +1,6 @@
 """Writing what a unit produced: in one transaction, and only for the attempt that holds it."""
 
+from dataclasses import replace
 from itertools import repeat
 from typing import Any
 
@@ -12,13 +13,30 @@ from tenfold.jobs.deployment import Deployment
 from tenfold.jobs.dispatch import add_lanes, dispatch
 from tenfold.jobs.ending import end_job
 from tenfold.jobs.lanes import EXTERNAL, Lane
-from tenfold.jobs.leases import close_unit, fail_models, lock_job
-from tenfold.jobs.messages import Order, Prepared, Ran
+from tenfold.jobs.leases import close_unit, fail_models, held_unit, lock_job
+from tenfold.jobs.messages import JobRef, Order, Prepared, Ran
 from tenfold.jobs.tables import folds, jobs, outputs, results, units
+from tenfold.spec.dataset import Snapshot
 from tenfold.spec.job import Outcome
 from tenfold.spec.problem import Problem, TenfoldError
 
 AWAITING_PREDICTIONS = "The held-out predictions of an external model."
+
+
+def commit_snapshot(deployment: Deployment, order: Order, snapshot: Snapshot) -> JobRef | None:
+    """The job with its data pinned, or None if this attempt has lost it."""
+    job = order.job
+    source = job.request["dataset"] | {"sha256": snapshot.sha256}
+    pinned = replace(job, request=job.request | {"dataset": source}, snapshot=snapshot.key)
+    with deployment.changing() as connection:
+        is_held = lock_job(connection, job.seq) and held_unit(connection, order)
+        # Recorded even for a job that has gone, so that the sweeper frees the file.
+        dataset = add_read(connection, deployment, job.project, source, snapshot)
+        if not is_held:
+            return None
+        changes = {"dataset": dataset, "request": pinned.request}
+        connection.execute(update(jobs).where(jobs.c.seq == job.seq), changes)
+    return pinned
 
 
 def commit_plan(
@@ -35,10 +53,6 @@ def commit_plan(
     with deployment.changing() as connection:
         if not (lock_job(connection, job.seq) and close_unit(connection, order)):
             return
-        if prepared.snapshot is not None:
-            changes["dataset"] = add_read(
-                connection, deployment, job.project, job.request["dataset"], prepared.snapshot
-            )
         connection.execute(update(jobs).where(jobs.c.seq == job.seq), changes)
         named = enumerate(zip(prepared.names, prepared.reuse_keys, strict=True))
         connection.execute(

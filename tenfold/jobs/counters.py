@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection, func, select
 
-from tenfold.jobs.columns import Clock
 from tenfold.jobs.database import Database, upsert
+from tenfold.jobs.roster import ALIVE
 from tenfold.jobs.tables import counters, jobs, units, workers
 
 FOLD_SECONDS_BOUNDS = (0.001, 0.01, 0.05, 0.2, 1.0, 5.0, 30.0, 300.0, 3600.0, float("inf"))
@@ -52,7 +52,5 @@ def read(database: Database) -> Readings:
             totals,
             connection.execute(UNFINISHED_JOBS).scalar_one(),
             dict(connection.execute(by_state).all()),
-            list(
-                connection.scalars(select(workers.c.slots).where(workers.c.alive_until > Clock()))
-            ),
+            list(connection.scalars(select(workers.c.slots).where(ALIVE))),
         )

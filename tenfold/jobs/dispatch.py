@@ -12,13 +12,7 @@ from sqlalchemy import Connection, delete, func, insert, select, update
 from tenfold.jobs.columns import Clock
 from tenfold.jobs.deployment import announce
 from tenfold.jobs.lanes import EXTERNAL, Lane
-from tenfold.jobs.tables import results, units, workers
-
-LIVE_SLOTS = (
-    select(func.coalesce(func.sum(workers.c.slots), 0))
-    .where(workers.c.alive_until > Clock())
-    .scalar_subquery()
-)
+from tenfold.jobs.tables import results, units
 
 
 def queue_unit(connection: Connection, job: int, kind: str, **columns: Any) -> None:

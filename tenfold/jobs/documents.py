@@ -9,8 +9,8 @@ from sqlalchemy import Select, bindparam, select
 
 from tenfold.jobs.database import Record
 from tenfold.jobs.deployment import Deployment
-from tenfold.jobs.dispatch import LIVE_SLOTS
 from tenfold.jobs.pages import owned, page
+from tenfold.jobs.roster import LIVE_SLOTS
 from tenfold.jobs.tables import datasets, folds, jobs, labels, results, snapshots
 from tenfold.spec.job import UNFINISHED, FoldResult, Job, Outcome, Page, Status
 from tenfold.spec.names import suggestion

@@ -8,10 +8,11 @@ from tenfold.jobs import counters
 from tenfold.jobs.columns import Clock, now
 from tenfold.jobs.database import Record
 from tenfold.jobs.deployment import Deployment, announce
-from tenfold.jobs.dispatch import LIVE_SLOTS, dispatch, queue_unit
+from tenfold.jobs.dispatch import dispatch, queue_unit
 from tenfold.jobs.ending import end_job
 from tenfold.jobs.lanes import Lane
 from tenfold.jobs.messages import JobRef, Order
+from tenfold.jobs.roster import LIVE_SLOTS
 from tenfold.jobs.setbacks import STRIKES_ALLOWED, Setback
 from tenfold.jobs.tables import datasets, jobs, results, units
 from tenfold.spec.problem import Problem, TenfoldError
@@ -82,6 +83,10 @@ def lock_job(connection: Connection, job: int) -> Record | None:
     return connection.execute(select(*columns).where(jobs.c.seq == job).with_for_update()).first()
 
 
+def held_unit(connection: Connection, order: Order) -> Record | None:
+    return connection.execute(select(units).where(_held_by(order))).first()
+
+
 def close_unit(connection: Connection, order: Order) -> Record | None:
     """Remove the unit if this attempt still holds it. Only then may its results be written."""
     return connection.execute(delete(units).where(_held_by(order)).returning(units)).first()
@@ -90,7 +95,7 @@ def close_unit(connection: Connection, order: Order) -> Record | None:
 def give_back(deployment: Deployment, order: Order, setback: Setback) -> None:
     with deployment.changing() as connection:
         lock_job(connection, order.job.seq)
-        if unit := connection.execute(select(units).where(_held_by(order))).first():
+        if unit := held_unit(connection, order):
             retry(connection, unit, setback, order.slots)
 
 

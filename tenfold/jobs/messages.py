@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from tenfold.jobs.lanes import Lane
-from tenfold.spec.dataset import Snapshot
 from tenfold.spec.problem import Problem
 
 
@@ -42,9 +41,7 @@ class Order:
 @dataclass(frozen=True)
 class Prepared:
     job: JobRef
-    """With its request resolved and its snapshot taken."""
-    snapshot: Snapshot | None
-    """Set when it was read from a source just now."""
+    """With its request resolved."""
     versions: dict[str, str]
     folds: int
     names: list[str]

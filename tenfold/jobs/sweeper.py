@@ -6,35 +6,16 @@ from datetime import timedelta
 from sqlalchemy import case, delete, func, select, update
 
 from tenfold.jobs.columns import Clock, now
-from tenfold.jobs.database import upsert
 from tenfold.jobs.datasets import delete_dataset, free_unused
 from tenfold.jobs.deployment import Deployment, announce
-from tenfold.jobs.dispatch import LIVE_SLOTS
 from tenfold.jobs.ending import delete_job, end_job
 from tenfold.jobs.leases import lock_job, retry
+from tenfold.jobs.roster import ALIVE, LIVE_SLOTS
 from tenfold.jobs.setbacks import WORKER_LOST
 from tenfold.jobs.tables import datasets, jobs, trash, units, workers
 from tenfold.spec.problem import TenfoldError
 
 OVERDUE = units.c.due < Clock()
-
-
-def report_alive(deployment: Deployment, worker: str, slots: int) -> None:
-    """With no slots, the worker signs off."""
-    until = Clock() + max(deployment.settings.lease_seconds, 3)
-    with deployment.changing() as connection:
-        gone = (workers.c.id == worker) | (workers.c.alive_until < Clock())
-        connection.execute(delete(workers).where(gone))
-        if slots:
-            row = upsert(connection, workers).values(id=worker, slots=slots, alive_until=until)
-            connection.execute(row.on_conflict_do_nothing())
-
-
-def forget_workers(deployment: Deployment) -> None:
-    """For the one process that holds an embedded database: whoever held a lease is dead."""
-    with deployment.changing() as connection:
-        connection.execute(delete(workers))
-        connection.execute(update(units).values(due=0))
 
 
 def sweep(deployment: Deployment) -> None:
@@ -87,7 +68,8 @@ def _resend_messages(deployment: Deployment) -> None:
 
 def tidy(deployment: Deployment) -> None:
     """Free what deletes left behind, and what has passed its retention."""
-    with deployment.database.reading() as connection:
+    with deployment.changing() as connection:
+        connection.execute(delete(workers).where(~ALIVE))
         folders = connection.scalars(select(trash.c.folder).where(trash.c.due < Clock())).all()
     for folder in folders:
         deployment.store.remove(folder)

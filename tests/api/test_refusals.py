@@ -128,3 +128,4 @@ def test_what_needs_unread_data_fails_the_job_with_the_same_problem(service, dat
     TABLE.to_csv(path := service.files / "refused.csv", index=False)
     job = service.run({"dataset": {"uri": str(path), "target": "prise"}}, "failed")
     assert job["error"] == service.refusal({"dataset": dataset | {"target": "prise"}})
+    assert job["dataset"]["rows"] == len(TABLE)

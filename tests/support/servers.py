@@ -10,6 +10,7 @@ import time
 from pathlib import Path
 from uuid import uuid4
 
+import psutil
 import psycopg
 import redis
 
@@ -20,6 +21,13 @@ def wait_for(condition, seconds=60, every=0.02):
         assert time.monotonic() < deadline, f"gave up after {seconds} s"
         time.sleep(every)
     return found
+
+
+def is_gone(process):
+    try:
+        return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
 
 
 def free_port():
@@ -105,8 +113,8 @@ class Redis(Server):
     def url(self, database=0):
         return f"redis://127.0.0.1:{self.port}/{database}"
 
-    def client(self):
-        return redis.Redis("127.0.0.1", self.port, retry=None)
+    def client(self, **options):
+        return redis.Redis("127.0.0.1", self.port, retry=None, **options)
 
     def answers(self):
         try:

@@ -113,11 +113,14 @@ class Service:
                 self.start_worker()
             self.api.wait_for_event("listening")
         except BaseException:
-            self.__exit__()
+            self.close()
             raise
         return self
 
     def __exit__(self, *_):
+        self.close()
+
+    def close(self):
         self.http.close()
         self.database.engine.dispose()
         for process in self.processes:
@@ -152,8 +155,8 @@ class Service:
         assert response.status_code == 200, response.text
         return response.json()
 
-    def wait(self, job_id, status="succeeded"):
-        job = self.job(job_id, wait=60)
+    def wait(self, job_id, status="succeeded", seconds=60):
+        job = self.job(job_id, wait=seconds)
         assert job["status"] == status, (job["status"], job["error"], self.events("unit_failed"))
         return job
 

@@ -12,7 +12,7 @@ import structlog
 from tenfold.jobs import commits, leases, stored
 from tenfold.jobs.database import OUTAGES
 from tenfold.jobs.deployment import Deployment
-from tenfold.jobs.messages import Order
+from tenfold.jobs.messages import JobRef, Order
 from tenfold.jobs.setbacks import SHUTDOWN, Setback
 from tenfold.spec.problem import TenfoldError
 from tenfold_workers.fit_process import FitProcess, Interrupted
@@ -53,9 +53,7 @@ class Attempt:
     def _carry_out(self) -> None:
         order = self.order
         if order.kind == "prepare":
-            prepared = self._step("prepare", order.job)
-            lanes = self._step("plan", order, prepared, self._persist(stored.reusable, prepared))
-            self._persist(commits.commit_plan, order, prepared, lanes)
+            self._prepare()
         elif order.kind == "run":
             self._persist(commits.commit_folds, order, self._step("run", order))
         else:
@@ -63,6 +61,16 @@ class Attempt:
             self._persist(
                 commits.commit_outcome, order, self._step("finish", order, outputs, errors)
             )
+
+    def _prepare(self) -> None:
+        order = self.order
+        job: JobRef | None = order.job
+        if order.job.snapshot is None:
+            job = self._persist(commits.commit_snapshot, order, self._step("snapshot", job))
+        if job is not None:
+            prepared = self._step("prepare", job)
+            lanes = self._step("plan", order, prepared, self._persist(stored.reusable, prepared))
+            self._persist(commits.commit_plan, order, prepared, lanes)
 
     def _step(self, step: str, *arguments: object) -> Any:
         settings = self.deployment.settings

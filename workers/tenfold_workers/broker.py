@@ -21,7 +21,11 @@ class Broker:
         redis_options = {
             "socket_timeout": BROKER_TIMEOUT_SECONDS,
             "socket_connect_timeout": BROKER_TIMEOUT_SECONDS,
+            "socket_keepalive": True,
             "max_retries": 0,
+            # An acknowledgement that fails while Redis is down would hold its slot for ever.
+            # Kept in the worker it cannot fail, and the sweeper restores lost messages anyway.
+            "ack_emulation": False,
         }
         self.app = Celery("tenfold", set_as_current=False)
         self.app.conf.update(

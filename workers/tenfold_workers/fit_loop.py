@@ -3,30 +3,33 @@
 import gc
 import os
 import signal
+import sys
 import traceback
 from multiprocessing import parent_process
 from multiprocessing.connection import Connection
-from threading import Thread
 from typing import Any
 
 from threadpoolctl import threadpool_limits
 
 from tenfold.jobs.steps.finish import finish
-from tenfold.jobs.steps.prepare import plan, prepare
+from tenfold.jobs.steps.prepare import plan, prepare, snapshot
 from tenfold.jobs.steps.run import run
 from tenfold.jobs.steps.workspace import Workspace
 from tenfold.settings import Settings
 from tenfold.spec.problem import TenfoldError
 
-STEPS: dict[str, Any] = {"prepare": prepare, "plan": plan, "run": run, "finish": finish}
+STEPS: dict[str, Any] = {step.__name__: step for step in (snapshot, prepare, plan, run, finish)}
 IDLE_SECONDS = 5
 
 
 def _exit_with_parent() -> None:
+    """Linux sends SIGIO, which ends even a native call, when the worker's end of a pipe closes."""
     parent = parent_process()
-    assert parent is not None
-    parent.join()
-    os._exit(1)
+    if sys.platform == "linux" and parent is not None:
+        import fcntl
+
+        fcntl.fcntl(parent.sentinel, fcntl.F_SETOWN, os.getpid())
+        fcntl.fcntl(parent.sentinel, fcntl.F_SETFL, os.O_ASYNC)
 
 
 def _answer(workspace: Workspace, step: str, arguments: tuple[Any, ...]) -> tuple[str, Any]:
@@ -45,7 +48,7 @@ def serve(pipe: Connection, settings: Settings) -> None:
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, signal.SIG_IGN)
     os.dup2(2, 1)  # A verbose estimator must not write into the output of `tenfold run --json`.
-    Thread(target=_exit_with_parent, daemon=True).start()
+    _exit_with_parent()
     threadpool_limits(1)
     gc.freeze()
     workspace = Workspace(settings)

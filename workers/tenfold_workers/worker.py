@@ -5,7 +5,6 @@ from queue import LifoQueue
 from threading import Event, Thread
 from time import monotonic
 from typing import Self
-from uuid import uuid4
 
 import structlog
 from celery.app.trace import setup_worker_optimizations
@@ -14,12 +13,13 @@ from celery.worker import state
 from tenfold.jobs.database import OUTAGES
 from tenfold.jobs.deployment import Deployment
 from tenfold.jobs.leases import claim
-from tenfold.jobs.sweeper import report_alive
+from tenfold.jobs.roster import new_worker_id, report_alive
 from tenfold_workers.attempt import Attempt
 from tenfold_workers.broker import TASK, Broker
 from tenfold_workers.chores import every
 from tenfold_workers.fit_process import FitProcess, Interrupted
 
+HEARTBEAT_SECONDS = 1
 log = structlog.get_logger()
 
 
@@ -28,7 +28,7 @@ class Worker:
         self._deployment = deployment
         self._broker = broker
         self._slots = slots
-        self._id = uuid4().hex
+        self._id = new_worker_id()
         # Last in, first out: the process that prepared a job already has it open.
         self._idle = LifoQueue[FitProcess]()
         self._draining = Event()
@@ -41,7 +41,7 @@ class Worker:
             process.start()
             self._idle.put(process)
         self._report_alive()
-        self._heartbeat = every(1.0, self._report_alive, until=self._draining)
+        self._heartbeat = every(HEARTBEAT_SECONDS, self._report_alive, until=self._draining)
         app = self._broker.app
         app.task(name=TASK, shared=False)(self._run_unit)
         setup_worker_optimizations(app)  # Or the pool's threads look for the task in another app.
@@ -68,14 +68,15 @@ class Worker:
         state.should_stop = 0
         self._heartbeat.join()
         with suppress(*OUTAGES):
-            report_alive(self._deployment, self._id, slots=0)
+            report_alive(self._deployment.database, self._id, self._slots, seconds=0)
         for process in [self._idle.get() for _ in range(self._slots)]:
             process.stop()
             self._idle.put(process)  # A late message must not wait for one for ever.
         log.info("worker_stopped")
 
     def _report_alive(self) -> None:
-        report_alive(self._deployment, self._id, self._slots)
+        seconds = max(self._deployment.settings.lease_seconds, 3 * HEARTBEAT_SECONDS)
+        report_alive(self._deployment.database, self._id, self._slots, seconds)
 
     def _run_unit(self, unit: int) -> None:
         """Whatever goes wrong, the unit stays in the database, where the sweeper will find it."""

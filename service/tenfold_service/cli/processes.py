@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from tenfold_service.cli.errors import WRONG_USAGE, leave, operating
+from tenfold_service.cli.errors import FAILED, WRONG_USAGE, leave, operating
 
 app = typer.Typer()
 Host = Annotated[str, typer.Option(help="Any but a loopback address needs an API key.")]
@@ -43,9 +43,22 @@ def api(host: Host = "127.0.0.1", port: Port = 8000) -> None:
 
 
 @app.command()
-def worker(concurrency: Slots = None) -> None:
+def worker(
+    concurrency: Slots = None,
+    check: Annotated[
+        bool, typer.Option("--check", help="Only test that this host has a live worker.")
+    ] = False,
+) -> None:
     """Run a worker, on Postgres and Redis."""
-    _run(None, concurrency)
+    if not check:
+        _run(None, concurrency)
+        return
+    from tenfold.jobs.database import Database
+    from tenfold.jobs.roster import host_has_worker
+
+    with operating() as settings:
+        if not host_has_worker(Database(settings)):
+            leave("No worker on this host has reported in.", FAILED)
 
 
 @app.command()

@@ -7,7 +7,7 @@ from hashlib import sha256
 import numpy as np
 
 from tenfold import __version__
-from tenfold.datasets.snapshots import open_snapshot, snapshot_source
+from tenfold.datasets.snapshots import snapshot_source
 from tenfold.evaluation.candidates import Candidate
 from tenfold.evaluation.engines.registry import assign
 from tenfold.evaluation.models.catalog import library_versions
@@ -18,22 +18,23 @@ from tenfold.jobs.lanes import EXTERNAL, REUSE, Lane
 from tenfold.jobs.messages import JobRef, Order, Outputs, Prepared
 from tenfold.jobs.opened import FINAL_TEST_FILE, FOLDS_FILE, OpenedJob
 from tenfold.jobs.steps.workspace import Workspace
-from tenfold.spec.request import JobRequest
+from tenfold.spec.dataset import DatasetRef, Snapshot
 
 REUSED_ROWS_PER_LANE = 2_000_000
 
 
+def snapshot(workspace: Workspace, ref: JobRef) -> Snapshot:
+    source = DatasetRef.model_validate(ref.request["dataset"])
+    return snapshot_source(source, workspace.store, workspace.settings)
+
+
 def prepare(workspace: Workspace, ref: JobRef) -> Prepared:
     store = workspace.store
-    request, snapshot = JobRequest.model_validate(ref.request), None
-    if (key := ref.snapshot) is None:
-        snapshot = snapshot_source(request.dataset, store, workspace.settings)
-        key, request.dataset.sha256 = snapshot.key, snapshot.sha256
-    table = open_snapshot(key, store)
-    request, all_data = resolve(request, table)
+    submitted = OpenedJob(ref, store)
+    request, all_data = resolve(submitted.request, submitted.table)
 
-    job = workspace.open(replace(ref, request=request.to_json(), snapshot=key))
-    job.table, job.all_data = table, all_data
+    job = workspace.open(replace(ref, request=request.to_json()))
+    job.table, job.all_data = submitted.table, all_data
     job.final_test = set_aside(request.cv, all_data)
     job.folds = make_folds(request.cv, job.data)
     write_folds(store, ref.file(FOLDS_FILE), job.folds)
@@ -44,7 +45,6 @@ def prepare(workspace: Workspace, ref: JobRef) -> Prepared:
     local_models = [model for model in request.models if not model.external]
     return Prepared(
         job=job.ref,
-        snapshot=snapshot,
         versions={"tenfold": __version__, **library_versions(local_models)},
         folds=job.folds.count,
         names=[candidate.name for candidate in job.candidates],

@@ -1,0 +1,24 @@
+import pytest
+
+from tests.support.servers import Postgres, Redis
+from tests.support.service import Service
+from tests.support.trials import with_faulty_plugin
+
+
+@pytest.fixture(scope="module")
+def fragile(needs_servers, tmp_path_factory):
+    """A deployment whose servers are its own to stop. Each test leaves it working."""
+    folder = tmp_path_factory.mktemp("fragile")
+    with Postgres() as postgres, Redis() as redis:
+        service = Service(
+            folder,
+            database_url=postgres.url(),
+            broker_url=redis.url(),
+            lease_seconds=2,
+            fold_timeout_seconds=1.5,
+            fold_memory_bytes=600_000_000,
+            **with_faulty_plugin(folder),
+        )
+        with service:
+            service.postgres, service.redis = postgres, redis
+            yield service
