@@ -13,6 +13,7 @@ from tenfold.evaluation.scoring import score_folds
 from tenfold.evaluation.splitters import make_folds
 from tenfold.spec.models import ModelSpec
 
+REFIT = RefitEngine()
 SCALER = [{"transformer": "StandardScaler"}]
 METRICS = {
     "regression": ["mse", "mae", "r2"],
@@ -55,21 +56,21 @@ def joined(batches, side="test"):
     return Predictions.joined([getattr(batch, side) for batch in batches])
 
 
-def served_share(engine, job):
-    """Check every answer against a refit, and return the share of the folds that were answered."""
+def served_share(engine, job, plain=REFIT, folds=None):
+    """Check every answer against `plain`'s, and return the share of the folds answered."""
     served = 0
-    for candidate, batches in answers_of(engine, job).items():
-        folds = joined(batches).folds
-        assert len(set(folds)) == len(folds), "a fold was answered twice"
-        refits = _refits(job.work, candidate, folds)
+    for candidate, batches in answers_of(engine, job, folds).items():
+        answered = joined(batches).folds
+        assert len(set(answered)) == len(answered), "a fold was answered twice"
+        refits = _refits(job.work, candidate, answered, plain)
         for side in ("test", "train") if job.work.train_scores else ("test",):
             _assert_agree(job.work, candidate, joined(batches, side), joined(refits, side), side)
-        served += len(folds)
-    return served / (job.work.folds.count * len(job.candidates))
+        served += len(answered)
+    return served / (len(job.every_fold if folds is None else folds) * len(job.candidates))
 
 
-def _refits(work, candidate, folds):
-    refits = list(RefitEngine().run(work, [candidate], folds))
+def _refits(work, candidate, folds, plain=REFIT):
+    refits = list(plain.run(work, [candidate], folds))
     failures = [each.message for each in refits if isinstance(each, Failure)]
     assert not failures, f"answered a fold on which a refit fails: {failures}"
     return refits
