@@ -1,6 +1,40 @@
-"""A client for Tenfold."""
+"""A client for Tenfold, the cross-validation service."""
 
 from tenfold_client.client import Client
+from tenfold_client.errors import (
+    CannotSend,
+    Conflict,
+    GateNotPassed,
+    InvalidRequest,
+    JobCancelled,
+    JobError,
+    JobFailed,
+    NotFound,
+    ServiceError,
+    TenfoldError,
+    Unauthorized,
+    Unavailable,
+    WaitTimeout,
+)
 from tenfold_client.job import Job
+from tenfold_client.scikit.validation import cross_val_score, cross_validate
 
-__all__ = ["Client", "Job"]
+__all__ = [
+    "CannotSend",
+    "Client",
+    "Conflict",
+    "GateNotPassed",
+    "InvalidRequest",
+    "Job",
+    "JobCancelled",
+    "JobError",
+    "JobFailed",
+    "NotFound",
+    "ServiceError",
+    "TenfoldError",
+    "Unauthorized",
+    "Unavailable",
+    "WaitTimeout",
+    "cross_val_score",
+    "cross_validate",
+]

@@ -3,18 +3,28 @@
 import json
 import os
 from collections.abc import Iterator, Mapping
-from pathlib import Path
-from typing import Any, Self, cast
+from contextlib import nullcontext
+from typing import Any, Self, Unpack, cast
 from uuid import uuid4
 
-from tenfold_client.documents import Dataset, JobDocument, Status
+from tenfold_client.documents import Dataset, JobDocument, Json, Status
+from tenfold_client.errors import cannot_send
 from tenfold_client.job import Job
+from tenfold_client.options import JobOptions, build_request
+from tenfold_client.progress import ShowProgress
+from tenfold_client.sources import Data, LocalData, as_file, reference_to
 from tenfold_client.transport import Transport, segment
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 
 
 class Client:
+    """A connection to a service. Threads may share one.
+
+    `url` and `api_key` default to TENFOLD_URL and TENFOLD_API_KEY. A call is retried for up to
+    `retry_seconds`. With `trust_env` false, the proxy and certificate variables are ignored.
+    """
+
     def __init__(
         self,
         url: str | None = None,
@@ -24,23 +34,59 @@ class Client:
         trust_env: bool = True,
     ) -> None:
         url = url or os.environ.get("TENFOLD_URL") or DEFAULT_URL
-        api_key = api_key or os.environ.get("TENFOLD_API_KEY")
+        api_key = (api_key or os.environ.get("TENFOLD_API_KEY", "")).strip()
         self._transport = Transport(url, api_key, retry_seconds, trust_env)
+
+    def __repr__(self) -> str:
+        return f"<Client {self._transport.url}>"
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         self._transport.close()
 
-    def upload(self, path: Path, read: Mapping[str, Any] | None = None) -> Dataset:
-        query = {k: json.dumps(v) if isinstance(v, dict) else v for k, v in (read or {}).items()}
-        query["filename"] = path.name
-        return cast(Dataset, self._transport.call("POST", "/v1/datasets", query, source=path))
+    def evaluate(
+        self,
+        data: Data,
+        target: str,
+        *,
+        idempotency_key: str | None = None,
+        progress: ShowProgress = None,
+        check: bool = True,
+        **options: Unpack[JobOptions],
+    ) -> Job:
+        """Submit a job and wait for it. Ctrl-C cancels it, unless it has a key to return by."""
+        job = self.submit(data, target, idempotency_key=idempotency_key, **options)
+        with nullcontext() if idempotency_key else job.cancelling(KeyboardInterrupt):
+            return job.wait(progress=progress, check=check)
+
+    def submit(
+        self,
+        data: Data,
+        target: str,
+        *,
+        idempotency_key: str | None = None,
+        **options: Unpack[JobOptions],
+    ) -> Job:
+        """Start a job. A DataFrame or a local file is uploaded; a URI is read by the service."""
+        return self.submit_request(self.request(data, target, **options), idempotency_key)
+
+    def request(self, data: Data, target: str, **options: Unpack[JobOptions]) -> Json:
+        """The JSON that `submit` would post, with local data already uploaded."""
+        request = build_request(data, target, options)
+        dataset = request["dataset"]
+        if (source := reference_to(data)) is None:
+            source = {"id": self.upload(cast(LocalData, data), dataset.pop("read", None))["id"]}
+        return request | {"dataset": source | dataset}
 
     def submit_request(self, request: Mapping[str, Any], idempotency_key: str | None = None) -> Job:
-        headers = {"Idempotency-Key": idempotency_key or uuid4().hex}
-        document = self._transport.call("POST", "/v1/jobs", json=request, headers=headers)
+        """Post a whole request. However often the post is retried, it makes one job."""
+        headers = {"Idempotency-Key": (idempotency_key or uuid4().hex).encode()}
+        document = self._transport.call("POST", "/v1/jobs", json=dict(request), headers=headers)
         return Job(self._transport, document)
 
     def job(self, job_id: str) -> Job:
@@ -52,6 +98,29 @@ class Client:
         labels: Mapping[str, str] | None = None,
         limit: int | None = None,
     ) -> Iterator[Job]:
-        label = [f"{key}:{value}" for key, value in (labels or {}).items()]
-        for document in self._transport.items("/v1/jobs", limit, status=status, label=label):
-            yield Job(self._transport, cast(JobDocument, document))
+        """Newest first."""
+        found = self._transport.items("/v1/jobs", limit, status=status, label=_filters(labels))
+        return (Job(self._transport, cast(JobDocument, document)) for document in found)
+
+    def upload(self, data: LocalData, read: Mapping[str, Any] | None = None) -> Dataset:
+        """Send a table once, to use in many jobs."""
+        if not isinstance(read := read or {}, Mapping):
+            raise cannot_send(f"{read!r:.80} as the read options", "Give a mapping.")
+        query = {k: json.dumps(v) if isinstance(v, Mapping) else v for k, v in read.items()}
+        with as_file(data) as path:
+            query["filename"] = path.name
+            return cast(Dataset, self._transport.call("POST", "/v1/datasets", query, source=path))
+
+    def datasets(self, limit: int | None = None) -> Iterator[Dataset]:
+        return cast(Iterator[Dataset], self._transport.items("/v1/datasets", limit))
+
+    def delete_dataset(self, dataset_id: str) -> None:
+        self._transport.call("DELETE", f"/v1/datasets/{segment(dataset_id)}")
+
+    def catalog(self) -> Json:
+        """The methods, estimators, transformers, metrics and limits on offer."""
+        return cast(Json, self._transport.get("/v1/catalog"))
+
+
+def _filters(labels: Mapping[str, str] | None) -> list[str]:
+    return [f"{key}:{value}" for key, value in (labels or {}).items()]

@@ -1,20 +1,36 @@
 """A job: waiting for it, and taking its results."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from os import PathLike
 from pathlib import Path
 from time import monotonic, sleep
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
-from tenfold_client.documents import JobDocument, Status
-from tenfold_client.errors import GateNotPassed, JobCancelled, JobFailed, WaitTimeout
+from tenfold_client import tables
+from tenfold_client.documents import JobDocument, Json, Status
+from tenfold_client.errors import (
+    GateNotPassed,
+    JobCancelled,
+    JobFailed,
+    NotFound,
+    TenfoldError,
+    WaitTimeout,
+)
+from tenfold_client.frames import download_frame, frame_of
 from tenfold_client.progress import ShowProgress, watching
 from tenfold_client.transport import Transport, segment
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 # The service answers a poll as soon as the job ends, so these only set how fresh progress is.
 WATCHED_POLL_SECONDS = 0.25
 UNWATCHED_POLL_SECONDS = 20.0
 SHORTEST_POLL_SECONDS = 0.1
+ANSWER_SECONDS = 30.0
+PARTING_SECONDS = 3.0
 
 
 class Job:
@@ -49,7 +65,7 @@ class Job:
             longest = WATCHED_POLL_SECONDS if show else UNWATCHED_POLL_SECONDS
             while not self.ended:
                 asked = monotonic()
-                self.refresh(wait=max(0, min(longest, deadline - asked)))
+                self._poll(max(0, min(longest, deadline - asked)), deadline - asked)
                 if show:
                     show(self.document)
                 if not self.ended and monotonic() >= deadline:
@@ -72,16 +88,81 @@ class Job:
             raise GateNotPassed(self, "gate_not_passed", reasons)
         return self
 
-    def refresh(self, wait: float = 0) -> Self:
-        self.document = self._transport.get(self._path, wait=round(wait, 3))
+    def refresh(self) -> Self:
+        self._poll(0, math.inf)
         return self
+
+    def _poll(self, wait: float, patience: float) -> None:
+        self.document = self._transport.call(
+            "GET",
+            self._path,
+            {"wait": round(wait, 3)},
+            patience=patience,
+            timeout=wait + ANSWER_SECONDS,
+        )
 
     def cancel(self) -> Self:
         self.document = self._transport.call("POST", f"{self._path}/cancel")
         return self
 
+    @contextmanager
+    def cancelling(self, *errors: type[BaseException]) -> Iterator[Self]:
+        """Try once to cancel the job, if one of these ends the block."""
+        try:
+            yield self
+        except errors:
+            if not self.ended:
+                with suppress(TenfoldError):
+                    path = f"{self._path}/cancel"
+                    self.document = self._transport.call(
+                        "POST", path, patience=0, timeout=PARTING_SECONDS
+                    )
+            raise
+
     def delete(self) -> None:
         self._transport.call("DELETE", self._path)
+
+    def score(self, metric: str | None = None, model: str | None = None) -> float | None:
+        """The `value` of a metric. The defaults are the first metric and the best model."""
+        scored = [
+            result for result in tables.ranked(self.document) if model in (None, result["model"])
+        ]
+        if not scored:
+            detail = f"Job {self.id} ({self.status}) has no scores for {model or 'any model'}."
+            raise NotFound("no_scores", detail)
+        scores = scored[0]["scores"]
+        if metric is not None and metric not in scores:
+            detail = f"Job {self.id} has {', '.join(scores)}, not {metric!r}."
+            raise NotFound("unknown_metric", detail)
+        return scores[metric or self.document["request"]["metrics"][0]]["value"]
+
+    def results(self) -> "pd.DataFrame":
+        """A row for each model and metric, with its interval and baseline."""
+        return frame_of(tables.result_rows(self.document), tables.RESULT_COLUMNS)
+
+    def comparisons(self) -> "pd.DataFrame":
+        return frame_of(tables.comparison_rows(self.document), tables.COMPARISON_COLUMNS)
+
+    def folds(self, model: str | None = None) -> "pd.DataFrame":
+        """A row for each model and finished fold, with a column for each metric."""
+        folds = self._transport.items(f"{self._path}/folds", model=model)
+        return frame_of([tables.fold_row(fold) for fold in folds])
+
+    def predictions(self, model: str | None = None) -> "pd.DataFrame":
+        """Held-out predictions. `row` is a position in the data, as `iloc` takes it."""
+        return download_frame(self._transport, f"{self._path}/predictions", model=model)
+
+    def splits(self, fold: int | None = None) -> "pd.DataFrame":
+        """Each fold's training and test rows. Waits until the job has made them."""
+        while not (self.document["progress"]["total"] or self.ended):
+            self._poll(WATCHED_POLL_SECONDS, math.inf)
+        if not self.document["progress"]["total"]:
+            self.check()
+        return download_frame(self._transport, f"{self._path}/splits", fold=fold)
+
+    def diagnostics(self, model: str | None = None, by: str | None = None) -> Json:
+        found: Json = self._transport.get(f"{self._path}/diagnostics", model=model, by=by)
+        return found
 
     def save_predictions(self, path: str | PathLike[str], model: str | None = None) -> None:
         """Stream to a file: Parquet if its name ends in `.parquet`, else CSV."""

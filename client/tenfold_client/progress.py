@@ -1,30 +1,51 @@
-"""A progress bar on standard error."""
+"""Showing a job's progress, on standard error."""
 
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from datetime import timedelta
+from time import monotonic
 
 from tenfold_client.documents import JobDocument
 
 Watcher = Callable[[JobDocument], None]
 ShowProgress = bool | Watcher | None
+SECONDS_BETWEEN_LINES = 15
 
 
 @contextmanager
 def watching(progress: ShowProgress) -> Iterator[Watcher | None]:
-    """None draws the bar only where someone can see it: in a terminal or a notebook."""
-    if progress is None:
-        progress = "ipykernel" in sys.modules or bool(sys.stderr and sys.stderr.isatty())
-    if progress is True:
-        with progress_bar("Queued") as watcher:
+    """None shows progress only where someone is looking: in a terminal or a notebook."""
+    if progress is True or (progress is None and _is_watched()):
+        with progress_display("Queued") as watcher:
             yield watcher
     else:
         yield progress or None
 
 
+def progress_display(first_words: str) -> AbstractContextManager[Watcher]:
+    return _bar(first_words) if _is_watched() else nullcontext(_occasional_lines())
+
+
+def _is_watched() -> bool:
+    return "ipykernel" in sys.modules or bool(sys.stderr and sys.stderr.isatty())
+
+
+def _occasional_lines() -> Watcher:
+    """For a log, where a bar would be litter. A quick job writes nothing."""
+    due = monotonic() + SECONDS_BETWEEN_LINES
+
+    def show(job: JobDocument) -> None:
+        nonlocal due
+        if monotonic() >= due and not job["finished_at"]:
+            due = monotonic() + SECONDS_BETWEEN_LINES
+            print(describe(job), file=sys.stderr, flush=True)
+
+    return show
+
+
 @contextmanager
-def progress_bar(first_words: str) -> Iterator[Watcher]:
+def _bar(first_words: str) -> Iterator[Watcher]:
     from rich.console import Console
     from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn
 
@@ -33,7 +54,7 @@ def progress_bar(first_words: str) -> Iterator[Watcher]:
     with Progress(
         *columns,
         console=console,
-        transient=console.is_terminal,
+        transient=True,
         redirect_stdout=False,
         redirect_stderr=False,
     ) as bar:

@@ -1,5 +1,7 @@
 """Calling the service, and calling again when that is safe."""
 
+import json
+import math
 import random
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -17,6 +19,7 @@ from tenfold_client.errors import (
     ServiceError,
     TenfoldError,
     Unavailable,
+    cannot_send,
     error_from,
 )
 
@@ -88,12 +91,17 @@ class Transport:
         source: Path | None = None,
         sink: IO[bytes] | None = None,
         repeatable: bool = True,
+        patience: float = math.inf,
         **options: Any,
     ) -> Any:
         """The answer's JSON. `source` is streamed as the body, and the answer into `sink`.
 
         A call that is not `repeatable` is tried again only when it surely had no effect.
+        `patience` shortens the time for which this call is retried.
         """
+        if "json" in options:
+            options["content"] = _json_body(options.pop("json"))
+            options["headers"] = {"Content-Type": "application/json", **options.get("headers", {})}
         options["params"] = {k: v for k, v in (query or {}).items() if v is not None}
         first_failure, pause, may_have_acted = None, FIRST_PAUSE, False
         while True:
@@ -107,16 +115,16 @@ class Transport:
                 first_failure = first_failure or monotonic()
                 may_have_acted |= setback.may_have_acted
                 delay = setback.retry_after + pause * random.uniform(0.5, 1)
-                out_of_time = monotonic() + delay - first_failure > self._patience()
+                out_of_time = monotonic() + delay - first_failure > self._patience(patience)
                 if out_of_time or (may_have_acted and not repeatable):
                     raise setback.error from setback.__cause__
             sleep(delay)
             pause = min(2 * pause, LONGEST_PAUSE)
 
-    def _patience(self) -> float:
-        if self._has_answered:
-            return self._retry_seconds
-        return min(self._retry_seconds, FIRST_CONTACT_SECONDS)
+    def _patience(self, most: float) -> float:
+        return min(
+            most, self._retry_seconds, math.inf if self._has_answered else FIRST_CONTACT_SECONDS
+        )
 
     def _attempt(
         self, method: str, path: str, source: Path | None, sink: IO[bytes] | None, options: Json
@@ -176,6 +184,20 @@ def _checked_url(url: str) -> httpx.URL:
         detail = f"{shown!r} is not a service's URL, such as http://127.0.0.1:8000."
         raise InvalidRequest("invalid_url", detail)
     return parsed
+
+
+def _json_body(body: object) -> bytes:
+    def plain(value: Any) -> Any:
+        if hasattr(value, "tolist"):
+            return value.tolist()
+        raise cannot_send(f"{value!r:.80}", "A request holds only what JSON can.")
+
+    try:
+        return json.dumps(body, default=plain, allow_nan=False).encode()
+    except TenfoldError:
+        raise
+    except (TypeError, ValueError) as error:
+        raise cannot_send("the request", f"{error}.") from None
 
 
 def _chunks(path: Path) -> Iterator[bytes]:

@@ -2,9 +2,10 @@
 
 import json
 import os
-import sys
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, NoReturn
 
@@ -15,6 +16,7 @@ from tenfold_service.cli.errors import FAILED, GATE_NOT_PASSED, WRONG_USAGE, lea
 if TYPE_CHECKING:
     from tenfold_client import Job
     from tenfold_client.documents import JobDocument
+    from tenfold_client.progress import Watcher
 
 # The request was sound in these, although their status is that of a refusal.
 RUN_FAULTS = ("model_failed", "timeout")
@@ -54,36 +56,56 @@ def calling() -> Iterator[None]:
         if not isinstance(error, errors.TenfoldError):
             raise
         is_fault = isinstance(error, errors.Unavailable | errors.ServiceError)
-        leave(printable(error.detail), FAILED if is_fault else WRONG_USAGE)
+        leave(printable(explained(error.detail)), FAILED if is_fault else WRONG_USAGE)
+
+
+def explained(detail: str) -> str:
+    """The service's remedies name a request's fields. This adds the options that set them."""
+    options = dict.fromkeys(re.findall(r"\bread\.(\w+)", detail))
+    hint = " or ".join(f"--read {option}=..." for option in options)
+    return f"{detail} (As an option: {hint})" if hint else detail
 
 
 def print_json(document: object) -> None:
     typer.echo(json.dumps(document, indent=2))
 
 
-def conclude(job: "Job", as_json: bool, predictions: Path | None) -> NoReturn:
-    from tenfold_client.progress import printable
-    from tenfold_service.cli.report import print_report
+@dataclass(frozen=True)
+class Output:
+    as_json: bool
+    quiet: bool = False
+    predictions: Path | None = None
 
-    if as_json:
-        print_json(job.document)
-    else:
-        print_report(job.document)
-    sys.stdout.flush()
-    status = exit_status(job.document)
-    has_scores = any(result["scores"] for result in job.document["results"])
-    if predictions is not None and (has_scores or not status):
-        job.save_predictions(predictions)
-    if error := job.document["error"]:
-        leave(printable(error["detail"]), status)
-    if job.status == "cancelled":
-        leave(f"Job {job.id} was cancelled.", status)
-    raise typer.Exit(status)
+    @contextmanager
+    def progress(self, first_words: str) -> Iterator["Watcher | bool"]:
+        if self.quiet:
+            yield False
+        else:
+            from tenfold_client.progress import progress_display
 
+            with progress_display(first_words) as watcher:
+                yield watcher
 
-def exit_status(job: "JobDocument") -> int:
-    if error := job["error"]:
-        return WRONG_USAGE if error["status"] < 500 and error["code"] not in RUN_FAULTS else FAILED
-    if job["status"] == "cancelled":
-        return FAILED
-    return GATE_NOT_PASSED if job["gate"] and not job["gate"]["passed"] else 0
+    def show(self, job: "JobDocument") -> None:
+        if self.as_json:
+            print_json(job)
+        else:
+            from tenfold_service.cli.report import print_report
+
+            print_report(job)
+
+    def conclude(self, job: "Job") -> NoReturn:
+        from tenfold_client.progress import printable
+
+        error, results = job.document["error"], job.document["results"]
+        if results or self.as_json:
+            self.show(job.document)
+        if self.predictions and any(result["scores"] for result in results):
+            job.save_predictions(self.predictions)
+        if error:
+            is_refusal = error["status"] < 500 and error["code"] not in RUN_FAULTS
+            leave(printable(explained(error["detail"])), WRONG_USAGE if is_refusal else FAILED)
+        if job.status == "cancelled":
+            leave(f"Job {job.id} was cancelled.", FAILED)
+        gate = job.document["gate"]
+        raise typer.Exit(GATE_NOT_PASSED if gate and not gate["passed"] else 0)

@@ -1,16 +1,12 @@
 """Putting a request together from a job file and options. The service does the checking."""
 
 import os
-import re
 from pathlib import Path
-from typing import Any
 
+from tenfold_client.documents import Json
+from tenfold_client.sources import SOURCE_FIELDS, is_uri
 from tenfold_service.cli.errors import WRONG_USAGE, leave
 from tenfold_service.cli.job_files import parse_value
-
-Json = dict[str, Any]
-SOURCE_FIELDS = ("id", "uri", "connection", "table", "query")
-URI = re.compile(r"[\w+.:-]+://")
 
 
 def pairs(items: list[str] | None, option: str) -> list[tuple[str, str]]:
@@ -58,7 +54,7 @@ def set_source(dataset: Json, data: str | None, job_file: Path | None) -> None:
         dataset["uri"] = data
     if not any(map(dataset.get, SOURCE_FIELDS)):
         leave("Give DATA (a file, folder or URL), or --job with a dataset.", WRONG_USAGE)
-    if isinstance(uri := dataset.get("uri"), str) and not URI.match(uri):
+    if isinstance(uri := dataset.get("uri"), str) and not is_uri(uri):
         folder = job_file.parent if job_file and data is None else Path()
         dataset["uri"] = str((folder / os.path.expanduser(uri)).absolute())  # noqa: PTH111
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from tenfold_service.cli.errors import WRONG_USAGE, leave
-from tenfold_service.cli.outcome import AsJson, Predictions, Quiet
+from tenfold_service.cli.outcome import AsJson, Output, Predictions, Quiet
 
 app = typer.Typer()
 
@@ -90,7 +90,7 @@ def run(
     requests.add_bounds(request, "min", min_)
     requests.add_bounds(request, "max", max_)
 
-    output = running.Output(as_json, quiet, predictions)
+    output = Output(as_json, quiet, predictions)
     if url:
         if workers:
             leave("--workers has no effect with --url: the service has its own.", WRONG_USAGE)

@@ -1,0 +1,37 @@
+"""Jobs, one to a line."""
+
+from datetime import datetime
+
+import typer
+
+from tenfold_client.documents import JobDocument
+from tenfold_client.tables import ranked
+from tenfold_service.cli.leaderboard import Scale
+from tenfold_service.cli.terminal import columns, console, show, status_text, text
+
+
+def print_jobs(jobs: list[JobDocument]) -> None:
+    if not jobs:
+        typer.echo("No jobs.", err=True)
+        return
+    table = columns("left", "left", "left", "left", wrapping=3)
+    table.add_row(*(text(each, "dim") for each in ("id", "created", "status", "about")))
+    for job in jobs:
+        created = datetime.fromisoformat(job["created_at"]).astimezone()
+        labels = (f"{key}={value}" for key, value in job["request"]["labels"].items())
+        about = text(_about(job)) + text("".join(f"  {each}" for each in labels), "dim")
+        table.add_row(text(job["id"]), text(f"{created:%F %R}"), status_text(job["status"]), about)
+    show(console(), table)
+
+
+def _about(job: JobDocument) -> str:
+    target, progress = job["request"]["dataset"]["target"], job["progress"]
+    if job["error"]:
+        return f"{target}: {job['error']['code']}"
+    if results := ranked(job):
+        metric, score = next(iter(results[0]["scores"].items()))
+        gate = ", gate not passed" if job["gate"] and not job["gate"]["passed"] else ""
+        return f"{target}: {metric} {Scale.of([score]).write(score['value'])}{gate}"
+    if progress["total"]:
+        return f"{target}: {progress['done']:,} of {progress['total']:,} folds"
+    return str(target)
