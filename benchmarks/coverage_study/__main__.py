@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from statistics import mode
 
 import numpy as np
 import sklearn
@@ -9,7 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.coverage_study import report
 from benchmarks.coverage_study.cells import NULL, REPORT, TUNING
-from benchmarks.coverage_study.simulate import coverage, false_alarms
+from benchmarks.coverage_study.simulate import coverage, null_comparisons
 
 
 def coverage_tables(problems: dict, runs: int) -> list[str]:
@@ -26,9 +27,10 @@ def null_table(runs: int) -> str:
     for problem, methods in NULL.items():
         print(problem, file=sys.stderr)
         for method in methods:
-            for (metric, test), significant in false_alarms(problem, method, runs).items():
-                share = f"{np.mean(significant):.1%}"
-                rows.append([str(problem), method, metric, test, f"{len(significant):,}", share])
+            for metric, pairs in null_comparisons(problem, method, runs).items():
+                test = mode(pair.test for pair in pairs)
+                share = f"{np.mean([pair.p_value < 0.05 for pair in pairs]):.1%}"
+                rows.append([str(problem), method, metric, test, f"{len(pairs):,}", share])
     return report.table(["Problem", "Method", "Metric", "Test", "Runs", "p < 0.05"], rows)
 
 

@@ -5,7 +5,7 @@ from pydantic import TypeAdapter
 from benchmarks.coverage_study.problems import Problem
 from tenfold.spec.cv import CV
 
-SEED = 1
+SEED = 2
 """Of the populations and tables. Raise it when the method changes, so that it meets new ones."""
 
 METHODS = {

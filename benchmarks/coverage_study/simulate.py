@@ -19,7 +19,7 @@ from tenfold.evaluation.scoring import score_folds
 from tenfold.evaluation.splitters import make_folds
 from tenfold.evaluation.statistics.summary import summarise
 from tenfold.spec.cv import CV, KFold
-from tenfold.spec.scores import Score
+from tenfold.spec.scores import Comparison, Score
 
 
 @dataclass
@@ -91,11 +91,11 @@ def coverage(problem: Problem, methods: Sequence[str], runs: int) -> dict[str, d
     return cells
 
 
-def false_alarms(problem: Problem, method: str, runs: int) -> dict[tuple[str, str], list[bool]]:
-    """By metric and test: whether one learner on two exchangeable sets of features differed."""
+def null_comparisons(problem: Problem, method: str, runs: int) -> dict[str, list[Comparison]]:
+    """By metric: one learner compared with itself, on two exchangeable sets of features."""
     population = Population(problem, _generator(problem), twins=True)
     metrics = ["rmse", "mae"] if problem.is_regression else ["accuracy", "roc_auc", "f1"]
-    significant = defaultdict(list)
+    tested = defaultdict(list)
     for seed in range(runs):
         X, data = population.draw()
         cv = cv_of(method, seed)
@@ -104,5 +104,5 @@ def false_alarms(problem: Problem, method: str, runs: int) -> dict[tuple[str, st
         held_out = {"a": lambda a=a: a, "b": lambda b=b: b}
         for pair in summarise(data, folds, cv, metrics, held_out).comparisons:
             if pair.p_value is not None:
-                significant[pair.metric, pair.test].append(pair.p_value < 0.05)
-    return significant
+                tested[pair.metric].append(pair)
+    return tested

@@ -7,7 +7,7 @@ from scipy import stats
 from benchmarks.coverage_study import report
 from benchmarks.coverage_study.cells import K_FOLD
 from benchmarks.coverage_study.problems import Problem
-from benchmarks.coverage_study.simulate import coverage, false_alarms
+from benchmarks.coverage_study.simulate import coverage, null_comparisons
 from tenfold.evaluation.metrics.registry import BUILT_IN
 from tenfold.evaluation.statistics.noise import allowance
 from tenfold.spec.problem import TenfoldError
@@ -47,6 +47,14 @@ def test_a_perfect_score_is_only_as_sure_as_its_rarest_class_allows():
     scores = scores_of(target_only(y), cv_of("stratified_kfold"), ["accuracy", "recall"], y)
     assert ends(scores["accuracy"]) == pytest.approx((0.996, 1), abs=0.001)
     assert ends(scores["recall"]) == pytest.approx((0.72, 1), abs=0.01)
+
+
+def test_precision_is_only_as_sure_as_the_rows_that_the_model_called():
+    y = np.arange(400) % 2
+    said = y * (np.arange(400) < 4)
+    score = scores_of(target_only(y), cv_of("stratified_kfold"), ["precision"], said)["precision"]
+    wilson = stats.binomtest(2, 2).proportion_ci(method="wilson")
+    assert ends(score) == pytest.approx((wilson.low, 1), abs=0.01)
 
 
 def test_a_loss_reaches_further_up_than_down_and_negating_mirrors_it():
@@ -180,8 +188,8 @@ def test_a_short_coverage_study():
 
 
 def test_a_short_null_study():
-    for significant in false_alarms(Problem("ridge", 60, "normal"), "5-fold", runs=200).values():
-        assert 0 < np.mean(significant) < 0.08
+    for pairs in null_comparisons(Problem("ridge", 60, "normal"), "5-fold", runs=200).values():
+        assert 0 < np.mean([pair.p_value < 0.05 for pair in pairs]) < 0.08
 
 
 def test_the_allowance_spares_an_unchanged_model_and_not_a_worse_one():

@@ -47,6 +47,8 @@ class Metric:
     """Whether it is a mean over rows, or pairs of rows, which small folds do not bias."""
     of_positives: bool = False
     """Whether, with two classes, the positive rows alone carry it."""
+    denominators: Compute | None = None
+    """For each class, the weight that its hits are divided by, if not that of its own rows."""
     no_interval: str | None = None
     """Why no interval would be sound."""
     ranks: bool = False

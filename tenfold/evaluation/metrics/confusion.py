@@ -117,6 +117,9 @@ def _family(
     def weighted(t: Tallies) -> Any:
         return (_ratio(t.hit, bottom(t)) * t.actual).sum(axis=0) / t.actual.sum(axis=0)
 
+    def denominators(sample: Sample) -> Floats:
+        return bottom(_tallies(sample))[:, 0]
+
     title = name.capitalize()
     return {
         name: _from_tallies(
@@ -125,11 +128,15 @@ def _family(
             classes="two",
             requires="positives",
             of_positives=True,
+            denominators=denominators,
             undefined_when=undefined_when,
             model_may_undefine=name == "precision",
         ),
         f"{name}_macro": _from_tallies(
-            macro, description=f"{title}, averaged over the classes", requires="every_class"
+            macro,
+            description=f"{title}, averaged over the classes",
+            requires="every_class",
+            denominators=denominators,
         ),
         f"{name}_micro": _from_tallies(
             lambda t: t.hit.sum(axis=0) / bottom(t).sum(axis=0),

@@ -85,17 +85,19 @@ def _t_spread(
         if sqrt(variance) > rounding or abs(a.value - b.value) <= rounding:
             return by_fold
     if a.noise and (by_cluster := cluster_spread(measure.noise(gaps(), with_tails=False))):
-        return f"paired_{measure.design.cluster_name}_t", _padded(by_cluster, measure)
+        return f"paired_{measure.design.cluster_name}_t", _padded(
+            by_cluster, min(a.support, b.support), measure
+        )
     return by_fold
 
 
-def _padded(spread: Spread, measure: Measure) -> Spread:
+def _padded(spread: Spread, support: float, measure: Measure) -> Spread:
     """A score that rests on a class's few rows is as unsure as their number, whatever they show."""
     reach = measure.bounds[1] - measure.bounds[0]
-    if measure.metric.requires == "rows" or not isfinite(reach):
+    if not measure.rests_on_classes or not isfinite(reach):
         return spread
-    degrees = min(spread.degrees, max(1.0, measure.support - 1))
-    return Spread(spread.variance + (reach / measure.support) ** 2, degrees)
+    degrees = min(spread.degrees, max(1.0, support - 1))
+    return Spread(spread.variance + (reach / support) ** 2, degrees)
 
 
 def _t_test(

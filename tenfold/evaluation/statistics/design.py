@@ -57,6 +57,12 @@ class Design(Layout):
         totals, squares = (np.bincount(data.y, each, classes) for each in (weight, weight**2))
         return np.where(squares > 0, totals**2 / squares, 0.0)
 
+    @cached_property
+    def imbalance(self) -> float:
+        """0 where the tested classes are of one size, and near 1 where one is rare."""
+        rows = self.class_rows[self.class_rows > 0]
+        return float(1 - rows.min() / rows.mean())
+
     @property
     def overlaps(self) -> bool:
         return self.predictions > self.tested_rows

@@ -42,6 +42,8 @@ class Estimate:
     fold_scores: Floats | None
     """Kept where the measure compares folds."""
     noise: Noise | None
+    support: float
+    """One over how far one more cluster could move a score that lies between 0 and 1."""
     sample: Callable[[], Sample]
     """Loads the predictions again, so that a thousand models' rows are never held at once."""
 
@@ -79,16 +81,24 @@ class Measure:
         totals = design.by_cluster(np.ones(design.predictions) if emphasis is None else emphasis)
         return float(design.predictions**2 / (totals @ totals))
 
-    @cached_property
-    def support(self) -> float:
-        """One over how far one more cluster could move a score that lies between 0 and 1."""
-        if self.metric.requires == "rows":
+    @property
+    def rests_on_classes(self) -> bool:
+        """Whether a class weighs more in the score than its share of the rows."""
+        return self.metric.task == "classification" and self.metric.requires != "rows"
+
+    def _support(self, sample: Sample) -> float:
+        if not self.rests_on_classes:
             return self._clusters
-        rows, positive = self.design.class_rows, self.design.data.positive
-        if self.metric.of_positives and positive is not None:
-            return min(self._clusters, max(1.0, float(rows[positive])))
-        rows = rows[rows > 0]
-        return min(self._clusters, float(len(rows) / np.sqrt(np.square(1 / rows).sum())))
+        rows, whole = self.design.class_rows, self.design.whole
+        if self.metric.denominators:
+            rows = (
+                rows * self.metric.denominators(sample.regrouped(whole)) / whole.class_totals[:, 0]
+            )
+        if self.metric.of_positives and whole.data.positive is not None:
+            rows = rows[[whole.data.positive]]
+        rows = rows[rows > 0].clip(min=1)
+        support = float(len(rows) / np.sqrt(np.square(1 / rows).sum())) if len(rows) else 1.0
+        return min(self._clusters, support)
 
     def value(self, sample: Sample) -> float:
         return self.design.value(self.metric, sample, self.pool)
@@ -116,6 +126,7 @@ class Measure:
             folds_used=len(defined),
             fold_scores=scores if self.compares_folds else None,
             noise=self.noise(self.pulls(sample)) if traceable else None,
+            support=self._support(sample) if traceable else np.nan,
             sample=load,
         )
 

@@ -15,6 +15,8 @@ from tenfold.spec.scores import Interval
 LEVEL = 0.95
 _LASTING_TRAINING_NOISE = 0.1
 """The share of training noise that stays however many fits are averaged."""
+_RARE_CLASS_TRAINING_NOISE = 0.5
+"""The further share for a rare class, whose few rows decide where a fit draws its borders."""
 _UNSEEN_ROWS = 1.5
 """How many rows of an outcome that was never seen a bounded score allows for."""
 _FEWEST_TAIL_DEGREES = 3.0
@@ -58,7 +60,10 @@ def interval_of(measure: Measure, estimate: Estimate) -> Interval | str:
     if not measure.metric.is_plain_mean and isfinite(estimate.pooled):
         centres.add(estimate.pooled)  # Small folds bias the mean of a ratio, but not the pool.
     if isfinite(high - low):
-        shape, ends = "wilson", [_wilson(centre, spread, measure) for centre in centres]
+        shape, ends = (
+            "wilson",
+            [_wilson(centre, spread, estimate.support, measure) for centre in centres],
+        )
     elif spread.variance > 0:
         tail = min(spread.degrees, max(_FEWEST_TAIL_DEGREES, noise.steadiness / 2))
         shape, ends = "skewed_t", [_skewed(centre, spread, tail, measure) for centre in centres]
@@ -100,15 +105,18 @@ def _spread(measure: Measure, estimate: Estimate, noise: Noise) -> Spread:
         if between_folds > testing and design.folds_may_differ:
             degrees = min(degrees, estimate.folds_used - 1)
         testing = max(testing, between_folds)
-    return Spread(testing + (_LASTING_TRAINING_NOISE + one_fold) * noise.training, degrees)
+    share = _LASTING_TRAINING_NOISE + one_fold
+    if measure.rests_on_classes:
+        share += _RARE_CLASS_TRAINING_NOISE * design.imbalance
+    return Spread(testing + share * noise.training, degrees)
 
 
-def _wilson(centre: float, spread: Spread, measure: Measure) -> Ends:
+def _wilson(centre: float, spread: Spread, support: float, measure: Measure) -> Ends:
     """Wilson's interval, for the number of trials that would give this variance."""
     low, high = measure.bounds
     share = min(max((centre - low) / (high - low), 0.0), 1.0)
-    unseen = _UNSEEN_ROWS / measure.support
-    variance = spread.variance / (high - low) ** 2 + unseen / measure.support
+    unseen = _UNSEEN_ROWS / support
+    variance = spread.variance / (high - low) ** 2 + unseen / support
     pull = spread.quantile() ** 2 * variance / (share * (1 - share) + unseen)
     middle = (share + pull / 2) / (1 + pull)
     half = sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)

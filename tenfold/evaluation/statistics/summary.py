@@ -21,6 +21,9 @@ from tenfold.evaluation.statistics.intervals import interval_of
 from tenfold.spec.cv import CV
 from tenfold.spec.scores import Comparison, Finding, Interval, Score
 
+_VALUES_KEPT = 4_000_000
+"""Up to this many predictions, over all models, are read only once."""
+
 HeldOut = Mapping[str, Callable[[], Predictions]]
 Load = Callable[[], Sample]
 
@@ -41,9 +44,7 @@ def summarise(
     """Each of `held_out` loads one model's predictions for every fold, in the splitter's order."""
     if not held_out:
         return Summary()
-    design = Design(data, folds, cv, next(iter(held_out.values()))())
-    load = lru_cache(maxsize=1)(lambda model: Sample.of(design.by_fold, held_out[model]()))
-    loads: dict[str, Load] = {model: partial(load, model) for model in held_out}
+    design, loads = _open(data, folds, cv, held_out)
     measures = [_measure(name, design, loads) for name in metrics]
     baselines = Baselines(design)
     bars = {measure: baselines.value(measure) for measure in measures}
@@ -63,6 +64,23 @@ def summarise(
         heavy_tailed_errors(best, design, loads[best]()),
     ]
     return Summary(scores, ranks, comparisons, [finding for finding in findings if finding])
+
+
+def _open(data: Data, folds: Folds, cv: CV, held_out: HeldOut) -> tuple[Design, dict[str, Load]]:
+    """The design, and a loader for each model. Only the last model's working arrays are kept."""
+    first = next(iter(held_out))
+    of_first = held_out[first]()
+    design = Design(data, folds, cv, of_first)
+
+    @lru_cache(maxsize=_VALUES_KEPT // (design.predictions * max(1, len(data.classes))))
+    def read(model: str) -> Predictions:
+        return of_first if model == first else held_out[model]()
+
+    @lru_cache(maxsize=1)
+    def load(model: str) -> Sample:
+        return Sample.of(design.by_fold, read(model))
+
+    return design, {model: partial(load, model) for model in held_out}
 
 
 def _measure(name: str, design: Design, loads: Mapping[str, Load]) -> Measure:
