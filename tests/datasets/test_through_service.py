@@ -97,11 +97,13 @@ def test_equal_content_is_stored_once(cluster):
 def test_workers_share_a_job_whose_source_changes_under_them(cluster):
     old, new, path = FRAME[:150], FRAME[50:], cluster.files / "changing.csv"
     old.to_csv(path, index=False)
+    before = set(cluster.snapshots())
     job_id = cluster.submit(request({"uri": str(path)}, [RIDGE, SLOW], folds=4))
     wait_for(lambda: (cluster.job(job_id)["dataset"] or {}).get("sha256"))
     new.to_csv(path, index=False)
     assert cluster.job(job_id)["status"] == "running"
     job = cluster.wait(job_id)
     assert score(job) == expected(old, folds=4)
-    assert all(list((cluster.folder / home).rglob("snapshots/*")) for home in "ab")
+    (stored,) = set(cluster.snapshots()) - before
+    assert all(any((cluster.folder / home).rglob(stored.rpartition("/")[2])) for home in "ab")
     assert score(cluster.run(request({"uri": str(path)}))) == expected(new)

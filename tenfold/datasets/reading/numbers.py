@@ -49,8 +49,10 @@ class Numbers:
 def plain_numbers(text: Array) -> Numbers | None:
     """The quick way, for what programs write. None says only that a closer look is needed."""
     sample = text[:SAMPLE].drop_null()
-    if not every(matching(sample, r"[+-]?[\d.]+(?:[eE][+-]?\d+)?")):
+    if not every(matching(sample, r"[+-]?[\d.,]+(?:[eE][+-]?\d+)?")):
         return None
+    if some(pc.match_substring(sample, ",")):
+        return _with_decimal_commas(text)
     try:
         if every(pc.ascii_is_decimal(sample)) and every(pc.ascii_is_decimal(text)):
             whole = text.cast(pa.int64())
@@ -142,6 +144,13 @@ def narrowed(values: Array) -> Array:
 def unmistakable(number: str) -> str:
     """A typed number's text, with a further zero if its point could pass for a separator."""
     return f"{number}0" if number[-4:-3] == "." and re.fullmatch(TWO_WAYS, number) else number
+
+
+def _with_decimal_commas(text: Array) -> Numbers | None:
+    if some(pc.match_substring(text, ".")):
+        return None
+    found = plain_numbers(pc.replace_substring(text, ",", "."))
+    return found and Numbers({",": found.readings["."]})
 
 
 def _zero_leads(text: Array) -> bool:
