@@ -2,6 +2,8 @@
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import (
@@ -79,6 +81,40 @@ def test_weights_reach_the_last_step_alone():
     whole = plain("Pipeline", steps=[["s", nested("StandardScaler")], ["r", RIDGE]])
     for model in (RIDGE, whole, RIDGE | {"preprocess": [step("StandardScaler")]}):
         assert_matches(model, reference, X, Y, data, fit="r__sample_weight")
+
+
+@settings(derandomize=True, deadline=None, max_examples=40)
+@given(
+    st.fixed_dictionaries(
+        {},
+        optional={
+            "C": st.sampled_from([0.01, 100]),
+            "fit_intercept": st.booleans(),
+            "class_weight": st.just("balanced"),
+            "max_iter": st.sampled_from([0, 3]),
+            "tol": st.just(0.1),
+            "penalty": st.sampled_from(["l2", None]),
+            "solver": st.sampled_from(["lbfgs", "newton-cholesky"]),
+        },
+    ),
+    st.sampled_from([1, 2]),
+    st.booleans(),
+)
+def test_logistic_regression_is_the_same_past_its_checks(params, merged, weighted):
+    y = THIRDS // merged
+    data = data_of(X, y, "classification", weight=WEIGHT if weighted else None)
+    model, reference = plain("LogisticRegression", **params), LogisticRegression(**params)
+    assert_matches(model, reference, X, y, data, fit="sample_weight" * weighted)
+
+
+@pytest.mark.parametrize(
+    ("features", "train", "said"),
+    [(X, np.flatnonzero(THIRDS == 0), "one class"), (np.where(X > 2, np.nan, X), range(60), "NaN")],
+)
+def test_logistic_regression_still_refuses_what_it_cannot_fit(features, train, said):
+    data = data_of(features, THIRDS, "classification")
+    (failure,) = run([plain("LogisticRegression")], data, [(train, [0])])
+    assert said in failure.message
 
 
 def test_a_kernel():

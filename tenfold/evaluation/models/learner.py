@@ -7,6 +7,7 @@ import numpy as np
 from tenfold.evaluation.arrays import Ints
 from tenfold.evaluation.data import Data
 from tenfold.evaluation.models.build import build_estimator
+from tenfold.evaluation.models.logistic import fit_logistic, is_plain_logistic
 from tenfold.evaluation.models.nesting import is_a, last_step, reads_names
 from tenfold.evaluation.models.outputs import Outputs, aligned, with_threshold
 from tenfold.evaluation.models.template import Template
@@ -43,6 +44,8 @@ class Learner:
             # Each tree has its own seed. Predicting stays on one thread, which fixes a sum's order.
             model.n_jobs = threads
             model.fit(features, y, **arguments).n_jobs = None
+        elif is_plain_logistic(model, features) and y.min() < y.max():
+            fit_logistic(model, features, y, **arguments)
         else:
             model.fit(features, y, **arguments)
         return model

@@ -4,10 +4,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit
+from scipy.special import expit, softmax
 
 from tenfold.evaluation.arrays import Floats, Ints
 from tenfold.evaluation.data import Data
+from tenfold.evaluation.models.logistic import is_plain_logistic, logistic_decision
 from tenfold.evaluation.models.nesting import is_a
 from tenfold.evaluation.models.trees import TREES, unchecked
 
@@ -39,7 +40,8 @@ def outputs(model: Any, features: Any, data: Data, **keywords: Any) -> Outputs:
 
     if data.task == "regression":
         return Outputs(ask("predict"))
-    decision = ask("decision_function")
+    direct = is_plain_logistic(model, features)
+    decision = logistic_decision(model, features) if direct else ask("decision_function")
     if decision is not None and (derived := from_decision(model, decision)) is not None:
         return derived
     proba = ask("predict_proba")
@@ -57,7 +59,9 @@ def from_decision(model: Any, decision: Floats) -> Outputs | None:
     """All three outputs, for the models whose probabilities are a function of their scores."""
     if is_a(model, "HistGradientBoostingClassifier", "GradientBoostingClassifier"):
         proba = model._loss.predict_proba(decision)
-    elif is_a(model, "LogisticRegression") and decision.ndim == 1:
+    elif is_a(model, "LogisticRegression") and decision.ndim > 1:
+        proba = softmax(decision, axis=1)
+    elif is_a(model, "LogisticRegression"):
         positive = expit(decision)
         proba = np.column_stack([1 - positive, positive])
     else:
