@@ -16,7 +16,7 @@ from tenfold.spec.models import ModelSpec
 REFIT = RefitEngine()
 SCALER = [{"transformer": "StandardScaler"}]
 METRICS = {
-    "regression": ["mse", "mae", "r2"],
+    "regression": ["mse", "mae", "median_ae", "r2"],
     "classification": ["accuracy", "log_loss", "brier"],
 }
 

@@ -92,6 +92,30 @@ def test_a_singular_value_close_to_the_cutoff_is_declined(smallest, share):
     assert served_share(ENGINE, close) == share
 
 
+def test_a_direction_that_only_one_fold_drops():
+    X = np.random.default_rng(0).normal(size=(30, 2)) * [1, 0.03]
+    X[9, 1] = 1.0
+    model = OLS | {"params": {"tol": 0.1}}
+    assert served_share(ENGINE, job(X, X.sum(axis=1), LEAVE_ONE_OUT, model, preprocess="none")) == 1
+
+
+@pytest.mark.parametrize("cv", [cv_of("kfold", n_splits=10, repeats=3), LEAVE_ONE_OUT])
+@pytest.mark.parametrize(("apart", "share"), [(1e-1, 1), (1e-5, 0)])
+def test_equations_that_lose_digits_which_a_refit_keeps_are_declined(cv, apart, share):
+    base, difference, noise = np.random.default_rng(0).normal(size=(3, 40))
+    X = np.column_stack([base, base + apart * difference])
+    assert served_share(ENGINE, job(X, difference + noise, cv, OLS)) == share
+
+
+@pytest.mark.parametrize("weight", [0, 1])
+def test_an_outliers_residual_does_not_excuse_an_error_in_the_others(weight):
+    X, _ = ordinary(40)
+    y = 1e6 * X.sum(axis=1).to_numpy()
+    y[-1] += 1e9
+    data = data_of(X, y, "regression", weight=[1] * 39 + [weight])
+    assert served_share(ENGINE, job_of(data, cv_of("holdout", shuffle=False), OLS)) == 0
+
+
 def test_an_offset_that_a_refit_loses_digits_to_is_declined():
     X, y = ordinary()
     assert served_share(ENGINE, job(X + 1e8, y, KFOLD, OLS, preprocess="none")) == 0

@@ -4,6 +4,9 @@ from scipy.spatial.distance import cdist
 
 from tenfold.evaluation.engines.neighbours.engine import NeighboursEngine
 from tenfold.evaluation.engines.neighbours.search import Index
+from tenfold.evaluation.engines.shortcuts.blocks import Block, FoldSize
+from tenfold.evaluation.models.build import build_estimator
+from tenfold.evaluation.preprocessing.fold import preprocessor
 from tests.engines.support import job_of, served_share
 from tests.engines.tables import labels_of, ordinary, with_gaps
 from tests.splits.support import cv_of
@@ -50,6 +53,31 @@ def test_a_fold_that_changes_the_scale_is_not_answered_from_the_whole_tables_lis
         ENGINE, job(with_gaps(X, np.random.default_rng(0), 0.02), signal, LEAVE_ONE_OUT)
     )
     assert 0.9 < share <= 1
+
+
+@pytest.mark.parametrize("missing", [0, 0.3])
+def test_no_row_off_the_short_list_is_nearer_than_the_bound(missing):
+    X, signal = ordinary(80, 3)
+    X = with_gaps(np.sign(X - X.median()) + X / 20, np.random.default_rng(0), missing)
+    pairs = job(X, signal, cv_of("leave_p_out", p=3, max_splits=300), ks=[2])
+    work, models = pairs.work, {each: build_estimator(each.spec) for each in pairs.candidates}
+    (route,) = ENGINE.routes(work, FoldSize.of(work), models)
+    found, _ = route.neighbours(Block(work, pairs.every_fold))
+    sides = (preprocessor("auto", work.data, 0)(*work.folds.split(at)) for at in pairs.every_fold)
+    true = np.vstack([cdist(test, train) for train, test in sides])
+    within = [(each < found.beyond[:, None]).sum(axis=1) for each in (found.distances, true)]
+    np.testing.assert_array_equal(*within)
+    assert within[0].mean() > 5
+
+
+def test_weighted_votes_whose_rank_rounding_would_decide_are_declined():
+    X, y = np.array([[0.0, 0.3, 10.0, 10.3, 0.1, 10.1]]).T, [0, 1, 0, 1, 0, 1]
+    params = {"n_neighbors": 2, "weights": "distance", "algorithm": "kd_tree"}
+    model = {"estimator": "KNeighborsClassifier", "params": params, "preprocess": "none"}
+    last_two = cv_of("holdout", test_size=2, shuffle=False)
+    assert served_share(ENGINE, job_of(data_of(X, y, "classification"), last_two, model)) == 0
+    X[-1] = 10.05
+    assert served_share(ENGINE, job_of(data_of(X, y, "classification"), last_two, model)) == 1
 
 
 def test_a_tree_is_asked_about_tied_rows():

@@ -28,11 +28,14 @@ class Solution:
 
     def predict(self, side: Side, products: Floats) -> tuple[Floats, Bools]:
         """A line of predictions for each penalty; and for each, the folds that are sure."""
-        equations = self.equations
-        predicted = equations.table.predict(side, equations.coefficients(self.slopes))
-        residual = side.mean(abs(predicted - equations.table.y[side.rows]))
-        error = self._error(equations.reach(products)[..., None])
-        return predicted, self.sure.T & values_are_sure(error.T, residual, equations.target_spread)
+        equations, table = self.equations, self.equations.table
+        predicted = table.predict(side, equations.coefficients(self.slopes))
+        error, residuals = (
+            self._error(equations.reach(products)[..., None]),
+            predicted - table.y[side.rows],
+        )
+        sure = values_are_sure(side, error.T, residuals, equations.target_spread, table.weight)
+        return predicted, sure & self.sure.T
 
     def _error(self, reach: Floats) -> Floats:
         """A first-order bound on the error of a typical prediction."""

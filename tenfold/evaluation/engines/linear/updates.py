@@ -45,24 +45,23 @@ class Removal:
         self.least_stretch, self.most_stretch = stretch.min(axis=1), stretch.max(axis=1)
         equations, table = whole.equations, whole.equations.table
         places = np.arange(min(test.sizes.max(), MOST_ROWS))
-        self.held = places < test.sizes[:, None]
-        rows = test.rows[test.offsets[:-1, None] + places * self.held]
+        held = places < test.sizes[:, None]
+        rows = test.rows[test.offsets[:-1, None] + places * held]
         values = (table.terms(rows.ravel())[:ONE].T - equations.centre) * equations.units
         self.features = np.ascontiguousarray(values).reshape(*rows.shape, -1)
         self.target = self.features[..., -1].copy()
         self.features[..., -1] = table.has_intercept
-        self.weight = self.held * (1.0 if table.weight is None else table.weight[rows])
+        self.weight = held * (1.0 if table.weight is None else table.weight[rows])
 
     def predict(self, penalty: Penalty) -> tuple[Floats, Bools]:
         """Predictions for the test rows, and the folds that are sure."""
         test, equations, update = self.test, self.whole.equations, _Update(self, penalty)
         slopes, error = update.solve()
         fitted = np.einsum("fmk,fk->fm", self.features, slopes)
-        missed = np.einsum("fm,fm->f", abs(fitted - self.target), self.held) / test.sizes
-        spread = equations.target_spread * np.sqrt(update.slack)
-        sure = update.is_sound & values_are_sure(error, missed, spread)
-        predicted = fitted[test.owners, np.minimum(test.places, MOST_ROWS - 1)]
-        return predicted + equations.centre[0, -1] + equations.table.origin[-1], sure
+        own = (test.owners, np.minimum(test.places, MOST_ROWS - 1))
+        spread, table = equations.target_spread * np.sqrt(update.slack), equations.table
+        sure = values_are_sure(test, error, (fitted - self.target)[own], spread, table.weight)
+        return fitted[own] + equations.centre[0, -1] + table.origin[-1], sure & update.is_sound
 
 
 class _Update:

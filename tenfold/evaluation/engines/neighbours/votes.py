@@ -48,8 +48,8 @@ class Vote(NamedTuple):
         if not self.error.any():
             return sure
         if self.proba is None:
-            residual = side.mean(abs(self.predicted - data.y[side.rows]))
-            return sure & values_are_sure(side.mean(self.error), residual, float(data.y.std()))
+            residuals, spread = self.predicted - data.y[side.rows], float(data.y.std())
+            return sure & values_are_sure(side, side.mean(self.error), residuals, spread, None)
         scores = np.where((self.proba > 0) & (self.proba < 1), self.proba, np.nan)
         return sure & ranks_are_sure(side, scores, scores * self.error[:, None], data.y)
 

@@ -21,6 +21,7 @@ from tenfold.evaluation.engines.shortcuts.blocks import (
     block_size,
     chunks_of,
     is_among,
+    spaced_folds,
 )
 from tenfold.evaluation.engines.shortcuts.certainty import ROUNDING
 from tenfold.evaluation.engines.shortcuts.design import Design
@@ -47,22 +48,60 @@ class WholeTableRoute(Route):
         self.seconds_per_fold = seconds_per_fold
 
     def answer(self, block: Block) -> list[Answer]:
-        if self._search is None:
+        if not self._is_searchable:
             return []
-        data, test, fills = self._work.data, block.test, self._design.fills(block)
-        scaling = Scaling.of(self._design, self._sums.spread(block, fills))
-        neighbours = self._neighbours(test, fills, scaling, *self._search)
+        data, test = self._work.data, block.test
+        neighbours, scaled = self.neighbours(block)
         train_sizes = len(data) - test.sizes
         answers = []
         for candidate, estimator in self._models.items():
             if estimator.n_neighbors <= train_sizes.max():
                 by_tree = uses_tree(estimator, train_sizes.min(), self._design.width)
                 vote = neighbours.vote(candidate, estimator, by_tree, data)
-                sure = scaling.sure & vote.sure_folds(test, data)
+                sure = scaled & vote.sure_folds(test, data)
                 answers.append(
                     Answer(candidate, [test.predictions(vote.predicted, vote.proba)], sure)
                 )
         return answers
+
+    def neighbours(self, block: Block) -> tuple[Neighbours, Bools]:
+        """Of each test row; and for each fold, whether its scaling is sure."""
+        design, test, owners = self._design, block.test, block.test.owners
+        fills, scaling = self._preprocessing(block)
+        found, beyond = self._short_list(test, fills, scaling)
+        own = design.filled(self._values[test.rows], fills[owners])
+        distances = np.empty(found.shape)
+        for chunk in chunks_of(len(found), found.shape[1] * design.width):
+            differences = design.filled(self._values[found[chunk]], fills[owners[chunk], None])
+            differences -= own[chunk, None]
+            differences *= scaling.factor[owners[chunk], None]
+            distances[chunk] = lengths(differences, self._power)
+        distances[_are_tested(test, found, design.n_rows)] = np.inf
+        neighbours = Neighbours.in_order(
+            self._work.data.y[found],
+            distances,
+            beyond=beyond,
+            size=lengths((own - scaling.shift[owners]) * scaling.factor[owners], self._power),
+            scale_error=scaling.error[owners],
+            width=design.width,
+            power=self._power,
+        )
+        return neighbours, scaling.sure
+
+    def _short_list(self, test: Side, fills: Floats, scaling: Scaling) -> tuple[Ints, Floats]:
+        """Rows near each test row, and a distance in its fold's units that no other is within."""
+        (fill, factor), gaps = self._typical, self._design.gaps
+        asked, back = np.unique(test.rows, return_inverse=True)
+        found, beyond = self._index.nearest(self._points[asked], self._count)
+        beyond = (beyond - 2 * ROUNDING * lengths(self._points[asked], self._power))[back]
+        if len(gaps):
+            beyond -= lengths((fills - fill) * factor[gaps], self._power)[test.owners]
+        beyond *= (scaling.factor / factor).min(axis=1)[test.owners]
+        return found[back], beyond
+
+    def _preprocessing(self, block: Block) -> tuple[Floats, Scaling]:
+        fills = self._design.fills(block)
+        return fills, Scaling.of(self._design, self._sums.spread(block, fills))
 
     @cached_property
     def _sums(self) -> ColumnSums:
@@ -73,61 +112,24 @@ class WholeTableRoute(Route):
         return np.ascontiguousarray(self._design.read(np.arange(self._design.n_rows)).T)
 
     @cached_property
-    def _search(self) -> tuple[Index, Floats, Floats] | None:
-        """An index in the units of a typical fold, with that fold's fills and factors."""
-        design, last = self._design, self._work.folds.count - 1
-        sample = Block(self._work, np.unique(np.linspace(0, last, 5).astype(np.int64)))
-        fills = design.fills(sample)
-        factors = Scaling.of(design, self._sums.spread(sample, fills)).factor
-        fill, factor = np.median(fills, axis=0), np.median(factors, axis=0)
-        factor[factor == 0] = 1.0
-        points = self._points(np.arange(design.n_rows), fill, factor)
-        if not abs(points).max() <= LARGEST_VALUE:
-            return None
-        return Index(points, self._power, self._work.threads), fill, factor
+    def _typical(self) -> tuple[Floats, Floats]:
+        """A typical fold's fills and factors, which set the search's units."""
+        fills, scaling = self._preprocessing(Block(self._work, spaced_folds(self._work, 5)))
+        factor = np.median(scaling.factor, axis=0)
+        return np.median(fills, axis=0), np.where(factor == 0, 1.0, factor)
 
-    def _filled(self, rows: Ints, fills: Floats) -> Floats:
-        return self._design.filled(self._values[rows], fills)
+    @cached_property
+    def _points(self) -> Floats:
+        fill, factor = self._typical
+        return (self._design.filled(self._values.copy(), fill) - self._design.origin) * factor
 
-    def _points(self, rows: Ints, fill: Floats, factor: Floats) -> Floats:
-        return (self._filled(rows, fill) - self._design.origin) * factor
+    @cached_property
+    def _is_searchable(self) -> bool:
+        return bool(abs(self._points).max() <= LARGEST_VALUE)
 
-    def _neighbours(
-        self,
-        test: Side,
-        fills: Floats,
-        scaling: Scaling,
-        index: Index,
-        fill: Floats,
-        factor: Floats,
-    ) -> Neighbours:
-        design, power, owners = self._design, self._power, test.owners
-        asked, back = np.unique(test.rows, return_inverse=True)
-        queries = self._points(asked, fill, factor)
-        found, beyond = index.nearest(queries, self._count)
-        beyond -= 2 * ROUNDING * lengths(queries, power)
-        found, beyond = found[back], beyond[back]
-        if len(design.gaps):
-            beyond -= lengths((fills - fill) * factor[design.gaps], power)[owners]
-        beyond *= (scaling.factor / factor).min(axis=1)[owners]
-
-        own = self._filled(test.rows, fills[owners])
-        distances = np.empty(found.shape)
-        for chunk in chunks_of(len(found), found.shape[1] * design.width):
-            differences = self._filled(found[chunk], fills[owners[chunk], None])
-            differences -= own[chunk, None]
-            differences *= scaling.factor[owners[chunk], None]
-            distances[chunk] = lengths(differences, power)
-        distances[_are_tested(test, found, design.n_rows)] = np.inf
-        return Neighbours.in_order(
-            self._work.data.y[found],
-            distances,
-            beyond=beyond,
-            size=lengths((own - scaling.shift[owners]) * scaling.factor[owners], power),
-            scale_error=scaling.error[owners],
-            width=design.width,
-            power=power,
-        )
+    @cached_property
+    def _index(self) -> Index:
+        return Index(self._points, self._power, self._work.threads)
 
 
 def _are_tested(test: Side, found: Ints, n_rows: int) -> Bools:

@@ -123,8 +123,6 @@ def _run_block(
             return  # Refits are shared out among the workers, and this would not be.
         for start in range(0, len(left), route.block_size):
             at = left[start : start + route.block_size]
-            if not is_wanted[at].any():
-                continue
             started = perf_counter()
             # Overflow and division by zero leave NaN, which fails every test of certainty.
             with np.errstate(all="ignore"):

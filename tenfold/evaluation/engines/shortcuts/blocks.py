@@ -90,6 +90,10 @@ def blocks_of(work: Work, folds: Ints, size: int) -> Iterator[Block]:
         yield Block(work, np.arange(start, min(start + size, work.folds.count)))
 
 
+def spaced_folds(work: Work, count: int) -> Ints:
+    return np.unique(np.linspace(0, work.folds.count - 1, count).astype(np.int64))
+
+
 @dataclass(frozen=True)
 class FoldSize:
     """The rows in a typical fold, for judging what work costs."""
@@ -103,7 +107,7 @@ class FoldSize:
     @classmethod
     def of(cls, work: Work) -> Self:
         splits = work.folds
-        sample = np.unique(np.linspace(0, splits.count - 1, 16).astype(np.int64))
+        sample = spaced_folds(work, 16)
         train = float(splits.train_sizes(sample).mean())
         if splits.trains_on_rest:
             test = splits.n_rows - train

@@ -21,11 +21,23 @@ OF_TARGET_SPREAD = 1e-10
 """r2 near 0 has only the absolute tolerance, and measures errors against the target's spread."""
 
 
-def values_are_sure(error: Floats, residual: Floats, target_spread: Floats | float) -> Bools:
-    """For each fold, given its predictions' possible error and their mean absolute residual."""
-    for_losses = np.maximum(RELATIVE * residual, ABSOLUTE)
-    for_ratios = OF_TARGET_SPREAD * np.maximum(residual, target_spread)
-    return np.isfinite(residual) & (error <= np.minimum(for_losses, for_ratios))
+def values_are_sure(
+    side: Side,
+    error: Floats,
+    residuals: Floats,
+    target_spread: Floats | float,
+    weight: Floats | None,
+) -> Bools:
+    """For each fold, given its predictions' possible error. Any first axis is the model.
+
+    The error is held to the median residual, by weight: a score may pay no heed to an outlier.
+    """
+    dwarfs = RELATIVE * abs(residuals) >= np.repeat(error, side.sizes, axis=-1)
+    votes = (dwarfs - 0.5) * (1.0 if weight is None else weight[side.rows])
+    for_losses = (side.mean(votes) >= 0) | (error <= ABSOLUTE)
+    for_ratios = error <= OF_TARGET_SPREAD * target_spread
+    sure: Bools = for_losses & for_ratios & np.isfinite(side.mean(residuals))
+    return sure
 
 
 def summing_error(terms: float) -> float:
