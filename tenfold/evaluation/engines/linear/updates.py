@@ -32,6 +32,7 @@ class Whole:
     def __init__(self, equations: Equations) -> None:
         self.equations, weight = equations, equations.weight.item()
         self.gram = _with_corner(equations.products[0, :-1, :-1], weight)
+        self.vectors = _with_corner(equations.spectrum.vectors[0], 1.0)
         self.wanted = np.append(equations.products[0, -1, :-1], 0.0)
         self.magnitude = np.append(equations.magnitude[0, :-1], np.sqrt(weight))
 
@@ -71,11 +72,9 @@ class _Update:
         self._removal, self._whole, self._alpha = removal, removal.whole, penalty.alpha
         spectrum, features = removal.whole.equations.spectrum, removal.features
         gains, self._room = spectrum.gains(penalty)
-        vectors = spectrum.vectors[0]
-        self._dropped = vectors[:, gains[0] == 0]
-        self._inverse = _with_corner((vectors * gains) @ vectors.T, 1 / self._whole.gram[-1, -1])
-        flat = features.reshape(-1, len(self._inverse)) @ self._inverse
-        self._solved = flat.reshape(features.shape)
+        self._dropped = spectrum.vectors[0][:, gains[0] == 0]
+        self._gains = np.append(gains, 1 / self._whole.gram[-1, -1])
+        self._solved = self._divided(features.reshape(-1, len(self._gains))).reshape(features.shape)
 
         hat = np.einsum("fmk,fnk->fmn", self._solved, features)
         weights = np.sqrt(removal.weight[:, :, None] * removal.weight[:, None])
@@ -99,18 +98,22 @@ class _Update:
         """Each fold's coefficients, and a first-order bound on the error of its predictions."""
         whole, solved = self._whole, self._solved
         exposure = np.sqrt(np.einsum("fm->f", solved**2 @ whole.magnitude**2)) / self.slack
-        slopes = np.tile(whole.wanted @ self._inverse, (len(solved), 1))
+        slopes = np.tile(self._divided(whole.wanted), (len(solved), 1))
         settled = whole.equations.rounding(slopes[None, :1, :-1])[0][0] * exposure
         for _ in range(MOST_ROUNDS):
             residual = self._residual(slopes)
             pull = np.einsum("fmn,fn->fm", self._relief, np.einsum("fmk,fk->fm", solved, residual))
-            step = residual @ self._inverse + np.einsum("fm,fmk->fk", pull, solved)
+            step = self._divided(residual) + np.einsum("fm,fmk->fk", pull, solved)
             slopes += step
             moved = np.sqrt(abs(np.einsum("fk,fk->f", residual, step)) * self._leverage)
             if np.mean(self.is_sound & (moved > settled)) <= STRAGGLERS:
                 break
         in_equations, in_refit = whole.equations.rounding(slopes[None, :, :-1])
         return slopes, moved + in_equations[0] * exposure + in_refit[0] + self._tilt(slopes)
+
+    def _divided(self, lines: Floats) -> Floats:
+        """By the whole table's penalised equations."""
+        return (lines @ self._whole.vectors * self._gains) @ self._whole.vectors.T
 
     def _residual(self, slopes: Floats) -> Floats:
         removal = self._removal

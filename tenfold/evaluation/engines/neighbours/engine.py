@@ -15,7 +15,7 @@ POWERS = {"euclidean": 2, "l2": 2, "manhattan": 1, "cityblock": 1, "l1": 1, "che
 LARGEST_POWER = 4
 WHOLE_TABLE_FROM_PARTS = 25
 """With larger test folds, each fold's scaling strays too far from the whole table's."""
-MOST_LISTED = 30_000_000
+MOST_LISTED = 10_000_000
 """Neighbours of one fold's rows that can be held at once."""
 
 
@@ -42,9 +42,8 @@ class NeighboursEngine(Shortcut):
         width = design.width if design else len(work.data.features)
         scanned = scans(power, size.train, width)
         compared = size.train if scanned else min(size.train, 250 * 2 ** min(width, 20)) * 4
-        seconds = size.predicted * (
-            compared * (1 + width / 30) * 1e-9 + largest * len(models) * 1e-7
-        )
+        seconds_a_row = compared * (1 + width / 30) * 1e-9 + largest * len(models) * 1e-7
+        seconds = size.predicted * seconds_a_row
         few = max(2, min(MOST_TEST_ROWS, len(work.data) / WHOLE_TABLE_FROM_PARTS))
         if design and work.folds.trains_on_rest and size.test <= few and not work.train_scores:
             return [WholeTableRoute(work, size, models, design, power, seconds)]

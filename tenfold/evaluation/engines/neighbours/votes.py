@@ -86,12 +86,10 @@ class Neighbours:
             return self._average(targets, weights, error, sure, doubt)
         proba = _shares(targets, weights, len(data.classes))
         if weights is not None:
-            sure &= _has_clear_winner(proba, error) & threshold_is_sure(
-                proba, error, candidate, data
-            )
-        labels = with_threshold(
-            proba.argmax(axis=1), proba, candidate.spec.threshold, data.positive
-        )
+            sure &= _has_clear_winner(proba, error)
+            sure &= threshold_is_sure(proba, error, candidate, data)
+        winners = proba.argmax(axis=1)
+        labels = with_threshold(winners, proba, candidate.spec.threshold, data.positive)
         return Vote(labels, proba, error, sure)
 
     def _average(
