@@ -65,6 +65,7 @@ def test_a_value_after_50000_rows_counts(read, early, late, expected):
         ["1.2.10", "1.3.11", "2.1.12"],
         ["10mg", "20mg"],
         ["50-", "55-"],
+        ["it\x1as", "\x1aso\x1a"],
         ["=1+1", "<b>", "now", "today"],
         [f"A{number}" for number in range(20)],
     ],

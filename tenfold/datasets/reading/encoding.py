@@ -1,6 +1,7 @@
 """From bytes to lines of text."""
 
 import codecs
+import re
 from collections.abc import Generator
 from contextlib import suppress
 from pathlib import Path
@@ -72,7 +73,8 @@ def _telling_bytes(path: Path) -> bytes:
             if not chunk.isascii():
                 lines = chunk.splitlines(keepends=True)
                 sample += b"".join(line for line in lines if not line.isascii())
-    return sample or start
+    # With no NUL this is text, but a few control characters would make it look binary.
+    return re.sub(rb"[\x00-\x1f]", b" ", sample or start)
 
 
 def _first_bad_line(path: Path, encoding: str) -> int:
