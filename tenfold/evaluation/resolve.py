@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from tenfold.evaluation.candidates import candidates_of, with_names
+from tenfold.evaluation.candidates import candidates_of, grid_size, with_names
 from tenfold.evaluation.data import Data
 from tenfold.evaluation.metrics.registry import check_metric_names, check_metrics, default_metrics
 from tenfold.evaluation.models.checks import (
@@ -23,6 +23,8 @@ from tenfold.spec.request import JobRequest
 def check_request(request: JobRequest) -> JobRequest:
     """Refuse what is wrong whatever the data, and take the task from the estimators."""
     candidates_of(request.models)
+    for at, model in enumerate(request.models):
+        _check_tuning_size(model, f"/models/{at}/tune")
     implied = check_models(request.models)
     if implied and request.task and implied != request.task:
         detail = f"task is {request.task}, but the estimators are for {implied}."
@@ -35,6 +37,14 @@ def check_request(request: JobRequest) -> JobRequest:
         raise TenfoldError("conflicting_options", detail, "/models")
     filled = {"task": request.task or implied, "models": with_names(request.models)}
     return request.model_copy(update=filled)
+
+
+def _check_tuning_size(model: ModelSpec, pointer: str) -> None:
+    if model.tune is not None:
+        size = grid_size(model.tune.grid)
+        if (tried := min(size, model.tune.max_candidates or size)) > LIMITS.results:
+            detail = f"tune would try {tried:,} combinations; set max_candidates to at most "
+            raise TenfoldError("too_many_models", f"{detail}{LIMITS.results:,}.", pointer)
 
 
 def resolve(request: JobRequest, table: Any) -> tuple[JobRequest, Data]:

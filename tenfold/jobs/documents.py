@@ -21,6 +21,7 @@ NO_OUTCOME = Outcome().model_dump_json()
 DOCUMENTS = select(
     jobs,
     datasets.c.id.label("dataset_id"),
+    datasets.c.name,
     *snapshots.c["sha256", "rows"],
     LIVE_SLOTS.label("slots"),
 ).select_from(jobs.outerjoin(datasets).outerjoin(snapshots))
@@ -42,13 +43,14 @@ class Document:
 
 def _document(job: Record) -> Document:
     finished = job.status not in UNFINISHED
+    dataset = {"id": job.dataset_id, "name": job.name, "sha256": job.sha256, "rows": job.rows}
     state = {
         "id": job.id,
         "status": job.status,
         "waiting_for": job.waiting_for if finished or job.slots else NO_WORKER,
         "progress": {"done": job.done, "total": job.total, "eta_seconds": job.eta_seconds},
         "request": job.request,
-        "dataset": job.dataset and {"id": job.dataset_id, "sha256": job.sha256, "rows": job.rows},
+        "dataset": job.dataset and dataset,
         "versions": job.versions,
         "error": job.error,
         "created_at": job.created_at,

@@ -38,6 +38,11 @@ CASES = [
         "/models",
         "1,600",
     ),
+    (
+        {"models": [RIDGE | {"tune": {"grid": {"alpha": [*range(1001)]}}}]},
+        "/models/0/tune",
+        "1,001",
+    ),
     ({"models": [RIDGE], "task": "classification"}, "/task", "regression"),
     ({"metrics": ["acuracy"]}, "/metrics/0", "accuracy"),
     ({"metrics": ["accuracy"]}, "/metrics/0", "classification"),

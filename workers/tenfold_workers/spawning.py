@@ -12,6 +12,13 @@ import psutil
 
 LOOP = "tenfold_workers.fit_loop"
 PRELOADED = [LOOP, "sklearn.linear_model", "sklearn.ensemble"]
+ENVIRONMENT = {
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    # glibc then keeps a fold's freed arrays for the next, which would otherwise fault them in anew.
+    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(128 << 20),
+}
 # The fork server has only imported, never computed, so its children are safe, and start at once.
 # macOS's system libraries do not survive a fork at all.
 CONTEXT: Any = multiprocessing.get_context("forkserver" if sys.platform == "linux" else "spawn")
@@ -20,9 +27,8 @@ CONTEXT: Any = multiprocessing.get_context("forkserver" if sys.platform == "linu
 @contextmanager
 def spawning() -> Iterator[None]:
     """Loads the fit processes' libraries on another core while this process starts."""
-    # A thread that spins while it waits would take a core from another fold.
-    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    for name, value in ENVIRONMENT.items():
+        os.environ.setdefault(name, value)
     if CONTEXT.get_start_method() == "forkserver":
         CONTEXT.set_forkserver_preload(PRELOADED)
         forkserver.ensure_running()
