@@ -1,0 +1,57 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+
+.PHONY: demo test check openapi bench chaos coverage-study findings-study up
+
+demo: .venv/installed
+	$(BIN)/python examples/demo.py
+
+test: .venv/installed-dev
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup
+
+check: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	export TENFOLD_HOME=$$(mktemp -d); trap 'rm -r "$$TENFOLD_HOME"' EXIT; unset TENFOLD_DATABASE_URL; \
+		$(BIN)/tenfold migrate && $(BIN)/alembic check
+	$(BIN)/python -m tenfold_service.api.app | diff openapi/openapi.json - \
+		|| { echo "openapi/openapi.json is out of date: run make openapi"; exit 1; }
+
+openapi: .venv/installed
+	$(BIN)/python -m tenfold_service.api.app > openapi/openapi.json
+
+# For some of it: make bench ONLY="jobs load"
+bench: .venv/installed-dev
+	$(BIN)/python -m benchmarks $(ONLY)
+
+chaos: .venv/installed-dev
+	$(BIN)/python -m benchmarks.chaos
+
+coverage-study: .venv/installed-dev
+	$(BIN)/python -m benchmarks.coverage_study
+
+findings-study: .venv/installed-dev
+	$(BIN)/python -m benchmarks.findings_study
+
+up: .env
+	docker compose up --build --detach --wait
+
+.env:
+	umask 077; $(PYTHON) -c "import secrets; \
+		print('TENFOLD_API_KEY=tf_' + secrets.token_hex(32)); \
+		print('POSTGRES_PASSWORD=' + secrets.token_hex(24)); \
+		print('REDIS_PASSWORD=' + secrets.token_hex(24))" > $@
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/python
+	$(PIP) --editable .
+	touch $@
+
+.venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/python
+	$(PIP) --editable ".[dev]"
+	touch $@ .venv/installed
