@@ -1,0 +1,10 @@
+"""Runs the named benchmarks, or all of them. Each prints Markdown tables."""
+
+import subprocess
+import sys
+
+ALL = ["jobs", "scaling", "load", "reading", "interfaces", "pages", "history"]
+
+for name in sys.argv[1:] or ALL:
+    print(f"\n## {name}", flush=True)
+    subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], check=True)

@@ -1,0 +1,130 @@
+"""The service under load: fairness, polls, long polls, a large upload, and many stored jobs."""
+
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from time import perf_counter, sleep
+
+import aiohttp
+import numpy as np
+import psutil
+from sqlalchemy import insert, select
+
+from benchmarks.measuring import duration, interleaved, print_header, print_row, set_ups, timed
+from benchmarks.workloads import numbers
+from tenfold.jobs.tables import jobs, labels
+from tests.support.jobs import QUICK, noisy_table
+from tests.support.servers import wait_for
+from tests.support.tables import frame_of
+
+SHORT_FOLDS = {"method": "leave_p_out", "p": 3, "max_splits": 100_000}
+
+
+async def poll_latencies(url, rate, seconds):
+    """Each poll is timed from when it was due, so a stall cannot hide the polls behind it."""
+    async with aiohttp.ClientSession() as session:
+
+        async def poll(due):
+            async with session.get(url, raise_for_status=True) as response:
+                await response.read()
+            return perf_counter() - due
+
+        started, polls = perf_counter(), []
+        for number in range(rate * seconds):
+            await asyncio.sleep((due := started + number / rate) - perf_counter())
+            polls.append(asyncio.create_task(poll(due)))
+        return await asyncio.gather(*polls)
+
+
+def p99(service, job_id):
+    latencies = asyncio.run(poll_latencies(f"{service.url}/v1/jobs/{job_id}", 200, 8))
+    return duration(np.quantile(latencies, 0.99))
+
+
+async def cost_of_waiters(service, job_id, waiters=1000):
+    api = psutil.Process(service.api.popen.pid)
+    connector = aiohttp.TCPConnector(limit=0)
+    async with aiohttp.ClientSession(service.url, connector=connector) as session:
+
+        async def wait():
+            async with session.get(f"/v1/jobs/{job_id}?wait=60") as response:
+                return (await response.json())["status"]
+
+        waiting = asyncio.gather(*(wait() for _ in range(waiters)))
+        await asyncio.sleep(5)
+        cost = f"{api.num_threads()} threads"
+        if not service.is_embedded:
+            [(open_,)] = service.sql(
+                "SELECT count(*) FROM pg_stat_activity WHERE datname = 'postgres'"
+            )
+            cost += f", {open_} connections"
+        service.http.post(f"/v1/jobs/{job_id}/cancel")
+        assert await waiting == ["cancelled"] * waiters
+    return cost
+
+
+def under_load(service, upload):
+    small = service.request(noisy_table(), models=[QUICK], cache=False)
+    service.run(small)
+    large = service.submit(small | {"cv": SHORT_FOLDS})
+    wait_for(lambda: service.job(large)["progress"]["done"] > 500)
+    behind = max(timed(partial(service.run, small))[0] for _ in range(5))
+    figures = {"A 5-fold job behind 100,000 short folds, worst of 5": duration(behind)}
+    figures["200 polls a second with both cores busy, p99"] = p99(service, large)
+    with ThreadPoolExecutor() as pool:
+        uploading = pool.submit(service.http.post, "/v1/datasets?filename=t.csv", content=upload)
+        figures["The same during a 100 MB upload"] = p99(service, large)
+        uploading.result().raise_for_status()
+    assert service.job(large)["status"] == "running", "the load ended before the measurement"
+    figures["1,000 waiting long polls"] = asyncio.run(cost_of_waiters(service, large))
+    return figures
+
+
+def copy_job(service, job_id, numbers):
+    """Stores copies of a real job, labelled team:a."""
+    with service.database.writing() as connection:
+        row = connection.execute(select(jobs).filter_by(id=job_id)).one()._asdict()
+    del row["seq"]
+    for start in range(0, len(numbers), 5_000):
+        copies = [row | {"id": f"copy{number}"} for number in numbers[start : start + 5_000]]
+        with service.database.writing() as connection:
+            added = connection.scalars(insert(jobs).returning(jobs.c.seq), copies).all()
+            connection.execute(
+                insert(labels).values(key="team", value="a"), [{"job": seq} for seq in added]
+            )
+
+
+def with_many_jobs(service):
+    job = service.evaluate(noisy_table(), models=[QUICK], labels={"team": "b"})
+    paths = {
+        "poll": f"/v1/jobs/{job['id']}",
+        "list": "/v1/jobs?limit=50",
+        "list by status": "/v1/jobs?limit=50&status=failed",
+        "list by common label": "/v1/jobs?limit=50&label=team:a",
+        "list by rare label": "/v1/jobs?limit=50&label=team:b",
+    }
+    calls = {name: partial(service.http.get, path) for name, path in paths.items()}
+    copy_job(service, job["id"], range(100))
+    few = interleaved(calls, 100)
+    copy_job(service, job["id"], range(100, 100_000))
+    if not service.is_embedded:
+        service.sql("ANALYZE")  # As autovacuum would have, long before this many jobs ran.
+    sleep(2)
+    many = interleaved(calls, 100)
+    return {
+        f"100,000 jobs stored, against 100: {name}": f"{duration(after)}, {after / few[name]:.2f}x"
+        for name, after in many.items()
+    }
+
+
+def main():
+    upload = frame_of(*numbers(100_000, 50)()).to_csv(index=False).encode()
+    with set_ups() as services:
+        figures = [under_load(each, upload) | with_many_jobs(each) for each in services.values()]
+    print_header("Load", *services)
+    for name in figures[0]:
+        print_row(name, *(each[name] for each in figures))
+
+
+if __name__ == "__main__":
+    main()
