@@ -1,9 +1,12 @@
 """How values are written for people. Each is a filter in the templates."""
 
 import json
+import re
 from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Any
+
+from markupsafe import Markup
 
 ABSENT = "\N{EN DASH}"
 
@@ -57,6 +60,11 @@ def words(code: str) -> str:
     return code.replace("_", " ").capitalize()
 
 
+def breakable(name: str) -> Markup:
+    """Lets a long name wrap between its words. `join` escapes the parts."""
+    return Markup("<wbr>").join(re.split(r"(?<=[a-z])(?=[A-Z(])", name))
+
+
 def file_name(source: str) -> str:
     """The end of a path or a URL, less its query, which may hold a signature."""
     path = source.partition("?")[0] if "://" in source else source
@@ -76,6 +84,7 @@ FILTERS: list[Callable[..., str]] = [
     duration,
     moment,
     words,
+    breakable,
     file_name,
     as_json,
 ]

@@ -6,14 +6,16 @@ from fastapi.staticfiles import StaticFiles
 from tenfold_service.dashboard.routes import (
     diagnostics,
     explorer,
+    history,
     job,
     jobs,
     new_job,
+    schedules,
     signing_in,
     upload,
 )
 
-PAGES = (jobs, job, diagnostics, upload, new_job, signing_in, explorer)
+PAGES = (jobs, job, diagnostics, history, schedules, upload, new_job, signing_in, explorer)
 
 
 def mount_dashboard(app: FastAPI) -> None:

@@ -14,7 +14,7 @@ from matplotlib.typing import RcKeyType
 INK, MUTED, RULE = "#1b2430", "#566173", "#e3e7ee"
 COLOURS = ("#2456d6", "#e07b12", "#12876f", "#c2398a", "#6f4fc9", "#35a7d6", "#8a6d1d", "#566173")
 BLUE, ORANGE = COLOURS[:2]
-SIZE = (4.8, 3.2)
+SIZE = (4.5, 3.0)
 STYLE: dict[RcKeyType, Any] = {
     # Labels are users' text: `$` is not the start of a formula.
     "text.parse_math": False,

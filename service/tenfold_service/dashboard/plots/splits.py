@@ -1,12 +1,13 @@
 """Which rows each fold trains and tests on."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
 from tenfold.evaluation.arrays import Ints
-from tenfold.evaluation.data import Data
 from tenfold.jobs.opened import OpenedJob
 from tenfold_service.dashboard.plots.canvas import COLOURS, ORANGE, drawn, legend
 
@@ -25,14 +26,7 @@ def _spread(count: int, most: int) -> Ints:
     return np.linspace(0, count - 1, min(count, most)).round().astype(np.int64)
 
 
-def _order(data: Data) -> tuple[Ints, str]:
-    for name, codes in (("time", data.time), ("group", data.group)):
-        if codes is not None:
-            return np.argsort(codes, kind="stable"), f"Rows, by {name}"
-    return np.arange(len(data)), "Rows"
-
-
-def cells_of(job: OpenedJob, fold: int, order: Ints) -> Ints:
+def _cells(job: OpenedJob, fold: int, order: Ints) -> Ints:
     """The roles of evenly spaced rows. A test set that falls between them is shown all the same."""
     roles = np.full(len(order), FINAL, np.int8)
     kept = np.arange(len(order)) if job.final_test is None else job.final_test.split(0)[0]
@@ -45,11 +39,19 @@ def cells_of(job: OpenedJob, fold: int, order: Ints) -> Ints:
     return cells
 
 
+def roles_of(job: OpenedJob, folds: Iterable[int]) -> Ints:
+    """A line of cells for each fold, with the rows in order of time, or of group, if any."""
+    data = job.all_data
+    codes = data.group if data.time is None else data.time
+    order = np.arange(len(data)) if codes is None else np.argsort(codes, kind="stable")
+    return np.array([_cells(job, fold, order) for fold in folds])
+
+
 def splits(job: OpenedJob) -> bytes:
-    order, along = _order(job.all_data)
-    folds = _spread(job.folds.count, MOST_FOLDS)
-    grid = np.array([cells_of(job, int(fold), order) for fold in folds])
-    rows, width = len(order), len(order) / grid.shape[1]
+    folds = _spread(job.folds.count, MOST_FOLDS).tolist()
+    grid, rows, ref = roles_of(job, folds), len(job.all_data), job.request.dataset
+    along = "Rows, by time" if ref.time else "Rows, by group" if ref.group else "Rows"
+    width = rows / grid.shape[1]
     present = {role: look for role, look in LOOKS.items() if role in grid}
 
     def draw(axes: Axes) -> None:

@@ -1,0 +1,82 @@
+"""One metric over time."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import timedelta
+from math import inf
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.dates import date2num
+
+from tenfold.spec.history import ScoreItem
+from tenfold.spec.job import Page
+from tenfold_service.dashboard.plots.canvas import COLOURS, drawn, label, legend, say
+
+WIDE, NARROW = (10.0, 3.6), (4.0, 4.2)
+MOST_MARKED_POINTS = 60
+LONE_POINT_MARGIN = timedelta(hours=1)
+
+
+def _series(scores: Sequence[ScoreItem]) -> list[list[ScoreItem]]:
+    """The scores of each model under each set of labels: the latest first, then the best."""
+    grouped = defaultdict(list)
+    for score in scores:
+        grouped[score.model, *sorted(score.labels.items())].append(score)
+    return sorted(
+        grouped.values(), key=lambda each: (-each[0].finished_at.timestamp(), each[0].rank or inf)
+    )
+
+
+def _names(series: Sequence[Sequence[ScoreItem]]) -> list[str]:
+    """Labels that every series has tell nothing apart."""
+    labels = [set(each[0].labels.items()) for each in series]
+    shared = set.intersection(*labels)
+    return [
+        " ".join([each[0].model, *map(":".join, sorted(own - shared))])
+        for each, own in zip(series, labels, strict=True)
+    ]
+
+
+def _draw_series(axes: Axes, scores: Sequence[ScoreItem], colour: str) -> Artist:
+    times = date2num([score.finished_at for score in scores])  # type: ignore[no-untyped-call]
+    value, low, high = np.array([(each.value, each.low, each.high) for each in scores], float).T
+    # Jobs without labels may have nothing in common, so no line joins them.
+    joined, few = bool(scores[0].labels), len(scores) <= MOST_MARKED_POINTS
+    if joined and len(scores) > 1:
+        axes.fill_between(times, low, high, color=colour, alpha=0.13, lw=0)
+    else:
+        axes.vlines(times, low, high, color=colour, alpha=0.3, lw=3)
+    style = ("o" if few or not joined else "") + ("-" if joined else "")
+    return axes.plot(times, value, style, color=colour, lw=1.5 if few else 0.8, ms=4)[0]
+
+
+def history(metric: str, scores: Page[ScoreItem], narrow: bool) -> bytes:
+    series = _series(scores.items)
+    shown = series[: len(COLOURS)]
+    points = [score for each in shown for score in each if score.value is not None]
+    caption = ["Time (UTC)"]
+    if scores.next_cursor:
+        caption.append(f"latest {len(scores.items):,} scores")
+    if len(shown) < len(series):
+        caption.append(f"{len(shown)} of {len(series):,} series")
+
+    def draw(axes: Axes) -> None:
+        if not points:
+            return say(axes, f"No job has a value of {label(metric)}.")
+        axes.xaxis_date()
+        handles = [_draw_series(axes, *each) for each in zip(shown, COLOURS, strict=False)]
+        names = [label(name, 48) for name in _names(shown)]
+        if failed := [(p.finished_at, p.value) for p in points if p.gate_passed is False]:
+            handles += axes.plot(*zip(*failed, strict=True), "x", color="#b4232c", ms=7, mew=1.8)
+            names.append("Gate failed")
+        if all(point.finished_at == (only := points[0].finished_at) for point in points):
+            axes.set(xlim=(only - LONE_POINT_MARGIN, only + LONE_POINT_MARGIN))
+        axes.set(xlabel=", ".join(caption), ylabel=label(metric))
+        if narrow:
+            axes.tick_params(axis="x", labelrotation=45)
+        columns = 1 if narrow else 2 if max(map(len, names)) > 36 else 3
+        return legend(axes, handles, names, columns)
+
+    return drawn(draw, NARROW if narrow else WIDE)

@@ -1,0 +1,55 @@
+from typing import Annotated, Literal
+
+from fastapi import Query, Response
+
+from tenfold.jobs.schedules import records, runs
+from tenfold.spec.schedule import ScheduleChange
+from tenfold_service.api.context import TheService
+from tenfold_service.dashboard.forms import Filters
+from tenfold_service.dashboard.rendering import link, page, page_router, redirect
+from tenfold_service.dashboard.viewers import TheViewer
+
+router = page_router("/schedules")
+SCHEDULES_PER_PAGE = 20
+
+
+class ScheduleFilters(Filters):
+    cursor: str | None = None
+
+
+TheFilters = Annotated[ScheduleFilters, Query()]
+
+
+@router.get("")
+async def show_schedules(service: TheService, viewer: TheViewer, filters: TheFilters) -> Response:
+    found = await service.reads(
+        records.list_schedules,
+        service.deployment,
+        viewer.project,
+        SCHEDULES_PER_PAGE,
+        filters.cursor,
+    )
+    return await service.reads(
+        lambda: page("schedules.html", viewer=viewer, filters=filters, schedules=found)
+    )
+
+
+@router.post("/{schedule_id}/run")
+async def run_schedule(service: TheService, viewer: TheViewer, schedule_id: str) -> Response:
+    job_id = await service.writes(runs.run_now, service.deployment, viewer.project, schedule_id)
+    return redirect(f"/jobs/{job_id}")
+
+
+@router.post("/{schedule_id}/{action}")
+async def pause_or_resume(
+    service: TheService,
+    viewer: TheViewer,
+    schedule_id: str,
+    action: Literal["pause", "resume"],
+    filters: TheFilters,
+) -> Response:
+    change = ScheduleChange(paused=action == "pause")
+    await service.writes(
+        records.change_schedule, service.deployment, viewer.project, schedule_id, change
+    )
+    return redirect(link(router.prefix, cursor=filters.cursor))
