@@ -131,7 +131,11 @@ class Sample:
         """The same rows in other folds."""
         if truth is self.truth:
             return self
-        return type(self)(truth, self.predicted, self.proba, self.decision, self.per_row)
+        if truth not in self.per_fold:
+            outputs = (self.predicted, self.proba, self.decision)
+            self.per_fold[truth] = type(self)(truth, *outputs, self.per_row)
+        regrouped: Self = self.per_fold[truth]
+        return regrouped
 
     def part(self, folds: slice) -> Self:
         offsets = self.truth.offsets[folds.start : folds.stop + 1]

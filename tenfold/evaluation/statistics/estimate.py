@@ -91,9 +91,8 @@ class Measure:
             return self._clusters
         rows, whole = self.design.class_rows, self.design.whole
         if self.metric.denominators:
-            rows = (
-                rows * self.metric.denominators(sample.regrouped(whole)) / whole.class_totals[:, 0]
-            )
+            denominators = self.metric.denominators(sample.regrouped(whole))
+            rows = rows * denominators / whole.class_totals[:, 0]
         if self.metric.of_positives and whole.data.positive is not None:
             rows = rows[[whole.data.positive]]
         rows = rows[rows > 0].clip(min=1)
@@ -134,17 +133,13 @@ class Measure:
         """One for each prediction: the error of the value is about their mean."""
         metric, emphasis = self.metric, self._emphasis
         assert metric.influence is not None
-        pulls = metric.influence(
-            sample if self._pulls_by_fold else sample.regrouped(self.design.whole)
-        )
+        grouping = sample.truth if self._pulls_by_fold else self.design.whole
+        pulls = metric.influence(sample.regrouped(grouping))
         if emphasis is None:
             return pulls
-        # A fold that is left out of a ranking metric's mean has NaN here.
-        return (
-            np.where(emphasis > 0, pulls * emphasis, 0.0)
-            if self._pulls_by_fold
-            else pulls * emphasis
-        )
+        if self._pulls_by_fold:  # A fold that the mean leaves out has NaN here.
+            pulls = np.where(emphasis > 0, pulls, 0.0)
+        return pulls * emphasis
 
     def noise(self, pulls: Floats, with_tails: bool = True) -> Noise | None:
         """None where one cluster is nearly all there is."""
