@@ -3,17 +3,25 @@
 import json
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import nullcontext
-from typing import Any, Self, Unpack, cast
+from contextlib import nullcontext, suppress
+from datetime import datetime
+from hashlib import sha256
+from typing import TYPE_CHECKING, Any, Self, Unpack, cast
 from uuid import uuid4
 
 from tenfold_client.documents import Dataset, JobDocument, Json, Status
-from tenfold_client.errors import cannot_send
+from tenfold_client.errors import InvalidRequest, cannot_send
+from tenfold_client.frames import frame_of
 from tenfold_client.job import Job
 from tenfold_client.options import JobOptions, build_request
 from tenfold_client.progress import ShowProgress
-from tenfold_client.sources import Data, LocalData, as_file, reference_to
+from tenfold_client.schedules import Schedules
+from tenfold_client.sources import Data, LocalData, as_file, reference_to, with_source
+from tenfold_client.tables import SCORE_COLUMNS
 from tenfold_client.transport import Transport, segment
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 
@@ -36,6 +44,7 @@ class Client:
         url = url or os.environ.get("TENFOLD_URL") or DEFAULT_URL
         api_key = (api_key or os.environ.get("TENFOLD_API_KEY", "")).strip()
         self._transport = Transport(url, api_key, retry_seconds, trust_env)
+        self.schedules = Schedules(self._transport)
 
     def __repr__(self) -> str:
         return f"<Client {self._transport.url}>"
@@ -73,15 +82,24 @@ class Client:
         **options: Unpack[JobOptions],
     ) -> Job:
         """Start a job. A DataFrame or a local file is uploaded; a URI is read by the service."""
-        return self.submit_request(self.request(data, target, **options), idempotency_key)
-
-    def request(self, data: Data, target: str, **options: Unpack[JobOptions]) -> Json:
-        """The JSON that `submit` would post, with local data already uploaded."""
         request = build_request(data, target, options)
-        dataset = request["dataset"]
-        if (source := reference_to(data)) is None:
-            source = {"id": self.upload(cast(LocalData, data), dataset.pop("read", None))["id"]}
-        return request | {"dataset": source | dataset}
+        if (reference := reference_to(data)) is not None:
+            return self.submit_request(with_source(request, reference), idempotency_key)
+        read = request["dataset"].pop("read", None)
+        upload = self._upload(cast(LocalData, data), read, idempotency_key)
+        try:
+            return self.submit_request(with_source(request, {"id": upload["id"]}), idempotency_key)
+        except InvalidRequest as refusal:
+            self.delete_dataset(upload["id"])
+            if refusal.code != "idempotency_key_reused":
+                raise
+            # To the service a second upload makes another request, so name the first one again.
+            for earlier in self.datasets():
+                if (earlier["name"], earlier["sha256"]) == (upload["name"], upload["sha256"]):
+                    with suppress(InvalidRequest):
+                        repeated = with_source(request, {"id": earlier["id"]})
+                        return self.submit_request(repeated, idempotency_key)
+            raise
 
     def submit_request(self, request: Mapping[str, Any], idempotency_key: str | None = None) -> Job:
         """Post a whole request. However often the post is retried, it makes one job."""
@@ -102,13 +120,38 @@ class Client:
         found = self._transport.items("/v1/jobs", limit, status=status, label=_filters(labels))
         return (Job(self._transport, cast(JobDocument, document)) for document in found)
 
+    def scores(
+        self,
+        labels: Mapping[str, str] | None = None,
+        model: str | None = None,
+        metric: str | None = None,
+        since: datetime | str | None = None,
+        limit: int | None = None,
+    ) -> "pd.DataFrame":
+        """A row for each ended job, model and metric, newest first. A naive `since` is local."""
+        import pandas as pd
+
+        since = since.astimezone().isoformat() if isinstance(since, datetime) else since
+        filters = {"label": _filters(labels), "model": model, "metric": metric, "since": since}
+        found = frame_of(list(self._transport.items("/v1/scores", limit, **filters)), SCORE_COLUMNS)
+        return found.assign(
+            finished_at=pd.to_datetime(found["finished_at"], utc=True, format="ISO8601")
+        )
+
     def upload(self, data: LocalData, read: Mapping[str, Any] | None = None) -> Dataset:
         """Send a table once, to use in many jobs."""
+        return self._upload(data, read, key=None)
+
+    def _upload(self, data: LocalData, read: Mapping[str, Any] | None, key: str | None) -> Dataset:
+        """With a key, the upload's name stands for that key and these read options."""
         if not isinstance(read := read or {}, Mapping):
             raise cannot_send(f"{read!r:.80} as the read options", "Give a mapping.")
         query = {k: json.dumps(v) if isinstance(v, Mapping) else v for k, v in read.items()}
+        mark = (
+            f"{sha256(repr((key, sorted(query.items()))).encode()).hexdigest():.12}-" if key else ""
+        )
         with as_file(data) as path:
-            query["filename"] = path.name
+            query["filename"] = mark + path.name
             return cast(Dataset, self._transport.call("POST", "/v1/datasets", query, source=path))
 
     def datasets(self, limit: int | None = None) -> Iterator[Dataset]:

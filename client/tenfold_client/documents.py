@@ -129,3 +129,24 @@ class JobDocument(TypedDict):
     created_at: str
     started_at: str | None
     finished_at: str | None
+
+
+class ScheduleRun(TypedDict):
+    tick: str | None
+    created_at: str
+    job_id: str | None
+    status: Status | None
+    gate_passed: bool | None
+    error: Problem | None
+
+
+class Schedule(TypedDict):
+    id: str
+    name: str | None
+    cron: str
+    timezone: str
+    job: Json
+    paused: bool
+    next_run_at: str | None
+    last_run: ScheduleRun | None
+    created_at: str

@@ -3,7 +3,7 @@
 import inspect
 import math
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from tenfold_client.documents import Json
@@ -60,17 +60,6 @@ def encode(value: Any, where: str, columns: Any = None) -> Any:
     if hasattr(value, "get_params") or hasattr(value, "get_n_splits"):
         return describe_estimator(value, columns, where)
     return {"function": _function_name(value, where)}
-
-
-def class_names(described: object) -> Iterator[str]:
-    """Of every class in an estimator's JSON."""
-    if isinstance(described, dict):
-        if isinstance(name := described.get("estimator"), str):
-            yield name
-        described = list(described.values())
-    if isinstance(described, list):
-        for item in described:
-            yield from class_names(item)
 
 
 def is_from_library(value: object) -> bool:

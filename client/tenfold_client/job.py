@@ -20,6 +20,7 @@ from tenfold_client.errors import (
 )
 from tenfold_client.frames import download_frame, frame_of
 from tenfold_client.progress import ShowProgress, watching
+from tenfold_client.sources import LocalData, as_file
 from tenfold_client.transport import Transport, segment
 
 if TYPE_CHECKING:
@@ -38,15 +39,22 @@ class Job:
 
     def __init__(self, transport: Transport, document: JobDocument) -> None:
         self._transport = transport
-        self._path = f"/v1/jobs/{segment(document['id'])}"
         self.document = document
 
     def __repr__(self) -> str:
         return f"<Job {self.id} {self.status}>"
 
+    def __getstate__(self) -> Json:
+        """Schedulers pickle errors, and with them the job. Its key and connection stay behind."""
+        return {"document": self.document}
+
     @property
     def id(self) -> str:
         return self.document["id"]
+
+    @property
+    def _path(self) -> str:
+        return f"/v1/jobs/{segment(self.id)}"
 
     @property
     def status(self) -> Status:
@@ -159,6 +167,13 @@ class Job:
         if not self.document["progress"]["total"]:
             self.check()
         return download_frame(self._transport, f"{self._path}/splits", fold=fold)
+
+    def post_predictions(self, predictions: LocalData, model: str | None = None) -> Self:
+        """An external model's `fold`, `row`, `predicted` and any `proba_CLASS` or `decision`."""
+        with as_file(predictions) as file:
+            path = f"{self._path}/predictions"
+            self.document = self._transport.call("POST", path, {"model": model}, source=file)
+        return self
 
     def diagnostics(self, model: str | None = None, by: str | None = None) -> Json:
         found: Json = self._transport.get(f"{self._path}/diagnostics", model=model, by=by)

@@ -10,7 +10,7 @@ from tenfold_client.documents import JobDocument
 
 Watcher = Callable[[JobDocument], None]
 ShowProgress = bool | Watcher | None
-SECONDS_BETWEEN_LINES = 15
+FIRST_LINE_SECONDS, LONGEST_SILENCE_SECONDS = 2, 60
 
 
 @contextmanager
@@ -32,13 +32,14 @@ def _is_watched() -> bool:
 
 
 def _occasional_lines() -> Watcher:
-    """For a log, where a bar would be litter. A quick job writes nothing."""
-    due = monotonic() + SECONDS_BETWEEN_LINES
+    """For a log, where a bar would be litter. The lines come ever more rarely."""
+    started = monotonic()
+    due = started + FIRST_LINE_SECONDS
 
     def show(job: JobDocument) -> None:
         nonlocal due
         if monotonic() >= due and not job["finished_at"]:
-            due = monotonic() + SECONDS_BETWEEN_LINES
+            due = monotonic() + min(monotonic() - started, LONGEST_SILENCE_SECONDS)
             print(describe(job), file=sys.stderr, flush=True)
 
     return show

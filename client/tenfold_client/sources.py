@@ -36,6 +36,10 @@ def reference_to(data: Data) -> Json | None:
     return {"id": data["id"]} if "created_at" in data else dict(data)
 
 
+def with_source(request: Json, source: Json) -> Json:
+    return request | {"dataset": source | request["dataset"]}
+
+
 @contextmanager
 def as_file(data: LocalData) -> Iterator[Path]:
     if isinstance(data, str | PathLike):

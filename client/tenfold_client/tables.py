@@ -5,6 +5,10 @@ from tenfold_client.documents import Interval, JobDocument, Json, Result
 SCORE_FIELDS = ("baseline", "aggregation", "mean", "std", "pooled", "reason")
 RESULT_COLUMNS = ["model", "rank", "metric", "value", "low", "high", *SCORE_FIELDS]
 COMPARISON_COLUMNS = ["a", "b", "metric", "difference", "low", "high", "p_value", "p_adjusted"]
+SCORE_COLUMNS = [
+    *("job_id", "finished_at", "labels", "model", "metric"),
+    *("value", "low", "high", "baseline", "rank", "gate_passed"),
+]
 
 
 def _ends(interval: Interval | None) -> Json:

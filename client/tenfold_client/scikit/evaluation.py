@@ -11,16 +11,15 @@ from sklearn.utils import _safe_indexing
 from tenfold_client.client import Client
 from tenfold_client.documents import Json
 from tenfold_client.errors import cannot_send
-from tenfold_client.estimators import class_names
 from tenfold_client.job import Job
 from tenfold_client.scikit import replay
+from tenfold_client.scikit.model import choosing_metric, model_of
 from tenfold_client.scikit.scorers import (
     positive_position,
     scorers_of,
     service_computes,
     train_scores,
 )
-from tenfold_client.scikit.search import choosing_metric, model_of
 from tenfold_client.scikit.splits import Plan
 from tenfold_client.scikit.table import make_table
 
@@ -31,7 +30,7 @@ class Evaluation:
     ) -> None:
         self._estimator, self._X, self._with_train = estimator, X, with_train
         self._model = model_of(estimator, X, y)
-        self._table = make_table(X, y, weights, set(class_names(self._model)))
+        self._table = make_table(X, y, weights, self._model)
         self._scorers = scorers_of(scoring, estimator)
         classes = self._classes(Plan())
         # The service weighs its scores too, where scikit-learn weighs only the fit.

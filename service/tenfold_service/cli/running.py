@@ -42,8 +42,9 @@ def on_service(request: dict[str, Any], url: str, detach: bool, output: Output) 
             else:
                 typer.echo(job.id)
             return
-        if not output.quiet:
-            typer.echo(f"Job {job.id}", err=True)
-        with job.cancelling(Stopped), output.progress("Queued") as watcher:
-            job.wait(progress=watcher, check=False)
+        with job.cancelling(Stopped):
+            if not output.quiet:
+                typer.echo(f"Job {job.id}", err=True)
+            with output.progress("Queued") as watcher:
+                job.wait(progress=watcher, check=False)
         output.conclude(job)

@@ -11,12 +11,13 @@ from tenfold_client.errors import cannot_send
 from tenfold_client.estimators import describe_estimator, encode
 from tenfold_client.scikit.scorers import default_scorer, service_computes
 from tenfold_client.scikit.splits import method_of, seeded
+from tenfold_client.scikit.table import ONLY_COLUMN
 
 
 def model_of(estimator: Any, X: Any, y: Any) -> Json:
     columns = X if hasattr(X, "shape") else None
     if type(estimator) is not GridSearchCV:
-        return describe_estimator(estimator, columns) | {"preprocess": "none"}
+        return _unprocessed(describe_estimator(estimator, columns))
     if not isinstance(estimator.param_grid, Mapping) or estimator.refit is not True:
         remedy = "Give it one dict as its param_grid, and leave refit true."
         raise cannot_send("a GridSearchCV with several grids or its own refit", remedy)
@@ -29,7 +30,17 @@ def model_of(estimator: Any, X: Any, y: Any) -> Json:
     # scikit-learn tries the combinations in this order, and a tie goes to the first.
     grid = encode(dict(sorted(estimator.param_grid.items())), "the param_grid")
     tune = {"grid": grid, "cv": cv}
-    return describe_estimator(estimator.estimator, columns) | {"preprocess": "none", "tune": tune}
+    return _unprocessed(describe_estimator(estimator.estimator, columns)) | {"tune": tune}
+
+
+def _unprocessed(model: Json) -> Json:
+    """A Pipeline would be given a table, so one that starts from texts has that step taken out."""
+    match model:
+        case {"params": {"steps": [[_, {"estimator": str(name), "params": params}], *rest]}}:
+            if name.endswith("Vectorizer"):
+                step = {"transformer": name, "params": params, "columns": [ONLY_COLUMN]}
+                return model | {"params": {"steps": rest}, "preprocess": [step]}
+    return model | {"preprocess": "none"}
 
 
 def choosing_metric(estimator: Any, classes: Any) -> list[str]:
