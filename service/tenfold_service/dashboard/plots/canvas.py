@@ -37,7 +37,10 @@ STYLE: dict[RcKeyType, Any] = {
     "ytick.major.size": 0,
     "legend.frameon": False,
     "legend.fontsize": 8.5,
-    "date.converter": "concise",
+    "date.autoformatter.month": "%b %Y",
+    "date.autoformatter.day": "%d %b\n%Y",
+    "date.autoformatter.hour": "%H:%M\n%d %b",
+    "date.autoformatter.minute": "%H:%M\n%d %b",
 }
 # Matplotlib's settings and fonts are shared by the whole process.
 DRAWING = Lock()

@@ -1,14 +1,17 @@
 """One metric over time."""
 
+# `matplotlib.dates` has no annotations.
+# mypy: allow-untyped-calls
+
 from collections import defaultdict
 from collections.abc import Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 from math import inf
 
 import numpy as np
+from matplotlib import dates
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.dates import date2num
 
 from tenfold.spec.history import ScoreItem
 from tenfold.spec.job import Page
@@ -16,7 +19,7 @@ from tenfold_service.dashboard.plots.canvas import COLOURS, drawn, label, legend
 
 WIDE, NARROW = (10.0, 3.6), (4.0, 4.2)
 MOST_MARKED_POINTS = 60
-LONE_POINT_MARGIN = timedelta(hours=1)
+LEAST_MARGIN = timedelta(minutes=2)
 
 
 def _series(scores: Sequence[ScoreItem]) -> list[list[ScoreItem]]:
@@ -40,7 +43,7 @@ def _names(series: Sequence[Sequence[ScoreItem]]) -> list[str]:
 
 
 def _draw_series(axes: Axes, scores: Sequence[ScoreItem], colour: str) -> Artist:
-    times = date2num([score.finished_at for score in scores])  # type: ignore[no-untyped-call]
+    times = dates.date2num([score.finished_at for score in scores])
     value, low, high = np.array([(each.value, each.low, each.high) for each in scores], float).T
     # Jobs without labels may have nothing in common, so no line joins them.
     joined, few = bool(scores[0].labels), len(scores) <= MOST_MARKED_POINTS
@@ -50,6 +53,13 @@ def _draw_series(axes: Axes, scores: Sequence[ScoreItem], colour: str) -> Artist
         axes.vlines(times, low, high, color=colour, alpha=0.3, lw=3)
     style = ("o" if few or not joined else "") + ("-" if joined else "")
     return axes.plot(times, value, style, color=colour, lw=1.5 if few else 0.8, ms=4)[0]
+
+
+def _time_axis(axes: Axes, times: Sequence[datetime], most_ticks: int) -> None:
+    margin = max((max(times) - min(times)) / 25, LEAST_MARGIN)
+    axes.set(xlim=(min(times) - margin, max(times) + margin))
+    ticks = dates.AutoDateLocator(minticks=2, maxticks=most_ticks)
+    axes.xaxis.set(major_locator=ticks, major_formatter=dates.AutoDateFormatter(ticks))
 
 
 def history(metric: str, scores: Page[ScoreItem], narrow: bool) -> bytes:
@@ -71,11 +81,8 @@ def history(metric: str, scores: Page[ScoreItem], narrow: bool) -> bytes:
         if failed := [(p.finished_at, p.value) for p in points if p.gate_passed is False]:
             handles += axes.plot(*zip(*failed, strict=True), "x", color="#b4232c", ms=7, mew=1.8)
             names.append("Gate failed")
-        if all(point.finished_at == (only := points[0].finished_at) for point in points):
-            axes.set(xlim=(only - LONE_POINT_MARGIN, only + LONE_POINT_MARGIN))
+        _time_axis(axes, [point.finished_at for point in points], 6 if narrow else 10)
         axes.set(xlabel=", ".join(caption), ylabel=label(metric))
-        if narrow:
-            axes.tick_params(axis="x", labelrotation=45)
         columns = 1 if narrow else 2 if max(map(len, names)) > 36 else 3
         return legend(axes, handles, names, columns)
 

@@ -17,11 +17,10 @@ def fold_scores(metric: str, results: Sequence[Result], folds: Sequence[Page[Fol
     def draw(axes: Axes) -> None:
         if not any(np.isfinite(each).any() for each in scores):
             return say(axes, f"No single fold has a value of {label(metric)}.")
-        many = len(scores[0]) > 30
+        size, alpha = (3, 0.35) if len(scores[0]) > 30 else (6, 0.6)
         for line, each in enumerate(scores):
             heights = line + np.linspace(-0.2, 0.2, len(each) + 2)[1:-1]
-            style = {"ms": 3, "alpha": 0.35} if many else {"ms": 6, "alpha": 0.6}
-            (dots,) = axes.plot(each, heights, "o", color=BLUE, mew=0, **style)
+            (dots,) = axes.plot(each, heights, "o", color=BLUE, mew=0, ms=size, alpha=alpha)
         (marks,) = axes.plot(values, range(len(values)), "|", color=INK, ms=13, mew=2)
         axes.set_yticks(range(len(results)), [label(result.model) for result in results])
         axes.set(xlabel=label(metric), ylim=(len(results) - 0.5, -0.5))

@@ -21,7 +21,7 @@ async def sign_in(service: TheService, request: Request, form: TheForm) -> Respo
     back = back if LOCAL_PATH.fullmatch(back) else "/"
     try:
         # Signing in changes nothing here, so a read-only key may do it.
-        await admit(service, Request({**request.scope, "method": "GET"}), key or " ")
+        await admit(service, Request({**request.scope, "method": "GET"}), key)
     except TenfoldError as error:
         return page(
             "sign_in.html", error.problem.status, viewer=None, back=back, problem=error.problem
