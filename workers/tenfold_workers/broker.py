@@ -30,7 +30,8 @@ class Broker:
         self.app = Celery("tenfold", set_as_current=False)
         self.app.conf.update(
             broker_url=url or "memory://localhost",
-            broker_transport_options=redis_options if url else {"polling_interval": 0.003},
+            broker_transport=None if url else "tenfold_workers.memory_transport:Transport",
+            broker_transport_options=redis_options if url else {},
             broker_connection_max_retries=None,
             broker_connection_retry_on_startup=True,
             task_default_queue="tenfold",

@@ -11,7 +11,7 @@ from typing import Any
 import psutil
 
 LOOP = "tenfold_workers.fit_loop"
-PRELOADED = [LOOP, "sklearn.linear_model", "sklearn.ensemble"]
+COMMON_MODELS = ["sklearn.linear_model", "sklearn.ensemble"]
 ENVIRONMENT = {
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
@@ -30,7 +30,7 @@ def spawning() -> Iterator[None]:
     for name, value in ENVIRONMENT.items():
         os.environ.setdefault(name, value)
     if CONTEXT.get_start_method() == "forkserver":
-        CONTEXT.set_forkserver_preload(PRELOADED)
+        CONTEXT.set_forkserver_preload([LOOP, *COMMON_MODELS])
         forkserver.ensure_running()
     try:
         yield

@@ -1,8 +1,10 @@
 """Serving the API from a thread, so that the main one is free for signals."""
 
+import gc
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
 from threading import Thread
 
 import structlog
@@ -14,6 +16,7 @@ from tenfold_service.api.access import is_loopback, needs_key
 from tenfold_service.api.app import create_app
 from tenfold_service.api.context import Service
 from tenfold_workers.broker import Broker
+from tenfold_workers.spawning import COMMON_MODELS
 
 log = structlog.get_logger()
 
@@ -26,6 +29,8 @@ class Server:
                 "Run `tenfold keys create` first, or set TENFOLD_API_KEY."
             )
             raise TenfoldError("key_required", detail)
+        for module in COMMON_MODELS:  # Or the first submission would wait for them.
+            import_module(module)
         app = create_app()
         app.state.service = self._service = Service(deployment, broker)
         config = uvicorn.Config(
@@ -47,11 +52,14 @@ class Server:
     @contextmanager
     def serving(self) -> Iterator[str]:
         url = f"http://{self._host}:{self._socket.getsockname()[1]}"
+        gc.freeze()  # A full collection over these libraries would hold every poll up.
         thread = Thread(target=self._server.run, args=([self._socket],), daemon=True)
         thread.start()
+        Thread(target=self._service.waiting.watch, daemon=True).start()
         log.info("listening", url=url)
         try:
             yield url
         finally:
-            self._service.waiting.closing = self._server.should_exit = True
+            self._service.waiting.close()
+            self._server.should_exit = True
             thread.join()

@@ -1,6 +1,7 @@
 from hashlib import blake2b
 from typing import Annotated
 
+from anyio import move_on_after
 from fastapi import APIRouter, Header, Query, Response
 from pydantic import Field
 from pydantic_core import to_json
@@ -36,9 +37,12 @@ def _job_response(job: Document, status: int = 200) -> Response:
     return Response(job.json, status, headers, "application/json")
 
 
+async def _document(service: Service, project: str, job_id: str) -> Document:
+    return await service.reads(documents.get_job, service.deployment, project, job_id)
+
+
 async def accepted(service: Service, project: str, job_id: str) -> Response:
-    job = await service.reads(documents.get_job, service.deployment, project, job_id)
-    response = _job_response(job, 202)
+    response = _job_response(await _document(service, project, job_id), 202)
     response.headers["Location"] = f"{router.prefix}/{job_id}"
     return response
 
@@ -81,10 +85,12 @@ async def get_job(
     poll: Annotated[Poll, Query()],
     if_none_match: Annotated[str, Header()] = "",
 ) -> Response:
-    job = await service.reads(documents.get_job, service.deployment, project, job_id)
-    if poll.wait and not job.finished:
-        await service.waiting.until_ended(job_id, poll.wait)
-        job = await service.reads(documents.get_job, service.deployment, project, job_id)
+    with service.waiting.following(job_id) as ended:
+        job = await _document(service, project, job_id)
+        if poll.wait and not job.finished:
+            with move_on_after(poll.wait):
+                await ended.wait()
+            job = await _document(service, project, job_id)
     response = _job_response(job)
     if response.headers["ETag"] in if_none_match:
         kept = {k: v for k, v in response.headers.items() if k in ("etag", "retry-after")}
@@ -96,9 +102,7 @@ async def get_job(
 async def cancel_job(service: TheService, project: Project, job_id: str) -> Response:
     """Stops running fits too. The folds that finished can still be fetched."""
     await service.writes(ending.cancel_job, service.deployment, project, job_id)
-    return _job_response(
-        await service.reads(documents.get_job, service.deployment, project, job_id)
-    )
+    return _job_response(await _document(service, project, job_id))
 
 
 @router.delete("/{job_id}", status_code=204, responses=documented(404))
