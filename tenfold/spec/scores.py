@@ -70,6 +70,7 @@ class Finding(Report):
         "duplicate_rows",
         "rare_class",
         "rows_dropped",
+        "missing_as_class",
         "not_converged",
         "no_better_than_baseline",
         "possible_groups",

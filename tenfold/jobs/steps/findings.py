@@ -11,6 +11,7 @@ from tenfold.spec.job import Result
 from tenfold.spec.scores import Finding
 
 MANY_RESULTS = 3
+MISSING_IN_R = "NA"  # The reader keeps it among labels, where it may be Namibia.
 
 
 def job_findings(job: OpenedJob, results: list[Result]) -> Iterator[Finding]:
@@ -20,6 +21,13 @@ def job_findings(job: OpenedJob, results: list[Result]) -> Iterator[Finding]:
             code="rows_dropped",
             message=f"{dropped:,} of {table.num_rows:,} rows have no {request.dataset.target!r} "
             "and were left out. The scores hold for rows like the others; check why these lack it.",
+            columns=[request.dataset.target],
+        )
+    if MISSING_IN_R in data.classes:
+        yield Finding(
+            code="missing_as_class",
+            message=f"{MISSING_IN_R!r} is scored as a class of {request.dataset.target!r}. If it "
+            "means that the value is missing, list it in read.missing.",
             columns=[request.dataset.target],
         )
     in_use = role_columns(request).union(column.name for column in data.features)
