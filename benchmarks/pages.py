@@ -24,6 +24,8 @@ PAGES = {
     "Folds": "/jobs/{id}/folds",
     "Setup": "/jobs/{id}/setup",
     "History": "/history?label=size:{size}",
+    "Schedules": "/schedules",
+    "Upload": "/new",
     "New job": "/new/{dataset[id]}",
 }
 
@@ -46,6 +48,8 @@ def run_jobs(service):
     jobs = {}
     for size, (name, (table, model, cv)) in enumerate(shapes.items()):
         job = service.evaluate(table, models=[model], cv=cv, labels={"size": str(size)})
+        schedule = {"cron": "0 0 1 1 *", "job": job["request"], "paused": True}
+        service.http.post("/v1/schedules", json=schedule).raise_for_status()
         jobs[name] = job | {"size": size}
     return jobs
 

@@ -60,7 +60,7 @@ def test_the_other_tabs_show_the_numbers_of_the_api(page, site, credit):
     assert pictures_drawn(page) == [True] * 3
 
     page.goto(f"/jobs/{credit['id']}/folds")
-    scores = [number_in(row[4]) for row in rows_of(page, "Folds")]
+    scores = [number_in(row[2]) for row in rows_of(page, "Folds")]
     assert scores == shown([fold["scores"]["roc_auc"] for fold in site.folds(credit)])
     page.goto(f"/jobs/{credit['id']}/setup")
     assert rows_of(page, "Preprocessing") == [list(e.values()) for e in credit["preprocessing"]]
@@ -90,7 +90,7 @@ def test_progress_is_live_and_leaves_the_focus_alone(page, site):
         path = f"/v1/jobs/{job['id']}/predictions?model={model}"
         site.http.post(path, content=predictions).raise_for_status()
         for each in (page, detail):
-            expect(each.get_by_text(text)).to_be_visible()
+            expect(each.get_by_text(text, exact=True)).to_be_visible()
     expect(page.locator("a.title")).to_be_focused()
     assert [row[1] for row in rows_of(detail, "Leaderboard")] == ["a", "b"]
 

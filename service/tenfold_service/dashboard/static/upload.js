@@ -16,11 +16,13 @@ function query(file) {
 }
 
 function refuse({ detail, errors = [] }) {
-  refusal.textContent = detail;
-  refusal.hidden = false;
   const named = errors.flatMap((error) => error.pointer.split("/"));
   const field = fields.find((each) => named.includes(each.name));
   if (field || detail.includes("read.")) options.open = true;
+  (field?.closest("label") ?? options).before(refusal);
+  refusal.textContent = detail;
+  refusal.hidden = false;
+  refusal.scrollIntoView({ block: "center" });
   field?.setAttribute("aria-invalid", "true");
   field?.focus();
 }
