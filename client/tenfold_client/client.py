@@ -14,7 +14,7 @@ from tenfold_client.errors import InvalidRequest, cannot_send
 from tenfold_client.frames import frame_of
 from tenfold_client.job import Job
 from tenfold_client.options import JobOptions, build_request
-from tenfold_client.progress import ShowProgress
+from tenfold_client.progress import ShowProgress, printable
 from tenfold_client.schedules import Schedules
 from tenfold_client.sources import Data, LocalData, as_file, reference_to, with_source
 from tenfold_client.tables import SCORE_COLUMNS
@@ -151,7 +151,7 @@ class Client:
             f"{sha256(repr((key, sorted(query.items()))).encode()).hexdigest():.12}-" if key else ""
         )
         with as_file(data) as path:
-            query["filename"] = mark + path.name
+            query["filename"] = mark + printable(path.name)
             return cast(Dataset, self._transport.call("POST", "/v1/datasets", query, source=path))
 
     def datasets(self, limit: int | None = None) -> Iterator[Dataset]:

@@ -11,6 +11,7 @@ from tenfold_client.errors import cannot_send
 
 LIBRARIES = ("sklearn", "lightgbm", "xgboost")
 FUNCTION_HOMES = ("numpy", "scipy.special", "sklearn.feature_selection")
+READ_CATEGORY_DTYPES = ("HistGradientBoosting", "LGBM", "XGB")
 # They change no number, and the service decides them.
 LOCAL_PARAMETERS = ("memory", "n_jobs", "verbose")
 # Their parts are given the same columns as they are.
@@ -31,11 +32,12 @@ def describe_estimator(estimator: object, columns: Any = None, where: str = "") 
     for key, value in _changed_parameters(estimator).items():
         place = f"{name}'s {key}"
         if (name, key) == ("ColumnTransformer", "transformers"):
-            params[key] = [_column_part(*part, columns) for part in value]
+            params[key] = [_column_part(part, columns) for part in value]
         elif (name, key) == ("Pipeline", "steps"):
             params[key] = [
                 encode(step, place, None if at else columns) for at, step in enumerate(value)
             ]
+            _refuse_needed_frames(value, params[key])
         else:
             passed_on = name in PASS_COLUMNS_ON and key != "final_estimator"
             params[key] = encode(value, place, columns if passed_on else None)
@@ -109,7 +111,22 @@ def _is_same(value: object, default: object) -> bool:
     return value is default or (type(value) is type(default) and repr(value) == repr(default))
 
 
-def _column_part(name: str, transformer: object, selected: Any, columns: Any) -> list[Any]:
+def _refuse_needed_frames(steps: list[tuple[str, object]], described: list[Any]) -> None:
+    """`set_output` is not a parameter, so on the service a step hands on an array."""
+    usual = sys.modules["sklearn"].get_config()["transform_output"]
+    for at, (name, step) in enumerate(steps):
+        output = getattr(step, "_sklearn_output_config", {}).get("transform", usual)
+        later = str(described[at + 1 :])
+        if output != "default" and any(
+            f"'estimator': '{each}" in later
+            for each in ("ColumnTransformer", *READ_CATEGORY_DTYPES)
+        ):
+            remedy = "A later step may need its names or dtypes. Write the Pipeline for arrays."
+            raise cannot_send(f"set_output({output!r}) on the step {name!r}", remedy)
+
+
+def _column_part(part: tuple[str, object, Any], columns: Any) -> list[Any]:
+    name, transformer, selected = part
     where = f"the columns of the ColumnTransformer's part {name!r}"
     if callable(selected) or isinstance(selected, slice):
         if columns is None:
@@ -128,7 +145,7 @@ def _dtype_name(value: Any, where: str) -> str:
 
     if (dtype := np.dtype(value)).kind not in "biuf":
         raise cannot_send(f"the class {value!r} as {where}", "Give an instance of it.")
-    return dtype.name
+    return str(dtype.name)
 
 
 def _function_name(value: object, where: str) -> str:

@@ -3,6 +3,7 @@
 import json
 import math
 import random
+import weakref
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from time import monotonic, sleep
@@ -36,7 +37,7 @@ NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout)
 
 def segment(identifier: str) -> str:
     """An id as one step of a path, whatever it holds."""
-    if identifier in ("", ".", ".."):
+    if identifier in ("", ".", "..") or not identifier.isprintable():
         raise InvalidRequest("invalid_id", f"{identifier!r} is not an id.")
     return quote(identifier, safe="")
 
@@ -51,6 +52,7 @@ class Transport:
             timeout=TIMEOUT,
             trust_env=trust_env,
         )
+        weakref.finalize(self, self._http.close)
         self.url = str(self._http.base_url.copy_with(userinfo=b"")).rstrip("/")
         self._retry_seconds = retry_seconds
         self._has_answered = False
@@ -141,6 +143,8 @@ class Transport:
                 sink.truncate()
                 sink.writelines(response.iter_bytes())
                 return None
+        except UnicodeEncodeError as error:
+            raise cannot_send(f"{error.object!r:.80}", "It is not valid text.") from None
         except httpx.TransportError as error:
             cause = str(error).rstrip(".") or type(error).__name__
             detail = f"Cannot reach Tenfold at {self.url}: {cause}. Is it running there?"

@@ -9,6 +9,7 @@ import pytest
 from lightgbm import LGBMClassifier
 from scipy import sparse
 from sklearn import model_selection as ms
+from sklearn.base import clone
 from sklearn.compose import (
     TransformedTargetRegressor,
     make_column_selector,
@@ -271,6 +272,7 @@ class Tweaked(Ridge):
 
 
 LookAlike = type("Ridge", (Ridge,), {"__module__": "elsewhere"})
+BOOSTED = make_pipeline(StandardScaler(), HistGradientBoostingRegressor())
 ENCODED = make_pipeline(OneHotEncoder(), Ridge())
 
 
@@ -289,6 +291,8 @@ ENCODED = make_pipeline(OneHotEncoder(), Ridge())
         ({"params": {"sample_weight": WEIGHTS}, "return_train_score": True}, "with weights"),
         ({"scoring": lambda model, X, y: model.coef_[0]}, "coef_"),
         ({"scoring": lambda model, X, y: model.predict(X + 1)[0]}, "other rows"),
+        ({"estimator": BOOSTED, "X": MIXED[["floor"]]}, "category of numbers"),
+        ({"estimator": clone(BOOSTED).set_output(transform="pandas")}, "set_output"),
         ({"X": sparse.csr_array(X2)}, "sparse"),
         ({"estimator": ENCODED, "X": np.array([["a"], ["a "]] * 60)}, "'a '"),
         ({"estimator": ENCODED, "X": [["a"], [1]] * 60}, "mixed types"),

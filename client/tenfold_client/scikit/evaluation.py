@@ -63,9 +63,12 @@ class Evaluation:
             options["positive_label"] = label.strip() if isinstance(label, str) else label
         if table.text_columns:
             options["read"] = {"types": dict.fromkeys(table.text_columns, "category")}
-        return client.submit(
+        job = client.submit(
             frame, table.target, models=self._model, cv=cv, metrics=self._metrics, **options
         )
+        # The caller never sees this upload, so let it go when its job does.
+        client.delete_dataset(job.document["request"]["dataset"]["id"])
+        return job
 
     def results(self, job: Job, plan: Plan, error_score: Any) -> list[Json]:
         """A row for each fold. What the service leaves unscored, scikit-learn's scorers decide."""

@@ -67,7 +67,7 @@ def method_of(splitter: Any, is_classifier: bool) -> Json | None:
 def plans_for(splits: Any, count: int) -> list[Plan]:
     """One job if each split trains on all other rows and no row is tested twice; else one each."""
     folds = np.full(count, NEVER_TESTED)
-    tests = []
+    tests: list[Any] = []
     splits = (tuple(np.arange(count)[side] for side in split) for split in splits)
     for train, test in splits:
         if (folds[test] != NEVER_TESTED).any() or not _is_complement(train, test, count):

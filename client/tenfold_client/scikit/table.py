@@ -12,8 +12,8 @@ from scipy.sparse import issparse
 
 from tenfold_client.documents import Json
 from tenfold_client.errors import cannot_send
+from tenfold_client.estimators import READ_CATEGORY_DTYPES
 
-READ_CATEGORY_DTYPES = ("HistGradientBoosting", "LGBM", "XGB")
 ONLY_COLUMN = "x0"
 
 
@@ -34,6 +34,7 @@ class Table:
 class Usage:
     """What a model does with its columns, so far as that decides how they can be sent."""
 
+    estimator: str
     words: set[str]
     """Every string in its JSON."""
     documents: set[str]
@@ -47,7 +48,7 @@ class Usage:
             match part:
                 case [str(), {"estimator": _}, str(column)]:
                     documents.add(column)
-        return cls({part for part in parts if isinstance(part, str)}, documents)
+        return cls(model["estimator"], {part for part in parts if isinstance(part, str)}, documents)
 
     def has(self, *name_parts: str) -> bool:
         return any(part in word for word in self.words for part in name_parts)
@@ -121,6 +122,9 @@ def _plain(column: pd.Series, usage: Usage) -> pd.Series:
     if isinstance(column.dtype, pd.CategoricalDtype):
         levels = column.cat.categories
         if levels.inferred_type != "string" and usage.has(*READ_CATEGORY_DTYPES):
+            if not usage.estimator.startswith(READ_CATEGORY_DTYPES):
+                remedy = "Parts of this estimator may read it two ways. Make it text or numbers."
+                raise cannot_send(f"{what}, a category of numbers", remedy)
             # Categories travel as text, in which 10 would sort before 2.
             return column.cat.rename_categories([f"{at:09}" for at in levels.argsort().argsort()])
         column = column.astype(object)

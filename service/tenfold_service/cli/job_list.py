@@ -1,6 +1,6 @@
 """Jobs, one to a line."""
 
-from datetime import datetime
+from datetime import UTC, datetime
 
 import typer
 
@@ -9,19 +9,26 @@ from tenfold_client.tables import ranked
 from tenfold_service.cli.leaderboard import Scale
 from tenfold_service.cli.terminal import columns, console, show, status_text, text
 
+SECONDS_IN = {"d": 86_400, "h": 3_600, "m": 60}
+
 
 def print_jobs(jobs: list[JobDocument]) -> None:
     if not jobs:
         typer.echo("No jobs.", err=True)
         return
-    table = columns("left", "left", "left", "left", wrapping=3)
-    table.add_row(*(text(each, "dim") for each in ("id", "created", "status", "about")))
+    table = columns("left", "right", "left", "left", wrapping=3)
+    table.add_row(*(text(each, "dim") for each in ("id", "age", "status", "about")))
     for job in jobs:
-        created = datetime.fromisoformat(job["created_at"]).astimezone()
         labels = (f"{key}={value}" for key, value in job["request"]["labels"].items())
         about = text(_about(job)) + text("".join(f"  {each}" for each in labels), "dim")
-        table.add_row(text(job["id"]), text(f"{created:%F %R}"), status_text(job["status"]), about)
+        table.add_row(text(job["id"]), text(_age(job)), status_text(job["status"]), about)
     show(console(), table)
+
+
+def _age(job: JobDocument) -> str:
+    seconds = (datetime.now(UTC) - datetime.fromisoformat(job["created_at"])).total_seconds()
+    ages = (f"{seconds // size:.0f}{unit}" for unit, size in SECONDS_IN.items() if seconds >= size)
+    return next(ages, "now")
 
 
 def _about(job: JobDocument) -> str:

@@ -12,7 +12,7 @@ from tenfold_service.cli.terminal import columns, number_format, text
 
 MOST_MODELS = 10
 PLOT_CELLS = 21
-PLOT_FROM_WIDTH = 100
+WIDTH_BESIDE_NAMES = 68
 
 
 @dataclass(frozen=True)
@@ -56,8 +56,11 @@ class Scale:
 
 def leaderboard(job: JobDocument, out: Console) -> Table:
     results = ranked(job)
-    plotted = out.is_terminal and out.width >= PLOT_FROM_WIDTH and not out.options.ascii_only
-    table = columns("left", "right", "left", "right", *["left"] * plotted, wrapping=0)
+    names = [*results[0]["scores"], *(result["model"] for result in results[:MOST_MODELS])]
+    has_room = out.width >= max(map(len, names)) + WIDTH_BESIDE_NAMES
+    table = columns("left", "right", "left", "right", wrapping=0)
+    if out.is_terminal and has_room and not out.options.ascii_only:
+        table.add_column(no_wrap=True)
     for metric in results[0]["scores"]:
         if table.rows:
             table.add_row()

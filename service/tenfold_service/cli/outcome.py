@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -102,6 +103,8 @@ class Output:
             self.show(job.document)
         if self.predictions and any(result["scores"] for result in results):
             job.save_predictions(self.predictions)
+        if error and results and sys.stdout.isatty() and not self.as_json:
+            raise typer.Exit(FAILED)  # The report on the screen has just said why.
         if error:
             is_refusal = error["status"] < 500 and error["code"] not in RUN_FAULTS
             leave(printable(explained(error["detail"])), WRONG_USAGE if is_refusal else FAILED)

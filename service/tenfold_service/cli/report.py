@@ -22,6 +22,7 @@ from tenfold_service.cli.terminal import (
 )
 
 Entry = tuple[Text, str]
+IN_FINDINGS = "ConvergenceWarning"
 
 
 def print_report(job: JobDocument) -> None:
@@ -112,7 +113,11 @@ def _notes(job: JobDocument) -> Iterator[Entry]:
     results = ranked(job)[:MOST_MODELS]
     models_of: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
     for result in results:
-        notes = [("warning", warning) for warning in result["warnings"]]
+        notes = [
+            ("warning", warning)
+            for warning in result["warnings"]
+            if not warning.startswith(IN_FINDINGS)
+        ]
         for metric, score in result["scores"].items():
             notes += (metric, score["reason"] or ""), ("interval", score["interval_reason"] or "")
         for note in notes:

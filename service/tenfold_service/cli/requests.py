@@ -1,6 +1,5 @@
 """Putting a request together from a job file and options. The service does the checking."""
 
-import os
 from pathlib import Path
 
 from tenfold_client.documents import Json
@@ -28,7 +27,9 @@ def names(items: list[str] | None) -> list[str] | None:
     found: list[str] = []
     for item in items or ():
         is_list = item.startswith('["')
-        found += parse_value(item, "a list") if is_list else map(str.strip, item.split(","))
+        found += (
+            parse_value(item, "A list of names") if is_list else map(str.strip, item.split(","))
+        )
     return found or None
 
 
@@ -56,14 +57,24 @@ def set_source(dataset: Json, data: str | None, job_file: Path | None) -> None:
         leave("Give DATA (a file, folder or URL), or --job with a dataset.", WRONG_USAGE)
     if isinstance(uri := dataset.get("uri"), str) and not is_uri(uri):
         folder = job_file.parent if job_file and data is None else Path()
-        dataset["uri"] = str((folder / os.path.expanduser(uri)).absolute())  # noqa: PTH111
+        try:
+            path = (folder / Path(uri).expanduser()).absolute()
+            # A job file's path may be one that only the service has.
+            usable = data is None or path.is_file() or path.is_dir()
+        except (OSError, RuntimeError):
+            usable = False
+        if not usable:
+            leave(f"There is no regular file or folder {uri!r}.", WRONG_USAGE)
+        dataset["uri"] = str(path)
 
 
 def read_options(items: list[str] | None) -> Json:
     """Text stays as typed, so that `delimiter=,` and `sheet=2024` need no quotes."""
     read: Json = {}
     for key, text in pairs(items, "--read"):
-        if key == "types":
+        if key == "types" and text.startswith("{"):
+            read[key] = parse_value(text, "--read")
+        elif key == "types":
             types = (each.rpartition(":")[::2] for each in names([text]) or ())
             read.setdefault(key, {}).update(types)
         elif key in ("missing", "column_names"):

@@ -1,5 +1,6 @@
 """`tenfold run`: its options, and the request that they make."""
 
+import os
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -90,6 +91,8 @@ def run(
     requests.add_bounds(request, "min", min_)
     requests.add_bounds(request, "max", max_)
 
+    if predictions and os.path.realpath(predictions) == os.path.realpath(str(dataset.get("uri"))):
+        leave("--predictions would overwrite the data. Give another file.", WRONG_USAGE)
     output = Output(as_json, quiet, predictions)
     if url:
         if workers:

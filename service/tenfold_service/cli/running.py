@@ -1,5 +1,6 @@
 """Taking a request to its end, on a private service or on one at a URL."""
 
+import os
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,12 @@ def in_private(request: dict[str, Any], slots: int | None, output: Output) -> No
             client = service.enter_context(private_service(request["dataset"].get("uri"), slots))
             with signals.interruptible():
                 job = client.submit_request(request).wait(progress=watcher, check=False)
+        if (error := job.document["error"]) and error["code"] == "uri_not_allowed":
+            # The service's remedy is a setting that does not apply here.
+            reached = error["detail"].partition(" is not under")[0]
+            error["detail"] = (
+                f"{reached} is outside DATA, which is all that is read. Name it directly."
+            )
         with signals.interruptible():
             output.conclude(job)
 
@@ -31,7 +38,7 @@ def on_service(request: dict[str, Any], url: str, detach: bool, output: Output) 
         leave("--predictions has no effect with --detach. Use `tenfold jobs follow`.", WRONG_USAGE)
     with Signals() as signals, calling(), Client(url) as client, signals.interruptible():
         dataset = request["dataset"]
-        if isinstance(uri := dataset.get("uri"), str) and Path(uri).is_file():
+        if isinstance(uri := dataset.get("uri"), str) and os.path.isfile(uri):  # noqa: PTH113
             with output.progress("Uploading"):
                 uploaded = client.upload(Path(dataset.pop("uri")), dataset.pop("read", None))
             dataset["id"] = uploaded["id"]
