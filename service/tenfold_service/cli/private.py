@@ -1,5 +1,6 @@
 """A service for one job, inside this process. It shares nothing with any deployment."""
 
+import gc
 import logging
 import os
 import secrets
@@ -48,6 +49,8 @@ def private_service(uri: object, slots: int | None) -> Iterator["Client"]:
         home = stack.enter_context(TemporaryDirectory(prefix="tenfold-"))
         with deaf_to_ctrl_c():
             stack.enter_context(spawning())
+        # Imports make no garbage, so searching them for it only slows the start and the exit.
+        gc.disable()
         key = secrets.token_urlsafe()
         os.environ |= {"TENFOLD_HOME": home, "TENFOLD_API_KEY": key}
         settings = stack.enter_context(operating())
@@ -62,4 +65,6 @@ def private_service(uri: object, slots: int | None) -> Iterator["Client"]:
         parts = stack.enter_context(
             running(settings, address, slots or usable_cores(), migrating=True)
         )
+        gc.freeze()
+        gc.enable()
         yield stack.enter_context(Client(parts.url, key, trust_env=False))
