@@ -55,13 +55,23 @@ class TextColumn:
     values: Array
     places: Places
     free_form: bool
+    rows: Array | None = None
+    """If given, `values` are not repeated, and this is each row's position among them."""
+
+    def spread(self, values: Array) -> Array:
+        """From an item for each of `self.values` to one for each row."""
+        return values if self.rows is None else values.take(self.rows)
+
+    @property
+    def cells(self) -> Array:
+        return self.spread(self.values)
 
     def refusal(
         self, code: str, culprits: Array, complaint: str, option: str, remedy: str
     ) -> TenfoldError:
         """An error about the first cell that holds one of the `culprits`."""
-        row = pc.index(pc.is_in(self.values, culprits), True).as_py()
-        value = quoted(self.values[row].as_py())
+        row = pc.index(pc.is_in(cells := self.cells, culprits), True).as_py()
+        value = quoted(cells[row].as_py())
         detail = f"Column {self.name!r}, {self.places[row]}: {value} {complaint}. {remedy}"
         return read_error(code, detail, option)
 
@@ -102,6 +112,10 @@ def some(flags: Array) -> bool:
 
 def share(flags: Array) -> float:
     return float(pc.mean(flags).as_py() or 0)
+
+
+def whole(values: Array) -> Array:
+    return values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values
 
 
 def texts(values: Sequence[str | None]) -> Array:

@@ -2,8 +2,10 @@
 
 import re
 from collections import Counter
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import Self
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -44,6 +46,9 @@ class Numbers:
     """The values that the two marks read differently."""
     all_doubtful: bool = False
     groups_thousands: bool = False
+
+    def changed(self, change: Callable[[Array], Array]) -> Self:
+        return replace(self, readings={mark: change(each) for mark, each in self.readings.items()})
 
 
 def plain_numbers(text: Array) -> Numbers | None:
@@ -93,11 +98,9 @@ def without_codes(found: Numbers, missing: list[str]) -> Numbers:
     """A number that stands for no value does so in every spelling: -999, -999.0."""
     spelled = texts(missing)
     codes = spelled.filter(matching(spelled, r"-?\d+(?:\.\d+)?")).cast(pa.float64())
-    readings = {
-        mark: pc.if_else(pc.is_in(values.cast(pa.float64(), safe=False), codes), None, values)
-        for mark, values in found.readings.items()
-    }
-    return replace(found, readings=readings)
+    return found.changed(
+        lambda each: pc.if_else(pc.is_in(each.cast(pa.float64(), safe=False), codes), None, each)
+    )
 
 
 def look_like_numbers(distinct: Array) -> Array:

@@ -12,6 +12,7 @@ from tenfold.datasets.reading.cells import (
     TextColumn,
     read_error,
     refuse_idle_options,
+    whole,
 )
 from tenfold.datasets.reading.decimal_marks import DecimalMarks
 from tenfold.datasets.reading.numbers import Numbers
@@ -50,7 +51,7 @@ def typed_table(cells: Cells, options: ReadOptions) -> pa.Table:
     pa.default_memory_pool().release_unused()  # The tokenizer's buffers.
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
         found = list(pool.map(read, range(len(cells.names))))
-    columns = [_whole(marks.choose(*each)) if isinstance(each, tuple) else each for each in found]
+    columns = [whole(marks.choose(*each)) if isinstance(each, tuple) else each for each in found]
     kinds = [
         declared.get(name) or type_of(values) or ("text" if is_free_text(values) else "category")
         for name, values in zip(cells.names, columns, strict=True)
@@ -84,20 +85,16 @@ def _read(
         # read.missing and read.date_format speak of numbers too: -999, 20240131.
         respelled = kind == "number" and (options.missing or options.date_format)
         if declared in (None, kind) and not respelled:
-            return _whole(values)
+            return whole(values)
         values, options = as_text(values), options.model_copy(update={"decimal": "."})
     elif pa.types.is_dictionary(column.values.type):
         declared = declared or "category"
     column = replace(column, values=values)
     found = read_text(column, declared, options)
     if not isinstance(found, Numbers):
-        return _whole(found)
+        return whole(found)
     if len(found.doubtful) and not options.decimal:
         return column, found
     if kind is None:
         marks.learn(found)
-    return _whole(found.readings.get(options.decimal or "", next(iter(found.readings.values()))))
-
-
-def _whole(values: Array) -> Array:
-    return values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values
+    return whole(found.readings.get(options.decimal or "", next(iter(found.readings.values()))))

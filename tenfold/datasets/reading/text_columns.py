@@ -8,7 +8,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tenfold.datasets.reading import dates, numbers
-from tenfold.datasets.reading.cells import Array, TextColumn, every, matching, share, some, texts
+from tenfold.datasets.reading.cells import (
+    Array,
+    TextColumn,
+    every,
+    matching,
+    share,
+    some,
+    texts,
+    whole,
+)
 from tenfold.datasets.reading.numbers import Numbers
 from tenfold.spec.dataset import ColumnType, ReadOptions
 from tenfold.spec.problem import TenfoldError
@@ -41,16 +50,22 @@ def read_text(
     as_it_is = not (options.missing or options.date_format or declared)
     if as_it_is and (found := numbers.plain_numbers(column.values)):
         return found
+    sample = column.values[:SAMPLE]
+    if len(pc.unique(sample)) < MOSTLY * len(sample):
+        encoded = whole(column.values.dictionary_encode())
+        column = replace(column, values=encoded.dictionary, rows=encoded.indices)
     column = replace(column, values=_tidy(column.values, missing))
     if labels:
-        return column.values
+        return column.cells
     values = _read_values(column, declared, options)
     if values is None:
         _refuse_respelled_labels(column)
-        return column.values
-    if isinstance(values, Numbers) and options.missing:
-        return numbers.without_codes(values, options.missing)
-    return values
+        return column.cells
+    if not isinstance(values, Numbers):
+        return column.spread(values)
+    if options.missing:
+        values = numbers.without_codes(values, options.missing)
+    return values.changed(column.spread)
 
 
 def is_free_text(values: Array) -> bool:
@@ -62,7 +77,8 @@ def is_free_text(values: Array) -> bool:
     breaks = pc.count_substring_regex(sample, r"\s+|[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]{3}")
     if (pc.mean(breaks).as_py() or 0) < 2:
         return False
-    return bool(len(pc.unique(values)) > min(50, len(values) / 2))
+    enough = min(50, len(values) / 2)
+    return len(sample) > enough or len(pc.unique(values)) > enough
 
 
 def _tidy(values: Array, missing: list[str]) -> Array:
@@ -83,9 +99,11 @@ def _read_values(
     column: TextColumn, declared: ColumnType | None, options: ReadOptions
 ) -> Array | Numbers | None:
     """None for labels."""
-    quick = None if options.date_format else _read_quickly(column.values, declared)
-    if quick is not None:
-        return quick
+    if not options.date_format:
+        if (quick := _read_quickly(column.values, declared)) is not None:
+            return quick
+        if not declared and _are_names(column.values):
+            return None
     distinct = pc.unique(column.values).drop_null()
     distinct = distinct.filter(pc.invert(matching(distinct, MISSING_AMONG_VALUES)))
     if len(distinct) == 0:
@@ -101,7 +119,7 @@ def _read_values(
         return None
     rows = pc.index_in(column.values, distinct)
     if isinstance(found, Numbers):
-        return replace(found, readings={m: each.take(rows) for m, each in found.readings.items()})
+        return found.changed(lambda values: values.take(rows))
     return found.take(rows)
 
 
@@ -111,6 +129,13 @@ def _read_quickly(values: Array, declared: ColumnType | None) -> Array | Numbers
     if declared in (None, "number") and (found := numbers.plain_numbers(values)):
         return found
     return dates.iso_dates(values) if declared in (None, "datetime") else None
+
+
+def _are_names(values: Array) -> bool:
+    """Many values, and no number or date among them: the rest need not be tried."""
+    sample = pc.unique(values[:SAMPLE]).drop_null()
+    could_be_value = matching(sample, f"{numbers.COULD_BE_NUMBER}|{dates.DATE_LIKE}")
+    return len(sample) > SAMPLE / 2 and not some(could_be_value)
 
 
 def _booleans(column: TextColumn, distinct: Array, declared: bool) -> Array | None:
@@ -144,9 +169,13 @@ def _numbers(column: TextColumn, distinct: Array, declared: bool) -> Numbers | N
 
 def _is_lone(column: TextColumn, strays: Array, distinct: Array) -> bool:
     """One odd cell in a long column is a slip, however few values the column has."""
-    if len(strays) != 1 or len(distinct) < 3 or len(column.values) < LONE_STRAY_ROWS:
+    if len(strays) != 1 or len(distinct) < 3 or len(column.cells) < LONE_STRAY_ROWS:
         return False
-    return bool(pc.sum(pc.equal(column.values, strays[0])).as_py() == 1)
+    return _count(column, strays[0].as_py()) == 1
+
+
+def _count(column: TextColumn, value: str) -> int:
+    return int(pc.sum(column.spread(pc.equal(column.values, value))).as_py())
 
 
 def _dates(
@@ -173,7 +202,7 @@ def _dates(
 
 
 def _stray(column: TextColumn, strays: Array, expected: str, remedy: str = "") -> TenfoldError:
-    if column.free_form and pc.is_in(column.values[0], strays).as_py():
+    if column.free_form and pc.is_in(column.cells[0], strays).as_py():
         remedy += "If this row holds the column names, set read.header_row. "
     skip = " leave its row out with read.skip_lines," if column.free_form else ""
     remedy += (
@@ -188,12 +217,12 @@ def _refuse_respelled_labels(column: TextColumn) -> None:
     if len(pc.unique(column.values[:SAMPLE])) > FEW_VALUES:
         return
     spellings = defaultdict(list)
-    counts = pc.value_counts(column.values.drop_null())
-    for label, count in zip(*(each.to_pylist() for each in counts[:SAMPLE].flatten()), strict=True):
+    for label in pc.unique(column.values).drop_null()[:SAMPLE].to_pylist():
         word = unicodedata.normalize("NFKC", label).casefold().removesuffix(".")
         if word == "no" or (len(word) > 2 and len(set(word)) > 2):
-            spellings[word].append((count, label))
-    for found in spellings.values():
+            spellings[word].append(label)
+    for labels in (each for each in spellings.values() if len(each) > 1):
+        found = [(_count(column, label), label) for label in labels]
         (rare_count, rare), (usual_count, usual) = min(found), max(found)
         if rare_count * 5 <= usual_count:
             remedy = f"Spell them alike, or {column.as_category} to keep them apart."
