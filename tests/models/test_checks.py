@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 
 from tenfold.evaluation.models import registry
+from tenfold.evaluation.models.build import build_estimator
 from tenfold.evaluation.models.catalog import library_versions
 from tenfold.evaluation.models.checks import (
     check_models,
@@ -64,7 +65,7 @@ def voting(*estimators, **params):
         ),
         (RIDGE | {"tune": {"grid": {"alpha": [1] * 20_000}}}, "too_many_models", "", "too many"),
         (nested("VotingRegressor"), "missing_parameter", "/params/estimators", "estimators"),
-        (voting(RIDGE), "invalid_parameter", "/params/estimators/0", "[name, estimator]"),
+        (voting(["a"]), "invalid_parameter", "/params/estimators/0", "[name, estimator]"),
         (
             voting(["a", RIDGE], ["a", RIDGE]),
             "invalid_parameter",
@@ -222,3 +223,25 @@ def test_the_examples_in_the_docs_are_accepted():
     examples = [json.loads(block) for block in re.findall(r"(?s)```json\n(.*?)```", page)]
     tasks = [check_models(specs(example)) for example in examples]
     assert tasks == ["classification", "regression", "classification"]
+
+
+@pytest.mark.parametrize(
+    ("parts", "names"),
+    [
+        ([["a", RIDGE], ["b", RIDGE]], ["a", "b"]),
+        ({"a": RIDGE, "b": RIDGE}, ["a", "b"]),
+        ([RIDGE | {"name": "a"}, RIDGE], ["a", "ridge"]),
+        ([RIDGE, RIDGE], ["ridge-1", "ridge-2"]),
+    ],
+)
+def test_each_way_to_write_the_parts_of_a_composite(parts, names):
+    params = {"estimators": parts, f"{names[1]}__alpha": 7}
+    built = build_estimator(*specs(nested("VotingRegressor", **params)))
+    assert [(name, part.alpha) for name, part in built.estimators] == [(names[0], 1), (names[1], 7)]
+
+
+def test_a_nested_estimator_may_be_a_bare_name():
+    model = nested("BaggingRegressor", estimator="Ridge", estimator__alpha=7)
+    assert repr(build_estimator(*specs(model)).estimator) == "Ridge(alpha=7)"
+    unknown = nested("BaggingRegressor", estimator="os.system")
+    assert refusal(check_models, specs(unknown)).code == "unknown_estimator"

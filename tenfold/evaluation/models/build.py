@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from tenfold.evaluation.models import boosters
-from tenfold.evaluation.models.composites import NAMED_PARTS, check_parts
+from tenfold.evaluation.models.composites import NAMED_PARTS, check_parts, with_part_names
 from tenfold.evaluation.models.guards import IGNORED, guard, imposed
 from tenfold.evaluation.models.nesting import library_of, signature_of
 from tenfold.evaluation.models.registry import BUILT_IN, EXTRAS, Kind, load, plugins
@@ -27,6 +27,7 @@ _BARE_NAMES: dict[str, Kind] = {
     "pooling_func": "function",
     "dtype": "dtype",
 }
+_HOLD_A_CLASS = ("estimator", "final_estimator", "regressor", "transformer")
 # Left as None, these hide from checks and inner splits what will be fitted.
 _SPELT_OUT = {
     "StackingClassifier": {"final_estimator": {"estimator": "LogisticRegression"}},
@@ -121,11 +122,11 @@ def _value(cls: type, name: str, sent: Any, pointer: str) -> Any:
     library = library_of(cls)
     if name in _BARE_NAMES and isinstance(sent, str) and library == "sklearn":
         return load(_BARE_NAMES[name], sent, pointer)
+    if name in _HOLD_A_CLASS and isinstance(sent, str) and library == "sklearn":
+        return _nested("estimator", {"estimator": sent}, pointer)
     own_rules = getattr(cls, "_parameter_constraints", {})
     rules = boosters.constraints(library) if library in EXTRAS else own_rules
-    value, faults = _decode(sent, pointer), []
-    if isinstance(value, list) and name in NAMED_PARTS:
-        value = [tuple(item) if isinstance(item, list) else item for item in value]
+    value, faults = (_parts if name in NAMED_PARTS else _decode)(sent, pointer), []
     # JSON has one kind of sequence, and some parameters insist on another.
     for form in (list, tuple, np.array) if isinstance(value, list) else (lambda same: same,):
         try:
@@ -135,6 +136,24 @@ def _value(cls: type, name: str, sent: Any, pointer: str) -> Any:
         else:
             return form(value)
     raise TenfoldError("invalid_parameter", faults[0], pointer)
+
+
+def _parts(sent: Any, pointer: str) -> Any:
+    """A composite's parts as tuples: from lists, from objects with or without a name, or a map."""
+    if isinstance(sent, dict):
+        return [(name, _decode(part, pointer_to(pointer, name))) for name, part in sent.items()]
+    if not isinstance(sent, list):
+        return sent
+    return with_part_names([_part(item, f"{pointer}/{at}") for at, item in enumerate(sent)])
+
+
+def _part(sent: Any, pointer: str) -> Any:
+    match sent:
+        case {"name": name, **rest}:
+            return name, _decode(rest, pointer)
+        case list():
+            return tuple(_decode(sent, pointer))
+    return _decode(sent, pointer)
 
 
 def _decode(sent: Any, pointer: str) -> Any:

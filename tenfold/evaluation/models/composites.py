@@ -20,6 +20,14 @@ _PLACEHOLDERS = {
 }
 
 
+def with_part_names(parts: list[Any]) -> list[Any]:
+    """A part that has no name gets the one that `make_pipeline` would give it."""
+    from sklearn.pipeline import _name_estimators
+
+    named = iter(_name_estimators([part for part in parts if hasattr(part, "fit")]))
+    return [next(named) if hasattr(part, "fit") else part for part in parts]
+
+
 def check_parts(owner: Any, locate: Callable[[str], str]) -> None:
     if library_of(type(owner)) != "sklearn":
         return
