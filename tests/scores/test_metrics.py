@@ -243,3 +243,28 @@ def test_the_slope_check_rejects_a_wrong_influence():
     broken = replace(BUILT_IN["rmse"], influence=BUILT_IN["mse"].influence)
     with pytest.raises(AssertionError):
         assert_influence_is_the_slope(broken, *one_weighted_fold(0))
+
+
+@QUICK
+@given(sizes=st.lists(st.integers(1, 30), min_size=1, max_size=3), seed=st.integers(0, 10**6))
+def test_pairs_of_uneven_classes_with_tied_probabilities(sizes, seed):
+    rng, rows = np.random.default_rng(seed), sum(sizes)
+    data = replace(target_only(np.arange(rows + 4) % 4), y=rng.integers(0, 4, rows + 4))
+    proba = rng.multinomial(4, [0.25] * 4, rows) / 4
+    predictions = replace(predictions_of(sizes, proba.argmax(axis=1)), proba=proba)
+    for name, average in (("roc_auc_ovo", "macro"), ("roc_auc_ovo_weighted", "weighted")):
+        expected = [
+            sk.roc_auc_score(data.y[at], proba[at], multi_class="ovo", average=average)
+            if len(set(data.y[at])) == 4
+            else np.nan
+            for at in np.split(np.arange(rows), np.cumsum(sizes)[:-1])
+        ]
+        np.testing.assert_allclose(
+            score_folds([name], predictions, data)[name], expected, 1e-9, 1e-12
+        )
+
+
+def test_one_row_makes_no_partition():
+    predictions = predictions_of([1, 3], np.array([0, 1, 0, 0]))
+    scores = score_folds(["rand_score"], predictions, target_only(np.array([0, 1, 0, 1])))
+    np.testing.assert_allclose(scores["rand_score"], [np.nan, 1 / 3])

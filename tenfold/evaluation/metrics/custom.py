@@ -34,7 +34,10 @@ def custom_metric(
         actual, output = _arguments(sample, needs)
         scores = np.full(truth.count, np.nan)
         spans = truth.spans()
-        for fold in np.flatnonzero(metric.large_enough(truth) if metric.ranks else truth.total):
+        scored = metric.large_enough(truth) if metric.ranks else truth.total > 0
+        if metric.requires == "two_targets":
+            scored &= truth.sizes > 1
+        for fold in np.flatnonzero(scored):
             span = spans[fold]
             weights = {} if truth.weight is None else {"sample_weight": truth.weight[span].copy()}
             try:

@@ -3,27 +3,14 @@
 from collections.abc import Callable
 from importlib import import_module
 from math import inf
-from typing import Any
 
 from tenfold.evaluation.metrics.base import Metric
 from tenfold.evaluation.metrics.custom import custom_metric
-from tenfold.evaluation.metrics.ranking import RANKING
 
 
-def _from_scikit_learn(name: str, **options: Any) -> Callable[..., float]:
+def _from_scikit_learn(name: str) -> Callable[..., float]:
     # Imported on first use: it takes a second, and most jobs never need it here.
-    return lambda *arrays: getattr(import_module("sklearn.metrics"), name)(*arrays, **options)
-
-
-def _one_against_one(average: str) -> Metric:
-    return custom_metric(
-        _from_scikit_learn("roc_auc_score", multi_class="ovo", average=average),
-        description=f"ROC AUC of each pair of classes, {average} average",
-        greater_is_better=True,
-        needs="proba",
-        takes_weights=False,
-        **RANKING,
-    )
+    return lambda *arrays: getattr(import_module("sklearn.metrics"), name)(*arrays)
 
 
 def _agreement(name: str, description: str, low: float = 0.0, high: float = 1.0) -> Metric:
@@ -40,8 +27,6 @@ def _agreement(name: str, description: str, low: float = 0.0, high: float = 1.0)
 
 
 DELEGATED = {
-    "roc_auc_ovo": _one_against_one("macro"),
-    "roc_auc_ovo_weighted": _one_against_one("weighted"),
     "rand_score": _agreement("rand_score", "Rand index"),
     "adjusted_rand_score": _agreement("adjusted_rand_score", "Adjusted Rand index", low=-0.5),
     "homogeneity_score": _agreement("homogeneity_score", "Homogeneity"),

@@ -49,6 +49,10 @@ class Curve:
     def each_step(self, per_fold: Floats) -> Floats:
         return _spread(per_fold, self.first_steps, len(self.members))
 
+    def each_row(self, per_step: Floats) -> Floats:
+        """In ascending order of score."""
+        return per_step if self.starts is None else _spread(per_step, self.starts, len(self.order))
+
     def through(self, per_step: Floats) -> Floats:
         """The sum over this step and those below it in the fold."""
         running = per_step.cumsum()
@@ -72,12 +76,9 @@ class Curve:
 
     def influence(self, of_members: Floats, of_others: Floats) -> Floats:
         """Each row's pull, from the slope of its fold's score in the weight of its step."""
-        rows = len(self.order)
-        if self.starts is not None:
-            of_members, of_others = (_spread(s, self.starts, rows) for s in (of_members, of_others))
-        slopes = np.where(self.is_member, of_members, of_others)
+        slopes = np.where(self.is_member, self.each_row(of_members), self.each_row(of_others))
         slopes *= self.truth.each_row(self.member_total + self.other_total)
-        pulls = np.empty(rows)
+        pulls = np.empty(len(self.order))
         pulls[self.order] = slopes
         return pulls
 

@@ -6,7 +6,7 @@ from importlib.metadata import entry_points
 from math import isfinite
 
 from tenfold.evaluation.data import Data
-from tenfold.evaluation.metrics import confusion, probability, ranking, regression
+from tenfold.evaluation.metrics import class_pairs, confusion, probability, ranking, regression
 from tenfold.evaluation.metrics.base import Metric
 from tenfold.evaluation.metrics.delegated import DELEGATED
 from tenfold.spec.cv import CV, KFold, LeaveOneOut, LeavePOut
@@ -39,6 +39,8 @@ BUILT_IN: Mapping[str, Metric] = {
     "neg_negative_likelihood_ratio": confusion.NEGATIVE_LIKELIHOOD_RATIO.negated(),
     "roc_auc_ovr": ranking.ROC_AUC_OVR,
     "roc_auc_ovr_weighted": ranking.ROC_AUC_OVR_WEIGHTED,
+    "roc_auc_ovo": class_pairs.ROC_AUC_OVO,
+    "roc_auc_ovo_weighted": class_pairs.ROC_AUC_OVO_WEIGHTED,
     "top_k_accuracy": probability.TOP_TWO_ACCURACY,
     "neg_log_loss": probability.LOG_LOSS.negated(),
     "neg_brier_score": probability.BRIER.negated(),
@@ -98,10 +100,11 @@ def catalog() -> list[MetricInfo]:
     ]
 
 
-def default_metrics(data: Data, cv: CV) -> list[str]:
+def default_metrics(data: Data, cv: CV, *, labels_only: bool = False) -> list[str]:
+    """`labels_only`: some model gives neither probabilities nor decision scores."""
     if data.task == "regression":
         return ["rmse", "mae", "r2"]
-    if len(data.classes) == 2 and not _leaves_one_out(data, cv):
+    if len(data.classes) == 2 and not (labels_only or _leaves_one_out(data, cv)):
         return ["roc_auc", "accuracy", "f1"]
     return ["balanced_accuracy", "accuracy", "f1_macro"]
 
