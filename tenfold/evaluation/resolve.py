@@ -12,7 +12,7 @@ from tenfold.evaluation.models.checks import (
     outputs_of,
 )
 from tenfold.evaluation.roles import load_data, with_true_names
-from tenfold.evaluation.splitters import measure, set_aside, settle
+from tenfold.evaluation.splitters import SplitSize, measure, set_aside, settle
 from tenfold.spec.cv import CV, KFold, Predefined, TimeSeries
 from tenfold.spec.limits import LIMITS
 from tenfold.spec.models import ModelSpec
@@ -56,51 +56,50 @@ def resolve(request: JobRequest, table: Any) -> tuple[JobRequest, Data]:
     evaluated = data if final is None else data.take(final.split(0)[0])
     models = check_models_on(with_names(request.models or default_models(data.task)), evaluated)
     positive = None if data.positive is None else data.classes[data.positive]
+    outputs = {each.name: outputs_of(each.spec) for each in candidates_of(models)}
+    labels_only = not all(outputs.values())
+    metrics = request.metrics or default_metrics(evaluated, cv, labels_only=labels_only)
+    _check_size(measure(cv, evaluated), outputs, evaluated)
+    check_metrics(metrics, evaluated, cv, outputs)
     filled = {
         "dataset": request.dataset.model_copy(update={"positive_label": positive}),
         "task": data.task,
         "cv": cv,
         "models": [
-            _with_inner_cv(model, evaluated, request.seed, f"/models/{at}/tune/cv")
+            _with_inner_cv(model, evaluated, cv, metrics[0], f"/models/{at}/tune/cv")
             for at, model in enumerate(models)
         ],
-        "metrics": list(dict.fromkeys(request.metrics)) or default_metrics(evaluated, cv),
+        "metrics": metrics,
     }
-    request = request.model_copy(update=filled)
-    _check_evaluation(request, evaluated)
-    return request, data
+    return request.model_copy(update=filled), data
 
 
-def _with_inner_cv(model: ModelSpec, data: Data, seed: int, pointer: str) -> ModelSpec:
+def _default_inner_cv(data: Data, outer: CV) -> CV:
+    if data.group is None and (data.time is not None or isinstance(outer, TimeSeries)):
+        return TimeSeries(method="time_series")
+    return KFold(method="stratified_kfold", seed=outer.seed)
+
+
+def _with_inner_cv(model: ModelSpec, data: Data, outer: CV, metric: str, pointer: str) -> ModelSpec:
     if model.tune is None:
         return model
-    inner: CV
-    if model.tune.cv is not None:
-        inner = model.tune.cv
-    elif data.time is not None and data.group is None:
-        inner = TimeSeries(method="time_series")
-    else:
-        inner = KFold(method="stratified_kfold", seed=seed)
+    inner = model.tune.cv or _default_inner_cv(data, outer)
     if inner.final_test_size is not None or isinstance(inner, Predefined):
         detail = "Inner splits cannot be predefined or set a final test aside."
         raise TenfoldError("conflicting_options", detail, pointer)
     try:
         inner = settle(inner, data)
         measure(inner, data)
+        check_metrics([metric], data, inner, {})
     except TenfoldError as error:
         raise TenfoldError(error.problem.code, f"In tune.cv: {error}", pointer) from None
     return model.model_copy(update={"tune": model.tune.model_copy(update={"cv": inner})})
 
 
-def _check_evaluation(request: JobRequest, data: Data) -> None:
-    size = measure(request.cv, data)
-    candidates = candidates_of(request.models)
-    anything = frozenset({"proba", "decision"})
-    outputs = {c.name: anything if c.spec.external else outputs_of(c.spec) for c in candidates}
-    check_metrics(request.metrics, data, request.cv, outputs)
+def _check_size(size: SplitSize, outputs: dict[str, frozenset[str]], data: Data) -> None:
     values_a_row = sum(1 + len(kinds) * len(data.classes) for kinds in outputs.values())
     for what, count, limit in (
-        ("fold results", size.count * len(candidates), LIMITS.fold_results),
+        ("fold results", size.count * len(outputs), LIMITS.fold_results),
         ("predicted values", size.test_rows * values_a_row, LIMITS.predictions),
     ):
         if count > limit:

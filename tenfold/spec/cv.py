@@ -172,3 +172,7 @@ CV = Annotated[
     Field(discriminator="method"),
     BeforeValidator(with_method),
 ]
+
+
+def splits_by_time(cv: CV, has_time: bool) -> bool:
+    return isinstance(cv, TimeSeries) or (has_time and isinstance(cv, Holdout))

@@ -12,9 +12,9 @@ from tenfold.evaluation.findings.leaks import leaks, target_leak
 from tenfold.evaluation.findings.neighbours import Neighbours
 from tenfold.evaluation.findings.rare_classes import rare_class
 from tenfold.evaluation.findings.sample import Sample, screening_rows
-from tenfold.evaluation.findings.time_order import possible_time_order, splits_by_time
+from tenfold.evaluation.findings.time_order import possible_time_order
 from tenfold.evaluation.folds import Folds
-from tenfold.spec.cv import CV
+from tenfold.spec.cv import CV, splits_by_time
 from tenfold.spec.scores import Finding
 
 

@@ -6,16 +6,12 @@ from tenfold.evaluation.arrays import Floats, Ints
 from tenfold.evaluation.findings.naming import names_birth, names_time, names_year, quoted
 from tenfold.evaluation.findings.sample import Sample
 from tenfold.evaluation.folds import Folds
-from tenfold.spec.cv import CV, Holdout, TimeSeries
+from tenfold.spec.cv import CV, splits_by_time
 from tenfold.spec.scores import Finding
 
 FEWEST_DATES = 3
 EARLIEST_YEAR, LATEST_YEAR = 1600, 2100
 LEAST_SHARE_LATER = 0.05
-
-
-def splits_by_time(cv: CV, has_time: bool) -> bool:
-    return isinstance(cv, TimeSeries) or (has_time and isinstance(cv, Holdout))
 
 
 def is_dated(sample: Sample, at: int) -> bool:

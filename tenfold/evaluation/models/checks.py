@@ -15,6 +15,7 @@ from tenfold.evaluation.models.nesting import children, is_a, last_step, task_of
 from tenfold.evaluation.models.template import Template
 from tenfold.evaluation.models.weights import weight_argument
 from tenfold.spec.base import Task
+from tenfold.spec.cv import splits_by_time
 from tenfold.spec.limits import LIMITS
 from tenfold.spec.models import Grid, ModelSpec
 from tenfold.spec.problem import TenfoldError
@@ -102,6 +103,13 @@ def model_findings(models: list[ModelSpec], data: Data) -> list[Finding]:
         for part, path in walk(built)
         if (how := careless_split(part, path, data))
     ]
+    if data.group is None:
+        messages += [
+            f"In {model.name or model.estimator}, tune.cv is {inner.method}, which ignores time "
+            "order. The score is still honest, but the model may be tuned badly: use time_series."
+            for model in models
+            if (inner := model.tune and model.tune.cv) and not splits_by_time(inner, has_time=True)
+        ]
     return [
         Finding(code="inner_split_ignores_groups", message=each) for each in dict.fromkeys(messages)
     ]
