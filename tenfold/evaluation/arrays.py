@@ -21,3 +21,11 @@ def gather_segments(offsets: Ints, chosen: Ints) -> tuple[Ints, Ints]:
     sizes = offsets[chosen + 1] - starts
     gathered = offsets_of(sizes)
     return np.repeat(starts - gathered[:-1], sizes) + np.arange(gathered[-1]), gathered
+
+
+def without_gaps(codes: Ints) -> tuple[Ints, Ints]:
+    """The codes renumbered from 0 in the same order, and how many rows have each."""
+    sizes = np.bincount(codes)
+    if sizes.all():
+        return codes, sizes
+    return (np.cumsum(sizes > 0) - 1)[codes], sizes[sizes > 0]

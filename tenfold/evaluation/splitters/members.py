@@ -6,20 +6,12 @@ from typing import Self
 
 import numpy as np
 
-from tenfold.evaluation.arrays import Ints
+from tenfold.evaluation.arrays import Ints, without_gaps
 from tenfold.evaluation.data import Data
 from tenfold.evaluation.folds import Folds
 from tenfold.evaluation.splitters.layouts.base import compact
 from tenfold.evaluation.splitters.layouts.grouped import Grouped
 from tenfold.spec.problem import TenfoldError
-
-
-def without_gaps(codes: Ints) -> tuple[Ints, Ints]:
-    """The codes renumbered from 0 in the same order, and how many rows have each."""
-    sizes = np.bincount(codes)
-    if sizes.all():
-        return codes, sizes
-    return (np.cumsum(sizes > 0) - 1)[codes], sizes[sizes > 0]
 
 
 def _has_copies(rows: Ints) -> bool:

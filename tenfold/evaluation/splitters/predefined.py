@@ -4,12 +4,11 @@ from functools import cached_property
 
 import numpy as np
 
-from tenfold.evaluation.arrays import Ints
+from tenfold.evaluation.arrays import Ints, without_gaps
 from tenfold.evaluation.folds import Folds
 from tenfold.evaluation.splitters.base import SplitSize, Splitter
 from tenfold.evaluation.splitters.layouts.base import compact
 from tenfold.evaluation.splitters.layouts.parts import Parts
-from tenfold.evaluation.splitters.members import without_gaps
 from tenfold.spec.cv import Predefined
 from tenfold.spec.limits import LIMITS
 from tenfold.spec.problem import TenfoldError

@@ -5,11 +5,10 @@ from typing import Self
 
 import numpy as np
 
-from tenfold.evaluation.arrays import Ints, offsets_of
+from tenfold.evaluation.arrays import Ints, offsets_of, without_gaps
 from tenfold.evaluation.data import Data
 from tenfold.evaluation.splitters.layouts.base import compact
 from tenfold.evaluation.splitters.layouts.windows import Windows
-from tenfold.evaluation.splitters.members import without_gaps
 from tenfold.spec.problem import TenfoldError
 
 

@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from tenfold.evaluation.arrays import Bools, Floats, Ints
+from tenfold.evaluation.arrays import Bools, Floats, Ints, without_gaps
 from tenfold.evaluation.data import Data
 from tenfold.evaluation.folds import Folds
 from tenfold.evaluation.metrics.base import Metric
@@ -15,11 +15,6 @@ from tenfold.spec.cv import CV, Predefined, TimeSeries
 _FEWEST_TIME_BLOCKS = 10
 _ALIKE = 1e-3
 """Folds this close in size count as equal, which saves passes over a large table."""
-
-
-def _dense(codes: Ints) -> Ints:
-    """The codes renumbered in order, with none unused."""
-    return (np.cumsum(np.bincount(codes) > 0) - 1)[codes]
 
 
 class Design(Layout):
@@ -89,12 +84,12 @@ class Design(Layout):
         """Each prediction's cluster, or None where each is its own."""
         rows = self.by_fold.rows
         if self.data.group is not None:
-            return _dense(self.data.group[rows])
+            return without_gaps(self.data.group[rows])[0]
         if self.data.time is not None:
-            moment = _dense(self.data.time[rows])
-            moments = int(moment.max()) + 1
+            moment, sizes = without_gaps(self.data.time[rows])
+            moments = len(sizes)
             return moment * min(moments, max(_FEWEST_TIME_BLOCKS, int(moments**0.5))) // moments
-        return _dense(rows) if self.overlaps else None
+        return without_gaps(rows)[0] if self.overlaps else None
 
     @cached_property
     def _visit(self) -> Ints | None:
