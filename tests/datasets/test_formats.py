@@ -176,6 +176,18 @@ def test_code_pages_are_told_from_the_header_or_the_rows(read, encoding, words):
     assert list(read((",".join(words) + "\n1,2,3" * 300).encode(encoding))) == words
 
 
+@pytest.mark.parametrize(
+    ("encoding", "word"),
+    [
+        *(("cp1252", word) for word in ("Tromsø", "£", "però", "Forlì", "½", "µg", "Conceição")),
+        *(("cp949", "서울"), ("cp874", "ราคา"), ("cp932", "東京"), ("cp1250", "Wrocław")),
+    ],
+)
+def test_one_word_tells_the_code_page_however_often_it_occurs(read, encoding, word):
+    content = "x,y\n" + "".join(f"{row}.5,{word}\n" for row in range(50))
+    assert read(content.encode(encoding))["y"][1][0] == word
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
 def test_the_only_accent_comes_after_a_megabyte(read, encoding):
     content = "x,city\n" + "1.5,Hamburg\n" * 100_000 + "2.5,Zürich\n"
@@ -251,6 +263,19 @@ def test_typed_columns_become_the_five_types(read):
     table = pa.table({name: case[0] for name, case in cases.items()} | {"s": [{"a": 1}]})
     expected = {name: (kind, [value]) for name, (_, kind, value) in cases.items()}
     assert read(arrow(pa.ipc.new_file, table)) == expected | {"s.a": ("number", [1])}
+
+
+def test_a_far_date_survives_sparks_timestamps(read):
+    table = pa.table({"until": pa.array([date.max]).cast(pa.timestamp("us"))})
+    options = {"use_deprecated_int96_timestamps": True, "store_schema": False}
+    content = saved(lambda buffer: parquet.write_table(table, buffer, **options))
+    assert read(content)["until"][1][0].date() == date.max
+
+
+def test_a_workbook_may_hold_durations(read):
+    rows = [["took", "y"], [timedelta(hours=30), 1], [timedelta(hours=1), 2]]
+    first, second = read(workbook(data=rows))["took"][1]
+    assert first - second == timedelta(hours=29)
 
 
 def test_options_reach_typed_columns(read):

@@ -138,3 +138,66 @@ def test_a_total_and_an_average_are_both_dropped(read):
 
 def test_a_row_of_missing_values_keeps_its_place(read):
     assert read("x,y\n0.5,1.5\nNA,NA\n2.5,3.5")["x"][1] == [0.5, None, 2.5]
+
+
+@pytest.mark.parametrize("delimiter", [" ", "\t"])
+def test_row_names_that_r_leaves_out_of_the_header_shift_no_column(read, delimiter):
+    found = read('"x" "y"\n"1" 1.5 "a"\n"2" 2.5 "b"\n'.replace(" ", delimiter))
+    assert (found["x"][1], found["y"][1]) == ([1.5, 2.5], ["a", "b"])
+
+
+def test_a_header_that_is_too_short_is_settled_by_naming_every_column(read):
+    content = "x,y\n1,2,5\n2,3,5\n"
+    assert read.refusal(content).code == "ragged_row"
+    assert read(content, header_row=1, column_names=["id", "x", "y"])["x"][1] == [2, 3]
+
+
+@pytest.mark.parametrize(
+    ("content", "labels"),
+    [
+        ('"x","y"\n1,"ZA"\n2,NA\n', ["ZA", None]),
+        ('"x","y"\n1,"ZA"\n2,"NA"\n', ["ZA", "NA"]),
+        ('"x","y"\n1,ZA\n2,NA\n', ["ZA", "NA"]),
+        ("x,y\n1,Yes\n2,NA\n3,No\n", ["Yes", None, "No"]),
+    ],
+)
+def test_na_is_a_gap_only_where_it_cannot_be_a_label(read, content, labels):
+    assert read(content)["y"] == ("category", labels)
+
+
+@pytest.mark.parametrize(
+    ("written", "meant"),
+    [
+        (r'"say \"hi\", twice"', 'say "hi", twice'),
+        (r'"a \"b\""', 'a "b"'),
+        (r'"C:\a,b\"', "C:\\a,b\\"),
+    ],
+)
+def test_a_backslash_escapes_quotes_only_where_the_file_needs_it(read, written, meant):
+    assert read(file_of(f"{written},1,1", *ROWS))["name"][1][:2] == [meant, "r0"]
+
+
+def test_lines_are_counted_past_quoted_line_breaks(read):
+    content = file_of('"a\r\nb\nc",1,1', *ROWS, '"d\ne",soon,1')
+    assert "line 17: 'soon'" in read.refusal(content).detail
+
+
+def test_joined_files_keep_one_header(read):
+    assert read(file_of(*ROWS[:6], "name,x,y", *ROWS[6:])) == read(file_of(*ROWS))
+
+
+@pytest.mark.parametrize(
+    "title", ["Sales, by city, in 2024\n\n", "Of:,Sales,Q1\nBy:,Ann,Lee\n,,\n"]
+)
+def test_a_title_as_wide_as_the_table_is_told_by_the_gap_below_it(read, title):
+    assert read(title + file_of(*ROWS)) == read(file_of(*ROWS))
+
+
+def test_a_nameless_column_of_labels_does_not_make_a_row_the_header(read):
+    assert list(read("x,,y\na,b,c\na,d,e\n")) == ["x", "Unnamed: 1", "y"]
+
+
+def test_a_note_does_not_hide_the_totals_above_it(read):
+    content = file_of(*ROWS, "Total,72,12", ",,", "Source: our tills,,")
+    assert "line 14: 'Total'" in read.refusal(content).detail
+    assert read(content, totals_row="drop") == read(file_of(*ROWS))

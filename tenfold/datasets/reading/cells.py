@@ -42,6 +42,8 @@ class Cells:
     """Laid out for people, and so it may end in totals."""
     decimal: str = "."
     """The decimal mark to assume when no number shows it; empty if none is safe."""
+    missing: Sequence[str] = ()
+    """What the writer of this source is known to put for a missing value."""
 
     def keep(self, rows: NDArray[np.bool_]) -> None:
         for position, column in enumerate(self.columns):
@@ -55,6 +57,7 @@ class TextColumn:
     values: Array
     places: Places
     free_form: bool
+    missing: Sequence[str]
     rows: Array | None = None
     """If given, `values` are not repeated, and this is each row's position among them."""
 

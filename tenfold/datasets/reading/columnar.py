@@ -25,7 +25,11 @@ def read_parquet(parts: Mapping[str, Path], max_bytes: int) -> Cells:
     """`parts` maps a path within the folder, such as `year=2024/0.parquet`, to a local copy."""
     tables, rows, size = [], 0, 0
     for name, path in parts.items():
-        with _reporting(name or "The file", "Parquet"), parquet.ParquetFile(path) as file:
+        with (
+            _reporting(name or "The file", "Parquet"),
+            # Spark's timestamps, as nanoseconds, would wrap round after the year 2262.
+            parquet.ParquetFile(path, coerce_int96_timestamp_unit="us") as file,
+        ):
             rows += file.metadata.num_rows
             check_shape(rows, file.metadata.num_columns)
             groups = map(file.metadata.row_group, range(file.num_row_groups))

@@ -16,19 +16,26 @@ FIELDS = {
     "d": r"(?P<day>\d\d?)(?:st|nd|rd|th)?",
     "m": r"(?P<month>\d\d?)",
     "b": rf"(?P<month>{'|'.join(MONTHS)})[a-z]{{0,6}}",
-    "Y": r"(?P<year>[12]\d{3})",
+    "Y": r"(?P<year>[12]\d{3}|9999)",
     "y": r"(?P<year>\d\d)",
 }
+SEPARATOR = r"[-/., 年月년월]{1,2}"
 WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
 CLOCK = (
-    r"(?:(?:t|,? +)(?P<hour>\d\d?)(?P<rest>:\d\d(?::\d\d(?:[.,]\d{1,6})?)?)\d{0,3} ?"
+    r"[.日일]?(?:(?:[t:]|,? +)(?P<hour>\d\d?)"
+    r"(?P<rest>[:.]\d\d(?:[:.]\d\d(?:[.,]\d{1,6})?)?)\d{0,3} ?"
     r"(?P<half>[ap]m)? ?(?:z|utc|gmt)?(?P<offset>[+-]\d\d(?::?\d\d)?)?)?"
 )
 CERTAIN_LAYOUTS = ("Ymd", "Ybd", "dbY", "bdY", "dby", "bdy")
 RIVAL_LAYOUTS = {"dmy": ("dmY", "dmy"), "mdy": ("mdY", "mdy"), "ymd": ("ymd",)}
-DATE_LIKE = r"(?:[A-Za-z]+,? )?\w+[-/., ]+\w+[-/., ]+\d.*|\d{4}[- ]\w+|\w+ \d{4}"
+DATE_LIKE = (
+    rf"(?:[A-Za-z]+,? )?\w+{SEPARATOR}\w+{SEPARATOR}\d.*"
+    r"|\d{4}[-/ ]\w+|\w+[-/ ]\d{4}|\d\d[A-Za-z]{3}\d\d.*"
+)
 MONTH_FORMATS = {
     "%Y-%m": r"[12]\d{3}-(?:0[1-9]|1[0-2])",
+    "%Y/%m": r"[12]\d{3}/(?:0[1-9]|1[0-2])",
+    "%m/%Y": r"(?:0[1-9]|1[0-2])/[12]\d{3}",
     "%Y %b": rf"[12]\d{{3}} (?i:{'|'.join(MONTHS)})",
     "%b %Y": rf"(?i:{'|'.join(MONTHS)}) [12]\d{{3}}",
 }
@@ -127,7 +134,8 @@ def _span(dates: Array) -> int:
 def _parsed(values: Array, layouts: tuple[str, ...]) -> Array:
     dates = pa.nulls(len(values), TIMESTAMP)
     for layout in layouts:
-        day = r"[-/., ]{1,2}".join(FIELDS[field] for field in layout)
+        separator = f"(?:{SEPARATOR})?" if layout.startswith("db") else SEPARATOR  # SAS: 31JAN2024
+        day = separator.join(FIELDS[field] for field in layout)
         fits = pc.and_not(matching(values, WEEKDAY + day + CLOCK), matching(values, VERSION))
         if some(fits):
             parts = pc.extract_regex(values.filter(fits), f"^{WEEKDAY}{day}{CLOCK}$")
@@ -143,7 +151,9 @@ def _iso(parts: Array) -> Array:
     half = parts.field("half")
     hour = pc.if_else(pc.and_(pc.equal(hour, 12), pc.equal(half, "am")), 0, hour)
     hour = pc.if_else(pc.and_(pc.less(hour, 12), pc.equal(half, "pm")), pc.add(hour, 12), hour)
-    rest = pc.replace_substring(parts.field("rest"), ",", ".")
+    # Oracle writes 03.04.05.678, and others 03:04:05,678.
+    rest = pc.replace_substring_regex(parts.field("rest"), "[:.]", ":", max_replacements=2)
+    rest = pc.replace_substring(rest, ",", ".")
     return pc.binary_join_element_wise(
         *(pc.add(year, century).cast(pa.string()), "-"),
         *(pc.coalesce(named, parts.field("month")), "-"),

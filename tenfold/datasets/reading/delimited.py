@@ -1,11 +1,13 @@
 """CSV and its relatives: what the first lines show about the rest."""
 
 import re
-from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
 from tenfold.datasets.reading.cells import Cells, read_error
+from tenfold.datasets.reading.encoding import lines_of
 from tenfold.datasets.reading.header import (
     HEAD_RECORDS,
     Record,
@@ -14,11 +16,7 @@ from tenfold.datasets.reading.header import (
     usual_width,
 )
 from tenfold.datasets.reading.numbers import TWO_WAYS
-from tenfold.datasets.reading.tokenizers import (
-    DelimitedFile,
-    irregular_columns,
-    regular_columns,
-)
+from tenfold.datasets.reading.tokenizers import DelimitedFile, columns_of
 from tenfold.spec.dataset import ReadOptions
 
 # In a tie the earlier wins: commas and spaces also occur inside values.
@@ -29,30 +27,27 @@ PLAIN_FRACTION = re.compile(rf"(?!{TWO_WAYS}$)-?\d*\.0*[1-9]\d*")
 
 
 def read_delimited(path: Path, encoding: str, options: ReadOptions) -> Cells:
-    skipped = set(options.skip_lines or ())
+    skipped = frozenset(options.skip_lines or ())
     delimiters = stated_delimiter(options.delimiter) if options.delimiter else DELIMITERS
-    heads = {
-        (file := DelimitedFile(path, encoding, delimiter)): _head(
-            file.records(options.header_row or 1, skipped, strict=False)
-        )
-        for delimiter in delimiters
-    }
+    files = (DelimitedFile(path, encoding, delimiter, skipped) for delimiter in delimiters)
+    heads = {file: _head(file, options) for file in files}
     file = max(heads, key=lambda file: _fitness(file.delimiter, heads[file]))
     header = find_header(heads[file], options, "line")
     body = [record for record in heads[file] if record.line > header.line]
-    width = _width(header, body)
-    regular = None
-    if not skipped and file.delimiter != " ":
-        # Options may ask for a number's spelling, which only text keeps.
-        needs_text = options.types or options.missing or options.date_format
-        decimals = set() if needs_text else _decimal_columns(body, width)
-        regular = regular_columns(file, header, width, decimals)
-    columns, places = regular or irregular_columns(
-        file.records(header.last_line + 1, skipped, strict=True), width, file.delimiter
-    )
+    like_r = _quotes_as_r_does(file, header)
+    if like_r and _leaves_row_names_out(header, body):
+        header = replace(header, fields=["", *header.fields])
+    named = len(options.column_names or ())
+    width = named if named == usual_width(body)[0] > 0 else _width(header, body)
+    # Options may ask for a number's spelling, which only text keeps.
+    needs_text = options.types or options.missing or options.date_format
+    decimals = set() if needs_text else _decimal_columns(body, width)
+    columns, places = columns_of(file, header, width, decimals)
     cells = cells_below(header, columns, places, options)
     if file.delimiter == ";":
         cells.decimal = ""  # Semicolons are used where a point may separate thousands.
+    if like_r and not file.holds(r'"\x00?N\x00?A\x00?"'):
+        cells.missing = ["NA"]  # Namibia would be in quotes, like any label.
     return cells
 
 
@@ -64,7 +59,8 @@ def stated_delimiter(stated: str) -> str:
     return delimiter
 
 
-def _head(records: Iterator[Record]) -> list[Record]:
+def _head(file: DelimitedFile, options: ReadOptions) -> list[Record]:
+    records = file.records(options.header_row or 1, strict=False)
     head, size = [], 0
     for record in islice(records, HEAD_RECORDS):
         head.append(record)
@@ -78,10 +74,30 @@ def _fitness(delimiter: str, head: list[Record]) -> tuple[int, bool]:
     width, count = usual_width(head)
     if width < 2:
         return 0, delimiter == ","
-    # Spaces separate fields only in a plain table of numbers.
-    if delimiter == " " and (count < len(head) or 2 * len(head[-1].numbers) <= width):
-        return -1, False
-    return count, delimiter != " "
+    if delimiter != " ":
+        return count, True
+    # Spaces separate fields only where nothing else does, and they do so in every row.
+    plain = not any(set(field) & set(DELIMITERS[:-1]) for field in head[0].fields)
+    regular = all(len(record.fields) == width for record in head[1:])
+    return (count if plain and regular and head[-1].numbers else -1), False
+
+
+def _leaves_row_names_out(header: Record, body: list[Record]) -> bool:
+    """R's write.table numbers the rows, and gives that column no place in the header."""
+    names = [each.fields[0] for each in body if len(each.fields) == len(header.fields) + 1]
+    return (
+        len(set(names)) == len(body) > 1
+        and all(map(str.isdecimal, names))
+        and any(each.fields[-1].strip() for each in body)
+    )
+
+
+def _quotes_as_r_does(file: DelimitedFile, header: Record) -> bool:
+    """Whether every name is in quotes, and labels are too."""
+    with closing(lines_of(file.path, file.encoding)) as lines:
+        names, *rows = islice(lines, max(header.line - 1, 0), header.line + HEAD_RECORDS)
+    all_quoted = names.count('"') >= 2 * len(header.filled) > 0
+    return all_quoted and any('"' in row for row in rows)
 
 
 def _width(header: Record, body: list[Record]) -> int:

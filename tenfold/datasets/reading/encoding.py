@@ -14,9 +14,12 @@ from tenfold.spec.problem import TenfoldError
 # What spreadsheets save. Given rarer ones too, chardet takes the "ün" of München for Big5.
 ENCODINGS = (
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *(f"cp{page}" for page in (874, 932, 949, 1250, 1251, 1252, 1253, 1254, 1255, 1256)),
-    "gb18030",
+    *("cp932", "cp1250", "cp1252", "cp1254"),
 )
+# In these, letters outside ASCII come in runs. In Latin scripts they mostly stand alone.
+OTHER_SCRIPTS = ("cp874", "cp949", "cp1251", "cp1253", "cp1255", "cp1256", "gb18030")
+# A word or two cannot tell the Latin code pages apart, and this one is by far the commonest.
+ODDS = {"cp1252": 2}
 SAMPLE_BYTES = 1 << 16
 FORMATS = "CSV, TSV, JSON Lines, Parquet, Arrow or xlsx"
 
@@ -24,12 +27,17 @@ FORMATS = "CSV, TSV, JSON Lines, Parquet, Arrow or xlsx"
 def encoding_of(path: Path, stated: str | None) -> str:
     if stated:
         return codecs.lookup(stated).name
-    found = chardet.detect(
-        _telling_bytes(path),
-        include_encodings=ENCODINGS,
+    sample = _telling_bytes(path)
+    runs = [len(run) for run in re.findall(rb"[\x80-\xff]+", sample)]
+    in_runs = sum(runs) > 2 * runs.count(1)
+    guesses = chardet.detect_all(
+        sample,
+        ignore_threshold=True,
+        include_encodings=ENCODINGS + (OTHER_SCRIPTS if in_runs else ()),
         prefer_superset=True,
         compat_names=False,
     )
+    found = max(guesses, key=lambda each: each["confidence"] * ODDS.get(each["encoding"] or "", 1))
     if found["encoding"] is None:
         raise unsupported_format("binary data (if it is text after all, set read.encoding)")
     return codecs.lookup(found["encoding"]).name
@@ -63,7 +71,7 @@ def unsupported_format(found: str) -> TenfoldError:
 
 
 def _telling_bytes(path: Path) -> bytes:
-    """The first lines that are not ASCII, wherever they are: the rest would only drown them."""
+    """The first words that are not ASCII, wherever they are, once each: more would drown them."""
     sample = b""
     with path.open("rb") as file:
         if b"\0" in (start := file.read(SAMPLE_BYTES)):
@@ -73,8 +81,8 @@ def _telling_bytes(path: Path) -> bytes:
             if not chunk.isascii():
                 lines = chunk.splitlines(keepends=True)
                 sample += b"".join(line for line in lines if not line.isascii())
-    # With no NUL this is text, but a few control characters would make it look binary.
-    return re.sub(rb"[\x00-\x1f]", b" ", sample or start)
+    words = dict.fromkeys(re.split(rb"[\x00-/;]|(?<![\x80-\xff])\|", sample))
+    return b" ".join(word for word in words if not word.isascii()) + b" "
 
 
 def _first_bad_line(path: Path, encoding: str) -> int:

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -66,7 +67,7 @@ def find_header(head: list[Record], options: ReadOptions, unit: str) -> Record:
 def cells_below(
     header: Record, columns: list[Array], places: Places, options: ReadOptions
 ) -> Cells:
-    """Names the columns, and leaves out blank rows, and blank columns that have no name."""
+    """Names the columns. Leaves out blank rows, further headers, and blank nameless columns."""
     names = [clean_name(field) for field in header.fields]
     names += [""] * (len(columns) - len(names))
     kept = [at for at, column in enumerate(columns) if names[at] or not every(_blank(column))]
@@ -77,8 +78,12 @@ def cells_below(
         raise read_error("wrong_column_count", f"{detail}. Name each one.", "column_names")
     cells = Cells(options.column_names or names, [columns[at] for at in kept], places, True)
     columns.clear()
-    if len(blank := _blank_rows(cells)):
-        cells.keep(~np.isin(np.arange(len(places.numbers)), blank))
+    spelled = [header.fields[at] if at < len(header.fields) else "" for at in kept]
+    void = _rows_where(cells, lambda at, column: _blank(column))
+    if len(header.filled) > 1:  # Joining files repeats the header.
+        void += _rows_where(cells, lambda at, column: _equal(column, spelled[at]))
+    if void:
+        cells.keep(~np.isin(np.arange(len(places.numbers)), void))
     return cells
 
 
@@ -96,8 +101,22 @@ def _likeliest(head: list[Record]) -> Record:
         and not (record.fields[0].startswith("#") and len(record.fields) != width)
     ]
     # A title may be wide too, but it does not name every column.
-    complete = next((record for record in wide if record.filled | {0} == used | {0}), None)
-    return complete if complete and not complete.numbers else (wide or head)[0]
+    complete = [record for record in wide if record.filled | {0} == used | {0}]
+    # Or it stands apart, by an empty line, from names that have numbers below them.
+    for above, record, below in zip(complete, complete[1:], complete[2:], strict=False):
+        apart = above.last_line + 1 < record.line == below.line - 1
+        if apart and below.numbers and _could_be_names(record, head):
+            return record
+        if record.numbers:
+            break
+    return complete[0] if complete and _could_be_names(complete[0], head) else (wide or head)[0]
+
+
+def _could_be_names(record: Record, head: list[Record]) -> bool:
+    """Names are not numbers or gaps, and are not found again in their own columns."""
+    others = (each.fields for each in head if each.fields != record.fields)
+    recur = any(a == b != "" for row in others for a, b in zip(row, record.fields, strict=False))
+    return not (record.numbers or recur or {"NA", "N/A", "NaN", "?"} & set(record.fields))
 
 
 def _is_data(header: Record) -> bool:
@@ -119,11 +138,16 @@ def _blank(column: Array) -> Array:
     return pc.or_(pc.equal(pc.binary_length(column), 0), pc.utf8_is_space(column)).fill_null(True)
 
 
-def _blank_rows(cells: Cells) -> Array:
-    rows = None
-    for column in cells.columns:
-        if rows is None:
-            rows = np.flatnonzero(_blank(column))
-        elif len(rows):
-            rows = rows[_blank(column.take(rows)).to_numpy()]
-    return () if rows is None else rows
+def _equal(column: Array, name: str) -> Array:
+    if pa.types.is_floating(column.type):
+        return pa.chunked_array([pa.repeat(False, len(column))])
+    return pc.equal(column.fill_null(""), name)
+
+
+def _rows_where(cells: Cells, test: Callable[[int, Array], Array]) -> list[int]:
+    """Those that pass in every column. After the first column, few are left to try."""
+    rows = np.flatnonzero(test(0, cells.columns[0]) if cells.columns else ())
+    for at, column in enumerate(cells.columns):
+        if len(rows):
+            rows = rows[test(at, column.take(rows)).to_numpy()]
+    return list(rows.tolist())

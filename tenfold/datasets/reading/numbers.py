@@ -29,10 +29,10 @@ def _pattern(decimal: str, thousands: str) -> str:
 
 PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
 NUMBER = "(?:{}|{})".format(*PATTERNS.values())
-NUMBER_LIKE = rf"[<>≤≥~]? ?-?\p{{Sc}}? ?{NUMBER}(?: ?{SIGN_UNIT}| {WORD_UNIT})?"
+NUMBER_LIKE = rf"[<>≤≥~]? ?-?\p{{Sc}}? *{NUMBER}(?: ?{SIGN_UNIT}| {WORD_UNIT})?"
 # Loose, and quick to compile: every column of labels is tried against it.
 COULD_BE_NUMBER = (
-    r"[^A-Za-z\d]{0,4}"
+    r"[^A-Za-z\d]{0,4} *"
     r"(?:[\d\x{FF10}-\x{FF19}][^A-Za-z]*(?:[eE][^A-Za-z]+)?\D{0,5}|(?i:inf|infinity))"
 )
 
@@ -168,13 +168,15 @@ def _may_be_rounded(values: Array) -> bool:
 
 def _signed(values: Array) -> Array:
     values = pc.replace_substring(pc.utf8_normalize(values, "NFKC"), "\N{MINUS SIGN}", "-")
-    return pc.replace_substring_regex(values, r"^\((.*\d.*)\)$|^(.*\d)-$", r"-\1\2")
+    # Excel's accounting format writes nought as "$ -", and a debt as "$(5)".
+    values = pc.replace_substring_regex(values, r"^(\p{Sc}) *-$|^-( *\p{Sc})$", r"\10\2")
+    return pc.replace_substring_regex(values, r"^(\p{Sc}?) *\((.*\d.*)\)$|^(.*\d)-$", r"-\1\2\3")
 
 
 def _bare(distinct: Array, with_words: bool) -> Array:
     values = _signed(distinct)
     unit = f"{SIGN_UNIT}|{WORD_UNIT}" if with_words else SIGN_UNIT
-    shape = rf"^(?P<sign>-?)(?P<before>\p{{Sc}}?) ?(?P<number>{NUMBER}) ?(?P<after>(?:{unit})?)$"
+    shape = rf"^(?P<sign>-?)(?P<before>\p{{Sc}}?) *(?P<number>{NUMBER}) ?(?P<after>(?:{unit})?)$"
     if every(matching(values, NUMBER)) or not every(pc.match_substring_regex(values, shape)):
         return values
     sign, before, number, after = pc.extract_regex(values, shape).flatten()

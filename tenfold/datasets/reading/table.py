@@ -45,7 +45,7 @@ def typed_table(cells: Cells, options: ReadOptions) -> pa.Table:
     def read(position: int) -> Array | Undecided:
         name, values = cells.names[position], cells.columns[position]
         cells.columns[position] = None
-        column = TextColumn(name, values, cells.places, cells.free_form)
+        column = TextColumn(name, values, cells.places, cells.free_form, cells.missing)
         return _read(column, declared.get(name), options, marks)
 
     pa.default_memory_pool().release_unused()  # The tokenizer's buffers.

@@ -36,6 +36,7 @@ DECLARED_BOOLEANS = BOOLEANS | {
 EMPTY_TYPES = {"number": pa.int64(), "boolean": pa.bool_(), "datetime": dates.TIMESTAMP}
 FEW_VALUES = 10
 MOSTLY = 0.8
+NEARLY_ALL = 0.95
 LONE_STRAY_ROWS = 50
 SAMPLE = 1000
 
@@ -45,7 +46,8 @@ def read_text(
 ) -> Array | Numbers:
     """The values of a column; or, for numbers, their readings, which the table chooses from."""
     labels = declared in ("category", "text")
-    missing = ["", *(each.strip() for each in options.missing or ()), *([] if labels else MISSING)]
+    missing = ["", *map(str.strip, options.missing or ())]
+    missing += [] if labels else [*MISSING, *column.missing]
     # Tidying costs more than parsing, and most columns of numbers need none.
     as_it_is = not (options.missing or options.date_format or declared)
     if as_it_is and (found := numbers.plain_numbers(column.values)):
@@ -60,6 +62,9 @@ def read_text(
     values = _read_values(column, declared, options)
     if values is None:
         _refuse_respelled_labels(column)
+        # Beside yes and no, NA is no country, and as a target it would be a third class.
+        if len(column.values) <= FEW_VALUES and _answers(column.values):
+            return column.spread(_without(column.values, texts(["NA"])))
         return column.cells
     if not isinstance(values, Numbers):
         return column.spread(values)
@@ -131,6 +136,11 @@ def _read_quickly(values: Array, declared: ColumnType | None) -> Array | Numbers
     return dates.iso_dates(values) if declared in (None, "datetime") else None
 
 
+def _answers(values: Array) -> bool:
+    words = {each.lower() for each in values.drop_null().to_pylist()}
+    return words == {"yes", "no", "na"}
+
+
 def _are_names(values: Array) -> bool:
     """Many values, and no number or date among them: the rest need not be tried."""
     sample = pc.unique(values[:SAMPLE]).drop_null()
@@ -159,7 +169,7 @@ def _numbers(column: TextColumn, distinct: Array, declared: bool) -> Numbers | N
     many = len(distinct) > FEW_VALUES
     if found := numbers.written_numbers(distinct, with_words=many or declared):
         return found
-    mostly = many and share(numbers.look_like_numbers(distinct)) >= MOSTLY
+    mostly = many and _mostly(column, distinct, numbers.look_like_numbers(distinct))
     strays = numbers.strays(distinct)
     lone = _is_lone(column, strays, distinct)
     if declared or lone or mostly or numbers.mix_marks(distinct):
@@ -167,11 +177,18 @@ def _numbers(column: TextColumn, distinct: Array, declared: bool) -> Numbers | N
     return None
 
 
+def _mostly(column: TextColumn, distinct: Array, fits: Array) -> bool:
+    """Whether most of the distinct values fit; or half of them, in nearly all of the rows."""
+    if share(fits) >= MOSTLY or share(fits) < 0.5:
+        return share(fits) >= MOSTLY
+    return share(column.spread(fits.take(pc.index_in(column.values, distinct)))) >= NEARLY_ALL
+
+
 def _is_lone(column: TextColumn, strays: Array, distinct: Array) -> bool:
-    """One odd cell in a long column is a slip, however few values the column has."""
-    if len(strays) != 1 or len(distinct) < 3 or len(column.cells) < LONE_STRAY_ROWS:
+    """One odd cell is a slip in a long column or among decimals, however few the values."""
+    if len(strays) != 1 or len(distinct) < 3 or _count(column, strays[0].as_py()) > 1:
         return False
-    return _count(column, strays[0].as_py()) == 1
+    return len(column.cells) >= LONE_STRAY_ROWS or share(matching(distinct, r"-?\d*[.,]\d+")) > 0.5
 
 
 def _count(column: TextColumn, value: str) -> int:
@@ -183,10 +200,10 @@ def _dates(
 ) -> Array | None:
     if date_format and dates.all_have_format(distinct, date_format):
         return dates.formatted_dates(distinct, date_format)
-    if not declared and share(matching(distinct, dates.DATE_LIKE)) < MOSTLY:
+    if not declared and not _mostly(column, distinct, matching(distinct, dates.DATE_LIKE)):
         return None
     found = dates.written_dates(distinct, date_format)
-    if not declared and share(found.understood) < MOSTLY:
+    if not declared and not _mostly(column, distinct, found.understood):
         return None
     first, *rivals = found.readings.values()
     if first.null_count:

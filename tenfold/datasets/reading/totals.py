@@ -2,13 +2,14 @@
 
 import math
 import re
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from tenfold.datasets.reading.cells import Array, Cells, quoted, read_error, some
+from tenfold.datasets.reading.cells import Array, Cells, Places, quoted, read_error, some
 from tenfold.datasets.reading.numbers import plain_numbers, written_numbers
 
 LABEL = re.compile(
@@ -19,9 +20,12 @@ LABEL = re.compile(
 # With fewer terms, a row can equal the sum of the others by chance.
 FEWEST_TERMS = 5
 SAMPLE = 200
+NOTES = 10
 
 
 def settle_totals(cells: Cells, choice: str | None) -> None:
+    if choice != "keep" and _telling_column(table := _above_notes(cells)) is not None:
+        cells.columns, cells.places = table.columns, table.places
     if choice == "drop":
         _drop_last(cells)
         while _telling_column(cells) is not None:  # Such as a total above an average.
@@ -34,6 +38,15 @@ def settle_totals(cells: Cells, choice: str | None) -> None:
             "Set read.totals_row to 'drop' to leave it out, or to 'keep' if it is data.",
             "totals_row",
         )
+
+
+def _above_notes(cells: Cells) -> Cells:
+    """Without the last rows that have only a first cell, such as "Source: our survey"."""
+    end = rows = len(cells.places.numbers)
+    while end > max(rows - NOTES, 0) and not any(_last(each[:end]) for each in cells.columns[1:]):
+        end -= 1
+    places = Places(cells.places.unit, cells.places.numbers[:end])
+    return replace(cells, columns=[each[:end] for each in cells.columns], places=places)
 
 
 def _drop_last(cells: Cells) -> None:

@@ -65,7 +65,10 @@ def _check_size(path: Path, max_bytes: int) -> None:
 
 def _only_table(book: fastexcel.ExcelReader) -> str:
     """The one sheet that shows a table: others may be hidden, empty or hold a few notes."""
-    sheets = [book.load_sheet(name, header_row=None, n_rows=3) for name in book.sheet_names]
+    sheets = [
+        book.load_sheet(name, header_row=None, n_rows=3, dtypes="string")
+        for name in book.sheet_names
+    ]
     filled = [sheet for sheet in sheets if sheet.visible == "visible" and sheet.total_height > 1]
     tables = [sheet for sheet in filled if sheet.width > 1] or filled or sheets[:1]
     if len(tables) != 1:
