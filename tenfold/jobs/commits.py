@@ -8,7 +8,6 @@ from sqlalchemy import Connection, insert, update
 
 from tenfold.jobs import counters
 from tenfold.jobs.columns import now
-from tenfold.jobs.database import ring
 from tenfold.jobs.datasets import add_read
 from tenfold.jobs.deployment import Deployment
 from tenfold.jobs.dispatch import add_lanes, dispatch
@@ -112,7 +111,6 @@ def commit_outcome(deployment: Deployment, order: Order, outcome: Outcome) -> No
     with deployment.changing() as connection:
         if lock_job(connection, order.job.seq) and close_unit(connection, order):
             end_job(connection, order.job.seq, "failed" if error else "succeeded", outcome, error)
-            ring(connection)
 
 
 def commit_error(deployment: Deployment, order: Order, problem: Problem) -> None:

@@ -6,10 +6,15 @@ from sqlalchemy import Connection, delete, insert, select, update
 
 from tenfold.jobs import counters
 from tenfold.jobs.columns import Clock, now
+from tenfold.jobs.database import Record, ring
 from tenfold.jobs.datasets import free_unused
 from tenfold.jobs.deployment import Deployment
+from tenfold.jobs.gates.verdict import judge
 from tenfold.jobs.messages import job_folder
+from tenfold.jobs.schedules.pinning import pin_positive_label
+from tenfold.jobs.scores import record_scores
 from tenfold.jobs.tables import folds, jobs, trash, units
+from tenfold.jobs.webhooks.outbox import queue_webhook
 from tenfold.spec.job import Outcome, Status
 from tenfold.spec.problem import Problem, TenfoldError, not_found
 
@@ -27,20 +32,35 @@ def end_job(
         .where(jobs.c.seq == job, jobs.c.finished_at.is_(None))
         .values(
             status=status,
-            outcome=outcome and outcome.model_dump_json(),
             error=error and error.model_dump(),
             finished_at=now(),
             eta_seconds=0,
             deadline=None,
             waiting_for=None,
         )
-        .returning(jobs.c.seq)
+        .returning(*jobs.c["seq", "id", "project", "status", "request", "error", "finished_at"])
     ).first()
     if ended is None:
         return False
     connection.execute(delete(units).where(units.c.job == job))
+    _conclude(connection, ended, outcome)
+    ring(connection)
     counters.add(connection, {("jobs_ended", status): 1})
     return True
+
+
+def _conclude(connection: Connection, job: Record, outcome: Outcome | None) -> None:
+    """All that must be there by the time anyone can see that the job has ended."""
+    reported = outcome or Outcome()
+    if "gate" in job.request:
+        outcome = reported = reported.model_copy(update={"gate": judge(connection, job, reported)})
+    if outcome is not None:
+        stored = {"outcome": outcome.model_dump_json()}
+        connection.execute(update(jobs).where(jobs.c.seq == job.seq), stored)
+    record_scores(connection, job, reported)
+    pin_positive_label(connection, job)
+    if "webhook" in job.request:
+        queue_webhook(connection, job, reported)
 
 
 def cancel_job(deployment: Deployment, project: str, job_id: str) -> None:

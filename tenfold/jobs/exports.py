@@ -152,8 +152,8 @@ def diagnostics_of(
 ) -> Diagnostics:
     job = open_job(deployment, project, job_id, ended=True)
     if model is None:
-        results = get_job(deployment, project, job_id).parsed().results
-        model = next((result.model for result in results if result.rank == 1), None)
+        best = get_job(deployment, project, job_id).parsed().best
+        model = best.model if best else None
     candidate, files = next(iter(_complete_models(deployment, job, model).items()))
     column = None
     if by is not None:

@@ -1,34 +1,16 @@
 """Accepting a job: once this commits, the job will reach a final status."""
 
-import json
-from dataclasses import dataclass
-from hashlib import sha256
-from uuid import uuid4
-
-from sqlalchemy import Connection, insert, select
-
 from tenfold.datasets.snapshots import open_snapshot
 from tenfold.datasets.sources import check_source
 from tenfold.evaluation.resolve import check_request, resolve
-from tenfold.jobs.columns import now
-from tenfold.jobs.counters import UNFINISHED_JOBS
-from tenfold.jobs.database import upsert
-from tenfold.jobs.datasets import find_dataset, find_read
+from tenfold.jobs.admission import Idempotency, add_job, check_room, earlier_job
+from tenfold.jobs.datasets import find_dataset
 from tenfold.jobs.deployment import Deployment
-from tenfold.jobs.dispatch import queue_unit
-from tenfold.jobs.tables import jobs, labels
+from tenfold.jobs.gates.references import check_references
+from tenfold.jobs.gates.rules import check_rules
+from tenfold.jobs.webhooks.sending import check_webhook
 from tenfold.spec.problem import TenfoldError
 from tenfold.spec.request import JobRequest
-
-
-@dataclass(frozen=True)
-class Idempotency:
-    key: str | None
-    request_hash: str
-
-    @classmethod
-    def of(cls, key: str | None, request: JobRequest) -> "Idempotency":
-        return cls(key, sha256(json.dumps(request.to_json(), sort_keys=True).encode()).hexdigest())
 
 
 def submit(
@@ -37,9 +19,9 @@ def submit(
     """The id of the new job, or of the one that already has this key."""
     idempotency = Idempotency.of(idempotency_key, request)
     with deployment.database.reading() as connection:
-        if earlier := _earlier_job(connection, project, idempotency):
+        if earlier := earlier_job(connection, project, idempotency):
             return earlier
-        _check_room(connection, deployment.settings.max_queued_jobs)
+        check_room(connection, deployment.settings.max_queued_jobs)
     checked = check_submission(deployment, project, request)
     with deployment.changing() as connection:
         return add_job(connection, project, checked, idempotency)
@@ -47,6 +29,15 @@ def submit(
 
 def check_submission(deployment: Deployment, project: str, request: JobRequest) -> JobRequest:
     """Refuse all that can be known now, which for an upload includes what is in its rows."""
+    check_webhook(request.webhook, deployment.settings)
+    request = _check_evaluation(deployment, project, request)
+    check_rules(request)
+    with deployment.database.reading() as connection:
+        check_references(connection, project, request)
+    return request
+
+
+def _check_evaluation(deployment: Deployment, project: str, request: JobRequest) -> JobRequest:
     if request.dataset.id is None:
         check_source(request.dataset, deployment.settings)
         return check_request(request)
@@ -55,66 +46,9 @@ def check_submission(deployment: Deployment, project: str, request: JobRequest) 
     if request.dataset.sha256 not in (None, dataset.sha256):
         detail = f"Dataset {dataset.id} has sha256 {dataset.sha256}, not {request.dataset.sha256}."
         raise TenfoldError("sha256_mismatch", detail, "/dataset/sha256")
-    request = request.model_copy(deep=True)
-    request.dataset.sha256 = dataset.sha256
     try:
         table = open_snapshot(dataset.snapshot, deployment.store)
     except TenfoldError:
         # The store may be back by the time a worker needs it.
         return check_request(request)
     return resolve(request, table)[0]
-
-
-def add_job(
-    connection: Connection, project: str, request: JobRequest, idempotency: Idempotency
-) -> str:
-    """Record a checked request, inside `Deployment.changing`."""
-    stored, dataset = request.to_json(), None
-    if request.dataset.id is not None:
-        dataset = find_dataset(connection, project, request.dataset.id, hold=True)
-    elif request.dataset.sha256 is not None:
-        dataset = find_read(connection, project, stored["dataset"])
-    added = connection.execute(
-        upsert(connection, jobs).on_conflict_do_nothing().returning(jobs.c.seq, jobs.c.id),
-        {
-            "id": uuid4().hex,
-            "project": project,
-            "created_at": now(),
-            "status": "queued",
-            "request": stored,
-            "dataset": dataset and dataset.seq,
-            "idempotency_key": idempotency.key,
-            "request_hash": idempotency.request_hash,
-        },
-    ).first()
-    if added is None:
-        # A post with the same key won the race; try again if its job was deleted meanwhile.
-        earlier = _earlier_job(connection, project, idempotency)
-        return earlier or add_job(connection, project, request, idempotency)
-    if request.labels:
-        rows = [{"job": added.seq, "key": k, "value": v} for k, v in request.labels.items()]
-        connection.execute(insert(labels), rows)
-    queue_unit(connection, added.seq, "prepare")
-    return str(added.id)
-
-
-def _earlier_job(connection: Connection, project: str, idempotency: Idempotency) -> str | None:
-    if idempotency.key is None:
-        return None
-    find = select(*jobs.c["id", "request_hash"])
-    job = connection.execute(
-        find.where(jobs.c.project == project, jobs.c.idempotency_key == idempotency.key)
-    ).first()
-    if job is not None and job.request_hash != idempotency.request_hash:
-        detail = (
-            f"Idempotency-Key {idempotency.key!r} made job {job.id} from another request. "
-            "Use a new key for a new request."
-        )
-        raise TenfoldError("idempotency_key_reused", detail)
-    return None if job is None else str(job.id)
-
-
-def _check_room(connection: Connection, limit: int) -> None:
-    if connection.execute(UNFINISHED_JOBS).scalar_one() >= limit:
-        detail = f"{limit:,} jobs are unfinished, which is TENFOLD_MAX_QUEUED_JOBS. Try again soon."
-        raise TenfoldError("queue_full", detail, status=429)

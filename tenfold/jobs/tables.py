@@ -136,6 +136,8 @@ results = Table(
     _required("name", Text),
     _required("reuse_key", Text, index=True),
     Column("error", Json),
+    # For an external model: a hash of the predictions posted, which tells a retry from a change.
+    Column("posted", Text),
 )
 
 outputs = Table(
@@ -197,4 +199,81 @@ api_keys = _resource(
     _required("digest", Text, unique=True),
     _required("read_only", Boolean),
     Column("revoked_at", Moment),
+)
+
+# Each ended job, in a row narrow enough that years of them are quick to scan.
+history = Table(
+    "history",
+    metadata,
+    _of_job(primary_key=True),
+    _required("job_id", Text),
+    _required("project", Text),
+    # Unix microseconds: a whole number, so that it can be part of a cursor.
+    _required("finished", Serial),
+    # JSON with sorted keys, and its hash, which jobs with the same labels share.
+    _required("labels", Text),
+    _required("series", Text, index=True),
+    Column("gate_passed", Boolean),
+    Index(None, "project", "finished", "job", unique=True),
+)
+
+scores = Table(
+    "scores",
+    metadata,
+    _of_job(primary_key=True),
+    # Counts down through the job's results, so that a newest-first list has them in order.
+    Column("place", Integer, primary_key=True),
+    _required("model", Text),
+    _required("metric", Text),
+    Column("rank", Integer),
+    Column("value", Double),
+    Column("low", Double),
+    Column("high", Double),
+    Column("baseline", Double),
+    sqlite_with_rowid=False,
+)
+
+deliveries = Table(
+    "deliveries",
+    metadata,
+    _of_job(primary_key=True),
+    _required("message_id", Text),
+    _required("url", Text),
+    _required("receiver", Text),
+    _required("body", Text),
+    _required("state", Text),
+    _required("attempts", Integer, default=0),
+    # Pending: when to try. Sending: when to take the sender for dead.
+    Column("due", Double, index=True),
+    Column("last_attempt_at", Moment),
+    Column("last_status", Integer),
+    Column("last_error", Text),
+    CheckConstraint("state IN ('pending', 'sending', 'delivered', 'failed')", name="state"),
+    CheckConstraint("(state IN ('delivered', 'failed')) = (due IS NULL)", name="due"),
+)
+
+schedules = _resource(
+    "schedules",
+    Column("name", Text),
+    _required("cron", Text),
+    _required("timezone", Text),
+    _required("request", Json),
+    # In a list of one: SQLite would give a bare JSON number back as something else.
+    Column("pinned_label", Json),
+    # Null while paused.
+    Column("next_run_at", Moment, index=True),
+)
+
+schedule_runs = Table(
+    "schedule_runs",
+    metadata,
+    Column("seq", Serial, primary_key=True),
+    _required("schedule", Serial, ForeignKey("schedules.seq", ondelete="CASCADE")),
+    Column("tick", Moment),
+    _required("created_at", Moment),
+    Column("job", Serial, ForeignKey("jobs.seq", ondelete="SET NULL"), index=True),
+    Column("refusal", Json),
+    UniqueConstraint("schedule", "tick"),
+    Index(None, "schedule", "seq"),
+    sqlite_autoincrement=True,
 )

@@ -6,6 +6,8 @@ from pydantic import Field, model_validator
 
 from tenfold.spec.base import Name, Report, Spec
 
+SERIES_REFERENCES = ("previous", "best")
+
 
 class GateRule(Spec):
     metric: Name
@@ -16,6 +18,7 @@ class GateRule(Spec):
     not_worse_than: Name | None = None
     """A job id, `previous` or `best`."""
     tolerance: Annotated[float, Field(ge=0)] | None = None
+    """How much worse it may be, beyond what noise explains. In the metric's own units."""
 
     @model_validator(mode="after")
     def _can_pass_and_fail(self) -> Self:
@@ -28,12 +31,23 @@ class GateRule(Spec):
         return self
 
 
+class GateReference(Report):
+    """The earlier score that `not_worse_than` found."""
+
+    job_id: str
+    model: str
+    value: float
+    allowance: float
+    """The gap that noise explains."""
+
+
 class GateCheck(Report):
     metric: str
     model: str | None
     value: float | None
     passed: bool
     reason: str
+    reference: GateReference | None = None
 
 
 class GateVerdict(Report):

@@ -29,6 +29,7 @@ class Progress(Report):
 
 class JobDataset(Report):
     id: str
+    name: str
     sha256: str
     rows: int
 
@@ -69,6 +70,11 @@ class Outcome(Report):
     """What `auto` does to each column."""
     final_test: FinalTest | None = None
     gate: GateVerdict | None = None
+
+    @property
+    def best(self) -> Result | None:
+        """Of the results that rank first, the earliest in the request."""
+        return next((result for result in self.results if result.rank == 1), None)
 
 
 class JobState(Report):

@@ -2,7 +2,14 @@
 
 from typing import Annotated, Any
 
-from pydantic import ConfigDict, Field, StrictBool, StringConstraints, model_validator
+from pydantic import (
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StrictBool,
+    StringConstraints,
+    model_validator,
+)
 
 from tenfold.spec.base import Name, Spec, Task
 from tenfold.spec.cv import CV, for_dated_rows
@@ -13,11 +20,21 @@ from tenfold.spec.models import ModelSpec
 
 LabelKey = Annotated[str, StringConstraints(pattern="^[^:]+$", max_length=100)]
 LabelValue = Annotated[str, StringConstraints(max_length=300)]
+Url = Annotated[str, StringConstraints(min_length=1, max_length=2048)]
 
 
 class Webhook(Spec):
-    url: Annotated[str, StringConstraints(min_length=1, max_length=2048)]
+    url: Url
     """Called when the job ends. Must lie under `TENFOLD_ALLOWED_WEBHOOKS`."""
+
+
+WebhookOrUrl = Annotated[
+    Webhook,
+    BeforeValidator(
+        lambda given: {"url": given} if isinstance(given, str) else given,
+        json_schema_input_type=Webhook | Url,
+    ),
+]
 
 
 class JobRequest(Spec):
@@ -49,7 +66,7 @@ class JobRequest(Spec):
     """Reuse predictions already made for the same data, folds, model and library versions."""
     train_scores: StrictBool = False
     gate: Annotated[list[GateRule], Field(min_length=1, max_length=100)] | None = None
-    webhook: Webhook | None = None
+    webhook: WebhookOrUrl | None = None
     timeout_seconds: Annotated[float, Field(gt=0, le=10**8)] | None = None
     """Fail the job this long after it starts."""
 

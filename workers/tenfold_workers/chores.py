@@ -8,14 +8,21 @@ import structlog
 
 from tenfold.jobs.database import OUTAGES
 from tenfold.jobs.deployment import Deployment
+from tenfold.jobs.schedules.runs import start_due
 from tenfold.jobs.sweeper import sweep, tidy
+from tenfold.jobs.webhooks.outbox import deliver_due
 from tenfold.spec.problem import TenfoldError
 
-CHORES: list[tuple[float, Callable[[Deployment], None]]] = [(0.5, sweep), (10, tidy)]
+CHORES: list[tuple[float, Callable[[Deployment], object]]] = [
+    (0.5, sweep),
+    (0.5, start_due),
+    (0.25, deliver_due),
+    (10, tidy),
+]
 log = structlog.get_logger()
 
 
-def every(seconds: float, action: Callable[[], None], until: Event) -> Thread:
+def every(seconds: float, action: Callable[[], object], until: Event) -> Thread:
     def repeat() -> None:
         while not until.wait(seconds):
             try:

@@ -1,0 +1,49 @@
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query, Request, Response
+
+from tenfold.jobs.external import posting
+from tenfold.spec.base import Spec
+from tenfold.spec.job import Job
+from tenfold_service.api.access import Project
+from tenfold_service.api.bodies import GuardedRoute
+from tenfold_service.api.context import TheService
+from tenfold_service.api.problems import documented
+from tenfold_service.api.routes.jobs import accepted
+from tenfold_service.api.uploads import received_file
+
+router = APIRouter(prefix="/v1/jobs/{job_id}", tags=["results"], route_class=GuardedRoute)
+FILE: dict[str, Any] = {
+    "schema": {"type": "string", "format": "binary"},
+    "example": "fold,row,predicted,proba_yes\n0,3,no,0.12\n0,7,yes,0.91\n",
+}
+
+
+class PostedFor(Spec):
+    model: str | None = None
+    """May be left out where the job has one external model."""
+
+
+@router.post(
+    "/predictions",
+    status_code=202,
+    response_model=Job,
+    openapi_extra={
+        "requestBody": {"required": True, "content": {"application/octet-stream": FILE}}
+    },
+    responses=documented(400, 404, 409, 413, 415),
+)
+async def post_predictions(
+    service: TheService,
+    project: Project,
+    job_id: str,
+    query: Annotated[PostedFor, Query()],
+    request: Request,
+) -> Response:
+    """An external model's predictions for every test row, as CSV or Parquet. A retry is safe."""
+    job, model = await service.writes(
+        posting.awaited_model, service.deployment, project, job_id, query.model
+    )
+    async with received_file(service, request) as path:
+        await service.uploads(posting.post_predictions, service.deployment, job, model, path)
+    return await accepted(service, project, job_id)

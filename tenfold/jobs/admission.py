@@ -1,0 +1,83 @@
+"""Recording a job. Kept apart from the checks, which load the numerical libraries."""
+
+import json
+from dataclasses import dataclass
+from hashlib import sha256
+from uuid import uuid4
+
+from sqlalchemy import Connection, insert, select
+
+from tenfold.jobs.columns import now
+from tenfold.jobs.counters import UNFINISHED_JOBS
+from tenfold.jobs.database import upsert
+from tenfold.jobs.datasets import find_dataset, find_read
+from tenfold.jobs.dispatch import queue_unit
+from tenfold.jobs.tables import jobs, labels
+from tenfold.spec.problem import TenfoldError
+from tenfold.spec.request import JobRequest
+
+
+@dataclass(frozen=True)
+class Idempotency:
+    key: str | None
+    request_hash: str
+
+    @classmethod
+    def of(cls, key: str | None, request: JobRequest) -> "Idempotency":
+        return cls(key, sha256(json.dumps(request.to_json(), sort_keys=True).encode()).hexdigest())
+
+
+def add_job(
+    connection: Connection, project: str, request: JobRequest, idempotency: Idempotency
+) -> str:
+    """Record a request, inside `Deployment.changing`."""
+    stored, dataset = request.to_json(), None
+    if request.dataset.id is not None:
+        dataset = find_dataset(connection, project, request.dataset.id, hold=True)
+        stored["dataset"]["sha256"] = dataset.sha256
+    elif request.dataset.sha256 is not None:
+        dataset = find_read(connection, project, stored["dataset"])
+    added = connection.execute(
+        upsert(connection, jobs).on_conflict_do_nothing().returning(jobs.c.seq, jobs.c.id),
+        {
+            "id": uuid4().hex,
+            "project": project,
+            "created_at": now(),
+            "status": "queued",
+            "request": stored,
+            "dataset": dataset and dataset.seq,
+            "idempotency_key": idempotency.key,
+            "request_hash": idempotency.request_hash,
+        },
+    ).first()
+    if added is None:
+        # A post with the same key won the race; try again if its job was deleted meanwhile.
+        earlier = earlier_job(connection, project, idempotency)
+        return earlier or add_job(connection, project, request, idempotency)
+    if request.labels:
+        rows = [{"job": added.seq, "key": k, "value": v} for k, v in request.labels.items()]
+        connection.execute(insert(labels), rows)
+    queue_unit(connection, added.seq, "prepare")
+    return str(added.id)
+
+
+def earlier_job(connection: Connection, project: str, idempotency: Idempotency) -> str | None:
+    if idempotency.key is None:
+        return None
+    find = select(*jobs.c["id", "request_hash"])
+    job = connection.execute(
+        find.where(jobs.c.project == project, jobs.c.idempotency_key == idempotency.key)
+    ).first()
+    if job is not None and job.request_hash != idempotency.request_hash:
+        detail = (
+            f"Idempotency-Key {idempotency.key!r} made job {job.id} from another request. "
+            "Use a new key for a new request."
+        )
+        raise TenfoldError("idempotency_key_reused", detail)
+    return None if job is None else str(job.id)
+
+
+def check_room(connection: Connection, limit: int) -> None:
+    if connection.execute(UNFINISHED_JOBS).scalar_one() >= limit:
+        detail = f"{limit:,} jobs are unfinished, which is TENFOLD_MAX_QUEUED_JOBS. Try again soon."
+        raise TenfoldError("queue_full", detail, status=429)

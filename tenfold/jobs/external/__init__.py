@@ -1,0 +1,1 @@
+"""Models that run elsewhere, whose held-out predictions a caller posts."""

@@ -1,0 +1,99 @@
+"""Taking an external model's predictions, and letting its job go on."""
+
+from dataclasses import replace
+from hashlib import sha256
+from pathlib import Path
+
+import numpy as np
+from sqlalchemy import Connection, select, update
+
+from tenfold.evaluation.candidates import Candidate
+from tenfold.evaluation.engines.base import Batch
+from tenfold.evaluation.predictions import Predictions
+from tenfold.jobs.deployment import Deployment
+from tenfold.jobs.dispatch import dispatch
+from tenfold.jobs.documents import model_number
+from tenfold.jobs.exports import open_job
+from tenfold.jobs.external.checking import predictions_from
+from tenfold.jobs.external.reading import read_posted
+from tenfold.jobs.files import write_batches
+from tenfold.jobs.lanes import Lane
+from tenfold.jobs.leases import lock_job
+from tenfold.jobs.messages import JobRef
+from tenfold.jobs.opened import OpenedJob
+from tenfold.jobs.pages import owned
+from tenfold.jobs.roster import LIVE_SLOTS
+from tenfold.jobs.tables import jobs, results, units
+from tenfold.spec.problem import TenfoldError
+
+
+def awaited_model(
+    deployment: Deployment, project: str, job_id: str, model: str | None
+) -> tuple[OpenedJob, Candidate]:
+    """What can be refused before the body is read. The name is optional where there is one."""
+    job = open_job(deployment, project, job_id)
+    external = [candidate for candidate in job.candidates if candidate.spec.external]
+    if model is not None:
+        model_number([candidate.name for candidate in job.candidates], model)
+        external = [candidate for candidate in external if candidate.name == model]
+    if not external:
+        which = "Every model of this job" if model is None else repr(model)
+        detail = f'{which} runs here. Predictions are posted for a model with "external": true.'
+        raise TenfoldError("model_not_external", detail)
+    if len(external) > 1:
+        names = ", ".join(repr(candidate.name) for candidate in external[:20])
+        raise TenfoldError("model_required", f"Say with ?model= which this is, of {names}.")
+    return job, external[0]
+
+
+def post_predictions(
+    deployment: Deployment, job: OpenedJob, candidate: Candidate, path: Path
+) -> None:
+    """Posting the same predictions again changes nothing, so a retry is safe."""
+    held = predictions_from(read_posted(path, candidate.name), job)
+    digest = _digest(held)
+    with deployment.database.reading() as connection:
+        if _has_them(connection, job.ref, candidate, digest):
+            return
+    file = job.ref.file(f"posted-{candidate.index}-{digest}.arrow")
+    write_batches(job.store, file, [Batch(candidate, held, np.zeros(len(held.folds)))])
+    with deployment.changing() as connection:
+        lock_job(connection, job.ref.seq)
+        if not _has_them(connection, job.ref, candidate, digest):
+            this_result = update(results).filter_by(job=job.ref.seq, model=candidate.index)
+            connection.execute(this_result.values(posted=digest))
+            _release(connection, job.ref.seq, candidate.index, file)
+
+
+def _digest(held: Predictions) -> str:
+    digest = sha256()
+    for output in (held.predicted, held.proba, held.decision):
+        digest.update(b"none" if output is None else np.ascontiguousarray(output).data)
+    return digest.hexdigest()
+
+
+def _has_them(connection: Connection, ref: JobRef, candidate: Candidate, digest: str) -> bool:
+    """Whether these predictions are already in. Raises if it is too late to take them."""
+    query = select(*jobs.c["status", "finished_at"], results.c.posted).join_from(jobs, results)
+    job = owned(connection, query.filter_by(model=candidate.index), jobs, ref.project, ref.id)
+    if job.posted == digest:
+        return True
+    if job.posted is not None:
+        detail = f"{candidate.name!r} already has other predictions. Submit a new job for these."
+        raise TenfoldError("predictions_already_posted", detail, status=409)
+    if job.finished_at is not None:
+        detail = f"Job {ref.id} has ended ({job.status}). Submit a new one."
+        raise TenfoldError("job_finished", detail, status=409)
+    return False
+
+
+def _release(connection: Connection, job: int, model: int, file: str) -> None:
+    held = connection.execute(select(units.c.id, units.c.lane).filter_by(job=job, state="held"))
+    by_model = {lane["models"][0]: (unit, Lane(**lane)) for unit, lane in held}
+    unit, lane = by_model.pop(model)
+    lane = replace(lane, sources=[(model, model, [file])])
+    released = {"state": "waiting", "lane": lane.to_json()}
+    connection.execute(update(units).where(units.c.id == unit), released)
+    if not by_model:
+        connection.execute(update(jobs).where(jobs.c.seq == job).values(waiting_for=None))
+    dispatch(connection, job, max(connection.execute(select(LIVE_SLOTS)).scalar_one(), 1))

@@ -1,0 +1,1 @@
+"""Calls to a caller's URL when a job ends, signed as Standard Webhooks specifies."""
