@@ -1,5 +1,6 @@
 """What an operator sets, through `TENFOLD_*` environment variables."""
 
+import re
 from pathlib import Path
 from typing import Annotated
 
@@ -7,6 +8,7 @@ from pydantic import BeforeValidator, Field, SecretStr, ValidationInfo, field_va
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 GIB = 1024**3
+SAFE_TO_PARSE = re.compile(r"[^/]+//([^@/?#]*@)?(\[[^]]+]|[^@/?#:]*)(:\d{1,5})?([/?][^@]*)?")
 SCHEMES = {
     "database_url": ("postgresql", "postgres", "postgresql+psycopg"),
     "broker_url": ("redis", "rediss", "redis+socket"),
@@ -61,8 +63,13 @@ class Settings(BaseSettings):
 
     @field_validator("database_url", "broker_url")
     @classmethod
-    def _known_scheme(cls, url: SecretStr | None, info: ValidationInfo) -> SecretStr | None:
+    def _well_formed(cls, url: SecretStr | None, info: ValidationInfo) -> SecretStr | None:
         schemes = SCHEMES[str(info.field_name)]
-        if url is not None and url.get_secret_value().partition("://")[0] not in schemes:
+        if url is None:
+            return None
+        if url.get_secret_value().partition("://")[0] not in schemes:
             raise ValueError(f"expected a URL that starts with {schemes[0]}://")
+        # A driver would take part of such a password for the host or port, and print it.
+        if not SAFE_TO_PARSE.fullmatch(url.get_secret_value()):
+            raise ValueError("the URL is malformed; percent-encode any @ / ? # in its password")
         return url

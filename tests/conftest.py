@@ -38,6 +38,14 @@ def servers(postgres_url, redis):
     return {"database_url": postgres_url, "broker_url": redis.new_database()}
 
 
+@pytest.fixture(params=["sqlite", "postgres"])
+def settings(request, tmp_path):
+    """Settings for an empty database of each kind."""
+    on_postgres = request.param == "postgres"
+    urls = {"database_url": request.getfixturevalue("postgres_url")} if on_postgres else {}
+    return {"home": tmp_path, **urls}
+
+
 @pytest.fixture
 def start_service(tmp_path):
     """Starts a service of this test's own. That takes seconds, so prefer a shared one."""

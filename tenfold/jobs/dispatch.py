@@ -35,13 +35,15 @@ def add_lanes(
 def dispatch(connection: Connection, job: int, slots: int) -> None:
     """Keep one unit in flight for each worker slot; when none is left, finish the job."""
     by_state = select(units.c.state, func.count()).where(units.c.job == job).group_by(units.c.state)
-    counts = dict(connection.execute(by_state).all())
-    if not counts:
-        queue_unit(connection, job, "finish")
-        return
-    room = slots - counts.get("queued", 0) - counts.get("running", 0)
-    if room > 0 and "waiting" in counts and _queue_waiting(connection, job, room, slots) < room:
-        dispatch(connection, job, slots)
+    while counts := dict(connection.execute(by_state).all()):
+        room = slots - counts.get("queued", 0) - counts.get("running", 0)
+        if (
+            room <= 0
+            or "waiting" not in counts
+            or _queue_waiting(connection, job, room, slots) == room
+        ):
+            return
+    queue_unit(connection, job, "finish")
 
 
 def _queue_waiting(connection: Connection, job: int, room: int, slots: int) -> int:

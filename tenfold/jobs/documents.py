@@ -116,11 +116,11 @@ def list_folds(
     cursor: str | None,
 ) -> Page[FoldResult]:
     with deployment.database.reading() as connection:
-        job = owned(connection, select(*jobs.c["seq", "request"]), jobs, project, job_id)
+        job = owned(connection, select(*jobs.c["seq", "request", "total"]), jobs, project, job_id)
+        if not job.total:
+            return Page(items=[], next_cursor=None)
         named = select(results.c.name).filter_by(job=job.seq).order_by(results.c.model)
         names = connection.scalars(named).all()
-        if not names:
-            return Page(items=[], next_cursor=None)
         query = select(folds).filter_by(job=job.seq)
         if model is not None:
             query = query.filter_by(model=model_number(names, model))

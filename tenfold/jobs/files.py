@@ -62,11 +62,18 @@ def write_batches(store: Store, key: str, batches: Sequence[Batch]) -> None:
             writer.write_batch(_record(batch))
 
 
+def _open(store: Store, key: str) -> Any:
+    path = store.local(key)
+    try:
+        opener = pa.memory_map if path.stat().st_size >= SMALLEST_MAPPED_BYTES else pa.OSFile
+        return opener(str(path))
+    except FileNotFoundError:  # Deleted just now: the store says so, or fetches it again.
+        return _open(store, key)
+
+
 def read_batch(store: Store, key: str, model: int, candidate: Candidate) -> Batch:
     """What the file holds for its `model`, credited to `candidate`."""
-    path = store.local(key)
-    opener = pa.memory_map if path.stat().st_size >= SMALLEST_MAPPED_BYTES else pa.OSFile
-    with opener(str(path)) as file:
+    with _open(store, key) as file:
         reader = pa.ipc.open_file(file)
         record = reader.get_batch(json.loads(reader.schema.metadata[b"models"]).index(model))
     held = {name: record[name].values.to_numpy() for name in PREDICTIONS.names[:-1]}

@@ -13,7 +13,7 @@ from tenfold.jobs.ending import end_job
 from tenfold.jobs.lanes import Lane
 from tenfold.jobs.messages import JobRef, Order
 from tenfold.jobs.roster import LIVE_SLOTS
-from tenfold.jobs.setbacks import STRIKES_ALLOWED, Setback
+from tenfold.jobs.setbacks import STRIKES_ALLOWED, STRIKES_TO_PART, Setback
 from tenfold.jobs.tables import datasets, jobs, results, units
 from tenfold.spec.problem import Problem, TenfoldError
 
@@ -113,7 +113,7 @@ def retry(connection: Connection, unit: Record, setback: Setback, slots: int) ->
             dispatch(connection, unit.job, slots)
         else:
             end_job(connection, unit.job, "failed", error=problem)
-    elif lane and len(lane.models) > 1 and setback.strikes > 1:
+    elif lane and len(lane.models) > 1 and strikes >= STRIKES_TO_PART and not setback.back_off:
         # One model may be to blame, so each goes on alone.
         connection.execute(delete(units).where(this_unit))
         for model in lane.models:

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from typing import Self
 
 STRIKES_ALLOWED = 12
+STRIKES_TO_PART = 3
+"""From here on, the models that share a unit are tried one by one."""
 
 
 @dataclass(frozen=True)
@@ -24,4 +26,7 @@ class Setback:
 SHUTDOWN = Setback("shutdown", "The worker was asked to stop.", strikes=0)
 WORKER_LOST = Setback(
     "worker_lost", "The worker stopped answering: killed, frozen or out of memory.", strikes=1
+)
+DATABASE_REFUSED = Setback(
+    "database_error", "The database refused the results; its log says why.", 1, back_off=True
 )

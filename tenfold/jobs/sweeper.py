@@ -19,9 +19,9 @@ OVERDUE = units.c.due < Clock()
 
 
 def sweep(deployment: Deployment) -> None:
-    _end_late_jobs(deployment)
-    _recover_leases(deployment)
     _resend_messages(deployment)
+    _recover_leases(deployment)
+    _end_late_jobs(deployment)
 
 
 def _end_late_jobs(deployment: Deployment) -> None:
@@ -47,12 +47,15 @@ def _recover_leases(deployment: Deployment) -> None:
 
 
 def _resend_messages(deployment: Deployment) -> None:
-    """A unit that stays queued, above all beside an idle worker, may have lost its message.
+    """A queued unit may have lost its message if a worker idles, or a later unit has overtaken it.
 
-    A few are sent again at a time, so that a long queue does not fill the broker with copies.
+    One that merely waits its turn is left alone, or a long queue would fill the broker with copies.
     """
-    running = select(func.count()).where(units.c.state == "running").scalar_subquery()
-    patience = case((running < LIVE_SLOTS, 0.5), else_=deployment.settings.lease_seconds)
+    others = units.alias()
+    running = select(others).where(others.c.state == "running")
+    has_idle_worker = running.with_only_columns(func.count()).scalar_subquery() < LIVE_SLOTS
+    overtaken = units.c.id < running.with_only_columns(func.max(others.c.id)).scalar_subquery()
+    patience = case((has_idle_worker, 0.5), (overtaken, deployment.settings.lease_seconds))
     stale = (units.c.state == "queued") & (units.c.due < Clock() - patience)
     with deployment.database.reading() as connection:
         slots = connection.execute(select(LIVE_SLOTS)).scalar_one()

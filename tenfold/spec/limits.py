@@ -6,6 +6,7 @@ from tenfold.spec.base import Report
 class Limits(Report):
     request_bytes: int = 1_048_576
     request_nesting: int = 32
+    request_values: int = 50_000
     rows: int = 100_000_000
     columns: int = 25_000
     classes: int = 1_000

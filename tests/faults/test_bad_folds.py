@@ -29,8 +29,9 @@ def test_it_is_reported_while_other_jobs_go_on(fragile, fault, code, said, tries
     assert len(bad.fits()) == tries
 
 
-def test_a_crash_does_not_fail_the_models_that_shared_its_unit(fragile):
-    trial = Trial(fragile, seconds=0, faults=["a", "b", "c", "segfault", "d", "e"])
+@pytest.mark.parametrize("fault", ["segfault", "killed"])
+def test_a_crash_does_not_fail_the_models_that_shared_its_unit(fragile, fault):
+    trial = Trial(fragile, seconds=0, faults=["a", "b", "c", fault, "d", "e"])
     results = fragile.wait(trial.id, "failed")["results"]
     assert [result["error"] is None for result in results] == [True] * 3 + [False] + [True] * 2
 

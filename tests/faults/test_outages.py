@@ -89,3 +89,30 @@ def test_the_store_fills_up(fragile):
         for process in fitters:
             process.rlimit(psutil.RLIMIT_FSIZE, (psutil.RLIM_INFINITY,) * 2)
     trial.check()
+
+
+def test_an_error_in_the_middle_of_a_fit_does_not_pass_its_answer_to_the_next_job(fragile):
+    broken = Trial(fragile, seconds=1.2, cv={"method": "holdout"})
+    wait_for(broken.fits)
+    fragile.sql("ALTER TABLE units RENAME TO away")
+    try:
+        wait_for(lambda: fragile.events("unit_failed"))
+    finally:
+        fragile.sql("ALTER TABLE away RENAME TO units")
+    Trial(fragile, seconds=0).check()
+
+
+def test_results_that_a_live_database_refuses_do_not_hold_a_worker(fragile):
+    fragile.sql(
+        "CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql AS "
+        "$$ BEGIN RAISE program_limit_exceeded; END $$; "
+        "CREATE TRIGGER refusal BEFORE INSERT ON folds EXECUTE FUNCTION refuse()"
+    )
+    try:
+        trial = Trial(fragile, seconds=0)
+        wait_for(
+            lambda: "database_error" in {e["code"] for e in fragile.events("unit_interrupted")}
+        )
+    finally:
+        fragile.sql("DROP TRIGGER refusal ON folds")
+    trial.check()

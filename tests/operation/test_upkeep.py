@@ -21,13 +21,6 @@ from tests.support.service import TENFOLD, environment
 from tests.support.trials import Trial, with_faulty_plugin
 
 
-@pytest.fixture(params=["sqlite", "postgres"])
-def settings(request, tmp_path):
-    on_postgres = request.param == "postgres"
-    urls = {"database_url": request.getfixturevalue("postgres_url")} if on_postgres else {}
-    return {"home": tmp_path, **urls}
-
-
 @pytest.fixture
 def database(settings):
     database = Database(Settings(**settings))
@@ -58,7 +51,13 @@ def test_a_newer_database_is_refused(database):
 
 
 @pytest.mark.parametrize(
-    "url", ["mysql://u:hunter2@127.0.0.1/x", "postgresql://u:hunter2@127.0.0.1:{}/x"]
+    "url",
+    [
+        "mysql://u:hunter2@127.0.0.1/x",
+        "postgresql://u:hunter2@127.0.0.1:{}/x",
+        "postgresql://u:p@hunter2@127.0.0.1:{}/x",
+        "postgresql://u:hunter2/x@127.0.0.1:{}/x",
+    ],
 )
 def test_a_bad_database_url_is_reported_without_its_password(url, tmp_path):
     env = environment(home=tmp_path, database_url=url.format(free_port()))

@@ -13,12 +13,13 @@ from tenfold.jobs import commits, leases, stored
 from tenfold.jobs.database import OUTAGES
 from tenfold.jobs.deployment import Deployment
 from tenfold.jobs.messages import JobRef, Order
-from tenfold.jobs.setbacks import SHUTDOWN, Setback
+from tenfold.jobs.setbacks import DATABASE_REFUSED, SHUTDOWN, Setback
 from tenfold.spec.problem import TenfoldError
 from tenfold_workers.fit_process import FitProcess, Interrupted
 
 # Each renewal is also how a cancel is noticed.
 RENEW_SECONDS = 0.3
+MOST_REFUSALS = 4
 STORE_FAULTS = ("store_unavailable", "store_file_missing")
 Answer = TypeVar("Answer")
 log = structlog.get_logger()
@@ -92,10 +93,17 @@ class Attempt:
 
     def _persist(self, action: Callable[..., Answer], *arguments: object) -> Answer:
         """Wait out a database outage, so that finished folds are not done again."""
-        while True:
+        refusals = 0
+        while refusals < MOST_REFUSALS:
             try:
                 return action(self.deployment, *arguments)
             except OUTAGES as error:
-                log.warning("database_unreachable", error=type(error).__name__)
-                if self.aborting.wait(0.5):
-                    raise Interrupted(None) from None
+                log.warning(
+                    "database_unreachable", error=type(getattr(error, "orig", error)).__name__
+                )
+            with suppress(*OUTAGES):
+                self.deployment.database.ping()
+                refusals += 1  # It is up, so waiting may never help.
+            if self.aborting.wait(0.5):
+                raise Interrupted(None)
+        raise Interrupted(DATABASE_REFUSED)

@@ -74,11 +74,13 @@ class FitProcess:
             while not self._pipe.poll(WATCH_SECONDS):
                 setback = self._over_limit(deadline, seconds)
                 if setback or not wanted():
-                    self.stop()
                     raise Interrupted(setback)
             kind, answer = self._pipe.recv()
         except (EOFError, OSError):
             raise Interrupted(_cause_of_death(self.stop())) from None
+        except BaseException:
+            self.stop()  # Left running, its answer would be taken for the next step's.
+            raise
         if kind == "refused":
             raise answer
         if kind == "memory":

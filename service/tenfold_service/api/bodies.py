@@ -3,6 +3,7 @@
 import math
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
 from typing import Any
+from urllib.parse import unquote
 
 from fastapi import Request, Response
 from fastapi.routing import APIRoute
@@ -29,16 +30,32 @@ async def limited_stream(request: Request, limit: int) -> AsyncIterator[bytes]:
         raise TenfoldError("incomplete_body", "The body was cut short.", status=400) from None
 
 
-def _check_storable(value: Any, depth: int = 1) -> None:
-    if isinstance(value, dict | list):
-        if depth > LIMITS.request_nesting:
-            detail = f"The request nests deeper than the limit of {LIMITS.request_nesting} levels."
-            raise TenfoldError("nesting_too_deep", detail, "")
-        for inner in [*value, *value.values()] if isinstance(value, dict) else value:
-            _check_storable(inner, depth + 1)
-    elif isinstance(value, str) and "\0" in value:
+def _check_json(document: Any) -> None:
+    """The number of values is limited because each can be an error, built on the event loop."""
+    level, count = [document], 0
+    for _ in range(LIMITS.request_nesting + 1):
+        if (count := count + len(level)) > LIMITS.request_values:
+            detail = f"The request holds more than the limit of {LIMITS.request_values:,} values."
+            raise TenfoldError("too_many_values", detail, "")
+        below: list[Any] = []
+        for value in level:
+            if isinstance(value, dict):
+                _check_storable("".join(value))
+                below += value.values()
+            elif isinstance(value, list):
+                below += value
+            else:
+                _check_storable(value)
+        level = below
+    if level:
+        detail = f"The request nests deeper than the limit of {LIMITS.request_nesting} levels."
+        raise TenfoldError("nesting_too_deep", detail, "")
+
+
+def _check_storable(value: object) -> None:
+    if isinstance(value, str) and "\0" in value:
         raise TenfoldError("invalid_request", "Text cannot hold the character U+0000.", "")
-    elif isinstance(value, float) and not math.isfinite(value):
+    if isinstance(value, float) and not math.isfinite(value):
         raise TenfoldError("invalid_request", "A number is too large for a double.", "")
 
 
@@ -49,7 +66,7 @@ async def _with_checked_json(request: Request) -> Request:
         detail = f"The Content-Type is {media_type!r}. Send JSON, as application/json."
         raise TenfoldError("unsupported_media_type", detail, status=415)
     try:
-        _check_storable(from_json(body, allow_inf_nan=False))
+        _check_json(from_json(body, allow_inf_nan=False))
     except ValueError as error:
         raise TenfoldError("invalid_json", f"The body is not JSON: {error}.", "", 400) from None
 
@@ -67,9 +84,7 @@ class GuardedRoute(APIRoute):
         handle = super().get_route_handler()
 
         async def guarded(request: Request) -> Response:
-            _check_storable(
-                [request.scope["path"], *map("=".join, request.query_params.multi_items())]
-            )
+            _check_storable(request.scope["path"] + unquote(request.scope["query_string"]))
             return await handle(await _with_checked_json(request) if self.body_field else request)
 
         return guarded

@@ -32,13 +32,14 @@ class Pool:
 class Service:
     deployment: Deployment
     broker: Broker
-    reads: Pool = field(default_factory=lambda: Pool(6))
-    """Indexed queries."""
+    reads: Pool = field(default_factory=lambda: Pool(4))
+    """Queries for one thing."""
     writes: Pool = field(default_factory=lambda: Pool(4))
     """Submissions and other changes."""
     uploads: Pool = field(default_factory=lambda: Pool(2))
     heavy: Pool = field(default_factory=lambda: Pool(2))
-    """Exports, diagnostics and long lists."""
+    """Exports and diagnostics."""
+    lists: Pool = field(default_factory=lambda: Pool(2))
 
     def __post_init__(self) -> None:
         self.waiting = Waiting(self.deployment)

@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import signal
 import time
 from pathlib import Path
 
@@ -23,8 +24,10 @@ class Faulty(RegressorMixin, BaseEstimator):
             ctypes.string_at(0)
         elif self.fault == "hang":
             ctypes.PyDLL(None).sleep(3600)  # Keeps the interpreter's lock, as some native fits do.
+        elif self.fault == "killed":  # As by the kernel, when a container's memory runs out.
+            os.kill(os.getpid(), signal.SIGKILL)
         elif self.fault == "raise":
-            raise ValueError("no good")
+            raise ValueError("no good \udc80")
         elif self.fault == "memory_error":
             raise MemoryError
         while self.fault == "hoard" and len(hoard) < 200:

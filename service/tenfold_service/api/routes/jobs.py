@@ -67,7 +67,7 @@ async def list_jobs(
 ) -> Response:
     """Newest first."""
     filters = query.status, query.label, query.limit, query.cursor
-    jobs, cursor = await service.reads(documents.list_jobs, service.deployment, project, *filters)
+    jobs, cursor = await service.lists(documents.list_jobs, service.deployment, project, *filters)
     items = b",".join(job.json for job in jobs)
     body = b'{"items":[%b],"next_cursor":%b}' % (items, to_json(cursor))
     return Response(body, media_type="application/json")

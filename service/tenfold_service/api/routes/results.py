@@ -50,7 +50,7 @@ async def list_folds(
 ) -> Page[FoldResult]:
     """The folds finished so far, by model and then by fold."""
     filters = query.model, query.limit, query.cursor
-    return await service.reads(documents.list_folds, service.deployment, project, job_id, *filters)
+    return await service.lists(documents.list_folds, service.deployment, project, job_id, *filters)
 
 
 @router.get("/predictions", response_class=StreamingResponse, responses=DOCUMENTED_TABLE)
