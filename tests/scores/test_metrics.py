@@ -11,6 +11,7 @@ from sklearn import metrics as sk
 from sklearn.datasets import make_classification
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import KFold, cross_validate
+from sklearn.naive_bayes import GaussianNB
 
 from tenfold.evaluation.metrics import confusion
 from tenfold.evaluation.metrics.registry import BUILT_IN
@@ -268,3 +269,13 @@ def test_one_row_makes_no_partition():
     predictions = predictions_of([1, 3], np.array([0, 1, 0, 0]))
     scores = score_folds(["rand_score"], predictions, target_only(np.array([0, 1, 0, 1])))
     np.testing.assert_allclose(scores["rand_score"], [np.nan, 1 / 3])
+
+
+def test_log_loss_of_an_overconfident_model_equals_cross_validate():
+    X = np.random.default_rng(0).normal(size=(200, 1))
+    y = (X[:, 0] + np.random.default_rng(1).normal(size=200) > 0).astype(int)
+    data = data_of(X := X.repeat(40, axis=1), y, "classification")
+    expected = cross_validate(GaussianNB(), X, y, cv=KFold(4), scoring="neg_log_loss")["test_score"]
+    folds = make_folds(cv_of("kfold", n_splits=4, shuffle=False), data)
+    scores = score_folds(["neg_log_loss"], held_out(GaussianNB(), data, folds), data)
+    np.testing.assert_allclose(scores["neg_log_loss"], expected, rtol=1e-12)

@@ -17,7 +17,11 @@ def _of_actual(sample: Sample, per_class: Floats) -> Floats:
 
 @once_per_sample
 def _actual_probability(sample: Sample) -> Floats:
-    return _of_actual(sample, sample.probabilities)
+    proba = sample.probabilities
+    if proba.shape[1] > 2:
+        return _of_actual(sample, proba)
+    # scikit-learn's scorers keep only the second class's, which shows where that is close to 1.
+    return np.where(sample.truth.actual == 1, proba[:, 1], 1 - proba[:, 1])
 
 
 def _surprise(probability: Floats) -> Floats:
