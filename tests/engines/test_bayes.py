@@ -66,3 +66,10 @@ def test_unlike_rows_whose_rank_rounding_would_decide_are_declined():
     assert served_share(ENGINE, job(X, y, last_two)) == 0
     X[-1] = X[-2]
     assert served_share(ENGINE, job(X, y, last_two)) == 1
+
+
+@pytest.mark.parametrize(("cv", "served"), [(KFOLD, False), (LEAVE_ONE_OUT, True)])
+def test_large_folds_of_many_classes_are_left_to_refit(cv, served):
+    X, y = np.random.default_rng(0).normal(size=(20_000, 2)), np.arange(20_000) % 100
+    of_job = job(X, y, cv)
+    assert bool(ENGINE.plan(of_job.work, of_job.candidates)) == served

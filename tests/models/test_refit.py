@@ -279,3 +279,12 @@ def test_bundles_share_preprocessing_but_leave_work_for_every_slot(alphas, folds
     bundles = RefitEngine().plan(work, candidates)
     assert [len(bundle.candidates) for bundle in bundles] == sizes
     assert {each for bundle in bundles for each in bundle.candidates} == set(candidates)
+
+
+@pytest.mark.parametrize("params", [{}, {"gamma": 1e9}, {"break_ties": True}, {"C": 100}])
+def test_an_svc_votes_among_many_classes_as_scikit_learns_does(params):
+    """Noise makes tied votes, and a huge gamma makes tied pairs."""
+    X, y = np.random.default_rng(0).normal(size=(200, 3)), np.arange(200) % 5
+    halves = [(np.arange(100), np.arange(100, 200))]
+    model = nested("SVC", **params) | {"preprocess": "none"}
+    assert_matches(model, SVC(**params), X, y, data_of(X, y, "classification"), halves)

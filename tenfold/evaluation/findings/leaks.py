@@ -104,6 +104,7 @@ def _bins_the_target(sample: Sample) -> Bools:
     values, steps = sample.values[:, order], np.diff(y[order]) != 0
     changes = values[:, 1:] != values[:, :-1]
     found: Bools = (changes.sum(axis=1) == sample.levels - 1) & ~(changes & ~steps).any(axis=1)
+    found &= sample.levels < len(y)
     for at in np.flatnonzero(found).tolist():
         # Of all the ways to give the distinct targets these values, how few are in stretches?
         sizes = np.diff(np.flatnonzero(np.r_[True, changes[at][steps], True])).tolist()

@@ -122,8 +122,10 @@ def _keeps_positions(data: Data) -> bool:
 
 
 def _check_signs(estimator: Any, data: Data, pointer: str) -> None:
+    if not is_a(estimator, *_COUNTING):
+        return
     plan = plan_of(data)
-    if is_a(estimator, *_COUNTING) and (plan.numbers or plan.target_encoded or plan.texts):
+    if plan.numbers or plan.target_encoded or plan.texts:
         detail = (
             f'{type(estimator).__name__} takes no negative values, and preprocess "auto" centres '
             'numbers on 0. Use "none", or steps such as MinMaxScaler or CountVectorizer.'

@@ -40,6 +40,8 @@ def outputs(model: Any, features: Any, data: Data, **keywords: Any) -> Outputs:
 
     if data.task == "regression":
         return Outputs(ask("predict"))
+    if is_a(model, "SVC", "NuSVC") and len(model.classes_) > 2 and not model.break_ties:
+        return _one_against_one(model, features)._replace(proba=ask("predict_proba"))
     direct = is_plain_logistic(model, features)
     decision = logistic_decision(model, features) if direct else ask("decision_function")
     if decision is not None and (derived := from_decision(model, decision)) is not None:
@@ -48,11 +50,23 @@ def outputs(model: Any, features: Any, data: Data, **keywords: Any) -> Outputs:
     uniform_vote = is_a(model, "KNeighborsClassifier") and model.weights == "uniform"
     if proba is not None and (uniform_vote or is_a(model, *_BY_PROBA)):
         return Outputs(model.classes_[proba.argmax(axis=1)], proba, decision)
-    # An SVC breaks ties, and votes among more classes, in its own way.
+    # An SVC breaks ties in its own way.
     two_class_svc = is_a(model, "SVC", "NuSVC") and len(model.classes_) == 2
     if decision is not None and (is_a(model, *_BY_DECISION) or (two_class_svc and decision.all())):
         return Outputs(_best_class(model, decision), proba, decision)
     return Outputs(ask("predict"), proba, decision)
+
+
+def _one_against_one(model: Any, features: Any) -> Outputs:
+    """An SVC's labels and scores from one pass over its support vectors."""
+    from sklearn.utils.multiclass import _ovr_decision_function
+
+    pairs = model._decision_function(features)
+    decision = _ovr_decision_function(pairs < 0, -pairs, len(model.classes_))
+    if not pairs.all():  # A tied pair votes one way in the scores, and the other in the labels.
+        return Outputs(model.predict(features), decision=decision)
+    votes = np.rint(decision)  # Confidence moves a class's votes by less than a third.
+    return Outputs(model.classes_[votes.argmax(axis=1)], decision=decision)
 
 
 def from_decision(model: Any, decision: Floats) -> Outputs | None:

@@ -36,7 +36,14 @@ class BayesEngine(Shortcut):
     def routes(self, work: Work, size: FoldSize, models: Models) -> list[Route]:
         design = design_of(next(iter(models)).spec.preprocess, work.data)
         has_every_class = np.bincount(work.data.y, minlength=len(work.data.classes)).all()
-        return [_SumsRoute(work, size, models, design)] if design and has_every_class else []
+        if not (design and has_every_class and _pays(size, len(work.data.classes), design.width)):
+            return []
+        return [_SumsRoute(work, size, models, design)]
+
+
+def _pays(size: FoldSize, classes: int, width: int) -> bool:
+    """In rough seconds: whether the fit that it saves outweighs checking every probability."""
+    return 1e-3 + 1e-4 * classes + 2e-8 * size.train * width > 7e-8 * size.predicted * classes
 
 
 class _SumsRoute(Route):
