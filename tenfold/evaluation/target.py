@@ -81,11 +81,16 @@ def _spelled(label: Label) -> str:
 
 
 def find_class(label: Label, classes: tuple[Label, ...]) -> int | None:
-    """The position of a label as a caller would write it: 1, 1.0 and "1" are one class."""
+    """The position of a label as a caller would write it: 1, "1" and "1.0" are one class."""
     if label in classes:
         return classes.index(label)
     alike = [at for at, known in enumerate(classes) if _spelled(known) == _spelled(label)]
-    return alike[0] if len(alike) == 1 else None
+    if len(alike) == 1:
+        return alike[0]
+    try:
+        return classes.index(float(str(label)))
+    except ValueError:
+        return None
 
 
 def positive_class(target: Column, classes: tuple[Label, ...], wanted: Label | None) -> int | None:

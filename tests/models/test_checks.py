@@ -156,7 +156,7 @@ PICKING = nested("Pipeline", steps=[["c", PICKS], ["l", LOGISTIC]])
         ),
         (nested("MultinomialNB"), "negative_features", "/preprocess", "MinMaxScaler"),
         (LOGISTIC | {"threshold": 0.2}, "threshold_unsupported", "/threshold", "has 3"),
-        (nested("SVC", class_weight={"Yes": 2}), "unknown_label", "/params", "'yes'"),
+        (nested("SVC", class_weight={"yess": 2}), "unknown_label", "/params", "'yes'"),
         (nested("SVC", class_weight={"yes": "2"}), "invalid_parameter", "/params", "'2'"),
     ],
 )

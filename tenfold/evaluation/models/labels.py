@@ -1,10 +1,10 @@
 """Parameters that name classes. Estimators are fitted on class codes, so these are translated."""
 
-from contextlib import suppress
 from typing import Any
 
 from tenfold.evaluation.data import Data
 from tenfold.evaluation.models.nesting import Path, is_a
+from tenfold.evaluation.target import find_class
 from tenfold.spec.names import suggestion
 from tenfold.spec.problem import TenfoldError
 
@@ -52,13 +52,7 @@ def _class_weights(sent: dict[str, Any], classes: tuple[Any, ...]) -> dict[int, 
 
 
 def _code(label: Any, classes: tuple[Any, ...], parameter: str) -> int:
-    """A JSON key is a string whatever the label's type, so "1", "1.0" and "true" are read too."""
-    readings = [label, str(label), {"true": True, "false": False}.get(str(label).lower())]
-    for number in (int, float):
-        with suppress(ValueError):
-            readings.append(number(str(label)))
-    for reading in readings:
-        if reading in classes:
-            return classes.index(reading)
+    if (position := find_class(label, classes)) is not None:
+        return position
     hint = suggestion(str(label), [str(each) for each in classes])
     raise TenfoldError("unknown_label", f"{parameter} names {label!r}, which is no class. {hint}")
