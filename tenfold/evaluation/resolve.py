@@ -57,9 +57,10 @@ def resolve(request: JobRequest, table: Any) -> tuple[JobRequest, Data]:
     models = check_models_on(with_names(request.models or default_models(data.task)), evaluated)
     positive = None if data.positive is None else data.classes[data.positive]
     outputs = {each.name: outputs_of(each.spec) for each in candidates_of(models)}
-    labels_only = not all(outputs.values())
-    metrics = request.metrics or default_metrics(evaluated, cv, labels_only=labels_only)
-    _check_size(measure(cv, evaluated), outputs, evaluated)
+    size = measure(cv, evaluated)
+    _check_size(size, outputs, evaluated)
+    can_rank = all(outputs.values()) and size.test_rows > size.count
+    metrics = request.metrics or default_metrics(evaluated, cv, can_rank=can_rank)
     check_metrics(metrics, evaluated, cv, outputs)
     filled = {
         "dataset": request.dataset.model_copy(update={"positive_label": positive}),

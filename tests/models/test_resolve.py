@@ -51,3 +51,9 @@ def test_tuning_dated_rows_at_random_is_a_finding():
 def test_a_metric_that_inner_folds_cannot_give_is_refused_before_any_fit():
     problem = refusal(resolved, tuned({"method": "leave_one_out"}))
     assert (problem.code, problem.errors[0].pointer) == ("metric_needs_pairs", "/models/0/tune/cv")
+
+
+@pytest.mark.parametrize(("test_size", "first"), [(1, "balanced_accuracy"), (2, "roc_auc")])
+def test_default_metrics_suit_the_size_of_the_test_folds(test_size, first):
+    cv = {"method": "time_series", "test_size": test_size}
+    assert resolved(nested("GaussianNB"), cv=cv)[0].metrics[0] == first

@@ -100,11 +100,11 @@ def catalog() -> list[MetricInfo]:
     ]
 
 
-def default_metrics(data: Data, cv: CV, *, labels_only: bool = False) -> list[str]:
-    """`labels_only`: some model gives neither probabilities nor decision scores."""
+def default_metrics(data: Data, cv: CV, *, can_rank: bool = True) -> list[str]:
+    """`can_rank`: every model gives scores, and test folds hold several rows to compare."""
     if data.task == "regression":
         return ["rmse", "mae", "r2"]
-    if len(data.classes) == 2 and not (labels_only or _leaves_one_out(data, cv)):
+    if len(data.classes) == 2 and can_rank and not _leaves_one_out(data, cv):
         return ["roc_auc", "accuracy", "f1"]
     return ["balanced_accuracy", "accuracy", "f1_macro"]
 
