@@ -7,7 +7,7 @@ from sqlalchemy import Connection, func, select
 
 from tenfold.jobs.deployment import Deployment
 from tenfold.jobs.messages import Output, Outputs, Prepared
-from tenfold.jobs.tables import jobs, outputs, results
+from tenfold.jobs.tables import outputs, results
 from tenfold.spec.problem import Problem
 
 
@@ -27,20 +27,24 @@ def outputs_and_errors(deployment: Deployment, job: int) -> tuple[Outputs, dict[
 
 
 def reusable(deployment: Deployment, prepared: Prepared) -> Outputs:
-    """For each model that a finished job has already run on these folds, that job's outputs."""
+    """For each model that another job has already run on these folds, that job's outputs."""
     if not prepared.job.request["cache"] or prepared.job.request["train_scores"]:
         return {}
-    latest = (
-        select(func.max(results.c.job).label("job"), results.c.reuse_key)
-        .join_from(results, jobs)
-        .where(results.c.reuse_key.in_(prepared.reuse_keys), results.c.error.is_(None))
-        .where(jobs.c.outcome.is_not(None))
-        .group_by(results.c.reuse_key)
-        .subquery()
+    # A schedule on unchanged data leaves thousands of jobs with one key; the latest few will do.
+    same_key = select(results.c.job).where(results.c.reuse_key.in_(prepared.reuse_keys))
+    latest = same_key.distinct().order_by(results.c.job.desc()).limit(20 + len(prepared.names))
+    complete = (
+        select(*results.c["reuse_key", "job", "model"])
+        .join(outputs, (outputs.c.job == results.c.job) & (outputs.c.model == results.c.model))
+        .where(
+            results.c.reuse_key.in_(prepared.reuse_keys), results.c.job.in_(latest.correlate(None))
+        )
+        .group_by(*results.c["reuse_key", "job", "model"])
+        .having(func.sum(outputs.c.folds) == prepared.folds)
+        .order_by(results.c.job)
     )
-    same = (results.c.job == latest.c.job) & (results.c.reuse_key == latest.c.reuse_key)
     with deployment.database.reading() as connection:
-        earlier = connection.execute(select(results).join(latest, same)).all()
-        by_job = {job: outputs_of(connection, job) for job in {row.job for row in earlier}}
-    by_key = {row.reuse_key: by_job[row.job][row.model] for row in earlier}
+        earlier = {key: (job, model) for key, job, model in connection.execute(complete)}
+        by_job = {job: outputs_of(connection, job) for job in {job for job, _ in earlier.values()}}
+    by_key = {key: by_job[job][model] for key, (job, model) in earlier.items()}
     return {at: by_key[key] for at, key in enumerate(prepared.reuse_keys) if by_key.get(key)}

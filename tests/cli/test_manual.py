@@ -2,7 +2,6 @@
 
 import re
 import shlex
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -10,14 +9,7 @@ import pytest
 from typer.main import get_command
 
 from tenfold_service.cli import app
-
-ROOT = Path(__file__).parents[2]
-
-
-def blocks(page, language):
-    found = re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.S)
-    assert found
-    return found
+from tests.support.manuals import ROOT, blocks
 
 
 @pytest.fixture

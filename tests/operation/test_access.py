@@ -50,7 +50,14 @@ def test_keys_and_projects(start_service, servers):
     request = as_holder(service, ours).request(noisy_table(), models=[QUICK])
     job = service.run(request)
     job_path, dataset_path = f"/v1/jobs/{job['id']}", f"/v1/datasets/{job['dataset']['id']}"
-    changes = [("DELETE", job_path), ("DELETE", dataset_path), ("POST", f"{job_path}/cancel")]
+    body = {"cron": "@yearly", "job": request}
+    schedule = service.http.post("/v1/schedules", json=body).headers["Location"]
+    changes = [
+        ("DELETE", schedule),
+        ("POST", f"{schedule}/run"),
+        ("POST", f"{job_path}/predictions"),
+    ]
+    changes += [("DELETE", job_path), ("DELETE", dataset_path), ("POST", f"{job_path}/cancel")]
 
     assert as_holder(service, reader).job(job["id"]) == job
     assert service.refusal(request, 403)["code"] == "read_only_key"
@@ -60,7 +67,8 @@ def test_keys_and_projects(start_service, servers):
     parts = ("", "/folds", "/predictions", "/splits", "/diagnostics")
     reads = [("GET", dataset_path), *(("GET", job_path + part) for part in parts)]
     assert {service.http.request(*call).status_code for call in reads + changes} == {404}
-    assert service.items("/v1/jobs") == service.items("/v1/datasets") == []
+    for kind in ("jobs", "datasets", "schedules", "scores"):
+        assert service.items(f"/v1/{kind}") == []
     service.refusal(request, 404)
     assert service.evaluate(noisy_table(), models=[QUICK])["results"][0]["engine"] == "refit"
 

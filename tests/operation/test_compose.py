@@ -5,17 +5,15 @@ import re
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import psycopg
 import pytest
 import yaml
 
 from tests.support.jobs import QUICK, noisy_table
+from tests.support.manuals import ROOT
 from tests.support.servers import Redis, wait_for
 from tests.support.service import TENFOLD, Service
-
-ROOT = Path(__file__).parents[2]
 
 
 @pytest.fixture

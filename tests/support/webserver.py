@@ -11,6 +11,7 @@ class WebServer(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.answers = {}
         self.asked = []
+        self.posted = {}
 
     def put(self, path, body=b"", status=200, **headers):
         """`body` is bytes, or an iterable of them to stream. Returns the URL."""
@@ -30,6 +31,11 @@ class Handler(BaseHTTPRequestHandler):
                 self.send_header(name.replace("_", "-"), str(value))
             self.end_headers()
             self.wfile.writelines(body)
+
+    def do_POST(self):
+        body = self.rfile.read(int(self.headers["content-length"]))
+        self.server.posted.setdefault(self.path, []).append((dict(self.headers), body))
+        self.do_GET()
 
     def log_message(self, *_):
         pass
