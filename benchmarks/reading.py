@@ -1,12 +1,12 @@
-"""Reading a CSV file into a snapshot, against `pandas.read_csv`.
+"""Reading a CSV file, against `pandas.read_csv`.
 
-Our time covers the whole of an upload's reading: hashing, typing, and writing the snapshot to
-disk durably. Each reading has a new process, and its memory is the growth of that process's peak.
+"Reading" ends where pandas does, with a typed table in memory. A "snapshot" also hashes the file
+and writes the table to disk durably. Each run has a new process, the three take turns, and memory
+is the growth of that process's peak.
 """
 
 import shutil
 import tempfile
-import time
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
@@ -16,12 +16,16 @@ import numpy as np
 import pandas as pd
 import psutil
 
+from benchmarks.measuring import duration, print_header, print_row, timed
+from tenfold.datasets.reading.formats import read_file
+from tenfold.datasets.reading.table import typed_table
 from tenfold.datasets.snapshots import snapshot_file
 from tenfold.datasets.store import Store
 from tenfold.settings import Settings
+from tenfold.spec.dataset import ReadOptions
 
 MB = 10**6
-REPEATS = 3
+REPEATS = 5
 BLOCK_ROWS = 100_000
 
 
@@ -60,7 +64,12 @@ def with_pandas(path: Path) -> None:
     pd.read_csv(path)
 
 
-def with_tenfold(path: Path) -> None:
+def into_table(path: Path) -> None:
+    options = ReadOptions()
+    typed_table(read_file(path, options, path.parent, path.stat().st_size), options)
+
+
+def into_snapshot(path: Path) -> None:
     settings = Settings(home=path.with_name("home"), store_url=None)
     snapshot_file(path, path.name, None, Store(settings), settings)
 
@@ -74,44 +83,49 @@ def measured(read, path: Path) -> tuple[float, int]:
             sizes.append(process.memory_info().rss)
 
     (watcher := Thread(target=watch)).start()
-    start = time.perf_counter()
     try:
-        read(path)
-        seconds = time.perf_counter() - start
+        seconds, _ = timed(lambda: read(path))
     finally:
         done.set()
         watcher.join()
     return seconds, max(sizes) - sizes[0]
 
 
-def medians(read, path: Path, repeats: int) -> tuple[float, float]:
-    runs = []
-    for _ in range(repeats):
-        with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-            runs.append(pool.submit(measured, read, path).result())
-        shutil.rmtree(path.with_name("home"), ignore_errors=True)
-    seconds, memory = np.median(runs, axis=0)
-    return seconds, memory
+def in_new_process(read, path: Path) -> tuple[float, int]:
+    shutil.rmtree(path.with_name("home"), ignore_errors=True)
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(measured, read, path).result()
+
+
+def compare(name: str, path: Path, repeats: int) -> None:
+    readers = (with_pandas, into_table, into_snapshot)
+    rounds = [[in_new_process(read, path) for read in readers] for _ in range(repeats)]
+    (theirs, their_memory), (reading, _), (snapshot, memory) = np.median(rounds, axis=0)
+    size = path.stat().st_size
+    print_row(
+        f"{name}, {size // MB:,} MB",
+        f"{reading / theirs:.2f}",
+        f"{snapshot / theirs:.2f}",
+        duration(snapshot / size * 100 * MB),
+        f"{memory / size:.1f}",
+        f"{their_memory / size:.1f}",
+    )
 
 
 def main(small: int = 100 * MB, large: int = 1000 * MB) -> None:
-    print("| CSV | Time / pandas | Peak memory / file | pandas' / file | Time a byte / smaller |")
-    print("|---|---|---|---|---|")
+    print_header(
+        "CSV",
+        "Reading / pandas",
+        "Snapshot / pandas",
+        "Snapshot, per 100 MB",
+        "Peak memory / file",
+        "pandas' / file",
+    )
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "table.csv")
-        for make, sizes in ((numbers, [small]), (digits, [small]), (mixed, [small, large])):
-            frame, paces = make(np.random.default_rng(0)), []
-            for size in sizes:
-                write(frame, path, size)
-                repeats = REPEATS if size == small else 1
-                theirs, their_memory = medians(with_pandas, path, repeats)
-                ours, memory = medians(with_tenfold, path, repeats)
-                paces.append(ours / size)
-                growth = "" if size == small else f"{paces[-1] / paces[0]:.2f}"
-                print(
-                    f"| {make.__name__}, {size // MB:,} MB | {ours / theirs:.2f} "
-                    f"| {memory / size:.1f} | {their_memory / size:.1f} | {growth} |"
-                )
+        for make, size in ((numbers, small), (digits, small), (mixed, small), (mixed, large)):
+            write(make(np.random.default_rng(0)), path, size)
+            compare(make.__name__, path, REPEATS if size == small else 1)
 
 
 if __name__ == "__main__":

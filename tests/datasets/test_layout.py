@@ -201,3 +201,8 @@ def test_a_note_does_not_hide_the_totals_above_it(read):
     content = file_of(*ROWS, "Total,72,12", ",,", "Source: our tills,,")
     assert "line 14: 'Total'" in read.refusal(content).detail
     assert read(content, totals_row="drop") == read(file_of(*ROWS))
+
+
+def test_notes_below_an_empty_row_are_not_data(read):
+    assert read(file_of(*ROWS, ",,", "Source: tills,,", "Draft,,")) == read(file_of(*ROWS))
+    assert read.upload(file_of(*ROWS, "r12,,")).rows == 13

@@ -107,3 +107,18 @@ def test_workers_share_a_job_whose_source_changes_under_them(cluster):
     (stored,) = set(cluster.snapshots()) - before
     assert all(any((cluster.folder / home).rglob(stored.rpartition("/")[2])) for home in "ab")
     assert score(cluster.run(request({"uri": str(path)}))) == expected(new)
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "header_row=1&column_names=a&column_names=b&skip_lines=3&missing=gone&types=b:category",
+        'header_row=1&column_names=["a","b"]&skip_lines=[3]&missing=["gone"]&types={"b":"category"}',
+    ],
+)
+def test_an_upload_takes_lists_repeated_or_as_json(cluster, query):
+    response = cluster.http.post(f"/v1/datasets?{query}", content="x,x\n1,2\nbroken\ngone,3\n")
+    assert response.json()["columns"] == [
+        {"name": "a", "type": "number", "missing": 1},
+        {"name": "b", "type": "category", "missing": 0},
+    ]

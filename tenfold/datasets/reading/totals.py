@@ -24,8 +24,8 @@ NOTES = 10
 
 
 def settle_totals(cells: Cells, choice: str | None) -> None:
-    if choice != "keep" and _telling_column(table := _above_notes(cells)) is not None:
-        cells.columns, cells.places = table.columns, table.places
+    if choice != "keep" and len(cells.columns) > 1:
+        _drop_notes(cells)
     if choice == "drop":
         _drop_last(cells)
         while _telling_column(cells) is not None:  # Such as a total above an average.
@@ -40,13 +40,19 @@ def settle_totals(cells: Cells, choice: str | None) -> None:
         )
 
 
-def _above_notes(cells: Cells) -> Cells:
-    """Without the last rows that have only a first cell, such as "Source: our survey"."""
-    end = rows = len(cells.places.numbers)
-    while end > max(rows - NOTES, 0) and not any(_last(each[:end]) for each in cells.columns[1:]):
+def _drop_notes(cells: Cells) -> None:
+    """Last rows with only a first cell, such as "Source: ours", below totals or an empty row."""
+    lines = cells.places.numbers
+    end = len(lines)
+    while end > max(len(lines) - NOTES, 2) and not any(_last(c[:end]) for c in cells.columns[1:]):
         end -= 1
-    places = Places(cells.places.unit, cells.places.numbers[:end])
-    return replace(cells, columns=[each[:end] for each in cells.columns], places=places)
+    if end == len(lines):
+        return
+    columns = [column[:end] for column in cells.columns]
+    table = replace(cells, columns=columns, places=Places(cells.places.unit, lines[:end]))
+    step, gap = np.diff(lines[end - 2 : end + 1])
+    if gap > step or _telling_column(table) is not None:
+        cells.columns, cells.places = table.columns, table.places
 
 
 def _drop_last(cells: Cells) -> None:

@@ -1,3 +1,4 @@
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -28,6 +29,15 @@ class UploadOptions(ReadOptions):
     skip_lines: list[Annotated[int, Field(ge=1, le=10**9)]] | None = None
     types: list[str] | None = None  # type: ignore[assignment]
     """`column:type`, repeated, or one JSON object."""
+
+    @field_validator("missing", "column_names", "skip_lines", mode="before")
+    @classmethod
+    def _may_be_one_array(cls, values: list[str]) -> Any:
+        """A list is a repeated parameter, or one JSON array."""
+        if len(values) == 1 and values[0].startswith("["):
+            with suppress(ValueError):
+                return from_json(values[0])
+        return values
 
     @field_validator("types")
     @classmethod
