@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test check openapi bench chaos coverage-study findings-study up
+.PHONY: demo test check openapi bench chaos coverage-study findings-study auto-study up
 
 demo: .venv/installed
 	$(BIN)/python examples/demo.py
@@ -35,6 +35,9 @@ coverage-study: .venv/installed-dev
 
 findings-study: .venv/installed-dev
 	$(BIN)/python -m benchmarks.findings_study
+
+auto-study: .venv/installed-dev
+	$(BIN)/python -m benchmarks.auto_tables
 
 up: .env
 	docker compose up --build --detach --wait

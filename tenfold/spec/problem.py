@@ -2,6 +2,8 @@
 
 from http import HTTPStatus
 
+from pydantic import ConfigDict
+
 from tenfold.spec.base import Report
 
 
@@ -12,6 +14,21 @@ class FieldError(Report):
 
 
 class Problem(Report):
+    model_config = ConfigDict(
+        json_schema_extra={
+            "examples": [
+                {
+                    "type": "about:blank",
+                    "title": "Not Found",
+                    "status": 404,
+                    "code": "job_not_found",
+                    "detail": "There is no job 'abc'.",
+                    "errors": [],
+                }
+            ]
+        }
+    )
+
     type: str = "about:blank"
     title: str
     status: int

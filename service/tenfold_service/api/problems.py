@@ -13,6 +13,18 @@ from tenfold.spec.problem import FieldError, Problem, TenfoldError
 
 MEDIA_TYPE = "application/problem+json"
 MOST_FIELD_ERRORS = 20
+MEANINGS = {
+    400: "The body is malformed or cut short",
+    401: "The key is missing, unknown or revoked",
+    403: "This caller may not do that",
+    404: "The project has no such thing",
+    409: "Not in its present state",
+    413: "The body is past a limit",
+    415: "The body is of the wrong kind",
+    422: "The request is refused; `detail` says why",
+    429: "Past the queue's depth or the request rate; see `Retry-After`",
+    503: "The database, broker or store is away; see `Retry-After`",
+}
 HEADERS_BY_STATUS = {
     401: {"WWW-Authenticate": "Bearer"},
     429: {"Retry-After": "1"},
@@ -27,7 +39,7 @@ def problem_response(problem: Problem, headers: Mapping[str, str] | None = None)
 
 def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
     content = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
-    return {each: {"description": HTTPStatus(each).phrase, "content": content} for each in statuses}
+    return {each: {"description": MEANINGS[each], "content": content} for each in statuses}
 
 
 def _pointer(location: Sequence[int | str], body: Any, is_missing: bool) -> str:

@@ -43,7 +43,7 @@ def class_positions(table: Any, name: str, classes: tuple[Label, ...]) -> Ints:
     except (pa.ArrowException, UnicodeDecodeError) as error:
         detail = f"The column {name!r} must hold the target's labels. {error!s:.200}"
         raise TenfoldError("invalid_prediction", detail) from None
-    return np.array(positions, dtype=np.int64)[codes]
+    return np.take(np.array(positions, dtype=np.int64), np.asarray(codes, dtype=np.int64))
 
 
 def class_position(label: Any, classes: tuple[Label, ...], column: str) -> int:

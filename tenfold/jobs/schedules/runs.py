@@ -53,7 +53,8 @@ def run_now(deployment: Deployment, project: str, schedule_id: str) -> str:
 
 
 def _unfinished_job(connection: Connection, schedule: Record) -> str | None:
-    return connection.scalar(UNFINISHED_RUNS.where(schedule_runs.c.schedule == schedule.seq))
+    found = connection.scalar(UNFINISHED_RUNS.where(schedule_runs.c.schedule == schedule.seq))
+    return None if found is None else str(found)
 
 
 def _seq_of(job_id: str) -> Any:
