@@ -89,6 +89,15 @@ def test_errors_that_drift_in_time_widen_it():
     assert width(dated) > 4 * width(undated)
 
 
+def test_time_series_without_a_time_column_takes_the_rows_order_for_time():
+    y, said = np.zeros(2_000), 2 + np.sin(np.arange(2_000) / 40)
+    dated, undated = (
+        scores_of(target_only(y, "regression", **roles), cv_of("time_series"), ["mae"], said)["mae"]
+        for roles in ({"time": np.arange(2_000)}, {})
+    )
+    assert undated.interval == dated.interval
+
+
 def test_predefined_folds_that_differ_in_kind_count_as_that_few_draws():
     site = np.arange(4).repeat(500)
     data, said = noisy(2_000, predefined=site)

@@ -26,6 +26,8 @@ class Design(Layout):
         self.fold_numbers = np.asarray(predictions.folds)
         self.leaves_rows_out = self.leaves_out and data.group is None
         self.folds_may_differ = isinstance(cv, TimeSeries | Predefined)
+        # Without a time column, time_series takes the order of the rows for time.
+        self._time = data.rows if data.time is None and isinstance(cv, TimeSeries) else data.time
         self._emphases: dict[tuple[bool, bool], Floats | None] = {}
 
     @property
@@ -77,7 +79,7 @@ class Design(Layout):
     def cluster_name(self) -> str:
         if self.data.group is not None:
             return "group"
-        return "row" if self.data.time is None else "time_block"
+        return "row" if self._time is None else "time_block"
 
     @cached_property
     def cluster(self) -> Ints | None:
@@ -85,8 +87,8 @@ class Design(Layout):
         rows = self.by_fold.rows
         if self.data.group is not None:
             return without_gaps(self.data.group[rows])[0]
-        if self.data.time is not None:
-            moment, sizes = without_gaps(self.data.time[rows])
+        if self._time is not None:
+            moment, sizes = without_gaps(self._time[rows])
             moments = len(sizes)
             return moment * min(moments, max(_FEWEST_TIME_BLOCKS, int(moments**0.5))) // moments
         return without_gaps(rows)[0] if self.overlaps else None
