@@ -45,10 +45,12 @@ def finish(
     ]
     best = next((c for c in job.candidates if summary.ranks.get(c.name) == 1), None)
     uses_auto = any(model.preprocess == "auto" and not model.external for model in request.models)
+    of_target = {"columns": [request.dataset.target]}
+    of_scores = [finding.model_copy(update=of_target) for finding in summary.findings]
     outcome = Outcome(
         results=results,
         comparisons=summary.comparisons,
-        findings=[*job_findings(job, results), *summary.findings],
+        findings=[*job_findings(job, results), *of_scores],
         classes=list(job.data.classes) or None,
         preprocessing=describe(job.data) if uses_auto else [],
         final_test=job.final_test and best and _final_test(job, job.final_test, best),
