@@ -34,8 +34,8 @@ def custom_metric(
         actual, output = _arguments(sample, needs)
         scores = np.full(truth.count, np.nan)
         spans = truth.spans()
-        scored = metric.large_enough(truth) if metric.ranks else truth.total > 0
-        if metric.requires == "two_targets":
+        scored = truth.total > 0
+        if traits.get("requires") == "two_targets":
             scored &= truth.sizes > 1
         for fold in np.flatnonzero(scored):
             span = spans[fold]
@@ -47,16 +47,15 @@ def custom_metric(
         return scores
 
     traits.setdefault("undefined_when", "its function gives no finite number")
-    metric = Metric(
+    return Metric(
         task=task,
         description=description,
         compute=compute,
         greater_is_better=greater_is_better,
         needs=needs,
-        model_may_undefine=not traits.get("ranks"),
+        model_may_undefine=True,
         **traits,
     )
-    return metric
 
 
 def _arguments(sample: Sample, needs: Needs) -> tuple[Any, Any]:
