@@ -54,7 +54,7 @@ def _history_page(deployment: Deployment, viewer: Viewer, filters: HistoryFilter
 async def show_history(
     service: TheService, viewer: TheViewer, filters: Annotated[HistoryFilters, Query()]
 ) -> Response:
-    return await service.reads(_history_page, service.deployment, viewer, filters)
+    return await service.lists(_history_page, service.deployment, viewer, filters)
 
 
 def _history(deployment: Deployment, project: str, filters: PlotFilters) -> bytes:

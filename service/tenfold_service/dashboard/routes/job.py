@@ -61,7 +61,7 @@ def _folds_page(deployment: Deployment, viewer: Viewer, job: Job, filters: FoldF
 async def show_folds(
     service: TheService, viewer: TheViewer, job: TheJob, filters: Annotated[FoldFilters, Query()]
 ) -> Response:
-    return await service.reads(_folds_page, service.deployment, viewer, job, filters)
+    return await service.lists(_folds_page, service.deployment, viewer, job, filters)
 
 
 @router.get("/setup")

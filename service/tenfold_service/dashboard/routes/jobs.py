@@ -78,4 +78,4 @@ def _jobs_page(deployment: Deployment, viewer: Viewer, filters: JobFilters) -> R
 async def show_jobs(
     service: TheService, viewer: TheViewer, filters: Annotated[JobFilters, Query()]
 ) -> Response:
-    return await service.reads(_jobs_page, service.deployment, viewer, filters)
+    return await service.lists(_jobs_page, service.deployment, viewer, filters)

@@ -43,7 +43,7 @@ def _form_page(
 
 @router.get("")
 async def show_form(service: TheService, viewer: TheEditor, dataset_id: str) -> Response:
-    return await service.reads(_form_page, service.deployment, viewer, dataset_id, QueryParams())
+    return await service.lists(_form_page, service.deployment, viewer, dataset_id, QueryParams())
 
 
 @router.post("")

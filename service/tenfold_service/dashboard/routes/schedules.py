@@ -22,7 +22,7 @@ TheFilters = Annotated[ScheduleFilters, Query()]
 
 @router.get("")
 async def show_schedules(service: TheService, viewer: TheViewer, filters: TheFilters) -> Response:
-    found = await service.reads(
+    found = await service.lists(
         records.list_schedules,
         service.deployment,
         viewer.project,

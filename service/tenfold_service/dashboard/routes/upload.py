@@ -18,7 +18,7 @@ RECENT_DATASETS = 8
 
 @router.get("/new")
 async def show_upload(service: TheService, viewer: TheEditor) -> Response:
-    recent = await service.reads(
+    recent = await service.lists(
         list_datasets, service.deployment, viewer.project, RECENT_DATASETS, None
     )
     limit = service.deployment.settings.max_dataset_bytes
