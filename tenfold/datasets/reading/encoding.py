@@ -13,7 +13,7 @@ from tenfold.spec.problem import TenfoldError
 
 # What spreadsheets save. Given rarer ones too, chardet takes the "ün" of München for Big5.
 ENCODINGS = (
-    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
     *("cp932", "cp1250", "cp1252", "cp1254"),
 )
 # In these, letters outside ASCII come in runs. In Latin scripts they mostly stand alone.
@@ -27,14 +27,14 @@ FORMATS = "CSV, TSV, JSON Lines, Parquet, Arrow or xlsx"
 def encoding_of(path: Path, stated: str | None) -> str:
     if stated:
         return codecs.lookup(stated).name
-    sample = _telling_bytes(path)
+    if not (sample := _telling_bytes(path)).strip():
+        return "utf-8"  # All ASCII, which Arrow then reads without transcoding it.
     runs = [len(run) for run in re.findall(rb"[\x80-\xff]+", sample)]
     in_runs = sum(runs) > 2 * runs.count(1)
     guesses = chardet.detect_all(
         sample,
         ignore_threshold=True,
         include_encodings=ENCODINGS + (OTHER_SCRIPTS if in_runs else ()),
-        prefer_superset=True,
         compat_names=False,
     )
     found = max(guesses, key=lambda each: each["confidence"] * ODDS.get(each["encoding"] or "", 1))

@@ -128,7 +128,7 @@ def _parsed(
             arrow_csv.ReadOptions(
                 skip_rows=header.last_line,
                 column_names=list(types),
-                encoding="utf8" if file.encoding in ("ascii", "utf-8-sig") else file.encoding,
+                encoding="utf8" if file.encoding == "utf-8-sig" else file.encoding,
                 block_size=max(1 << 20, width << 12),
             ),
             arrow_csv.ParseOptions(
