@@ -42,6 +42,11 @@ class UnitResult:
     failures: dict[int, Failure] = field(default_factory=dict)
 
 
+def _encodable(said: str) -> str:
+    """An estimator's words may hold a lone surrogate, which no store or response can."""
+    return said.encode(errors="backslashreplace").decode()
+
+
 def _score_table(work: Work, predictions: Predictions) -> Floats:
     scores = score_folds(work.metrics, predictions, work.data)
     return np.column_stack([scores[metric] for metric in work.metrics])
@@ -56,7 +61,7 @@ def _merged(work: Work, batches: list[Batch], train_scores: list[Floats]) -> Sco
         test=Predictions.joined([batch.test for batch in batches]),
         fit_seconds=np.concatenate([batch.fit_seconds for batch in batches])[order],
         chosen_params=[chosen[at] for at in order] if chosen else None,
-        warnings=list(warnings)[:MOST_WARNINGS],
+        warnings=[_encodable(each) for each in warnings][:MOST_WARNINGS],
     )
     on_train = np.concatenate(train_scores)[order] if train_scores else None
     return Scored(whole, _score_table(work, whole.test), on_train)
@@ -77,7 +82,7 @@ def run_unit(
     for answer in engine.run(work, candidates, folds):
         model = answer.candidate.index
         if isinstance(answer, Failure):
-            result.failures.setdefault(model, answer)
+            result.failures.setdefault(model, replace(answer, message=_encodable(answer.message)))
             latest_fold.pop(model, None)
         elif model in latest_fold:
             # Training predictions are scored at once: kept, they would outgrow the table.

@@ -78,6 +78,7 @@ class Finding(Report):
         "selection_bias",
         "inner_split_ignores_groups",
         "heavy_tailed_errors",
+        "checks_failed",
     ]
     message: str
     columns: list[str] = []

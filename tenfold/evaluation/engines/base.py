@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import ClassVar
 
 from tenfold.evaluation.arrays import Floats, Ints
 from tenfold.evaluation.candidates import Candidate
@@ -64,7 +63,7 @@ class Failure:
 class Engine(ABC):
     """Returns what refitting on each training fold would return, or declines the fold."""
 
-    name: ClassVar[str]
+    name: str
 
     @abstractmethod
     def plan(self, work: Work, candidates: Sequence[Candidate]) -> list[Bundle]:

@@ -2,16 +2,38 @@
 
 from collections.abc import Iterator, Sequence
 
+from tenfold.evaluation.arrays import Ints
 from tenfold.evaluation.candidates import Candidate
-from tenfold.evaluation.engines.base import Bundle, Engine, Work
+from tenfold.evaluation.engines.base import Batch, Bundle, Engine, Failure, Work
 from tenfold.evaluation.engines.bayes.engine import BayesEngine
 from tenfold.evaluation.engines.linear.engine import LinearEngine
 from tenfold.evaluation.engines.neighbours.engine import NeighboursEngine
 from tenfold.evaluation.engines.prefixes import PrefixEngine
 from tenfold.evaluation.engines.refit import RefitEngine
 from tenfold.evaluation.engines.tuning import TuningEngine
+from tenfold.evaluation.faults import dispensable
 
-UNTUNED = (LinearEngine(), BayesEngine(), NeighboursEngine(), PrefixEngine(), RefitEngine())
+
+class _Dispensable(Engine):
+    """An engine that only saves time: where it raises, its models or folds are refitted."""
+
+    def __init__(self, engine: Engine) -> None:
+        self.name, self._engine = engine.name, engine
+
+    def plan(self, work: Work, candidates: Sequence[Candidate]) -> list[Bundle]:
+        with dispensable(f"The {self.name} engine"):
+            return self._engine.plan(work, candidates)
+        return []
+
+    def run(
+        self, work: Work, candidates: Sequence[Candidate], folds: Ints
+    ) -> Iterator[Batch | Failure]:
+        with dispensable(f"The {self.name} engine"):
+            yield from self._engine.run(work, candidates, folds)
+
+
+_FAST = (LinearEngine(), BayesEngine(), NeighboursEngine(), PrefixEngine())
+UNTUNED = (*map(_Dispensable, _FAST), RefitEngine())
 ENGINES: tuple[Engine, ...] = (TuningEngine(UNTUNED), *UNTUNED)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from tenfold.evaluation.data import Column
+from tenfold.evaluation.faults import dispensable
 from tenfold.evaluation.findings import data_findings
 from tenfold.evaluation.models.checks import model_findings
 from tenfold.evaluation.roles import role_columns
@@ -30,11 +31,7 @@ def job_findings(job: OpenedJob, results: list[Result]) -> Iterator[Finding]:
             "means that the value is missing, list it in read.missing.",
             columns=[request.dataset.target],
         )
-    in_use = role_columns(request).union(column.name for column in data.features)
-    others = [Column.of(table, n).take(data.rows) for n in table.column_names if n not in in_use]
-    named = request.dataset.model_dump(include={"target", "time"})
-    yield from data_findings(data, request.cv, job.folds, others, **named)
-    yield from model_findings([model for model in request.models if not model.external], data)
+    yield from _checked(job)
 
     stalled = [r.model for r in results if any("ConvergenceWarning" in w for w in r.warnings)]
     if stalled:
@@ -50,3 +47,18 @@ def job_findings(job: OpenedJob, results: list[Result]) -> Iterator[Finding]:
             message=f"The best of {scored} models was picked on the folds that scored it, so its "
             "score is optimistic. To report it, use tune, or set cv.final_test_size.",
         )
+
+
+def _checked(job: OpenedJob) -> list[Finding]:
+    request, data, table = job.request, job.data, job.table
+    with dispensable("Checking the data and the models"):
+        used = role_columns(request).union(column.name for column in data.features)
+        others = [Column.of(table, n).take(data.rows) for n in table.column_names if n not in used]
+        named = request.dataset.model_dump(include={"target", "time"})
+        found = data_findings(data, request.cv, job.folds, others, **named)
+        return found + model_findings(request.models, data)
+    message = (
+        "The checks for leaks, ids, copies and groups could not run, so look for those yourself. "
+        "The scores are not affected, and the worker's log has the cause."
+    )
+    return [Finding(code="checks_failed", message=message)]

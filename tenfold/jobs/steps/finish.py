@@ -43,7 +43,6 @@ def finish(
         _result(candidate, summary, outputs.get(candidate.index, []), errors.get(candidate.index))
         for candidate in job.candidates
     ]
-    best = next((c for c in job.candidates if summary.ranks.get(c.name) == 1), None)
     uses_auto = any(model.preprocess == "auto" and not model.external for model in request.models)
     of_target = {"columns": [request.dataset.target]}
     of_scores = [finding.model_copy(update=of_target) for finding in summary.findings]
@@ -53,8 +52,10 @@ def finish(
         findings=[*job_findings(job, results), *of_scores],
         classes=list(job.data.classes) or None,
         preprocessing=describe(job.data) if uses_auto else [],
-        final_test=job.final_test and best and _final_test(job, job.final_test, best),
     )
+    if job.final_test and outcome.best:
+        best = job.candidates[outcome.results.index(outcome.best)]
+        outcome.final_test = _final_test(job, job.final_test, best)
     workspace.close(order.job)
     return outcome
 
