@@ -71,7 +71,9 @@ def check_target(target: Column, task: Task) -> None:
 
 def classes_of(target: Column) -> tuple[Label, ...]:
     values = target.levels.tolist()
-    if all(isinstance(value, float) and value.is_integer() for value in values):
+    if all(
+        isinstance(value, float) and value.is_integer() and abs(value) < 2**63 for value in values
+    ):
         return tuple(int(value) for value in values)
     return tuple(values)
 

@@ -1,10 +1,13 @@
 """The defaults and refusals that depend on the models, the method and the data together."""
 
 import numpy as np
+import pyarrow as pa
 import pytest
 
+from tenfold.evaluation.data import Column
 from tenfold.evaluation.models.checks import model_findings
 from tenfold.evaluation.resolve import resolve
+from tenfold.evaluation.target import classes_of
 from tenfold.spec.request import JobRequest
 from tests.models.harness import nested, refusal
 from tests.support.tables import frame_of, table_of
@@ -57,3 +60,9 @@ def test_a_metric_that_inner_folds_cannot_give_is_refused_before_any_fit():
 def test_default_metrics_suit_the_size_of_the_test_folds(test_size, first):
     cv = {"method": "time_series", "test_size": test_size}
     assert resolved(nested("GaussianNB"), cv=cv)[0].metrics[0] == first
+
+
+@pytest.mark.parametrize(("label", "kind"), [(1e18, pa.int64()), (1e19, pa.float64())])
+def test_whole_labels_stay_floats_past_the_largest_integer(label, kind):
+    target = Column.of(table_of(frame_of(np.zeros((2, 1)), [0, label])), "y")
+    assert pa.array(classes_of(target)).type == kind
