@@ -14,6 +14,7 @@ from tenfold.evaluation.models.catalog import library_versions
 from tenfold.evaluation.resolve import resolve
 from tenfold.evaluation.splitters import make_folds, pack_folds, set_aside
 from tenfold.jobs.files import write_folds
+from tenfold.jobs.gates.rules import check_rules
 from tenfold.jobs.lanes import EXTERNAL, REUSE, Lane
 from tenfold.jobs.messages import JobRef, Order, Outputs, Prepared
 from tenfold.jobs.opened import FINAL_TEST_FILE, FOLDS_FILE, OpenedJob
@@ -32,6 +33,7 @@ def prepare(workspace: Workspace, ref: JobRef) -> Prepared:
     store = workspace.store
     submitted = OpenedJob(ref, store)
     request, all_data = resolve(submitted.request, submitted.table)
+    check_rules(request)
 
     job = workspace.open(replace(ref, request=request.to_json()))
     job.table, job.all_data = submitted.table, all_data

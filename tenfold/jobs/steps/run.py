@@ -3,6 +3,7 @@
 from collections import defaultdict
 from dataclasses import replace
 from typing import Any
+from uuid import uuid4
 
 import numpy as np
 from pydantic_core import to_json
@@ -37,7 +38,8 @@ def run(workspace: Workspace, order: Order) -> Ran:
     )
     scored = [result.scored[model] for model in sorted(result.scored)]
     batches = [each.batch for each in scored]
-    file = order.job.file(f"predictions-{order.unit}-{order.attempt}.arrow")
+    # Unit numbers repeat after a restore, and a cache would serve the earlier file.
+    file = order.job.file(f"predictions-{uuid4().hex}.arrow")
     if batches:
         write_batches(job.store, file, batches)
     remaining = lane.cut(result.reached)[1]
