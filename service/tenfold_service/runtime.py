@@ -2,7 +2,7 @@
 
 import signal
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from threading import Event
 from time import sleep
@@ -57,6 +57,8 @@ def running(
         (migrate if migrating else require_current)(deployment.database)
         if deployment.database.is_embedded:
             forget_workers(deployment.database)
+        with suppress(TenfoldError):  # Jobs are accepted while the store is away.
+            deployment.store.create()
         api = None
         if address:
             # Imported here, so that a worker's own process never loads the numerical libraries.

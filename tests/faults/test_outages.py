@@ -67,13 +67,13 @@ def test_the_store_goes_away(fragile):
     trial = Trial(fragile).midway()
     store = fragile.settings["home"] / "store"
     away = store.rename(store.with_name("away"))
-    store.touch()  # Where the folder was, nothing can be written.
+    store.mkdir()  # What an unmounted volume leaves.
     try:
         response = fragile.http.post("/v1/datasets?filename=a.csv", content="a,b\n1,2\n3,4\n")
         assert (response.status_code, response.json()["code"]) == (503, "store_unavailable")
         wait_for(lambda: any(e["job_id"] == trial.id for e in fragile.events("unit_interrupted")))
     finally:
-        store.unlink()
+        store.rmdir()
         away.rename(store)
     trial.check()
 

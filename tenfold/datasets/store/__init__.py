@@ -29,6 +29,10 @@ class Store:
         else:
             raise unavailable("it is neither a folder nor an s3:// URL")
 
+    def create(self) -> None:
+        with reporting_faults():
+            self._files.create()
+
     @contextmanager
     def writing(self, key: str) -> Iterator[Path]:
         """A path to write. On a clean exit the file is published, whole and durably."""

@@ -25,6 +25,10 @@ class Bucket:
         self._cache_bytes = cache_bytes
         self._unmeasured_bytes = cache_bytes
 
+    def create(self) -> None:
+        """Only the cache: the bucket is the operator's to make."""
+        self._cache.create()
+
     @contextmanager
     def writing(self, key: str) -> Iterator[Path]:
         with self._caching(key) as draft:
@@ -52,6 +56,7 @@ class Bucket:
 
     @contextmanager
     def _caching(self, key: str) -> Iterator[Path]:
+        self.create()
         with self._cache.writing(key) as draft:
             yield draft
             draft.touch()  # A slow upload must not count as idle time.

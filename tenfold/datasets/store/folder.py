@@ -16,10 +16,19 @@ ABANDONED_AFTER_SECONDS = 24 * 3600
 class Folder:
     def __init__(self, root: Path) -> None:
         self.root = root
+        self._has_existed = False
+
+    def create(self) -> None:
+        self._drafts.mkdir(parents=True, exist_ok=True)
+        self._has_existed = True
 
     @contextmanager
     def writing(self, key: str) -> Iterator[Path]:
-        self._drafts.mkdir(parents=True, exist_ok=True)
+        if not self._has_existed:
+            self.create()
+        elif not self._drafts.is_dir():
+            # Made anew where a volume was, it would hold files that vanish when that comes back.
+            raise OSError("its folder has gone (to go on without its files, restart Tenfold)")
         draft, path = self._drafts / uuid4().hex, self.root / key
         try:
             yield draft
@@ -33,6 +42,7 @@ class Folder:
     def local(self, key: str) -> Path:
         path = self.root / key
         path.stat()
+        self._has_existed = True
         return path
 
     def exists(self, key: str) -> bool:
