@@ -1,6 +1,7 @@
 """The service under load: fairness, polls, long polls, a large upload, and many stored jobs."""
 
 import asyncio
+import io
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from time import perf_counter, sleep
@@ -72,7 +73,9 @@ def under_load(service, upload):
     figures = {"A 5-fold job behind 100,000 short folds, worst of 5": duration(behind)}
     figures["200 polls a second with both cores busy, p99"] = p99(service, large)
     with ThreadPoolExecutor() as pool:
-        uploading = pool.submit(service.http.post, "/v1/datasets?filename=t.csv", content=upload)
+        uploading = pool.submit(
+            service.http.post, "/v1/datasets?filename=t.csv", content=io.BytesIO(upload)
+        )
         figures["The same during a 100 MB upload"] = p99(service, large)
         uploading.result().raise_for_status()
     assert service.job(large)["status"] == "running", "the load ended before the measurement"

@@ -44,7 +44,9 @@ class Column:
         values = self.arrow
         if self.type == "datetime":
             values = pc.divide(values.cast(pa.int64()).cast(pa.float64(), safe=False), 1e6)
-        numbers: Floats = values.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+        elif values.type != pa.float64():
+            values = values.cast(pa.float64(), safe=False)
+        numbers: Floats = values.to_numpy(zero_copy_only=False)
         return numbers
 
     @cached_property

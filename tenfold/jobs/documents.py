@@ -43,12 +43,14 @@ class Document:
 
 def _document(job: Record) -> Document:
     finished = job.status not in UNFINISHED
+    waiting_for = job.waiting_for if finished or job.slots else NO_WORKER
+    eta_seconds = None if waiting_for else job.eta_seconds
     dataset = {"id": job.dataset_id, "name": job.name, "sha256": job.sha256, "rows": job.rows}
     state = {
         "id": job.id,
         "status": job.status,
-        "waiting_for": job.waiting_for if finished or job.slots else NO_WORKER,
-        "progress": {"done": job.done, "total": job.total, "eta_seconds": job.eta_seconds},
+        "waiting_for": waiting_for,
+        "progress": {"done": job.done, "total": job.total, "eta_seconds": eta_seconds},
         "request": job.request,
         "dataset": job.dataset and dataset,
         "versions": job.versions,
@@ -73,15 +75,19 @@ def still_running(deployment: Deployment, job_ids: Collection[str]) -> set[str]:
 
 def with_labels(
     query: Select[*tuple[Any, ...]], job: Any, wanted: Sequence[str]
-) -> Select[*tuple[Any, ...]]:
-    """Keep the rows whose `job` has every one of these `key:value` labels."""
+) -> tuple[Select[*tuple[Any, ...]], Any]:
+    """Keeps the rows whose `job` has every one of these `key:value` labels.
+
+    Also gives the job's column to sort by: a label's own copy leads the planner to its index.
+    """
     for label in wanted:
         key, colon, value = label.partition(":")
         if not colon:
             raise TenfoldError("invalid_label", f"Write the label {label!r} as key:value.")
         has = labels.alias()
         query = query.join(has, (has.c.job == job) & (has.c.key == key) & (has.c.value == value))
-    return query
+        job = has.c.job
+    return query, job
 
 
 def list_jobs(
@@ -92,11 +98,11 @@ def list_jobs(
     limit: int,
     cursor: str | None,
 ) -> tuple[list[Document], str | None]:
-    query = with_labels(DOCUMENTS.where(jobs.c.project == project), jobs.c.seq, wanted_labels)
+    query, seq = with_labels(DOCUMENTS.where(jobs.c.project == project), jobs.c.seq, wanted_labels)
     if status is not None:
         query = query.where(jobs.c.status == status)
     with deployment.database.reading() as connection:
-        rows, next_cursor = page(connection, query, [jobs.c.seq], limit, cursor)
+        rows, next_cursor = page(connection, query, [seq], limit, cursor)
     return [_document(row) for row in rows], next_cursor
 
 

@@ -73,7 +73,7 @@ def record_scores(connection: Connection, job: Record, outcome: Outcome) -> None
 
 
 def _matching(project: str, wanted: ScoreFilter) -> Select[*tuple[Any, ...]]:
-    query = with_labels(ITEMS.where(history.c.project == project), history.c.job, wanted.label)
+    query, _ = with_labels(ITEMS.where(history.c.project == project), history.c.job, wanted.label)
     if wanted.model is not None:
         query = query.where(scores.c.model == wanted.model)
     if wanted.metric is not None:

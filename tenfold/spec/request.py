@@ -37,6 +37,13 @@ WebhookOrUrl = Annotated[
 ]
 
 
+def _tuned_by_time(model: Any) -> Any:
+    match model:
+        case {"tune": {"cv": dict() as cv} as tune}:
+            return {**model, "tune": {**tune, "cv": for_dated_rows(cv)}}
+    return model
+
+
 class JobRequest(Spec):
     model_config = ConfigDict(
         json_schema_extra={
@@ -75,7 +82,9 @@ class JobRequest(Spec):
     def _dated_rows_split_by_time(cls, request: Any) -> Any:
         match request:
             case {"dataset": {"time": str()} | DatasetRef(time=str())}:
-                return {**request, "cv": for_dated_rows(request.get("cv") or {})}
+                request = {**request, "cv": for_dated_rows(request.get("cv") or {})}
+                if isinstance(models := request.get("models"), list):
+                    request["models"] = list(map(_tuned_by_time, models))
         return request
 
     @property

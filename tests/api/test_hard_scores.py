@@ -171,7 +171,7 @@ def test_rows_without_a_target_are_dropped_and_reported(service):
 
 
 def test_a_class_that_may_mean_missing_is_reported(service):
-    table = pd.DataFrame({"x": np.arange(30), "y": ["yes", "no", "NA"] * 10})
+    table = pd.DataFrame({"x": np.arange(30), "y": ["red", "blue", "NA"] * 10})
     job = service.evaluate(table, models=one("DummyClassifier"))
     assert codes(job)["missing_as_class"]["columns"] == ["y"]
 
@@ -200,3 +200,10 @@ def test_groups_and_time_keep_their_sides(service):
     splits = service.table(service.run({"dataset": source, "models": one("Ridge")}), "splits")
     dates = splits.assign(date=economics.date.to_numpy()[splits.row]).groupby(["role", "fold"]).date
     assert (dates.max()["train"] < dates.min()["test"]).tolist() == [True] * 5
+
+
+def test_inner_splits_of_dated_rows_default_to_time(service):
+    table = pd.DataFrame({"year": np.arange(60), "x": np.arange(60) % 7, "y": np.arange(60) / 3})
+    tune = {"grid": {"alpha": [1, 10]}, "cv": {"n_splits": 3}}
+    job = service.evaluate(table, roles={"time": "year"}, models=one("Ridge", tune=tune))
+    assert job["request"]["models"][0]["tune"]["cv"]["method"] == "time_series"

@@ -64,7 +64,10 @@ class Sample:
     def values(self) -> Floats:
         values = np.empty((len(self.columns), len(self.rows)))
         for line, column in zip(values, self.columns, strict=True):
-            line[:] = comparable(column.take(self.rows))
+            if self.is_complete:
+                line[:] = comparable(column)[self.rows]
+            else:
+                line[:] = comparable(column.take(self.rows))
         return values
 
     @cached_property

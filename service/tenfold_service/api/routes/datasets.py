@@ -92,7 +92,7 @@ async def list_datasets(
     service: TheService, project: Project, query: Annotated[Paging, Query()]
 ) -> Page[Dataset]:
     """Uploads, and the snapshots that jobs took of other sources. Newest first."""
-    return await service.reads(
+    return await service.lists(
         datasets.list_datasets, service.deployment, project, query.limit, query.cursor
     )
 
