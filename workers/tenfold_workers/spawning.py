@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import sys
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from multiprocessing import forkserver
@@ -24,14 +25,24 @@ ENVIRONMENT = {
 CONTEXT: Any = multiprocessing.get_context("forkserver" if sys.platform == "linux" else "spawn")
 
 
+def _start_fork_server() -> None:
+    CONTEXT.set_forkserver_preload([LOOP, *COMMON_MODELS])
+    usual = tempfile.gettempdir()
+    # Its socket goes in the temporary folder, and a socket's path holds only 107 bytes.
+    tempfile.tempdir = usual if len(os.fsencode(usual)) < 64 else "/tmp"
+    try:
+        forkserver.ensure_running()
+    finally:
+        tempfile.tempdir = usual
+
+
 @contextmanager
 def spawning() -> Iterator[None]:
     """Loads the fit processes' libraries on another core while this process starts."""
     for name, value in ENVIRONMENT.items():
         os.environ.setdefault(name, value)
     if CONTEXT.get_start_method() == "forkserver":
-        CONTEXT.set_forkserver_preload([LOOP, *COMMON_MODELS])
-        forkserver.ensure_running()
+        _start_fork_server()
     try:
         yield
     finally:
