@@ -47,7 +47,7 @@ def credit():
 
 def diamonds():
     table = rdataset("ggplot2", "diamonds")
-    return table.drop(columns="price"), table["price"]
+    return table.drop(columns="price").rename(columns={"y": "width"}), table["price"]
 
 
 def as_auto():

@@ -15,6 +15,7 @@ from tenfold.evaluation.predictions import Predictions
 from tenfold.evaluation.splitters import pack_folds, unpack_folds
 
 # One record batch of one row for each model, so that a model is read without touching the others.
+# An empty list is an output that the model lacks or, for `rows`, the same as the first model's.
 PREDICTIONS = pa.schema(
     {
         "folds": pa.large_list(pa.int64()),
@@ -42,9 +43,11 @@ def read_folds(store: Store, key: str) -> Folds:
         return unpack_folds(dict(arrays))
 
 
-def _record(batch: Batch) -> Any:
+def _record(batch: Batch, first: Batch) -> Any:
     test = batch.test
     arrays = vars(test) | {"fit_seconds": batch.fit_seconds}
+    if batch is not first and np.array_equal(test.rows, first.test.rows):
+        del arrays["rows"]
     arrays["numbers" if test.predicted.dtype.kind == "f" else "classes"] = test.predicted
     cells = []
     for field in list(PREDICTIONS)[:-1]:
@@ -59,7 +62,7 @@ def write_batches(store: Store, key: str, batches: Sequence[Batch]) -> None:
     schema = PREDICTIONS.with_metadata({"models": json.dumps([b.candidate.index for b in batches])})
     with store.writing(key) as path, pa.ipc.new_file(str(path), schema) as writer:
         for batch in batches:
-            writer.write_batch(_record(batch))
+            writer.write_batch(_record(batch, batches[0]))
 
 
 def _open(store: Store, key: str) -> Any:
@@ -76,7 +79,9 @@ def read_batch(store: Store, key: str, model: int, candidate: Candidate) -> Batc
     with _open(store, key) as file:
         reader = pa.ipc.open_file(file)
         record = reader.get_batch(json.loads(reader.schema.metadata[b"models"]).index(model))
-    held = {name: record[name].values.to_numpy() for name in PREDICTIONS.names[:-1]}
+        held = {name: record[name].values.to_numpy() for name in PREDICTIONS.names[:-1]}
+        if not len(held["rows"]):
+            held["rows"] = reader.get_batch(0)["rows"].values.to_numpy()
     n_rows = len(held["rows"])
 
     def scores(flat: Any) -> Any:
