@@ -2,6 +2,7 @@
 
 import sys
 from functools import partial
+from statistics import median
 
 import numpy as np
 from cvmatrix import CVMatrix
@@ -52,13 +53,15 @@ def compare(workload, services, repeats):
     if "cvmatrix" in seconds:
         shown += f"; `cvmatrix` {duration(seconds['cvmatrix'])}"
     ratios = (f"{duration(seconds[name])}, {peer / seconds[name]:.3g}x" for name in services)
-    print_row(workload.title, job["results"][0]["engine"], shown, *ratios, workload.target)
+    ends = [each for each in service.events("unit_ended") if each["kind"] == "finish"]
+    finishing = duration(median(each["seconds"] for each in ends[-repeats:]))
+    print_row(workload.title, shown, *ratios, workload.target, finishing)
 
 
 def main(words=(), repeats=3):
     """Times the workloads whose titles hold any of these words."""
     with set_ups() as services:
-        print_header("Job", "Engine", "scikit-learn", *services, "Target")
+        print_header("Job", "scikit-learn", *services, "Target", "Last step")
         for workload in WORKLOADS:
             if not words or any(word in workload.title for word in words):
                 compare(workload, services, repeats)

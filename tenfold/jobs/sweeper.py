@@ -3,7 +3,7 @@
 from contextlib import suppress
 from datetime import timedelta
 
-from sqlalchemy import case, delete, func, select, update
+from sqlalchemy import Double, bindparam, case, delete, func, select, update
 
 from tenfold.jobs.columns import Clock, now
 from tenfold.jobs.datasets import delete_dataset, free_unused
@@ -16,6 +16,17 @@ from tenfold.jobs.tables import datasets, jobs, trash, units, workers
 from tenfold.spec.problem import TenfoldError
 
 OVERDUE = units.c.due < Clock()
+RESENT_PER_SLOT = 16
+_others = units.alias()
+_running = select(_others).where(_others.c.state == "running")
+_worker_idles = _running.with_only_columns(func.count()).scalar_subquery() < LIVE_SLOTS
+_overtaken = units.c.id < _running.with_only_columns(func.max(_others.c.id)).scalar_subquery()
+_patience = case((_worker_idles, 0.5), (_overtaken, bindparam("lease", type_=Double)))
+MAYBE_LOST = (
+    select(units.c.id, LIVE_SLOTS.label("slots"))
+    .where(units.c.state == "queued", units.c.due < Clock() - _patience)
+    .order_by(units.c.due)
+)
 
 
 def sweep(deployment: Deployment) -> None:
@@ -51,19 +62,13 @@ def _resend_messages(deployment: Deployment) -> None:
 
     One that merely waits its turn is left alone, or a long queue would fill the broker with copies.
     """
-    others = units.alias()
-    running = select(others).where(others.c.state == "running")
-    has_idle_worker = running.with_only_columns(func.count()).scalar_subquery() < LIVE_SLOTS
-    overtaken = units.c.id < running.with_only_columns(func.max(others.c.id)).scalar_subquery()
-    patience = case((has_idle_worker, 0.5), (overtaken, deployment.settings.lease_seconds))
-    stale = (units.c.state == "queued") & (units.c.due < Clock() - patience)
     with deployment.database.reading() as connection:
-        slots = connection.execute(select(LIVE_SLOTS)).scalar_one()
-        oldest = select(units.c.id).where(stale).order_by(units.c.due).limit(16 * slots)
-        if connection.execute(oldest).first() is None:
+        waits = {"lease": deployment.settings.lease_seconds}
+        if (found := connection.execute(MAYBE_LOST.limit(1), waits).first()) is None:
             return
     with deployment.changing() as connection:
-        free = list(connection.scalars(oldest.with_for_update(skip_locked=True)))
+        oldest = MAYBE_LOST.limit(RESENT_PER_SLOT * found.slots).with_for_update(skip_locked=True)
+        free = list(connection.scalars(oldest, waits))
         connection.execute(update(units).where(units.c.id.in_(free)).values(due=Clock()))
         for unit in free:
             announce(connection, unit)

@@ -15,6 +15,8 @@ CONFIRMED_ROWS = 20_000
 FEWEST_SCREENED = 200
 MOST_CELLS = 1_000_000
 MISSING = np.inf
+# Up to here, converting a whole column costs less than asking Arrow for some of its rows.
+CONVERTED_WHOLE_ROWS = 10_000
 
 
 def affordable(rows: int, n_columns: int) -> int:
@@ -64,7 +66,7 @@ class Sample:
     def values(self) -> Floats:
         values = np.empty((len(self.columns), len(self.rows)))
         for line, column in zip(values, self.columns, strict=True):
-            if self.is_complete:
+            if column.is_numeric and len(self.data) <= CONVERTED_WHOLE_ROWS:
                 line[:] = comparable(column)[self.rows]
             else:
                 line[:] = comparable(column.take(self.rows))
