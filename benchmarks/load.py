@@ -14,7 +14,7 @@ from sqlalchemy import insert, select
 from benchmarks.measuring import duration, interleaved, print_header, print_row, set_ups, timed
 from benchmarks.workloads import numbers
 from tenfold.jobs.tables import jobs, labels
-from tests.support.jobs import QUICK, noisy_table
+from tests.support.jobs import ENDLESS, QUICK, noisy_table
 from tests.support.servers import wait_for
 from tests.support.tables import frame_of
 
@@ -79,7 +79,9 @@ def under_load(service, upload):
         figures["The same during a 100 MB upload"] = p99(service, large)
         uploading.result().raise_for_status()
     assert service.job(large)["status"] == "running", "the load ended before the measurement"
-    figures["1,000 waiting long polls"] = asyncio.run(cost_of_waiters(service, large))
+    service.http.delete(f"/v1/jobs/{large}")
+    endless = service.submit(small | {"models": [ENDLESS]})
+    figures["1,000 waiting long polls"] = asyncio.run(cost_of_waiters(service, endless))
     return figures
 
 

@@ -1,5 +1,6 @@
 """How time and memory grow with workers, rows and folds; and a new dataset's first job."""
 
+import io
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from time import sleep
@@ -32,7 +33,7 @@ def growth(services, title, frame, cv):
     for service in services.values():
 
         def first_job(service=service):
-            dataset = service.http.post("/v1/datasets?filename=t.parquet", content=body).json()
+            dataset = service.http.post("/v1/datasets", content=io.BytesIO(body)).json()
             request = {"dataset": {"id": dataset["id"], "target": "y"}, "cv": cv, **RIDGE}
             return service.run(request)["request"]
 
@@ -43,8 +44,8 @@ def growth(services, title, frame, cv):
     print_row(title, f"{frame.memory_usage().sum() / 1e6:.3g} MB", *cells)
 
 
-def worker_scaling():
-    frame = frame_of(*classes(9_000, 30)())
+def worker_scaling(rows):
+    frame = frame_of(*classes(rows, 30)())
     fields = {"models": [{"estimator": "SVC"}], "cv": {"n_splits": 8}, "cache": False}
     with set_ups(slots=1) as one, set_ups(slots=2) as two:
         actions = {
@@ -53,10 +54,9 @@ def worker_scaling():
             for name, service in services.items()
         }
         seconds = interleaved(actions, 3)
-    print_header("8 even SVC folds", "One worker", "Two", "Ratio")
     for name in one:
         alone, pair = seconds[name, 1], seconds[name, 2]
-        print_row(name, duration(alone), duration(pair), f"{alone / pair:.2f}x")
+        print_row(f"{rows:,} x 30, {name}", duration(alone), duration(pair), f"{alone / pair:.2f}x")
 
 
 def main():
@@ -68,7 +68,9 @@ def main():
         for rows in (100_000, 1_000_000):
             frame = frame_of(*numbers(rows, 5)())
             growth(services, f"Leave-one-out, {rows:,} x 5", frame, {"method": "leave_one_out"})
-    worker_scaling()
+    print_header("8 even SVC folds", "One worker", "Two", "Ratio")
+    for rows in (9_000, 16_000):
+        worker_scaling(rows)
 
 
 if __name__ == "__main__":
