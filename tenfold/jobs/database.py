@@ -35,6 +35,9 @@ class Database:
             pool_pre_ping=not self.is_embedded,
             hide_parameters=True,
         )
+        # Each statement sees its own moment in any case, so BEGIN would only add round trips.
+        no_begin = {} if self.is_embedded else {"isolation_level": "AUTOCOMMIT"}
+        self._reader = self.engine.execution_options(**no_begin)
         self._lease_ms = int(settings.lease_seconds * 1000)
         self._one_writer = Lock()
         self._bell = Event()
@@ -56,7 +59,7 @@ class Database:
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
-        with self.engine.connect() as connection:
+        with self._reader.connect() as connection:
             yield connection
 
     @contextmanager

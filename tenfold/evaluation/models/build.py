@@ -1,7 +1,7 @@
 """From JSON to an unfitted estimator. Every parameter is checked on the way, at any depth."""
 
 from collections.abc import Callable, Collection
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -116,6 +116,20 @@ def _parts_by_name(owner: Any) -> dict[str, Any]:
 
 
 def _value(cls: type, name: str, sent: Any, pointer: str) -> Any:
+    is_short = isinstance(sent, int | float | None) or (isinstance(sent, str) and len(sent) < 100)
+    return sent if is_short and _passes(cls, name, sent) else _checked(cls, name, sent, pointer)
+
+
+@lru_cache(maxsize=10_000, typed=True)
+def _passes(cls: type, name: str, sent: float | str | None) -> bool:
+    """Remembered, because a grid repeats most of its values in every combination."""
+    try:
+        return _checked(cls, name, sent, "") is sent
+    except TenfoldError:
+        return False
+
+
+def _checked(cls: type, name: str, sent: Any, pointer: str) -> Any:
     from sklearn.utils._param_validation import validate_parameter_constraints
 
     guard(cls, name, sent, pointer)
