@@ -15,7 +15,7 @@ from benchmarks.measuring import duration, interleaved, print_header, print_row,
 from benchmarks.workloads import numbers
 from tenfold.jobs.tables import jobs, labels
 from tests.support.jobs import ENDLESS, QUICK, noisy_table
-from tests.support.servers import wait_for
+from tests.support.servers import is_gone, wait_for
 from tests.support.tables import frame_of
 
 SHORT_FOLDS = {"method": "leave_p_out", "p": 3, "max_splits": 100_000}
@@ -64,6 +64,14 @@ async def cost_of_waiters(service, job_id, waiters=1000):
     return cost
 
 
+def time_to_stop_fits(service, request):
+    job_id = service.submit(request)
+    sleep(1)
+    fitting = service.worker.fit_processes()
+    service.http.post(f"/v1/jobs/{job_id}/cancel")
+    return duration(timed(partial(wait_for, lambda: all(map(is_gone, fitting))))[0])
+
+
 def under_load(service, upload):
     small = service.request(noisy_table(), models=[QUICK], cache=False)
     service.run(small)
@@ -80,8 +88,11 @@ def under_load(service, upload):
         uploading.result().raise_for_status()
     assert service.job(large)["status"] == "running", "the load ended before the measurement"
     service.http.delete(f"/v1/jobs/{large}")
-    endless = service.submit(small | {"models": [ENDLESS]})
-    figures["1,000 waiting long polls"] = asyncio.run(cost_of_waiters(service, endless))
+    endless = small | {"models": [ENDLESS]}
+    figures["From a cancel until its native fits are gone"] = time_to_stop_fits(service, endless)
+    figures["1,000 waiting long polls"] = asyncio.run(
+        cost_of_waiters(service, service.submit(endless))
+    )
     return figures
 
 

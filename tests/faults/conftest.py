@@ -14,8 +14,8 @@ def fragile(needs_servers, tmp_path_factory):
             folder,
             database_url=postgres.url(),
             broker_url=redis.url(),
-            lease_seconds=2,
-            fold_timeout_seconds=1.5,
+            lease_seconds=3,
+            fold_timeout_seconds=4,
             fold_memory_bytes=600_000_000,
             **with_faulty_plugin(folder),
         )

@@ -38,7 +38,7 @@ def test_a_crash_does_not_fail_the_models_that_shared_its_unit(fragile, fault):
 
 @pytest.mark.parametrize("ending", ["cancel", "delete", "timeout"])
 def test_a_native_fit_is_stopped_when_its_job_ends(fragile, ending):
-    fields = {"timeout_seconds": 0.4} if ending == "timeout" else {}
+    fields = {"timeout_seconds": 1.5} if ending == "timeout" else {}
     trial = Trial(fragile, faults=["hang"], cv=ONE_FOLD, **fields)
     [(_, pid)] = wait_for(trial.fits)
     process = psutil.Process(int(pid))

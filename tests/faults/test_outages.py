@@ -1,5 +1,7 @@
 """Redis, Postgres and the store go away, and come back."""
 
+from pathlib import Path
+
 import psutil
 import pytest
 
@@ -79,6 +81,7 @@ def test_the_store_goes_away(fragile):
 
 
 def test_the_store_fills_up(fragile):
+    Path(fragile.extra_env["FAULTY_LOG"]).write_text("")  # It must stay under the limit below.
     trial = Trial(fragile).midway()
     fitters = fragile.worker.fit_processes()
     for process in fitters:  # Their writes now fail part-way, as on a full disk.
@@ -92,7 +95,7 @@ def test_the_store_fills_up(fragile):
 
 
 def test_an_error_in_the_middle_of_a_fit_does_not_pass_its_answer_to_the_next_job(fragile):
-    broken = Trial(fragile, seconds=1.2, cv={"method": "holdout"})
+    broken = Trial(fragile, seconds=2, cv={"method": "holdout"})
     wait_for(broken.fits)
     fragile.sql("ALTER TABLE units RENAME TO away")
     try:

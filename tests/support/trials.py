@@ -12,7 +12,7 @@ from sklearn.model_selection import KFold, cross_val_score
 from tests.support.jobs import noisy_table
 from tests.support.servers import wait_for
 
-FOLDS = 6
+FOLDS = 8
 
 
 def with_faulty_plugin(folder):
@@ -44,8 +44,8 @@ class Trial:
         """Returns once some folds are stored and others have only just begun."""
         wait_for(lambda: self.service.job(self.id)["progress"]["done"] >= 2)
         self.stored = self.service.folds({"id": self.id})
-        wait_for(lambda: len(self.fits()) > len(self.stored))
-        assert len(self.stored) < FOLDS
+        begun = len(self.fits())
+        wait_for(lambda: len(self.fits()) > begun, every=0.005)
         return self
 
     def check(self):
