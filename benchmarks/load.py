@@ -3,6 +3,7 @@
 import asyncio
 import io
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import partial
 from time import perf_counter, sleep
 
@@ -72,22 +73,27 @@ def time_to_stop_fits(service, request):
     return duration(timed(partial(wait_for, lambda: all(map(is_gone, fitting))))[0])
 
 
-def under_load(service, upload):
-    small = service.request(noisy_table(), models=[QUICK], cache=False)
-    service.run(small)
-    large = service.submit(small | {"cv": SHORT_FOLDS})
+@contextmanager
+def busy(service, request):
+    """A job of 100,000 short folds, which fills both cores for the whole block."""
+    large = service.submit(request | {"cv": SHORT_FOLDS})
     wait_for(lambda: service.job(large)["progress"]["done"] > 500)
-    behind = max(timed(partial(service.run, small))[0] for _ in range(5))
-    figures = {"A 5-fold job behind 100,000 short folds, worst of 5": duration(behind)}
-    figures["200 polls a second with both cores busy, p99"] = p99(service, large)
-    with ThreadPoolExecutor() as pool:
-        uploading = pool.submit(
-            service.http.post, "/v1/datasets?filename=t.csv", content=io.BytesIO(upload)
-        )
-        figures["The same during a 100 MB upload"] = p99(service, large)
-        uploading.result().raise_for_status()
+    yield large
     assert service.job(large)["status"] == "running", "the load ended before the measurement"
     service.http.delete(f"/v1/jobs/{large}")
+
+
+def under_load(service, upload):
+    small = service.request(noisy_table(), models=[QUICK], cache=False)
+    with busy(service, small):
+        behind = max(timed(partial(service.run, small))[0] for _ in range(5))
+    figures = {"A 5-fold job behind 100,000 short folds, worst of 5": duration(behind)}
+    with busy(service, small) as large:
+        figures["200 polls a second with both cores busy, p99"] = p99(service, large)
+    with busy(service, small) as large, ThreadPoolExecutor() as pool:
+        uploading = pool.submit(service.http.post, "/v1/datasets", content=io.BytesIO(upload))
+        figures["The same during a 100 MB upload"] = p99(service, large)
+        uploading.result().raise_for_status()
     endless = small | {"models": [ENDLESS]}
     figures["From a cancel until its native fits are gone"] = time_to_stop_fits(service, endless)
     figures["1,000 waiting long polls"] = asyncio.run(
