@@ -57,5 +57,9 @@ class TenfoldError(Exception):
         return self.problem.detail
 
 
+def pointer_to(parent: str, key: str) -> str:
+    return f"{parent}/{key.replace('~', '~0').replace('/', '~1')}"
+
+
 def not_found(kind: str, identifier: str) -> TenfoldError:
     return TenfoldError(f"{kind}_not_found", f"There is no {kind} {identifier!r}.", status=404)

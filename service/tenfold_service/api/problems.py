@@ -1,6 +1,7 @@
 """Every error leaves as `application/problem+json`."""
 
 from collections.abc import Mapping, Sequence
+from functools import reduce
 from http import HTTPStatus
 from typing import Any
 
@@ -9,7 +10,7 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from tenfold.jobs.database import OUTAGES
-from tenfold.spec.problem import FieldError, Problem, TenfoldError
+from tenfold.spec.problem import FieldError, Problem, TenfoldError, pointer_to
 
 MEDIA_TYPE = "application/problem+json"
 MOST_FIELD_ERRORS = 20
@@ -55,7 +56,7 @@ def _pointer(location: Sequence[int | str], body: Any, is_missing: bool) -> str:
             path.append(part)
         elif is_missing and position == len(location):
             path.append(part)
-    return "".join("/" + str(part).replace("~", "~0").replace("/", "~1") for part in path)
+    return reduce(pointer_to, map(str, path), "")
 
 
 def _field_error(error: Mapping[str, Any], body: Any) -> FieldError:

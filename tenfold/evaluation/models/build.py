@@ -14,7 +14,7 @@ from tenfold.evaluation.models.registry import BUILT_IN, EXTRAS, Kind, load, plu
 from tenfold.spec.base import Params
 from tenfold.spec.models import ModelSpec, Step
 from tenfold.spec.names import suggestion
-from tenfold.spec.problem import TenfoldError
+from tenfold.spec.problem import TenfoldError, pointer_to
 
 Locate = Callable[[str], str]
 """From a parameter's name to the JSON pointer of its value."""
@@ -33,10 +33,6 @@ _SPELT_OUT = {
     "StackingClassifier": {"final_estimator": {"estimator": "LogisticRegression"}},
     "StackingRegressor": {"final_estimator": {"estimator": "RidgeCV"}},
 }
-
-
-def pointer_to(parent: str, key: str) -> str:
-    return f"{parent}/{key.replace('~', '~0').replace('/', '~1')}"
 
 
 def build_estimator(spec: ModelSpec, pointer: str = "", locate: Locate | None = None) -> Any:

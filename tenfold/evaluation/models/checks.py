@@ -7,7 +7,7 @@ from typing import Any
 
 from tenfold.evaluation.candidates import combinations, grid_size
 from tenfold.evaluation.data import Data
-from tenfold.evaluation.models.build import build_estimator, build_transformer, pointer_to
+from tenfold.evaluation.models.build import build_estimator, build_transformer
 from tenfold.evaluation.models.columns import check_columns, with_true_names
 from tenfold.evaluation.models.conflicts import check_conflicts
 from tenfold.evaluation.models.inner_splits import careless_split
@@ -18,7 +18,7 @@ from tenfold.spec.base import Task
 from tenfold.spec.cv import splits_by_time
 from tenfold.spec.limits import LIMITS
 from tenfold.spec.models import Grid, ModelSpec
-from tenfold.spec.problem import TenfoldError
+from tenfold.spec.problem import TenfoldError, pointer_to
 from tenfold.spec.scores import Finding
 
 _METHODS = {"proba": "predict_proba", "decision": "decision_function"}
