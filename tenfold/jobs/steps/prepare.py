@@ -9,7 +9,6 @@ import numpy as np
 from tenfold import __version__
 from tenfold.datasets.snapshots import snapshot_source
 from tenfold.evaluation.candidates import Candidate
-from tenfold.evaluation.engines.registry import assign
 from tenfold.evaluation.models.catalog import library_versions
 from tenfold.evaluation.resolve import resolve
 from tenfold.evaluation.splitters import make_folds, pack_folds, set_aside
@@ -18,6 +17,7 @@ from tenfold.jobs.gates.rules import check_rules
 from tenfold.jobs.lanes import EXTERNAL, REUSE, Lane
 from tenfold.jobs.messages import JobRef, Order, Outputs, Prepared
 from tenfold.jobs.opened import FINAL_TEST_FILE, FOLDS_FILE, OpenedJob
+from tenfold.jobs.steps.assigning import lanes_for
 from tenfold.jobs.steps.workspace import Workspace
 from tenfold.spec.dataset import DatasetRef, Snapshot
 
@@ -95,7 +95,4 @@ def plan(workspace: Workspace, order: Order, prepared: Prepared, stored: Outputs
         lanes.append(Lane(REUSE, models, every_fold, count, sources))
 
     to_run = [c for c in job.candidates if not c.spec.external and c.index not in stored]
-    for engine, bundle in assign(job.work(order.slots), to_run):
-        models = [candidate.index for candidate in bundle.candidates]
-        lanes.append(Lane(engine.name, models, every_fold, bundle.folds_per_unit))
-    return lanes
+    return lanes + lanes_for(job.work(order.slots), to_run, every_fold)

@@ -1,7 +1,6 @@
 """Running some folds of some models: the one path from any engine to stored scores."""
 
 from collections import defaultdict
-from dataclasses import replace
 from typing import Any
 from uuid import uuid4
 
@@ -10,13 +9,14 @@ from pydantic_core import to_json
 
 from tenfold.evaluation.arrays import Floats, Ints
 from tenfold.evaluation.engines.base import Failure
-from tenfold.evaluation.engines.registry import assign, engine_named
+from tenfold.evaluation.engines.registry import engine_named
 from tenfold.evaluation.folds import Folds
 from tenfold.evaluation.unit import Patience, Scored, UnitResult, run_unit
 from tenfold.jobs.files import write_batches
 from tenfold.jobs.lanes import OWN_TASK_SECONDS, PACK_SECONDS, REFIT, REUSE, Lane
 from tenfold.jobs.messages import Order, Output, Ran
 from tenfold.jobs.opened import OpenedJob
+from tenfold.jobs.steps.assigning import lanes_for
 from tenfold.jobs.steps.replay import ReplayEngine
 from tenfold.jobs.steps.workspace import Workspace
 from tenfold.spec.problem import Problem, TenfoldError
@@ -68,6 +68,7 @@ def _json_rows(scores: Floats) -> list[str]:
 
 def _fold_rows(scored: list[Scored], folds: Folds) -> dict[str, list[Any]]:
     columns: dict[str, list[Any]] = defaultdict(list)
+    any_tuned = any(each.batch.chosen_params for each in scored)
     for each in scored:
         batch, numbers = each.batch, each.batch.test.folds
         columns["model"] += [batch.candidate.index] * len(numbers)
@@ -78,7 +79,7 @@ def _fold_rows(scored: list[Scored], folds: Folds) -> dict[str, list[Any]]:
         columns["scores"] += _json_rows(each.scores)
         if each.train_scores is not None:
             columns["train_scores"] += _json_rows(each.train_scores)
-        if any(other.batch.chosen_params for other in scored):
+        if any_tuned:
             chosen = [to_json(params).decode() for params in batch.chosen_params or ()]
             columns["chosen_params"] += chosen or [None] * len(numbers)
     return dict(columns)
@@ -101,15 +102,12 @@ def _declined(
             left = np.setdiff1d(attempted, scored.batch.test.folds, assume_unique=True)
         if len(left) and model not in result.failures:
             by_folds[left.tobytes()].append(model)
-    if by_folds and (lane.engine == REFIT or job.candidates[lane.models[0]].spec.tune):
-        assert lane.engine == REUSE, f"{lane.engine} is the last resort, and declined a fold"
+    # Stored predictions that have gone may be made by any engine; all else falls to a refit.
+    engines = None if lane.engine == REUSE else [engine_named(REFIT)]
+    is_last_resort = lane.engine == REFIT or (engines and job.candidates[lane.models[0]].spec.tune)
+    assert not (by_folds and is_last_resort), f"{lane.engine} is the last resort, and declined"
     work, lanes = job.work(order.slots), []
     for key, models in by_folds.items():
-        rest = replace(lane, spans=_spans(np.frombuffer(key, np.int64)), sources=None)
         candidates = [job.candidates[model] for model in models]
-        engines = None if lane.engine == REUSE else [engine_named(REFIT)]
-        for engine, bundle in assign(work, candidates, engines):
-            members = [candidate.index for candidate in bundle.candidates]
-            size = bundle.folds_per_unit
-            lanes.append(replace(rest, engine=engine.name, models=members, folds_per_unit=size))
+        lanes += lanes_for(work, candidates, _spans(np.frombuffer(key, np.int64)), engines)
     return lanes
