@@ -1,5 +1,6 @@
 """Giving a table's columns their roles."""
 
+import json
 from typing import Any
 
 import numpy as np
@@ -54,6 +55,14 @@ def _feature_names(request: JobRequest, table: Any) -> list[str]:
     return names
 
 
+def _refuse_unreadable(table: Any, name: str) -> None:
+    """A column that the reader could not settle blocks only the jobs that use it."""
+    if stored := table.field(name).metadata.get(b"problem"):
+        problem = json.loads(stored)
+        detail = f"{problem['detail']} Or leave {name!r} out of the job."
+        raise TenfoldError(problem["code"], detail, "/dataset")
+
+
 def _refuse_rows(bad: Bools, column: Column, role: str, fault: str, rows: Ints) -> None:
     if bad.any():
         detail = (
@@ -102,6 +111,7 @@ def load_data(request: JobRequest, table: Any) -> Data:
         raise TenfoldError("unsuitable_target", detail, "/dataset/target")
 
     def column(name: str) -> Column:
+        _refuse_unreadable(table, name)
         whole = Column.of(table, name)
         return whole if len(rows) == len(has_target) else whole.take(rows)
 

@@ -59,6 +59,8 @@ snapshots = Table(
     _required("sha256", Text, index=True),
     _required("rows", Serial),
     _required("columns", Json),
+    # The read options, given or inferred. Null where the release that read it kept none.
+    Column("read", Json),
 )
 
 datasets = _resource(

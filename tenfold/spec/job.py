@@ -59,10 +59,19 @@ class FinalTest(Report):
     scores: dict[str, Score]
 
 
+class Selected(Report):
+    """The best model's scores, less the luck of having been picked."""
+
+    model: str
+    scores: dict[str, Score]
+
+
 class Outcome(Report):
     """What is computed once, when a job's last fold has run."""
 
     results: list[Result] = []
+    selected: Selected | None = None
+    """Null unless there are several results."""
     comparisons: list[Comparison] = []
     findings: list[Finding] = []
     classes: list[Label] | None = None

@@ -79,6 +79,10 @@ class Finding(Report):
         "inner_split_ignores_groups",
         "heavy_tailed_errors",
         "checks_failed",
+        "split_chosen",
+        "sorted_rows",
+        "missing_code",
+        "possible_codes",
     ]
     message: str
     columns: list[str] = []

@@ -19,6 +19,7 @@ from tenfold.evaluation.statistics.estimate import Estimate, Measure
 from tenfold.evaluation.statistics.findings import heavy_tailed_errors, no_better_than_baseline
 from tenfold.evaluation.statistics.intervals import interval_of
 from tenfold.spec.cv import CV
+from tenfold.spec.job import Selected
 from tenfold.spec.scores import Comparison, Finding, Interval, Score
 
 _VALUES_KEPT = 4_000_000
@@ -35,6 +36,7 @@ class Summary:
     """By the first metric. Equal values share a rank; a model without a value has none."""
     comparisons: list[Comparison] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
+    selected: Selected | None = None
 
 
 @np.errstate(all="ignore")  # What does not exist is NaN here, and null in the summary.

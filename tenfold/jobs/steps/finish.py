@@ -48,6 +48,7 @@ def finish(
     of_scores = [finding.model_copy(update=of_target) for finding in summary.findings]
     outcome = Outcome(
         results=results,
+        selected=summary.selected,
         comparisons=summary.comparisons,
         findings=[*job_findings(job, results), *of_scores],
         classes=list(job.data.classes) or None,

@@ -1,0 +1,11 @@
+"""How each snapshot was read."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0003"
+down_revision = "0002"
+
+
+def upgrade() -> None:
+    op.add_column("snapshots", sa.Column("read", sa.JSON()))
