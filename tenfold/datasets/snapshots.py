@@ -17,7 +17,7 @@ from tenfold.spec.dataset import ColumnInfo, DatasetRef, ReadOptions, Snapshot
 from tenfold.spec.problem import TenfoldError
 
 # Raise this with any change that makes the same bytes give another table.
-READER_VERSION = 1
+READER_VERSION = 2
 
 
 def snapshot_file(
@@ -79,11 +79,22 @@ def _snapshot(
         table = _read(copy, options, scratch, settings.max_dataset_bytes)
         with store.writing(_file(key)) as path, pa.ipc.new_file(str(path), table.schema) as writer:
             writer.write_table(table)
-    columns = [
-        ColumnInfo(name=field.name, type=field.metadata[b"type"].decode(), missing=each.null_count)
-        for field, each in zip(table.schema, table.columns, strict=True)
-    ]
-    return Snapshot(key=key, sha256=copy.sha256, rows=table.num_rows, columns=columns)
+    return Snapshot(
+        key=key,
+        sha256=copy.sha256,
+        rows=table.num_rows,
+        columns=list(map(_column_info, table.schema, table.columns)),
+        read=ReadOptions.model_validate_json(table.schema.metadata[b"read"]),
+    )
+
+
+def _column_info(field: pa.Field, values: pa.ChunkedArray) -> ColumnInfo:
+    return ColumnInfo(
+        name=field.name,
+        type=field.metadata[b"type"].decode(),
+        missing=values.null_count,
+        problem=json.loads(field.metadata.get(b"problem", "null")),
+    )
 
 
 def _read(copy: Copy, options: ReadOptions, scratch: Path, max_bytes: int) -> pa.Table:

@@ -19,7 +19,7 @@ from tenfold.spec.job import Page
 from tenfold.spec.problem import TenfoldError
 
 VISIBLE = (
-    select(datasets, *snapshots.c["sha256", "rows", "columns"])
+    select(datasets, *snapshots.c["sha256", "rows", "columns", "read"])
     .join_from(datasets, snapshots)
     .where(datasets.c.state != "deleted")
 )

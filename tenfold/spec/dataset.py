@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, StringConstraints, model_validator
+from pydantic import Field, StringConstraints, WrapSerializer, model_validator
 
 from tenfold.spec.base import Count, Label, Name, Report, Spec
 
@@ -16,13 +16,18 @@ class ReadOptions(Spec):
 
     encoding: Name | None = None
     delimiter: Name | None = None
+    """One character, or `tab`. A space stands for any run of spaces and tabs."""
+    quotes: bool | None = None
+    """`false` reads double quotes as ordinary characters."""
     decimal: Literal[".", ","] | None = None
+    header: bool | None = None
+    """`false`: the file has no header, and columns are `x1`, `x2`, ... or `column_names`."""
     header_row: Count | None = None
     """The line that holds the column names, counted from 1 as an editor shows it."""
     column_names: list[Name] | None = None
     """Replaces the names in `header_row`. Without `header_row`, the file has no header."""
     skip_lines: list[Count] | None = None
-    """Lines below the header to leave out, counted as `header_row` is."""
+    """Lines to leave out, counted as `header_row` is."""
     totals_row: Literal["drop", "keep"] | None = None
     """`drop` leaves out the last row; `keep` reads it as data though it looks like totals."""
     sheet: Name | None = None
@@ -31,6 +36,10 @@ class ReadOptions(Spec):
     types: dict[str, ColumnType] | None = None
     missing: list[str] | None = None
     """Further spellings of a missing value."""
+
+
+# What is unset is left out, as in a job's request.
+ReadOptionsUsed = Annotated[ReadOptions, WrapSerializer(lambda options, _: options.to_json())]
 
 
 class DatasetRef(Spec):
@@ -69,10 +78,17 @@ class DatasetRef(Spec):
         return self
 
 
+class ColumnProblem(Report):
+    code: str
+    detail: str
+
+
 class ColumnInfo(Report):
     name: str
     type: ColumnType
     missing: int
+    problem: ColumnProblem | None = Field(default=None, exclude_if=lambda found: found is None)
+    """Why the column could not be read. A job that uses it is refused; others are not."""
 
 
 class Snapshot(Report):
@@ -83,6 +99,7 @@ class Snapshot(Report):
     sha256: str
     rows: int
     columns: list[ColumnInfo]
+    read: ReadOptionsUsed | None = None
 
 
 class Dataset(Report):
@@ -91,4 +108,7 @@ class Dataset(Report):
     sha256: str
     rows: int
     columns: list[ColumnInfo]
+    read: ReadOptionsUsed | None = None
+    """The options that were given or inferred. Passed back, they read the file the same way.
+    Null for a snapshot that 0.1.0 took."""
     created_at: datetime

@@ -39,6 +39,12 @@ class Reader:
         table = self.open(snapshot)
         return {each.name: (each.type, table[each.name].to_pylist()) for each in snapshot.columns}
 
+    def problem(self, content, **options):
+        """What is wrong with the first messy column of an upload that succeeds."""
+        return next(
+            each.problem for each in self.upload(content, **options).columns if each.problem
+        )
+
     def refusal(self, content=None, **arguments):
         with pytest.raises(TenfoldError) as caught:
             self.source(**arguments) if content is None else self.upload(content, **arguments)

@@ -28,7 +28,7 @@ def test_a_question_mark_is_a_missing_number(read):
 
 def test_a_stray_word_is_refused_and_each_remedy_works(read):
     content = auto_with("about 90")
-    problem = read.refusal(content)
+    problem = read.problem(content)
     assert problem.code == "stray_value"
     assert problem.detail.startswith("Column 'horsepower', line 34: 'about 90' is not a number")
     assert all(f"read.{option}" in problem.detail for option in ("missing", "skip_lines", "types"))
@@ -63,6 +63,8 @@ def test_a_value_after_50000_rows_counts(read, early, late, expected):
         ["12345678901234567890123", "12345678901234567890124"],
         ["0x1F", "0x20"],
         ["1.2.10", "1.3.11", "2.1.12"],
+        ["2010-11", "2011-12", "2012-13"],
+        ["2019 Marathon", "2020 Marathon"],
         ["10mg", "20mg"],
         ["50-", "55-"],
         ["it\x1as", "\x1aso\x1a"],
@@ -117,7 +119,7 @@ def test_spellings_of_numbers(read, written, numbers):
 )
 def test_the_odd_value_is_named(read, values, stray):
     line = values.index(stray) + 2
-    assert f"Column 'x', line {line}: {stray!r} is not" in read.refusal(file_of(values)).detail
+    assert f"Column 'x', line {line}: {stray!r} is not" in read.problem(file_of(values)).detail
 
 
 @pytest.mark.parametrize(
@@ -130,7 +132,7 @@ def test_the_odd_value_is_named(read, values, stray):
     ],
 )
 def test_three_digits_throughout_need_the_decimal_option(read, content, written):
-    problem = read.refusal(content)
+    problem = read.problem(content)
     assert problem.code == "ambiguous_number"
     assert f"Column 'x', line 2: '1{written}234'" in problem.detail
     assert f"read.decimal to '{written}' if that is a decimal mark" in problem.detail
@@ -154,7 +156,7 @@ def test_other_columns_can_show_the_decimal_mark(read, values, other, first):
 
 def test_day_and_month_in_doubt_need_the_date_format(read):
     content = file_of(["01/01/2024", "03/04/2024"], at="05/06/2024 10:30", iso="2024-07-08")
-    problem = read.refusal(content)
+    problem = read.problem(content)
     assert problem.code == "ambiguous_date"
     assert "Column 'x', line 3: '03/04/2024'" in problem.detail
     assert "read.date_format to '%d/%m/%Y' or '%m/%d/%Y'" in problem.detail
@@ -168,7 +170,7 @@ def test_day_and_month_in_doubt_need_the_date_format(read):
 
 def test_a_short_year_that_could_come_first_is_in_doubt(read):
     content = file_of(["24/01/13", "24/01/31"])
-    assert "'%d/%m/%y' or '%y/%m/%d'" in read.refusal(content).detail
+    assert "'%d/%m/%y' or '%y/%m/%d'" in read.problem(content).detail
     assert read(content, date_format="%y/%m/%d")["x"][1][1] == pd.Timestamp("2024-01-31")
 
 
@@ -189,6 +191,12 @@ def test_a_short_year_that_could_come_first_is_in_doubt(read):
         ("03/2024", "2024-03-01"),
         ("2024-03", "2024-03-01"),
         ("1987 Jan", "1987-01-01"),
+        ("September 1987", "1987-09-01"),
+        ("2015M02", "2015-02-01"),
+        ("1998 Q1", "1998-01-01"),
+        ("1998Q2", "1998-04-01"),
+        ("Q4-1998", "1998-10-01"),
+        ("2020 W53", "2020-12-28"),
     ],
 )
 def test_spellings_of_dates(read, written, meant):
@@ -218,12 +226,12 @@ def test_a_declared_type_is_followed(read, written, kind, values):
 
 @pytest.mark.parametrize("kind", ["number", "boolean", "datetime"])
 def test_a_declared_type_never_turns_a_word_into_a_gap(read, kind):
-    assert "line 2: 'soon' is not" in read.refusal(file_of(["soon"]), types={"x": kind}).detail
+    assert "line 2: 'soon' is not" in read.problem(file_of(["soon"]), types={"x": kind}).detail
 
 
 def test_a_rare_spelling_of_a_label_is_not_a_new_class(read):
     content = file_of(["Yes", "No"] * 10 + ["YES"])
-    assert "line 22: 'YES' looks like another spelling of 'Yes'" in read.refusal(content).detail
+    assert "line 22: 'YES' looks like another spelling of 'Yes'" in read.problem(content).detail
     assert read(content, types={"x": "category"})["x"][1][-1] == "YES"
 
 
@@ -256,5 +264,5 @@ def test_a_number_listed_as_missing_is_so_in_any_spelling(read):
 
 
 def test_a_message_names_only_options_that_the_format_has(read):
-    detail = read.refusal(pd.DataFrame({"x": ["soon", *MANY]}).to_parquet()).detail
+    detail = read.problem(pd.DataFrame({"x": ["soon", *MANY]}).to_parquet()).detail
     assert re.findall(r"row \d+|read\.\w+", detail) == ["row 1", "read.missing", "read.types"]

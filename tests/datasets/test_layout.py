@@ -34,7 +34,7 @@ def test_a_header_that_is_too_short_is_not_taken_for_a_title(read):
 def test_lines_are_counted_as_an_editor_shows_them(read, end, name):
     content = "Title\n\n" + file_of(f"{name},1,1", "", *ROWS, ",,", "z,soon,1")
     line = content.count("\n") + 1
-    assert f"line {line}: 'soon'" in read.refusal(content.replace("\n", end)).detail
+    assert f"line {line}: 'soon'" in read.problem(content.replace("\n", end)).detail
 
 
 @pytest.mark.parametrize("later", ["b,2,ok", 'b,2,"another'])
@@ -79,14 +79,12 @@ def test_a_last_row_that_is_data_stays(read, rows):
 
 def test_a_row_of_units_is_refused_until_skipped(read):
     content = file_of(",kg,", *ROWS)
-    assert "line 2: 'kg'" in read.refusal(content).detail
+    assert "line 2: 'kg'" in read.problem(content).detail
     assert read(content, skip_lines=[2]) == read(file_of(*ROWS))
 
 
-def test_duplicate_names_are_refused_until_replaced(read):
-    problem = read.refusal("x,y,x \n1,2,3")
-    assert problem.code == "duplicate_column"
-    assert "column 1 and column 3 'x'" in problem.detail
+def test_a_repeated_name_gets_a_suffix(read):
+    assert list(read("x,x,x.1,x \n1,2,3,4")) == ["x", "x.2", "x.1", "x.3"]
     found = read("x,y,x \n1,2,3", header_row=1, column_names=["a", "b", "c"])
     assert found["c"] == ("number", [3])
 
@@ -100,7 +98,7 @@ def test_a_file_without_names_loses_no_row(read):
 
 def test_header_row_settles_a_title_as_wide_as_the_table(read):
     content = "Sales,by,city\n" + file_of(*ROWS)
-    assert "read.header_row" in read.refusal(content).detail
+    assert "read.header_row" in read.problem(content).detail
     assert read(content, header_row=2) == read(file_of(*ROWS))
 
 
@@ -179,7 +177,7 @@ def test_a_backslash_escapes_quotes_only_where_the_file_needs_it(read, written, 
 
 def test_lines_are_counted_past_quoted_line_breaks(read):
     content = file_of('"a\r\nb\nc",1,1', *ROWS, '"d\ne",soon,1')
-    assert "line 17: 'soon'" in read.refusal(content).detail
+    assert "line 17: 'soon'" in read.problem(content).detail
 
 
 def test_joined_files_keep_one_header(read):

@@ -1,7 +1,7 @@
 """What every format yields, and how a fault in it is reported."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
@@ -14,6 +14,11 @@ from tenfold.spec.problem import TenfoldError
 
 Array = Any
 """An Arrow array, in one chunk or several."""
+CELLS_SHOWN = 5
+
+
+class MessyColumnError(TenfoldError):
+    """A fault in one column, which leaves the rest of the table usable."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +49,14 @@ class Cells:
     """The decimal mark to assume when no number shows it; empty if none is safe."""
     missing: Sequence[str] = ()
     """What the writer of this source is known to put for a missing value."""
+    inferred: dict[str, Any] = field(default_factory=dict)
+    """Read options that would have said what the reader found out for itself."""
+
+    def skip(self, rows: NDArray[np.bool_]) -> None:
+        """Leaves rows out, and records their lines."""
+        lines = self.places.numbers[rows].tolist()
+        self.inferred["skip_lines"] = [*self.inferred.get("skip_lines", ()), *lines]
+        self.keep(~rows)
 
     def keep(self, rows: NDArray[np.bool_]) -> None:
         for position, column in enumerate(self.columns):
@@ -71,12 +84,15 @@ class TextColumn:
 
     def refusal(
         self, code: str, culprits: Array, complaint: str, option: str, remedy: str
-    ) -> TenfoldError:
-        """An error about the first cell that holds one of the `culprits`."""
-        row = pc.index(pc.is_in(cells := self.cells, culprits), True).as_py()
-        value = quoted(cells[row].as_py())
-        detail = f"Column {self.name!r}, {self.places[row]}: {value} {complaint}. {remedy}"
-        return read_error(code, detail, option)
+    ) -> MessyColumnError:
+        """An error about the first cells that hold one of the `culprits`."""
+        rows = np.flatnonzero(pc.is_in(cells := self.cells, culprits))
+        first, *others = (
+            f"{self.places[row]}: {quoted(cells[row].as_py())}" for row in rows[:CELLS_SHOWN]
+        )
+        also = f" ({len(rows):,} rows in all; also {', '.join(others)})" if others else ""
+        detail = f"Column {self.name!r}, {first} {complaint}{also}. {remedy}"
+        return MessyColumnError(code, detail, f"/dataset/read/{option}")
 
     @property
     def as_category(self) -> str:

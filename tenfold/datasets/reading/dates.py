@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import date, timedelta
 
 import pandas as pd
 import pyarrow as pa
@@ -12,6 +13,10 @@ from tenfold.datasets.reading.cells import Array, every, matching, read_error, s
 
 TIMESTAMP = pa.timestamp("us")
 MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
+MONTH_NAME = (
+    "jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
+    "|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?"
+)
 FIELDS = {
     "d": r"(?P<day>\d\d?)(?:st|nd|rd|th)?",
     "m": r"(?P<month>\d\d?)",
@@ -30,15 +35,19 @@ CERTAIN_LAYOUTS = ("Ymd", "Ybd", "dbY", "bdY", "dby", "bdy")
 RIVAL_LAYOUTS = {"dmy": ("dmY", "dmy"), "mdy": ("mdY", "mdy"), "ymd": ("ymd",)}
 DATE_LIKE = (
     rf"(?:[A-Za-z]+,? )?\w+{SEPARATOR}\w+{SEPARATOR}\d.*"
-    r"|\d{4}[-/ ]\w+|\w+[-/ ]\d{4}|\d\d[A-Za-z]{3}\d\d.*"
+    r"|\d{4}[-/ ]\w+|\w+[-/ ]\d{4}|\d\d[A-Za-z]{3}\d\d.*|\d{4}[QqMmWw]\d\d?"
 )
-MONTH_FORMATS = {
-    "%Y-%m": r"[12]\d{3}-(?:0[1-9]|1[0-2])",
-    "%Y/%m": r"[12]\d{3}/(?:0[1-9]|1[0-2])",
-    "%m/%Y": r"(?:0[1-9]|1[0-2])/[12]\d{3}",
-    "%Y %b": rf"[12]\d{{3}} (?i:{'|'.join(MONTHS)})",
-    "%b %Y": rf"(?i:{'|'.join(MONTHS)}) [12]\d{{3}}",
-}
+YEAR = r"(?P<year>[12]\d{3})"
+PERIODS = (
+    rf"{YEAR}(?:[-/]|[- ]?m)(?P<month>0[1-9]|1[0-2])",
+    rf"{YEAR}[- ]?m(?P<month>[1-9]|1[0-2])",
+    rf"(?P<month>0[1-9]|1[0-2])/{YEAR}",
+    rf"{YEAR}[-/ ](?P<name>{MONTH_NAME})",
+    rf"(?P<name>{MONTH_NAME})[-/ ]{YEAR}",
+    rf"{YEAR}[-/ ]?q(?P<quarter>[1-4])",
+    rf"q(?P<quarter>[1-4])[-/ ]{YEAR}",
+    rf"{YEAR}[- ]?w(?P<week>0[1-9]|[1-4]\d|5[0-3])",
+)
 VERSION = r"(?:\d\.\d\d?|\d\d\.\d)\.\d\d?|\d\d\.\d\d\.\d"  # 1.2.10 is no date.
 
 
@@ -87,10 +96,9 @@ def all_have_format(distinct: Array, date_format: str) -> bool:
 
 def written_dates(distinct: Array, date_format: str | None) -> Dates:
     """`date_format` settles the order of day and month, whatever else a column's dates hold."""
-    for month_format, pattern in MONTH_FORMATS.items():
-        if every(matching(distinct, pattern)):
-            return Dates(distinct.is_valid(), {"": formatted_dates(distinct, month_format)})
     lower = pc.utf8_lower(distinct).cast(pa.string())
+    if (starts := _period_starts(lower)) is not None:
+        return Dates(starts.is_valid(), {"": starts})
     certain = _parsed(lower, CERTAIN_LAYOUTS)
     if date_format:
         certain = pc.coalesce(formatted_dates(distinct, date_format), certain)
@@ -108,6 +116,30 @@ def format_of(order: str, example: str) -> str:
     separator = re.sub(r"\w", "", example)[:1] or "/"
     year = "Y" if re.search(r"\d{4}", example.partition(":")[0]) else "y"
     return separator.join(f"%{field}" for field in order.replace("y", year))
+
+
+def _period_starts(values: Array) -> Array | None:
+    """The first day of each month, quarter or ISO week, if that is what the values are."""
+    # Among seasons such as 2012-13, 2011-12 is no month.
+    dated = values.filter(matching(values, DATE_LIKE))
+    if len(dated) == 0 or not every(matching(dated, "|".join(PERIODS))):
+        return None
+    patterns = [re.compile(pattern, re.ASCII) for pattern in PERIODS]
+    matches = (
+        next(filter(None, (pattern.fullmatch(value) for pattern in patterns)), None)
+        for value in values.to_pylist()
+    )
+    starts = [each and _period_start(each.groupdict()) for each in matches]
+    return pa.array(starts, pa.date32()).cast(TIMESTAMP)
+
+
+def _period_start(parts: dict[str, str]) -> date:
+    year = int(parts["year"])
+    if "week" in parts:
+        return date.fromisocalendar(year, 1, 1) + timedelta(weeks=int(parts["week"]) - 1)
+    if "quarter" in parts:
+        return date(year, 3 * int(parts["quarter"]) - 2, 1)
+    return date(year, int(parts.get("month") or MONTHS.index(parts["name"][:3]) + 1), 1)
 
 
 def _best(readings: dict[str, Array], values: Array) -> dict[str, Array]:

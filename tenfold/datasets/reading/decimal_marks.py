@@ -11,8 +11,16 @@ class DecimalMarks:
     """What the columns of a table show about its numbers."""
 
     usual: str
+    comma_separated: bool
     proven: set[str] = field(default_factory=set)
     groups_thousands: bool = False
+    chosen: set[str] = field(default_factory=set)
+
+    @property
+    def inferred(self) -> str | None:
+        """The mark that settled the doubts, or the comma if no number has another."""
+        marks = self.chosen or (self.proven if self.proven == {","} else set())
+        return min(marks) if len(marks) == 1 else None
 
     def learn(self, numbers: Numbers) -> None:
         if len(numbers.readings) == 1:
@@ -23,9 +31,12 @@ class DecimalMarks:
     def choose(self, column: TextColumn, numbers: Numbers) -> Array:
         written = "," if "," in numbers.doubtful[0].as_py() else "."
         marks = self.proven or {self.usual} & {written}
+        if not marks and self.comma_separated and not numbers.all_doubtful:
+            marks = {"."}  # Those who write decimal commas separate fields with something else.
         # Decimals elsewhere are too little ground for making every value 1,000 times larger.
         rash = written not in marks and numbers.all_doubtful and not self.groups_thousands
         if len(marks) == 1 and not rash:
+            self.chosen |= marks
             return numbers.readings[min(marks)]
         remedy = (
             f"Set read.decimal to {written!r} if that is a decimal mark, or to "

@@ -44,6 +44,7 @@ def read_delimited(path: Path, encoding: str, options: ReadOptions) -> Cells:
     decimals = set() if needs_text else _decimal_columns(body, width)
     columns, places = columns_of(file, header, width, decimals)
     cells = cells_below(header, columns, places, options)
+    cells.inferred |= {"encoding": encoding, "delimiter": file.delimiter}
     if file.delimiter == ";":
         cells.decimal = ""  # Semicolons are used where a point may separate thousands.
     if like_r and not file.holds(r'"\x00?N\x00?A\x00?"'):

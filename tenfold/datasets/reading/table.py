@@ -1,7 +1,10 @@
 """From cells to a snapshot's table."""
 
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from itertools import count
+from typing import Any, Self
 
 import pyarrow as pa
 
@@ -9,71 +12,109 @@ from tenfold.datasets.limits import check_shape
 from tenfold.datasets.reading.cells import (
     Array,
     Cells,
+    MessyColumnError,
     TextColumn,
-    read_error,
     refuse_idle_options,
     whole,
 )
 from tenfold.datasets.reading.decimal_marks import DecimalMarks
 from tenfold.datasets.reading.numbers import Numbers
-from tenfold.datasets.reading.text_columns import is_free_text, read_text
+from tenfold.datasets.reading.text_columns import as_labels, is_free_text, read_text
 from tenfold.datasets.reading.totals import settle_totals
 from tenfold.datasets.reading.typed_columns import as_text, simplified, type_of
-from tenfold.spec.dataset import ColumnType, ReadOptions
+from tenfold.spec.dataset import ColumnProblem, ColumnType, ReadOptions
 from tenfold.spec.names import match_column
 from tenfold.spec.problem import TenfoldError
 
 Undecided = tuple[TextColumn, Numbers]
 
 
+@dataclass(frozen=True)
+class Messy:
+    """A column that could not be read: its text, and why."""
+
+    values: Array
+    problem: ColumnProblem
+
+    @classmethod
+    def of(cls, column: TextColumn, error: MessyColumnError) -> Self:
+        problem = ColumnProblem(code=error.problem.code, detail=error.problem.detail)
+        return cls(whole(as_labels(replace(column, values=as_text(column.values)))), problem)
+
+
 def typed_table(cells: Cells, options: ReadOptions) -> pa.Table:
     """Uses up `cells`: each column's text is let go as soon as it is read."""
     check_shape(len(cells.places.numbers), len(cells.names))
-    _check_names(cells)
+    names = cells.names = _distinct(cells.names)
     if cells.free_form:
         settle_totals(cells, options.totals_row)
-    if not cells.names or len(cells.places.numbers) == 0:
+    if not names or len(cells.places.numbers) == 0:
         raise TenfoldError("empty_dataset", "The data has no rows. Check the export or the query.")
     declared = {
-        match_column(name, cells.names, "/dataset/read/types"): kind
+        match_column(name, names, "/dataset/read/types"): kind
         for name, kind in (options.types or {}).items()
     }
-    marks = DecimalMarks(cells.decimal)
+    marks = DecimalMarks(cells.decimal, cells.inferred.get("delimiter") == ",")
     if cells.free_form and any(pa.types.is_floating(each.type) for each in cells.columns):
         marks.proven.add(".")  # The tokenizer has parsed decimals.
 
-    def read(position: int) -> Array | Undecided:
-        name, values = cells.names[position], cells.columns[position]
+    def read(position: int) -> Array | Undecided | Messy:
+        name, values = names[position], cells.columns[position]
         cells.columns[position] = None
         column = TextColumn(name, values, cells.places, cells.free_form, cells.missing)
-        return _read(column, declared.get(name), options, marks)
+        try:
+            return _read(column, declared.get(name), options, marks)
+        except MessyColumnError as error:
+            return Messy.of(column, error)
 
     pa.default_memory_pool().release_unused()  # The tokenizer's buffers.
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
-        found = list(pool.map(read, range(len(cells.names))))
-    columns = [whole(marks.choose(*each)) if isinstance(each, tuple) else each for each in found]
-    kinds = [
-        declared.get(name) or type_of(values) or ("text" if is_free_text(values) else "category")
-        for name, values in zip(cells.names, columns, strict=True)
-    ]
-    if "datetime" not in kinds:
-        refuse_idle_options(options, ["date_format"], "this table, where no column has that format")
+        found = list(pool.map(read, range(len(names))))
+    found = [_decided(*each, marks) if isinstance(each, tuple) else each for each in found]
     fields = [
-        pa.field(name, values.type, metadata={"type": kind})
-        for name, values, kind in zip(cells.names, columns, kinds, strict=True)
+        _field(name, each, declared.get(name)) for name, each in zip(names, found, strict=True)
     ]
-    return pa.table(columns, schema=pa.schema(fields))
+    if not any(isinstance(each, Messy) or type_of(each) == "datetime" for each in found):
+        refuse_idle_options(options, ["date_format"], "this table, where no column has that format")
+    used = _options_used(options, {"decimal": marks.inferred, **cells.inferred})
+    return pa.table(
+        [each.values if isinstance(each, Messy) else each for each in found],
+        schema=pa.schema(fields, metadata={"read": used.model_dump_json(exclude_none=True)}),
+    )
 
 
-def _check_names(cells: Cells) -> None:
-    seen: dict[str, int] = {}
-    for position, name in enumerate(cells.names, start=1):
-        if (earlier := seen.setdefault(name, position)) != position:
-            remedy = "Rename one"
-            if cells.free_form:
-                remedy += ", or give read.header_row and all the names in read.column_names"
-            detail = f"The header names both column {earlier} and column {position} {name!r}."
-            raise read_error("duplicate_column", f"{detail} {remedy}.", "column_names")
+def _distinct(names: list[str]) -> list[str]:
+    """A repeated name gets a suffix, as in pandas: x, x.1, x.2."""
+    taken, distinct = set(names), []
+    suffixes: dict[str, Iterator[str]] = {}
+    for name in names:
+        if name in suffixes:
+            distinct.append(next(each for each in suffixes[name] if each not in taken))
+            taken.add(distinct[-1])
+        else:
+            distinct.append(name)
+            suffixes[name] = map(f"{name}.".__add__, map(str, count(1)))
+    return distinct
+
+
+def _options_used(given: ReadOptions, inferred: dict[str, Any]) -> ReadOptions:
+    skipped = sorted({*(given.skip_lines or ()), *inferred.get("skip_lines", ())})
+    return ReadOptions(**inferred | given.to_json() | {"skip_lines": skipped or None})
+
+
+def _field(name: str, found: Array | Messy, declared: ColumnType | None) -> pa.Field:
+    if isinstance(found, Messy):
+        metadata = {"type": "category", "problem": found.problem.model_dump_json()}
+        return pa.field(name, found.values.type, metadata=metadata)
+    kind = declared or type_of(found) or ("text" if is_free_text(found) else "category")
+    return pa.field(name, found.type, metadata={"type": kind})
+
+
+def _decided(column: TextColumn, numbers: Numbers, marks: DecimalMarks) -> Array | Messy:
+    try:
+        return whole(marks.choose(column, numbers))
+    except MessyColumnError as error:
+        return Messy.of(column, error)
 
 
 def _read(

@@ -73,6 +73,10 @@ def read_text(
     return values.changed(column.spread)
 
 
+def as_labels(column: TextColumn) -> Array:
+    return _tidy(column.cells, ["", *MISSING, *column.missing])
+
+
 def is_free_text(values: Array) -> bool:
     """Whether the values are phrases that seldom repeat."""
     sample = pc.unique(values.drop_null()[:SAMPLE])
