@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from tenfold.jobs.lanes import Lane
+from tenfold.spec.precedent import Precedent
 from tenfold.spec.problem import Problem
 
 
@@ -20,6 +21,8 @@ class JobRef:
     project: str
     request: dict[str, Any]
     snapshot: str | None
+    precedent: Precedent | None = None
+    """Given only to the step that resolves the request."""
 
     def file(self, name: str) -> str:
         return f"{job_folder(self.id)}/{name}"
