@@ -70,7 +70,7 @@ def typed_table(cells: Cells, options: ReadOptions) -> pa.Table:
     pa.default_memory_pool().release_unused()  # The tokenizer's buffers.
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
         found = list(pool.map(read, range(len(names))))
-    found = [_decided(*each, marks) if isinstance(each, tuple) else each for each in found]
+    found = [_decided(marks, *each) if isinstance(each, tuple) else each for each in found]
     fields = [
         _field(name, each, declared.get(name)) for name, each in zip(names, found, strict=True)
     ]
@@ -107,10 +107,11 @@ def _field(name: str, found: Array | Messy, declared: ColumnType | None) -> pa.F
         metadata = {"type": "category", "problem": found.problem.model_dump_json()}
         return pa.field(name, found.values.type, metadata=metadata)
     kind = declared or type_of(found) or ("text" if is_free_text(found) else "category")
-    return pa.field(name, found.type, metadata={"type": kind})
+    metadata = {"type": kind, "declared": "true"} if declared else {"type": kind}
+    return pa.field(name, found.type, metadata=metadata)
 
 
-def _decided(column: TextColumn, numbers: Numbers, marks: DecimalMarks) -> Array | Messy:
+def _decided(marks: DecimalMarks, column: TextColumn, numbers: Numbers) -> Array | Messy:
     try:
         return whole(marks.choose(column, numbers))
     except MessyColumnError as error:
