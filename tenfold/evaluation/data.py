@@ -95,11 +95,25 @@ class Data:
     """Codes in time order. Some may be unused."""
     predefined: Ints | None = None
     """Codes of `cv.column`, or -1 where it is empty."""
+    left_out: frozenset[str] = frozenset()
+    """The features that `auto` leaves out as ids or row numbers."""
+    missing_indicators: bool = True
+    """Whether `auto` adds them."""
+    weight_unit: float | None = None
+    """The weight that counts as one row in a fit. None: weights are fitted as they are."""
     memo: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
     """Arrays derived from these rows alone, kept while a process works on them."""
 
     def __len__(self) -> int:
         return len(self.y)
+
+    @cached_property
+    def fit_weight(self) -> Floats | None:
+        """The weights that models are fitted with. Scores use `weight`."""
+        if self.weight is None or self.weight_unit is None:
+            return self.weight
+        # Rounded, as the last bits depend on the scale, and would break a tree's ties.
+        return (self.weight / self.weight_unit).astype(np.float32).astype(np.float64)
 
     def take(self, rows: Ints) -> Self:
         per_row = ("y", "rows", "weight", "group", "time", "predefined")

@@ -8,8 +8,15 @@ import pyarrow.compute as pc
 
 from tenfold.evaluation.arrays import Bools, Floats, Ints
 from tenfold.evaluation.data import Column, Data
+from tenfold.evaluation.preprocessing.identifiers import identifiers_among
 from tenfold.evaluation.splitters.predefined import NEVER_TESTED
-from tenfold.evaluation.target import check_target, classes_of, infer_task, positive_class
+from tenfold.evaluation.target import (
+    check_target,
+    classes_of,
+    infer_task,
+    positive_class,
+    refuse_ambiguous_label,
+)
 from tenfold.spec.cv import Predefined
 from tenfold.spec.names import match_column
 from tenfold.spec.problem import TenfoldError
@@ -17,7 +24,10 @@ from tenfold.spec.request import JobRequest
 
 
 def with_true_names(request: JobRequest, table: Any) -> JobRequest:
-    """The request, with each column spelled as the table spells it."""
+    """The request, with each column spelled as the table spells it.
+
+    Refusals that only a new job should meet belong here: `load_data` also opens finished jobs.
+    """
     names = dict.fromkeys(table.column_names)
     matched: dict[str, Any] = {}
     for role in ("target", "group", "time", "weight"):
@@ -33,6 +43,7 @@ def with_true_names(request: JobRequest, table: Any) -> JobRequest:
     if matched["target"] in matched.get("features", ()):
         detail = f"{matched['target']!r} is the target. Take it out of features."
         raise TenfoldError("conflicting_roles", detail, "/dataset/features")
+    refuse_ambiguous_label(table, matched["target"])
     cv = request.cv
     if isinstance(cv, Predefined):
         cv = cv.model_copy(update={"column": match_column(cv.column, names, "/cv/column")})
@@ -101,6 +112,11 @@ def _fold_codes(column: Column) -> Ints:
     return np.where(column.numbers == -1, NEVER_TESTED, column.codes)
 
 
+def _left_out(features: tuple[Column, ...]) -> frozenset[str]:
+    identifiers = identifiers_among(features)
+    return identifiers if len(identifiers) < len(features) else frozenset()
+
+
 def load_data(request: JobRequest, table: Any) -> Data:
     """The rows that have a target. The request's names must be the table's own."""
     ref, cv = request.dataset, request.cv
@@ -121,9 +137,11 @@ def load_data(request: JobRequest, table: Any) -> Data:
     task = request.task or infer_task(target)
     check_target(target, task)
     classes = classes_of(target) if task == "classification" else ()
+    features = tuple(map(column, _feature_names(request, table)))
     return Data(
         task=task,
-        features=tuple(map(column, _feature_names(request, table))),
+        features=features,
+        left_out=frozenset() if ref.features else _left_out(features),
         y=target.codes if classes else target.numbers,
         rows=rows,
         classes=classes,

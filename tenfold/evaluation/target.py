@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import pyarrow.compute as pc
 
 from tenfold.evaluation.data import Column
 from tenfold.spec.base import Label, Task
@@ -11,11 +12,9 @@ from tenfold.spec.names import suggestion
 from tenfold.spec.problem import TenfoldError
 
 MOST_AMBIGUOUS_VALUES = 20
-CONVENTIONAL_POSITIVE = {
-    frozenset({"0", "1"}): "1",
-    frozenset({"-1", "1"}): "1",
-    frozenset({"false", "true"}): "true",
-}
+MISSING_IN_R = "NA"
+AFFIRMATIVE = frozenset({"yes", "y", "true", "t", "1"})
+NEGATIVE = frozenset({"no", "n", "false", "f", "0", "-1"})
 
 
 def _refused(target: Column, why: str, code: str = "unsuitable_target") -> TenfoldError:
@@ -43,6 +42,21 @@ def infer_task(target: Column) -> Task:
             "ambiguous_task",
         )
     return "regression"
+
+
+def refuse_ambiguous_label(table: Any, name: str) -> None:
+    """The reader keeps `NA` among labels, as it may be Namibia. In a target, a guess would
+    either score a class that does not exist or drop one that does."""
+    target, notes = Column.of(table, name), table.field(name).metadata
+    if target.is_numeric or b"declared" in notes or b"problem" in notes:
+        return
+    if count := pc.sum(pc.equal(target.source, MISSING_IN_R)).as_py():
+        why = (
+            f"is {MISSING_IN_R!r} in {count:,} of its rows, which could be a class or no value. "
+            f"To leave those rows out, list {MISSING_IN_R!r} in read.missing. To score it as a "
+            f"class, declare {name!r} a category in read.types."
+        )
+        raise _refused(target, why, "ambiguous_target")
 
 
 def check_target(target: Column, task: Task) -> None:
@@ -103,8 +117,9 @@ def positive_class(target: Column, classes: tuple[Label, ...], wanted: Label | N
             raise TenfoldError("no_effect", detail, pointer)
         return None
     if wanted is None:
-        wanted = CONVENTIONAL_POSITIVE.get(frozenset(map(_spelled, classes)))
-    if wanted is None:
+        for at, (label, other) in enumerate((classes, classes[::-1])):
+            if _spelled(label) in AFFIRMATIVE and _spelled(other) in NEGATIVE:
+                return at
         first, last = np.bincount(target.codes)
         return int(last <= first)
     if (position := find_class(wanted, classes)) is None:

@@ -24,7 +24,7 @@ from tests.support.tables import data_of, rdataset
 
 def definition(frame):
     numbers = list(frame.select_dtypes("number"))
-    filling = SimpleImputer(strategy="median", keep_empty_features=True)
+    filling = SimpleImputer(strategy="median", keep_empty_features=True, add_indicator=True)
     return make_column_transformer(
         (make_pipeline(filling, FunctionTransformer(np.asfortranarray), StandardScaler()), numbers),
         (OneHotEncoder(handle_unknown="ignore"), [name for name in frame if name not in numbers]),
@@ -102,13 +102,14 @@ def awkward_table(rows=120):
 def test_each_column_is_described():
     data = data_of(awkward_table(), np.arange(120), "regression", text=["note"])
     assert {each.column: each.treatment for each in auto.describe(data)} == {
-        "gaps": "3 missing or infinite filled with the median, standardised",
+        "gaps": "3 missing or infinite filled with the median, with a missing indicator, "
+        "standardised",
         "flag": "as 0 and 1, standardised",
         "ticked": "one value or missing: reduced to whether it is missing, standardised",
         "kind": "one-hot encoded: 3 levels, one for missing",
         "code": "target encoded, cross-fitted: 60 levels",
         "day": "as elapsed time, cycle of the year, cycle of the week, "
-        "1 missing or infinite filled with the median, standardised",
+        "1 missing or infinite filled with the median, with a missing indicator, standardised",
         "note": "words weighted by TF-IDF, reduced to at most 64 components",
         "same": "dropped: constant",
         "only": "dropped: constant",

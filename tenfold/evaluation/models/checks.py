@@ -10,11 +10,11 @@ from tenfold.evaluation.data import Data
 from tenfold.evaluation.models.build import build_estimator, build_transformer
 from tenfold.evaluation.models.columns import check_columns, with_true_names
 from tenfold.evaluation.models.conflicts import check_conflicts
-from tenfold.evaluation.models.inner_splits import careless_split
+from tenfold.evaluation.models.inner_splits import careless_split, stops_early_unasked
 from tenfold.evaluation.models.nesting import children, is_a, last_step, task_of, walk
 from tenfold.evaluation.models.template import Template
 from tenfold.evaluation.models.weights import weight_argument
-from tenfold.spec.base import Task
+from tenfold.spec.base import Params, Task
 from tenfold.spec.cv import splits_by_time
 from tenfold.spec.limits import LIMITS
 from tenfold.spec.models import Grid, ModelSpec
@@ -25,13 +25,24 @@ _METHODS = {"proba": "predict_proba", "decision": "decision_function"}
 _PREDICTING_PARAMETERS = ("estimator", "estimators", "final_estimator", "regressor")
 _LEAST_BYTES_A_MODEL = 200
 _MOST_SPREAD_BYTES = 2 * LIMITS.request_bytes
+_DEFAULTS: dict[Task, tuple[str, str]] = {
+    "regression": ("Ridge", "HistGradientBoostingRegressor"),
+    "classification": ("LogisticRegression", "HistGradientBoostingClassifier"),
+}
+_SMALLEST_LEAF, _USUAL_LEAF = 2, 20
+_LEAVES_A_TABLE = 10
 
 
-def default_models(task: Task) -> list[ModelSpec]:
-    if task == "regression":
-        return [ModelSpec(estimator="Ridge"), ModelSpec(estimator="HistGradientBoostingRegressor")]
-    names = ("LogisticRegression", "HistGradientBoostingClassifier")
-    return [ModelSpec(estimator=name) for name in names]
+def default_models(task: Task, data: Data | None = None) -> list[ModelSpec]:
+    """A linear model and a boosted one, whose `params` show where it departs from scikit-learn."""
+    linear, boosted = _DEFAULTS[task]
+    params: Params = {}
+    if data is not None:
+        if (leaf := max(_SMALLEST_LEAF, len(data) // _LEAVES_A_TABLE)) < _USUAL_LEAF:
+            params["min_samples_leaf"] = leaf
+        if (data.group is not None or data.time is not None) and stops_early_unasked(data):
+            params["early_stopping"] = False  # It would judge by randomly held-out rows.
+    return [ModelSpec(estimator=linear), ModelSpec(estimator=boosted, params=params)]
 
 
 def check_models(models: list[ModelSpec]) -> Task | None:

@@ -11,10 +11,8 @@ from tenfold.spec.models import ModelSpec
 from tenfold.spec.names import match_column, suggestion
 from tenfold.spec.problem import TenfoldError
 
-_BY_POSITION = (
-    *("monotonic_cst", "interaction_cst", "categorical_features"),
-    *("monotone_constraints", "interaction_constraints"),
-)
+_MONOTONIC = ("monotonic_cst", "monotone_constraints")
+_BY_POSITION = (*_MONOTONIC, "interaction_cst", "interaction_constraints", "categorical_features")
 _COUNTING = ("MultinomialNB", "ComplementNB", "CategoricalNB")
 _ENCODERS = ("OneHotEncoder", "OrdinalEncoder", "TargetEncoder", "MissingIndicator", *VECTORIZERS)
 
@@ -113,12 +111,23 @@ def _check_positions_survive(estimator: Any, data: Data, pointer: str) -> None:
             'This estimator refers to columns by name or position, which preprocess "auto" '
             'changes. Set preprocess to "none" or to steps.'
         )
+        if data.left_out:
+            detail += f" It leaves out {sorted(data.left_out)}, unless dataset.features is given."
         raise TenfoldError("columns_moved", detail, pointer)
 
 
 def _keeps_positions(data: Data) -> bool:
     plain = all(column.type in ("number", "boolean") for column in data.features)
     return plain and len(plan_of(data).numbers) == len(data.features)
+
+
+def free_added_columns(estimator: Any, own: int, width: int) -> None:
+    """Missing indicators follow the table's `own` columns, and get no monotonic constraint."""
+    for part, _ in walk(estimator):
+        for name in _MONOTONIC:
+            signs = getattr(part, name, None)
+            if isinstance(signs, list | tuple) and len(signs) == own:
+                part.set_params(**{name: type(signs)([*signs, *[0] * (width - own)])})
 
 
 def _check_signs(estimator: Any, data: Data, pointer: str) -> None:

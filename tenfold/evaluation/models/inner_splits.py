@@ -79,6 +79,10 @@ def give_splits(part: Any, data: Data, rows: Ints) -> None:
         raise ValueError(f"{type(part).__name__} cannot split training rows of a single {unit}.")
 
 
+def stops_early_unasked(data: Data) -> bool:
+    return len(data) > _EARLY_STOPPING_FROM_ROWS
+
+
 def careless_split(part: Any, path: Path, data: Data) -> str | None:
     """How this part splits its rows without regard to groups or time, if it does."""
     if "cv" in signature_of(type(part)):
@@ -94,7 +98,7 @@ def careless_split(part: Any, path: Path, data: Data) -> str | None:
         return "calibrates on random folds; wrap it in CalibratedClassifierCV instead"
     stops = getattr(part, "early_stopping", getattr(part, "n_iter_no_change", None))
     if stops == "auto":
-        stops = len(data) > _EARLY_STOPPING_FROM_ROWS
+        stops = stops_early_unasked(data)
     if stops and getattr(part, "validation_fraction", None):
         return "stops early on randomly held-out rows; turn early stopping off"
     return None

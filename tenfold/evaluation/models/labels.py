@@ -1,21 +1,51 @@
-"""Parameters that name classes. Estimators are fitted on class codes, so these are translated."""
+"""Parameters that name a class, or are aimed at one.
+
+Estimators are fitted on class codes, and take code 1 for the positive class. So labels become
+codes, and where the positive label has code 0, a model that is aimed at it has the two swapped.
+"""
 
 from typing import Any
 
 from tenfold.evaluation.data import Data
-from tenfold.evaluation.models.nesting import Path, is_a
+from tenfold.evaluation.models.nesting import Path, is_a, walk
 from tenfold.evaluation.target import find_class
 from tenfold.spec.names import suggestion
 from tenfold.spec.problem import TenfoldError
 
-_SCORERS_OF_ONE_CLASS = ("f1", "precision", "recall", "jaccard", "average_precision")
+_AIMED_WHEN_SET = ("scale_pos_weight", "base_score", "monotonic_cst", "monotone_constraints")
+_SCORERS_OF_ONE_CLASS = (
+    *("f1", "precision", "recall", "jaccard", "average_precision"),
+    *("positive_likelihood_ratio", "neg_negative_likelihood_ratio"),
+)
+_IN_CLASS_ORDER = ("priors", "class_prior")
 _TWO_SIDED = ("OneVsRestClassifier", "OneVsOneClassifier", "OutputCodeClassifier")
 
 
-def translate_labels(part: Any, path: Path, data: Data) -> None:
-    # Inside these, an estimator's classes are the two sides, 0 and 1, whatever the labels.
-    two_sided = any(is_a(owner, *_TWO_SIDED) for owner, _ in path)
-    classes = (0, 1) if two_sided else data.classes
+def swaps_classes(estimator: Any, data: Data) -> bool:
+    """Other models are fitted on the codes as they are, and so keep scikit-learn's numbers."""
+    return data.positive == 0 and any(_is_aimed(part, path) for part, path in walk(estimator))
+
+
+def _is_aimed(part: Any, path: Path) -> bool:
+    """Whether it treats class 1 differently, without naming it."""
+    return (
+        any(getattr(part, name, None) is not None for name in _AIMED_WHEN_SET)
+        or getattr(part, "scoring", None) in _SCORERS_OF_ONE_CLASS
+        or getattr(part, "positive", None) is True
+        or getattr(getattr(part, "score_func", None), "__name__", None) == "r_regression"
+        or is_a(part, "TunedThresholdClassifierCV")
+        or (is_a(part, "FixedThresholdClassifier") and part.pos_label is None)
+        or (_is_two_sided(path) and isinstance(getattr(part, "class_weight", None), dict))
+    )
+
+
+def _is_two_sided(path: Path) -> bool:
+    """Inside these, an estimator's classes are the two sides, 0 and 1, whatever the labels."""
+    return any(is_a(owner, *_TWO_SIDED) for owner, _ in path)
+
+
+def translate_labels(part: Any, path: Path, data: Data, *, swapped: bool) -> None:
+    classes = (0, 1) if _is_two_sided(path) else data.classes[:: -1 if swapped else 1]
     if isinstance(getattr(part, "class_weight", None), dict):
         part.class_weight = _class_weights(part.class_weight, classes)
     if is_a(part, "DummyClassifier") and part.constant is not None:
@@ -27,18 +57,9 @@ def translate_labels(part: Any, path: Path, data: Data) -> None:
         "most_frequent",
     ):
         part.outlier_label = _code(part.outlier_label, classes, "outlier_label")
-    # LogisticRegressionCV always scores the last class, and refuses to be told otherwise.
-    retarget = data.positive == 0 and not two_sided and not is_a(part, "LogisticRegressionCV")
-    if retarget and getattr(part, "scoring", None) in _SCORERS_OF_ONE_CLASS:
-        part.scoring = _scorer_of_first_class(part.scoring)
-
-
-def _scorer_of_first_class(name: str) -> Any:
-    from sklearn import metrics
-
-    method = ("decision_function", "predict_proba") if name == "average_precision" else "predict"
-    score = getattr(metrics, f"{name}_score")
-    return metrics.make_scorer(score, response_method=method, pos_label=0)
+    for name in _IN_CLASS_ORDER if swapped else ():
+        if isinstance(shares := getattr(part, name, None), list | tuple):
+            setattr(part, name, shares[::-1])
 
 
 def _class_weights(sent: dict[str, Any], classes: tuple[Any, ...]) -> dict[int, float]:

@@ -90,6 +90,15 @@ def _best_class(model: Any, decision: Floats) -> Any:
     return model.classes_[second.astype(np.intp)]
 
 
+def swapped_back(raw: Outputs) -> Outputs:
+    """The outputs of a model that was fitted with its two classes swapped."""
+    return Outputs(
+        1 - raw.predicted,
+        None if raw.proba is None else raw.proba[:, ::-1],
+        None if raw.decision is None else -raw.decision,
+    )
+
+
 def aligned(raw: Outputs, trained_on: Ints, data: Data) -> Outputs:
     """In the job's terms, given the classes that the training rows held. Refuses non-numbers."""
     for name, values in zip(("predictions", "probabilities", "decision scores"), raw, strict=True):

@@ -4,16 +4,19 @@ from copy import copy, deepcopy
 from functools import partial
 from typing import Any
 
+from numpy.typing import NDArray
+
 from tenfold.evaluation.arrays import Ints
 from tenfold.evaluation.data import Data
 from tenfold.evaluation.models.inner_splits import accepts_splits, give_splits
-from tenfold.evaluation.models.labels import translate_labels
+from tenfold.evaluation.models.labels import swaps_classes, translate_labels
 from tenfold.evaluation.models.nesting import Path, is_a, library_of, walk
 
 
 class Template:
     def __init__(self, prototype: Any, data: Data, seed: int) -> None:
         self.prototype, self._data = prototype, data
+        self.swaps_classes = swaps_classes(prototype, data)
         ordered = data.group is not None or data.time is not None
         parts = list(walk(prototype))
         # scikit-learn's own classes never change a parameter's value, so copies can share them.
@@ -24,7 +27,7 @@ class Template:
             self._splits_inside |= takes_ours
             _seed(part, seed)
             if data.task == "classification":
-                translate_labels(part, path, data)
+                translate_labels(part, path, data, swapped=self.swaps_classes)
                 _score_each_class(part, path)
             if is_a(part, "TargetEncoder"):
                 _settle_target_encoder(part, data, None if takes_ours else seed)
@@ -37,6 +40,11 @@ class Template:
                 if accepts_splits(part, path):
                     give_splits(part, self._data, rows)
         return fresh
+
+    def target(self, rows: Ints) -> NDArray[Any]:
+        """What that copy is to be fitted to."""
+        y = self._data.y[rows]
+        return 1 - y if self.swaps_classes else y
 
 
 def _seed(part: Any, seed: int) -> None:

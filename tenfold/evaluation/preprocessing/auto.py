@@ -20,6 +20,8 @@ class Plan:
 
     numbers: list[Floats] = field(default_factory=list)
     """Filled with the median and standardised. NaN is missing; nothing is infinite."""
+    missing: list[Ints] = field(default_factory=list)
+    """For each number with gaps, codes of which only 0, for missing, gets a standardised column."""
     one_hot: list[Ints] = field(default_factory=list)
     """Codes from 0, with missing as the last."""
     target_encoded: list[Ints] = field(default_factory=list)
@@ -31,7 +33,7 @@ def plan_of(data: Data) -> Plan:
     if Plan not in data.memo:
         plan, most_levels = Plan(), _most_one_hot_levels(data)
         for column in data.features:
-            treatment = _place(column, plan, most_levels)
+            treatment = _place(column, data, plan, most_levels)
             plan.treatments.append(
                 ColumnTreatment(column=column.name, type=column.type, treatment=treatment)
             )
@@ -44,12 +46,14 @@ def describe(data: Data) -> list[ColumnTreatment]:
     return plan_of(data).treatments
 
 
-def _place(column: Column, plan: Plan, most_levels: int) -> str:
+def _place(column: Column, data: Data, plan: Plan, most_levels: int) -> str:
     """Give the column to its encoder, and say what that does."""
+    if column.name in data.left_out:
+        return "dropped: an id or a row number"
     if column.arrow.null_count == len(column.arrow):
         return "dropped: empty"
     if column.is_numeric:
-        return _place_numbers(column, plan)
+        return _place_numbers(column, plan, flag_gaps=data.missing_indicators)
     levels = _level_count(column)
     if levels == 1:
         return "dropped: constant"
@@ -65,7 +69,7 @@ def _place(column: Column, plan: Plan, most_levels: int) -> str:
     return f"target encoded, cross-fitted: {counted}"
 
 
-def _place_numbers(column: Column, plan: Plan) -> str:
+def _place_numbers(column: Column, plan: Plan, *, flag_gaps: bool) -> str:
     values = column.numbers
     gaps = len(values) - np.count_nonzero(np.isfinite(values))
     if gaps == len(values):
@@ -87,6 +91,9 @@ def _place_numbers(column: Column, plan: Plan) -> str:
         done.append("as elapsed time" + "".join(f", cycle of the {name}" for name in cycles))
     if gaps:
         done.append(f"{gaps:,} missing or infinite filled with the median")
+    if gaps and flag_gaps:
+        plan.missing.append(np.isfinite(values).astype(np.int64))
+        done.append("with a missing indicator")
     return ", ".join([*done, "standardised"])
 
 
@@ -111,6 +118,7 @@ def _level_count(column: Column) -> int:
 
 def _most_one_hot_levels(data: Data) -> int:
     """Lower than usual where a huge table's indicator columns would not fit in memory."""
-    levels = np.sort([_level_count(each) for each in data.features if each.type == "category"])
+    kept = (each for each in data.features if each.name not in data.left_out)
+    levels = np.sort([_level_count(each) for each in kept if each.type == "category"])
     too_wide = levels[np.cumsum(levels) * len(data) > MAX_ONE_HOT_CELLS]
     return min(MAX_ONE_HOT_LEVELS, int(too_wide[0]) - 1) if len(too_wide) else MAX_ONE_HOT_LEVELS

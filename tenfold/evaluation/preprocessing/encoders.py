@@ -19,27 +19,32 @@ def encode(data: Data, seed: int, train: Ints, test: Ints) -> tuple[Floats, Floa
     plan = plan_of(data)
     learned = target_encoded(plan.target_encoded, data, seed, train, test)
     learned += [embedded(column, data, seed, train, test) for column in plan.texts]
-    seen = [np.flatnonzero(np.bincount(codes[train])) for codes in plan.one_hot]
+    # As in SimpleImputer, a number gets its indicator only if a training row lacks it.
+    flagged = [(codes, np.array([0])) for codes in plan.missing if not codes[train].all()]
+    seen = flagged + [(codes, np.flatnonzero(np.bincount(codes[train]))) for codes in plan.one_hot]
     fitted = _assemble(data, train, seen, [pair[0] for pair in learned])
     held = _assemble(data, test, seen, [pair[1] for pair in learned])
     step = max(1, _SCALED_AT_ONCE // len(train))
-    for start in range(0, len(plan.numbers), step):
-        columns = slice(start, min(start + step, len(plan.numbers)))
+    scaled = len(plan.numbers) + len(flagged)
+    for start in range(0, scaled, step):
+        columns = slice(start, min(start + step, scaled))
         _fill_with_medians(fitted[:, columns], held[:, columns])
         standardize(fitted[:, columns], held[:, columns])
     return fitted, held
 
 
-def _assemble(data: Data, rows: Ints, seen: Sequence[Ints], learned: Sequence[Floats]) -> Floats:
+def _assemble(
+    data: Data, rows: Ints, seen: Sequence[tuple[Ints, Ints]], learned: Sequence[Floats]
+) -> Floats:
     """Column-major, as the numbers of a DataFrame are: the last bit of a sum depends on it."""
     plan = plan_of(data)
     at = len(plan.numbers)
-    width = at + sum(map(len, seen)) + sum(part.shape[1] for part in learned)
+    width = at + sum(len(levels) for _, levels in seen) + sum(part.shape[1] for part in learned)
     if not width:
         return np.zeros((len(rows), 1))
     columns = np.empty((width, len(rows)))
     _gather_numbers(data, rows, columns[:at])
-    for codes, levels in zip(plan.one_hot, seen, strict=True):
+    for codes, levels in seen:
         columns[at : at + len(levels)] = levels[:, None] == codes[rows]
         at += len(levels)
     if learned:

@@ -80,7 +80,7 @@ class Steps:
             return _Block(train, test, given.origins)
         if is_a(transformer, *VECTORIZERS):
             train, test = _documents(train), _documents(test)
-        train = transformer.fit_transform(train, self._data.y[rows])
+        train = transformer.fit_transform(train, self._templates[at].target(rows))
         test = transformer.transform(test)
         if not any(self._columns[at + 1 :]):
             return _Block(train, test)

@@ -70,7 +70,9 @@ class _SumsRoute(Route):
 
     @cached_property
     def _sums(self) -> tuple[ColumnSums, ColumnSums]:
-        return ColumnSums(self._design), ColumnSums(self._design, self._data.y, self._data.weight)
+        return ColumnSums(self._design), ColumnSums(
+            self._design, self._data.y, self._data.fit_weight
+        )
 
     def _predict(
         self, candidate: Candidate, model: Gaussians, side: Side

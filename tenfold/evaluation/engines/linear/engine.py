@@ -37,7 +37,7 @@ class LinearEngine(Shortcut):
         routes: list[Route] = []
         # Without an intercept to absorb it, the scaler's centring changes the model.
         if design and (estimator.fit_intercept or not design.centred.any()):
-            table = Table(design, data.y, data.weight, estimator.fit_intercept, work.threads)
+            table = Table(design, data.y, data.fit_weight, estimator.fit_intercept, work.threads)
             routes += _table_routes(work, size, models, table, refitting)
         seconds = costs.by_features(size, width)
         if seconds < refitting and min(width, size.train) <= MOST_COLUMNS:

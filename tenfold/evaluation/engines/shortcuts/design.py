@@ -22,7 +22,7 @@ class Design:
     n_rows: int
     numbers: Sequence[Floats]
     categories: Sequence[tuple[Ints, int]]
-    """Each row's level, and how many levels there are."""
+    """Each row's level, and how many of the levels get an indicator."""
     centred: Bools
     scaled: Bools
     gaps: Ints

@@ -67,11 +67,11 @@ def _of_auto(data: Data) -> Design | None:
     plan = plan_of(data)
     if plan.target_encoded or plan.texts or not (plan.numbers or plan.one_hot):
         return None
-    categories = [_counted(codes) for codes in plan.one_hot]
+    categories = [(codes, 1) for codes in plan.missing] + [*map(_counted, plan.one_hot)]
     width = len(plan.numbers) + sum(levels for _, levels in categories)
-    is_number = np.arange(width) < len(plan.numbers)
+    scaled = np.arange(width) < len(plan.numbers) + len(plan.missing)
     gaps = np.flatnonzero([np.isnan(values.min()) for values in plan.numbers])
-    return Design(len(data), plan.numbers, categories, is_number, is_number, gaps)
+    return Design(len(data), plan.numbers, categories, scaled, scaled, gaps)
 
 
 def _of_steps(steps: list[Step], data: Data) -> Design | None:

@@ -1,0 +1,135 @@
+"""Columns that only number or name the rows.
+
+A column is judged by its name and by all of its values in the dataset, so no fold can disagree.
+"""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow.compute as pc
+
+from tenfold.evaluation.arrays import Floats
+from tenfold.evaluation.data import Column
+
+FEWEST_ROWS = 10
+LEAST_DISTINCT = 0.9
+SCREENED_ROWS = 200
+EXAMINED_ROWS = 100_000
+FEWEST_CONSECUTIVE = 40
+FEWEST_CONSECUTIVE_IN_ORDER = 15
+CONSECUTIVE_PER_TIE = 20
+YEARS = (1500, 2100)
+
+# What pandas, Dask, R, Polars and Spark call an index that they save.
+_SAVED_INDEX = re.compile(
+    r"Unnamed: 0(\W\d+|_\d+)*|__null_dask_index__|__index_level_\d+__|level_0|\.\.\.1|_c0"
+    r"|(?i:row[ ._]?(names?|nr|no|num|number|index))"
+)
+_COUNTER = re.compile(r"Unnamed: \d+|level_\d|X|(?i:index|idx|row|#|n[or]\.?|obs|serial|seq)")
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_KEY_WORDS = frozenset({"id", "uuid", "guid", "identifier", "key", "pk", "no", "nr", "sno"})
+_JOINED_KEY = re.compile(
+    r"(account|case|client|cust|customer|house|item|member|order|passenger|patient|person|product"
+    r"|record|row|sample|session|student|subject|transaction|user)(id|key|no)"
+)
+_QUANTITY_WORDS = frozenset(
+    """age amount area balance cost count date day depth distance dose duration height hour income
+    km lag length mass mileage minute month period pop population price quantity quarter rank
+    ranking revenue salary sale score season second size speed sqft step t temp temperature time
+    timestamp total trend value volume wage week weight width year yr""".split()  # noqa: SIM905
+)
+
+
+def identifiers_among(columns: Sequence[Column]) -> frozenset[str]:
+    """The names of those that are ids or row numbers."""
+    return frozenset(each.name for each in columns if _is_identifier(each, columns))
+
+
+def _is_identifier(column: Column, columns: Sequence[Column]) -> bool:
+    if column.type not in ("number", "category") or len(column.source) < FEWEST_ROWS:
+        return False
+    if column.type == "number" and not _are_whole(_first_numbers(column, SCREENED_ROWS)):
+        return False
+    if _SAVED_INDEX.fullmatch(column.name):
+        # Joined tables and Dask's partitions each count from 0, so an index may repeat.
+        return column.type == "number" or _is_distinct(column)
+    words = [word.lower() for word in _WORD.findall(column.name)]
+    if _names_key(words):
+        return _is_distinct(column) or _repeats_only_in_copies(column, columns)
+    if column.name == "x" or any(word.removesuffix("s") in _QUANTITY_WORDS for word in words):
+        return False
+    if column.type == "category":
+        return _is_distinct(column)
+    if _COUNTER.fullmatch(column.name):
+        return _is_distinct(column) or _counts_up(_first_numbers(column, EXAMINED_ROWS))
+    return _is_distinct(column) and _are_serial(_first_numbers(column, EXAMINED_ROWS))
+
+
+def _names_key(words: list[str]) -> bool:
+    """`PassengerId`, `id_loan` and `Sr. No.` do; `no_of_rooms` and `paid` do not."""
+    if not words or words == ["no"]:  # NO is also a gas.
+        return False
+    return words[0] == "id" or words[-1] in _KEY_WORDS or bool(_JOINED_KEY.fullmatch(words[-1]))
+
+
+def _first_numbers(column: Column, rows: int) -> Floats:
+    values: Floats = column.source.slice(0, rows).drop_null().to_numpy()
+    return values
+
+
+def _are_whole(values: Floats) -> bool:
+    return values.dtype.kind == "i" or bool(
+        (np.isfinite(values) & (values == values.round())).all()
+    )
+
+
+def _is_distinct(column: Column) -> bool:
+    """The first rows rule out most columns, without a pass over the rest."""
+    return all(
+        len(pc.unique(values)) >= LEAST_DISTINCT * len(values)
+        for values in (column.source.slice(0, SCREENED_ROWS), column.source)
+    )
+
+
+def _repeats_only_in_copies(column: Column, columns: Sequence[Column]) -> bool:
+    """A copied row brings its id along. An entity's rows differ in some measurement."""
+    codes = Column(column.name, column.type, column.source).codes
+    _, first, position = np.unique(codes, return_index=True, return_inverse=True)
+    others = [each.source for each in columns if each is not column]
+    is_varied = len(first) >= max(FEWEST_ROWS, len(codes) / 10)
+    return is_varied and all(each.take(first[position]).equals(each) for each in others)
+
+
+def _counts_up(values: Floats) -> bool:
+    return len(values) >= FEWEST_ROWS and bool(np.mean(np.diff(values) == 1) > 0.5)
+
+
+def _are_serial(values: Floats) -> bool:
+    """Whether the numbers were handed out, not measured.
+
+    Measurements that lie close enough to be consecutive also tie, about half as often. Serial
+    numbers never do, however the rows were sampled, filtered or shuffled.
+    """
+    if not _are_whole(values) or values.min() < 0 or _are_years_or_dates(values):
+        return False
+    gaps = np.diff(np.sort(values))
+    if values.min() <= 1 and (gaps == 1).all():
+        return True
+    consecutive, ties = np.count_nonzero(gaps == 1), np.count_nonzero(gaps == 0)
+    in_order = (np.diff(values) >= 0).all()
+    fewest = FEWEST_CONSECUTIVE_IN_ORDER if in_order else FEWEST_CONSECUTIVE
+    return bool(consecutive >= max(fewest, CONSECUTIVE_PER_TIE * ties))
+
+
+def _are_years_or_dates(values: Floats) -> bool:
+    """As 2015, 201501 or 20150131."""
+
+    def within(parts: Floats, low: int, high: int) -> bool:
+        return bool(low <= parts.min() and parts.max() <= high)
+
+    def are_months(parts: Floats) -> bool:
+        return within(parts // 100, *YEARS) and within(parts % 100, 1, 12)
+
+    are_days = are_months(values // 100) and within(values % 100, 1, 31)
+    return within(values, *YEARS) or are_months(values) or are_days
