@@ -112,8 +112,8 @@ def _fold_codes(column: Column) -> Ints:
     return np.where(column.numbers == -1, NEVER_TESTED, column.codes)
 
 
-def _left_out(features: tuple[Column, ...]) -> frozenset[str]:
-    identifiers = identifiers_among(features)
+def _left_out(features: tuple[Column, ...], target: Column) -> frozenset[str]:
+    identifiers = identifiers_among(features, target)
     return identifiers if len(identifiers) < len(features) else frozenset()
 
 
@@ -141,7 +141,7 @@ def load_data(request: JobRequest, table: Any) -> Data:
     return Data(
         task=task,
         features=features,
-        left_out=frozenset() if ref.features else _left_out(features),
+        left_out=frozenset() if ref.features else _left_out(features, target),
         y=target.codes if classes else target.numbers,
         rows=rows,
         classes=classes,

@@ -107,14 +107,10 @@ def test_logistic_regression_is_the_same_past_its_checks(params, merged, weighte
     assert_matches(model, reference, X, y, data, fit="sample_weight" * weighted)
 
 
-@pytest.mark.parametrize(
-    ("features", "train", "said"),
-    [(X, np.flatnonzero(THIRDS == 0), "one class"), (np.where(X > 2, np.nan, X), range(60), "NaN")],
-)
-def test_logistic_regression_still_refuses_what_it_cannot_fit(features, train, said):
-    data = data_of(features, THIRDS, "classification")
-    (failure,) = run([plain("LogisticRegression")], data, [(train, [0])])
-    assert said in failure.message
+def test_logistic_regression_still_refuses_what_it_cannot_fit():
+    data = data_of(np.where(X > 2, np.nan, X), THIRDS, "classification")
+    (failure,) = run([plain("LogisticRegression")], data, [(range(60), [0])])
+    assert "NaN" in failure.message
 
 
 def test_a_kernel():
@@ -189,7 +185,15 @@ def test_a_class_that_the_training_rows_lack(name):
         np.testing.assert_array_equal(got.decision.argmax(axis=1), got.predicted)
 
 
-@pytest.mark.parametrize("name", ["DecisionTreeClassifier", "HistGradientBoostingClassifier"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "DecisionTreeClassifier",
+        "HistGradientBoostingClassifier",
+        "LogisticRegression",
+        "XGBClassifier",
+    ],
+)
 def test_training_rows_of_one_class(name):
     y = THIRDS // 2
     (batch,) = run([plain(name)], data_of(X, y, "classification"), [(np.flatnonzero(y), [0, 1])])

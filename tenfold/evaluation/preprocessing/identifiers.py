@@ -5,6 +5,7 @@ A column is judged by its name and by all of its values in the dataset, so no fo
 
 import re
 from collections.abc import Sequence
+from enum import Enum, auto
 
 import numpy as np
 import pyarrow.compute as pc
@@ -26,7 +27,7 @@ _SAVED_INDEX = re.compile(
     r"Unnamed: 0(\W\d+|_\d+)*|__null_dask_index__|__index_level_\d+__|level_0|\.\.\.1|_c0"
     r"|(?i:row[ ._]?(names?|nr|no|num|number|index))"
 )
-_COUNTER = re.compile(r"Unnamed: \d+|level_\d|X|(?i:index|idx|row|#|n[or]\.?|obs|serial|seq)")
+_COUNTER = re.compile(r"Unnamed: \d+|level_\d|(?i:index|idx|row|#|obs|serial|seq)")
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _KEY_WORDS = frozenset({"id", "uuid", "guid", "identifier", "key", "pk", "no", "nr", "sno"})
 _JOINED_KEY = re.compile(
@@ -34,43 +35,70 @@ _JOINED_KEY = re.compile(
     r"|record|row|sample|session|student|subject|transaction|user)(id|key|no)"
 )
 _QUANTITY_WORDS = frozenset(
-    """age amount area balance cost count date day depth distance dose duration height hour income
-    km lag length mass mileage minute month period pop population price quantity quarter rank
-    ranking revenue salary sale score season second size speed sqft step t temp temperature time
-    timestamp total trend value volume wage week weight width year yr""".split()  # noqa: SIM905
+    """age amount area balance cost count date day depth dist distance dose duration height hour
+    income km lag length mass mileage minute month period pop population price quantity quarter
+    rank ranking revenue salary sale score season second size speed sqft step t temp temperature
+    time timestamp total trend value volume wage week weight width year yr""".split()  # noqa: SIM905
 )
 
 
-def identifiers_among(columns: Sequence[Column]) -> frozenset[str]:
-    """The names of those that are ids or row numbers."""
-    return frozenset(each.name for each in columns if _is_identifier(each, columns))
+class _Verdict(Enum):
+    IDENTIFIER = auto()
+    IDENTIFIER_OR_RANKS = auto()
+    OTHER = auto()
 
 
-def _is_identifier(column: Column, columns: Sequence[Column]) -> bool:
-    if column.type not in ("number", "category") or len(column.source) < FEWEST_ROWS:
-        return False
-    if column.type == "number" and not _are_whole(_first_numbers(column, SCREENED_ROWS)):
-        return False
-    if _SAVED_INDEX.fullmatch(column.name):
+def identifiers_among(features: Sequence[Column], target: Column | None = None) -> frozenset[str]:
+    """The names of those that are ids or row numbers. `target` serves only to recognise copies."""
+    verdicts = {column.name: _judge(column, features, target) for column in features}
+    found = {_Verdict.IDENTIFIER}
+    # A shuffled row number looks like ranks, but a table has only one.
+    if list(verdicts.values()).count(_Verdict.IDENTIFIER_OR_RANKS) == 1:
+        found.add(_Verdict.IDENTIFIER_OR_RANKS)
+    return frozenset(name for name, verdict in verdicts.items() if verdict in found)
+
+
+def _judge(column: Column, features: Sequence[Column], target: Column | None) -> _Verdict:
+    name, is_label = column.name, column.type == "category"
+    if len(column.source) < FEWEST_ROWS or not (is_label or _holds_whole_numbers(column)):
+        return _Verdict.OTHER
+    words = [word.lower() for word in _WORD.findall(name)]
+    if _SAVED_INDEX.fullmatch(name):
         # Joined tables and Dask's partitions each count from 0, so an index may repeat.
-        return column.type == "number" or _is_distinct(column)
-    words = [word.lower() for word in _WORD.findall(column.name)]
-    if _names_key(words):
-        return _is_distinct(column) or _repeats_only_in_copies(column, columns)
-    if column.name == "x" or any(word.removesuffix("s") in _QUANTITY_WORDS for word in words):
-        return False
-    if column.type == "category":
-        return _is_distinct(column)
-    if _COUNTER.fullmatch(column.name):
-        return _is_distinct(column) or _counts_up(_first_numbers(column, EXAMINED_ROWS))
-    return _is_distinct(column) and _are_serial(_first_numbers(column, EXAMINED_ROWS))
+        found = not is_label or _is_distinct(column)
+    elif _names_key(words) and name != "NO":  # The gas.
+        found = _is_distinct(column) or _repeats_only_in_copies(column, features, target)
+    elif name == "x" or any(word.removesuffix("s") in _QUANTITY_WORDS for word in words):
+        found = False
+    elif is_label:
+        found = _is_distinct(column)
+    elif _COUNTER.fullmatch(name) or (name == "X" and all(each.name != "Y" for each in features)):
+        found = _is_distinct(column) or _counts_up(_first_numbers(column, EXAMINED_ROWS))
+    else:
+        found = _is_distinct(column) and _are_serial(_first_numbers(column, EXAMINED_ROWS))
+        if found and _could_be_ranks(column):
+            return _Verdict.IDENTIFIER_OR_RANKS
+    return _Verdict.IDENTIFIER if found else _Verdict.OTHER
 
 
 def _names_key(words: list[str]) -> bool:
     """`PassengerId`, `id_loan` and `Sr. No.` do; `no_of_rooms` and `paid` do not."""
-    if not words or words == ["no"]:  # NO is also a gas.
-        return False
-    return words[0] == "id" or words[-1] in _KEY_WORDS or bool(_JOINED_KEY.fullmatch(words[-1]))
+    return bool(
+        words and (words[0] == "id" or words[-1] in _KEY_WORDS or _JOINED_KEY.fullmatch(words[-1]))
+    )
+
+
+def _holds_whole_numbers(column: Column) -> bool:
+    return column.type == "number" and _are_whole(_first_numbers(column, SCREENED_ROWS))
+
+
+def _could_be_ranks(column: Column) -> bool:
+    values = _first_numbers(column, EXAMINED_ROWS)
+    return bool(values.min() >= 1 and values.max() <= len(column.source) and not _ascend(values))
+
+
+def _ascend(values: Floats) -> bool:
+    return bool((np.diff(values) >= 0).all())
 
 
 def _first_numbers(column: Column, rows: int) -> Floats:
@@ -92,11 +120,15 @@ def _is_distinct(column: Column) -> bool:
     )
 
 
-def _repeats_only_in_copies(column: Column, columns: Sequence[Column]) -> bool:
+def _repeats_only_in_copies(
+    column: Column, features: Sequence[Column], target: Column | None
+) -> bool:
     """A copied row brings its id along. An entity's rows differ in some measurement."""
+    if target is None:
+        return False
     codes = Column(column.name, column.type, column.source).codes
     _, first, position = np.unique(codes, return_index=True, return_inverse=True)
-    others = [each.source for each in columns if each is not column]
+    others = [each.source for each in (target, *features) if each is not column]
     is_varied = len(first) >= max(FEWEST_ROWS, len(codes) / 10)
     return is_varied and all(each.take(first[position]).equals(each) for each in others)
 
@@ -117,8 +149,7 @@ def _are_serial(values: Floats) -> bool:
     if values.min() <= 1 and (gaps == 1).all():
         return True
     consecutive, ties = np.count_nonzero(gaps == 1), np.count_nonzero(gaps == 0)
-    in_order = (np.diff(values) >= 0).all()
-    fewest = FEWEST_CONSECUTIVE_IN_ORDER if in_order else FEWEST_CONSECUTIVE
+    fewest = FEWEST_CONSECUTIVE_IN_ORDER if _ascend(values) else FEWEST_CONSECUTIVE
     return bool(consecutive >= max(fewest, CONSECUTIVE_PER_TIE * ties))
 
 
