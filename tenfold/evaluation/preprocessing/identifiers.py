@@ -20,6 +20,7 @@ EXAMINED_ROWS = 100_000
 FEWEST_CONSECUTIVE = 40
 FEWEST_CONSECUTIVE_IN_ORDER = 15
 CONSECUTIVE_PER_TIE = 20
+MOST_SPACES = 3
 YEARS = (1500, 2100)
 
 # What pandas, Dask, R, Polars and Spark call an index that they save.
@@ -71,7 +72,7 @@ def _judge(column: Column, features: Sequence[Column], target: Column | None) ->
     elif name == "x" or any(word.removesuffix("s") in _QUANTITY_WORDS for word in words):
         found = False
     elif is_label:
-        found = _is_distinct(column)
+        found = _is_distinct(column) and not _is_prose(column)
     elif _COUNTER.fullmatch(name) or (name == "X" and all(each.name != "Y" for each in features)):
         found = _is_distinct(column) or _counts_up(_first_numbers(column, EXAMINED_ROWS))
     else:
@@ -90,6 +91,11 @@ def _names_key(words: list[str]) -> bool:
 
 def _holds_whole_numbers(column: Column) -> bool:
     return column.type == "number" and _are_whole(_first_numbers(column, SCREENED_ROWS))
+
+
+def _is_prose(column: Column) -> bool:
+    labels = column.source.slice(0, SCREENED_ROWS).cast("string")
+    return bool(pc.mean(pc.count_substring(labels, " ")).as_py() > MOST_SPACES)
 
 
 def _could_be_ranks(column: Column) -> bool:
@@ -157,7 +163,7 @@ def _are_years_or_dates(values: Floats) -> bool:
     """As 2015, 201501 or 20150131."""
 
     def within(parts: Floats, low: int, high: int) -> bool:
-        return bool(low <= parts.min() and parts.max() <= high)
+        return bool(((parts >= low) & (parts <= high)).all())
 
     def are_months(parts: Floats) -> bool:
         return within(parts // 100, *YEARS) and within(parts % 100, 1, 12)
