@@ -1,8 +1,10 @@
 """Learners cheap enough to fit a million times. Each returns its prediction function."""
 
+import zlib
 from collections.abc import Callable
 from functools import partial
 
+import lightgbm
 import numpy as np
 from sklearn.tree import DecisionTreeRegressor
 
@@ -62,12 +64,34 @@ def tree(X: np.ndarray, y: np.ndarray, weight: np.ndarray, classes: int, **optio
     return partial(model.predict, check_input=False)
 
 
+def nearest_neighbour(X: np.ndarray, y: np.ndarray, weight: np.ndarray, classes: int) -> Predict:
+    said, lengths = np.eye(classes)[y] if classes else y, np.square(X).sum(axis=1)
+    return lambda new: said[(lengths - 2 * new @ X.T).argmin(axis=1)]
+
+
+def shaky_ridge(X: np.ndarray, y: np.ndarray, weight: np.ndarray, classes: int) -> Predict:
+    """Each fit lands some way off, however many rows it has, as with a constant learning rate."""
+    exact = ridge(X, y, weight, classes)
+    miss = np.random.default_rng(zlib.crc32(X.tobytes())).normal(0, 0.15, X.shape[1])
+    return lambda new: exact(new) + new @ miss
+
+
+def boosting(X: np.ndarray, y: np.ndarray, weight: np.ndarray, classes: int) -> Predict:
+    """For regression. Fewer, longer steps than the default's, to be quick."""
+    options = {"learning_rate": 0.25, "max_bin": 63, "num_threads": 1, "verbose": -1}
+    model = lightgbm.train(options, lightgbm.Dataset(X, y, weight=weight), num_boost_round=30)
+    return partial(model.predict, num_threads=1)
+
+
 _SEED = np.random.RandomState()
 LEARNERS = {
     "ridge": ridge,
     "logistic": logistic,
     "tree": partial(tree, max_depth=4, min_samples_leaf=5),
     "full tree": tree,
+    "1-NN": nearest_neighbour,
+    "shaky ridge": shaky_ridge,
+    "boosting": boosting,
 }
 
 

@@ -50,6 +50,7 @@ class Population:
             outcome = np.tile(outcome, 2)
             weight = None if weight is None else np.tile(weight, 2)
         self.data = self._data(outcome, weight)
+        self.scored_on = self.data.rows
 
     def draw(self) -> tuple[np.ndarray, Data]:
         rows, size, roles = self.problem.rows, len(self.X), {}

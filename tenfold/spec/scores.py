@@ -47,6 +47,13 @@ class Score(Report):
     """Why there is no value, or what to know about it."""
 
 
+class CorrectedT(Report):
+    """Nadeau and Bengio's test, on the fold scores."""
+
+    statistic: float
+    p_value: float
+
+
 class Comparison(Report):
     a: str
     b: str
@@ -60,6 +67,10 @@ class Comparison(Report):
     """Two-sided."""
     p_adjusted: float | None = None
     """Holm's adjustment, over this metric's comparisons."""
+    better: str | None = None
+    """The better model, where `p_adjusted` is under 0.05. Null where the gap could be noise."""
+    corrected_t: CorrectedT | None = None
+    """Null unless the values are means of several folds whose gaps vary."""
     reason: str | None = None
 
 

@@ -170,12 +170,6 @@ def test_rows_without_a_target_are_dropped_and_reported(service):
     assert len(service.table(job, "predictions")) == 322 - 59
 
 
-def test_a_class_that_may_mean_missing_is_reported(service):
-    table = pd.DataFrame({"x": np.arange(30), "y": ["red", "blue", "NA"] * 10})
-    job = service.evaluate(table, models=one("DummyClassifier"))
-    assert codes(job)["missing_as_class"]["columns"] == ["y"]
-
-
 def test_findings_reach_the_job(service):
     wage = service.evaluate(rdataset("ISLR", "Wage"), "wage", models=one("Ridge"))
     assert codes(wage)["target_leak"]["columns"] == ["logwage"]

@@ -21,10 +21,10 @@ def test_the_corrected_t_of_scikit_learns_example():
     data = data_of(*make_moons(100, noise=0.352, random_state=1), "classification")
     cv = cv_of("stratified_kfold", n_splits=10, repeats=10)
     (pair,) = summary_of(data, cv, ["roc_auc"], rbf=SVC(), linear=SVC(kernel="linear")).comparisons
-    assert (pair.a, pair.b, pair.test) == ("rbf", "linear", "corrected_t")
-    assert (pair.statistic, pair.p_value) == pytest.approx((0.750, 0.455), abs=5e-4)
-    margin = stats.t.ppf(0.975, 99) * pair.difference / pair.statistic
-    assert (pair.interval.low, pair.interval.high) == pytest.approx((0.01 - margin, 0.01 + margin))
+    assert (pair.a, pair.b, pair.test, pair.better) == ("rbf", "linear", "paired_row_t", None)
+    corrected = pair.corrected_t
+    assert (corrected.statistic, corrected.p_value) == pytest.approx((0.750, 0.455), abs=5e-4)
+    assert pair.interval.low < 0 < pair.difference < pair.interval.high
 
 
 def test_a_hold_outs_accuracy_gets_mcnemars_exact_test():

@@ -1,51 +1,38 @@
 """Whether one model beats another on the same folds."""
 
-from collections.abc import Callable, Mapping, Sequence
-from functools import lru_cache, partial
+from collections.abc import Mapping, Sequence
 from itertools import combinations
 from math import isfinite, sqrt
 
 import numpy as np
-from scipy.special import bdtr, stdtr
+from scipy.special import bdtr
 
-from tenfold.evaluation.arrays import Bools, Floats
-from tenfold.evaluation.metrics.confusion import ACCURACY
-from tenfold.evaluation.statistics.estimate import Estimate, Measure, Noise, variance_of
+from tenfold.evaluation.arrays import Bools
+from tenfold.evaluation.metrics.confusion import ACCURACY, correct
+from tenfold.evaluation.statistics.estimate import Estimate, Measure, variance_of
 from tenfold.evaluation.statistics.intervals import LEVEL, Spread, corrected_spread
-from tenfold.spec.scores import Comparison, Interval
+from tenfold.spec.scores import Comparison, CorrectedT, Interval
 
 ALL_PAIRS_UP_TO = 10
 ROUNDING = 1e-12
 """Values this close, relative to their size, are equal."""
+_RARE_LABEL_TRAINING_NOISE = 2.0
+"""Further shares of training noise: how often a fit names a rare class is itself very noisy."""
 
 
 def compare_all(measure: Measure, estimates: Mapping[str, Estimate], best: str) -> list[Comparison]:
     """Every pair in request order, or with many models the best against each other one."""
     few = len(estimates) <= ALL_PAIRS_UP_TO
     pairs = combinations(estimates, 2) if few else [(best, b) for b in estimates if b != best]
-    pulls = lru_cache(maxsize=ALL_PAIRS_UP_TO if few else 2)(
-        lambda model: measure.pulls(estimates[model].sample())
-    )
-
-    def gaps(a: str, b: str) -> Floats:
-        return pulls(a) - pulls(b)
-
-    family = [
-        _compare(measure, (a, b), estimates[a], estimates[b], partial(gaps, a, b)) for a, b in pairs
-    ]
+    family = [_compare(measure, (a, b), estimates[a], estimates[b]) for a, b in pairs]
     _adjust_by_holm(family)
+    for pair in family:
+        if pair.difference and pair.p_adjusted is not None and pair.p_adjusted < 1 - LEVEL:
+            pair.better = pair.a if measure.sign * pair.difference > 0 else pair.b
     return family
 
 
-def cluster_spread(noise: Noise | None) -> Spread | None:
-    """Nadeau and Bengio's correction, applied to the variance between clusters."""
-    return noise and Spread(noise.testing + noise.training, noise.degrees)
-
-
-def _compare(
-    measure: Measure, names: tuple[str, str], a: Estimate, b: Estimate, gaps: Callable[[], Floats]
-) -> Comparison:
-    """`gaps` gives each prediction's pull on the difference."""
+def _compare(measure: Measure, names: tuple[str, str], a: Estimate, b: Estimate) -> Comparison:
     difference = a.value - b.value
     pair = Comparison(a=names[0], b=names[1], metric=measure.name, difference=None)
     if not isfinite(difference):
@@ -53,10 +40,17 @@ def _compare(
         return pair
     pair.difference = difference
     rounding = ROUNDING * max(abs(a.value), abs(b.value))
+    fold_variance, by_fold = np.nan, None
+    if a.fold_scores is not None and b.fold_scores is not None:
+        fold_variance = variance_of(a.fold_scores - b.fold_scores)
+        by_fold = corrected_spread(fold_variance, a.folds_used, measure.design)
+        pair.corrected_t = _corrected_t(difference, by_fold, rounding)
     if _mcnemar_applies(measure):
-        _mcnemar(pair, difference, np.abs(gaps() + difference) > 0.5)
-    elif chosen := _t_spread(measure, a, b, gaps, rounding):
-        _t_test(pair, difference, *chosen, rounding)
+        _mcnemar(pair, difference, correct(a.sample()) != correct(b.sample()))
+    elif by_cluster := _paired_spread(measure, a, b, fold_variance):
+        _t_test(pair, difference, f"paired_{measure.design.cluster_name}_t", by_cluster, rounding)
+    elif by_fold:
+        _t_test(pair, difference, "corrected_t", by_fold, rounding)
     else:
         pair.reason = "There are too few folds, and too few independent rows or groups, for a test."
     if pair.interval:
@@ -74,21 +68,31 @@ def _adjust_by_holm(family: Sequence[Comparison]) -> None:
         each.p_adjusted = adjusted
 
 
-def _t_spread(
-    measure: Measure, a: Estimate, b: Estimate, gaps: Callable[[], Floats], rounding: float
-) -> tuple[str, Spread] | None:
-    by_fold = None
-    if a.fold_scores is not None and b.fold_scores is not None:
-        variance = variance_of(a.fold_scores - b.fold_scores)
-        by_fold = ("corrected_t", corrected_spread(variance, a.folds_used, measure.design))
-        # The same gap in every fold is luck, and the rows can still measure its noise.
-        if sqrt(variance) > rounding or abs(a.value - b.value) <= rounding:
-            return by_fold
-    if a.noise and (by_cluster := cluster_spread(measure.noise(gaps(), with_tails=False))):
-        return f"paired_{measure.design.cluster_name}_t", _padded(
-            by_cluster, min(a.support, b.support), measure
-        )
-    return by_fold
+def _corrected_t(difference: float, spread: Spread, rounding: float) -> CorrectedT | None:
+    if abs(difference) <= rounding:
+        return CorrectedT(statistic=0.0, p_value=1.0)
+    error = sqrt(spread.variance)
+    if not rounding < error < np.inf:
+        return None
+    return CorrectedT(statistic=difference / error, p_value=spread.p_value(difference))
+
+
+def _paired_spread(
+    measure: Measure, a: Estimate, b: Estimate, fold_variance: float
+) -> Spread | None:
+    """The variance of the gap between clusters (Bayle and others), plus that of fitting."""
+    noise = a.totals and b.totals and measure.noise(a.totals.less(b.totals), with_tails=False)
+    if not noise:
+        return None
+    design = measure.design
+    share = 1.0
+    if measure.rests_on_classes and measure.metric.needs == "prediction":
+        share += _RARE_LABEL_TRAINING_NOISE * design.imbalance
+    spread = Spread(noise.testing + share * noise.training, noise.degrees)
+    # A fit that lands well or badly moves all the rows of its fold at once, which rows cannot show.
+    if (between_fits := fold_variance * design.fold_share - noise.testing) > 0:
+        spread = spread.plus(Spread(between_fits, a.folds_used - 1))
+    return _padded(spread, min(a.support, b.support), measure)
 
 
 def _padded(spread: Spread, support: float, measure: Measure) -> Spread:
@@ -114,7 +118,7 @@ def _t_test(
         return
     else:
         pair.statistic = difference / error
-        pair.p_value = float(2 * stdtr(spread.degrees, -abs(pair.statistic)))
+        pair.p_value = spread.p_value(difference)
     pair.test = test
     pair.interval = Interval(
         low=difference - margin, high=difference + margin, level=LEVEL, method=test

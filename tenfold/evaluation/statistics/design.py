@@ -76,6 +76,11 @@ class Design(Layout):
         return self.predictions / self.by_fold.count
 
     @property
+    def fold_share(self) -> float:
+        """One fold's share of the tested rows: 1/k for k-fold, 1 for a hold-out."""
+        return self.test_rows / self.tested_rows
+
+    @property
     def cluster_name(self) -> str:
         if self.data.group is not None:
             return "group"

@@ -13,6 +13,7 @@ from tenfold.evaluation.metrics.base import Metric
 from tenfold.evaluation.metrics.sample import Sample
 from tenfold.evaluation.scoring import mean_of
 from tenfold.evaluation.statistics.design import Design
+from tenfold.evaluation.statistics.totals import Totals
 
 _FEWEST_CLUSTERS = 1.5
 
@@ -42,6 +43,8 @@ class Estimate:
     fold_scores: Floats | None
     """Kept where the measure compares folds."""
     noise: Noise | None
+    totals: Totals | None
+    """Kept where there are other models to pair this one with."""
     support: float
     """One over how far one more cluster could move a score that lies between 0 and 1."""
     sample: Callable[[], Sample]
@@ -102,7 +105,7 @@ class Measure:
     def value(self, sample: Sample) -> float:
         return self.design.value(self.metric, sample, self.pool)
 
-    def estimate(self, load: Callable[[], Sample]) -> Estimate:
+    def estimate(self, load: Callable[[], Sample], totals_kept: int) -> Estimate:
         metric, design, sample = self.metric, self.design, load()
         scores = defined = metric.scores(sample)[self.counted]
         mean = mean_of(scores)
@@ -117,6 +120,7 @@ class Measure:
             defined = scores[~np.isnan(scores)]
             mean = mean_of(defined)
         traceable = metric.influence is not None and not isnan(value)
+        totals = self.totals(self.pulls(sample)) if traceable else None
         return Estimate(
             value=value,
             pooled=pooled,
@@ -124,7 +128,8 @@ class Measure:
             variance=variance_of(defined),
             folds_used=len(defined),
             fold_scores=scores if self.compares_folds else None,
-            noise=self.noise(self.pulls(sample)) if traceable else None,
+            noise=self.noise(totals) if totals else None,
+            totals=totals.sketched(totals_kept) if totals and totals_kept else None,
             support=self._support(sample) if traceable else np.nan,
             sample=load,
         )
@@ -141,23 +146,25 @@ class Measure:
             pulls = np.where(emphasis > 0, pulls, 0.0)
         return pulls * emphasis
 
-    def noise(self, pulls: Floats, with_tails: bool = True) -> Noise | None:
+    def totals(self, pulls: Floats) -> Totals:
+        design = self.design
+        return Totals(design.by_cluster(pulls), design.by_visit(pulls) if design.overlaps else None)
+
+    def noise(self, totals: Totals, with_tails: bool = True) -> Noise | None:
         """None where one cluster is nearly all there is."""
         design, clusters = self.design, self._clusters
         if clusters < _FEWEST_CLUSTERS:
             return None
-        totals = design.by_cluster(pulls)
-        together = apart = float(totals @ totals)
-        if design.overlaps:
-            visits = design.by_visit(pulls)
-            apart = float(visits @ visits)
+        by_cluster, by_visit = totals.by_cluster, totals.by_visit
+        together = float(by_cluster @ by_cluster)
+        apart = together if by_visit is None else float(by_visit @ by_visit)
         has_tail = with_tails and not isfinite(self.bounds[1] - self.bounds[0])
         scale = clusters / (clusters - 1) / design.predictions
         return Noise(
             testing=scale * together / design.predictions,
             training=scale * apart / design.train_rows,
-            degrees=max(1.0, clusters - 1),
-            steadiness=steadiness(totals, together) if has_tail else np.inf,
+            degrees=max(1.0, min(clusters - 1, len(by_cluster))),
+            steadiness=steadiness(by_cluster, together) if has_tail else np.inf,
         )
 
 

@@ -7,15 +7,36 @@ import numpy as np
 from tenfold.evaluation.metrics.regression import squared_error
 from tenfold.evaluation.metrics.sample import Sample, Truth
 from tenfold.evaluation.statistics.baselines import Baselines
-from tenfold.evaluation.statistics.comparisons import ROUNDING, cluster_spread
+from tenfold.evaluation.statistics.comparisons import ROUNDING
 from tenfold.evaluation.statistics.design import Design
-from tenfold.evaluation.statistics.estimate import Estimate, Measure, steadiness
-from tenfold.evaluation.statistics.intervals import LEVEL, corrected_spread
-from tenfold.spec.scores import Finding
+from tenfold.evaluation.statistics.estimate import Estimate, Measure, Noise, steadiness
+from tenfold.evaluation.statistics.intervals import LEVEL, Spread, corrected_spread
+from tenfold.spec.job import Selected
+from tenfold.spec.scores import Finding, Score
 
 _HEAVY_KURTOSIS = 5.0
 """Normal errors have 3."""
 _STEADY_DEGREES = 50
+_LUCK_THAT_MATTERS = 1 / 8
+"""As a share of the width of the interval: a little over half a standard error."""
+
+
+def selection_bias(selected: Selected, metric: str, own: Score, among: int) -> Finding | None:
+    """Raised where luck moved the winner's score by a fair part of its interval."""
+    corrected = selected.scores[metric]
+    if own.value is None or corrected.value is None:
+        return None
+    width = own.interval.high - own.interval.low if own.interval else 0.0
+    if abs(own.value - corrected.value) <= _LUCK_THAT_MATTERS * width:
+        return None
+    return Finding(
+        code="selection_bias",
+        message=(
+            f"{selected.model!r} is the best of {among:,} models partly by luck: its {metric} is "
+            f"{own.value:.4g} on the folds that picked it, and about {corrected.value:.4g} without "
+            "that luck. Report the scores in selected."
+        ),
+    )
 
 
 def no_better_than_baseline(
@@ -42,8 +63,8 @@ def no_better_than_baseline(
         code="no_better_than_baseline",
         message=(
             f"No model is clearly better than the baseline. The best, {model!r}, has "
-            f"{measure.name} {best.value:.4g}; {against}. Check the target and the features, "
-            "try other models, or add rows."
+            f"{measure.name} {best.value:.4g}; {against}. Check the other findings, the target "
+            "and the features, or add rows."
         ),
     )
 
@@ -54,7 +75,7 @@ def _is_ahead(
     gain = measure.sign * (best.value - bar)
     if gain <= ROUNDING * abs(bar):
         return False
-    own = cluster_spread(best.noise)
+    own = _cluster_spread(best.noise)
     if own is None and measure.compares_folds:
         own = corrected_spread(best.variance, best.folds_used, measure.design)
     if own is None or gain > own.margin(level):
@@ -63,8 +84,13 @@ def _is_ahead(
         return False
     # Rows that are hard for both models cancel, so this finds smaller gains, at more cost.
     gaps = measure.pulls(best.sample()) - measure.pulls(paired_with.sample(measure))
-    paired = cluster_spread(measure.noise(gaps, with_tails=False))
+    paired = _cluster_spread(measure.noise(measure.totals(gaps), with_tails=False))
     return paired is not None and gain > paired.margin(level)
+
+
+def _cluster_spread(noise: Noise | None) -> Spread | None:
+    """Nadeau and Bengio's correction, applied to the variance between clusters."""
+    return noise and Spread(noise.testing + noise.training, noise.degrees)
 
 
 def _by_chance(measure: Measure, sample: Sample) -> float:

@@ -6,7 +6,7 @@ The constants were chosen on the tuning problems of the coverage study. After ch
 from math import expm1, isfinite, sqrt
 from typing import NamedTuple
 
-from scipy.special import stdtrit
+from scipy.special import stdtr, stdtrit
 
 from tenfold.evaluation.statistics.design import Design
 from tenfold.evaluation.statistics.estimate import Estimate, Measure, Noise
@@ -34,6 +34,15 @@ class Spread(NamedTuple):
 
     def margin(self, level: float = LEVEL) -> float:
         return self.quantile(level) * sqrt(self.variance)
+
+    def plus(self, other: "Spread") -> "Spread":
+        """With Satterthwaite's degrees of freedom."""
+        total = self.variance + other.variance
+        unsure = sum((part.variance / total) ** 2 / part.degrees for part in (self, other))
+        return Spread(total, min(1 / unsure, self.degrees) if unsure else self.degrees)
+
+    def p_value(self, difference: float) -> float:
+        return float(2 * stdtr(self.degrees, -abs(difference) / sqrt(self.variance)))
 
 
 def corrected_spread(fold_variance: float, folds: int, design: Design) -> Spread:
@@ -98,7 +107,7 @@ def _within_bounds(ends: Ends, value: float, measure: Measure, method: str) -> I
 
 def _spread(measure: Measure, estimate: Estimate, noise: Noise) -> Spread:
     design, testing, degrees = measure.design, noise.testing, noise.degrees
-    one_fold = design.test_rows / design.tested_rows
+    one_fold = design.fold_share
     if measure.compares_folds:
         # Unstable fits, and folds that differ in kind, show between folds and not between rows.
         between_folds = estimate.variance * one_fold

@@ -16,14 +16,22 @@ from tenfold.evaluation.statistics.baselines import Baselines
 from tenfold.evaluation.statistics.comparisons import ROUNDING, compare_all
 from tenfold.evaluation.statistics.design import Design
 from tenfold.evaluation.statistics.estimate import Estimate, Measure
-from tenfold.evaluation.statistics.findings import heavy_tailed_errors, no_better_than_baseline
+from tenfold.evaluation.statistics.findings import (
+    heavy_tailed_errors,
+    no_better_than_baseline,
+    selection_bias,
+)
 from tenfold.evaluation.statistics.intervals import interval_of
+from tenfold.evaluation.statistics.selection import Selection
+from tenfold.evaluation.statistics.totals import SMALL_SKETCH
 from tenfold.spec.cv import CV
 from tenfold.spec.job import Selected
 from tenfold.spec.scores import Comparison, Finding, Interval, Score
 
 _VALUES_KEPT = 4_000_000
 """Up to this many predictions, over all models, are read only once."""
+_TOTALS_KEPT = 2_000_000
+"""Over all models and metrics. Past this, models are paired on sketches of their totals."""
 
 HeldOut = Mapping[str, Callable[[], Predictions]]
 Load = Callable[[], Sample]
@@ -52,9 +60,10 @@ def summarise(
     bars = {measure: baselines.value(measure) for measure in measures}
     estimates: dict[Measure, dict[str, Estimate]] = {measure: {} for measure in measures}
     scores: dict[str, dict[str, Score]] = {model: {} for model in held_out}
+    kept = max(SMALL_SKETCH, _TOTALS_KEPT // (len(loads) * len(measures))) if len(loads) > 1 else 0
     for model, sample in loads.items():
         for measure in measures:
-            estimates[measure][model] = estimate = measure.estimate(sample)
+            estimates[measure][model] = estimate = measure.estimate(sample, kept)
             scores[model][measure.name] = _score(measure, sample(), estimate, bars[measure])
 
     first = measures[0]
@@ -65,7 +74,28 @@ def summarise(
         no_better_than_baseline(best, first, estimates[first], bars[first], baselines),
         heavy_tailed_errors(best, design, loads[best]()),
     ]
-    return Summary(scores, ranks, comparisons, [finding for finding in findings if finding])
+    selected, ranked = None, sum(rank is not None for rank in ranks.values())
+    if len(loads) > 1 and ranked:
+        selection = Selection(first, estimates[first], best)
+        corrected = {
+            each.name: selection.score(each, estimates[each], scores[best][each.name])
+            for each in measures
+        }
+        selected = Selected(model=best, scores=corrected)
+        if cv.final_test_size is None:
+            findings.append(selection_bias(selected, first.name, scores[best][first.name], ranked))
+    return Summary(scores, ranks, comparisons, [each for each in findings if each], selected)
+
+
+@np.errstate(all="ignore")
+def compare_pair(
+    data: Data, folds: Folds, cv: CV, metric: str, a: Predictions, b: Predictions
+) -> Comparison:
+    """As a job with these two models, named `a` and `b`, would compare them."""
+    design, loads = _open(data, folds, cv, {"a": lambda: a, "b": lambda: b})
+    measure = _measure(metric, design, loads)
+    estimates = {name: measure.estimate(load, _TOTALS_KEPT // 2) for name, load in loads.items()}
+    return compare_all(measure, estimates, "a")[0]
 
 
 def _open(data: Data, folds: Folds, cv: CV, held_out: HeldOut) -> tuple[Design, dict[str, Load]]:
