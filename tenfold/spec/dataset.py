@@ -37,6 +37,12 @@ class ReadOptions(Spec):
     missing: list[str] | None = None
     """Further spellings of a missing value."""
 
+    @model_validator(mode="after")
+    def _header_or_none(self) -> Self:
+        if self.header is False and self.header_row:
+            raise ValueError("header is false, so there is no header_row: give one of them")
+        return self
+
 
 # What is unset is left out, as in a job's request.
 ReadOptionsUsed = Annotated[ReadOptions, WrapSerializer(lambda options, _: options.to_json())]

@@ -67,7 +67,7 @@ def test_a_value_after_50000_rows_counts(read, early, late, expected):
         ["2019 Marathon", "2020 Marathon"],
         ["10mg", "20mg"],
         ["50-", "55-"],
-        ["it\x1as", "\x1aso\x1a"],
+        ["it\x1as", "long " * 40 + "enough"],
         ["=1+1", "<b>", "now", "today"],
         [f"A{number}" for number in range(20)],
     ],

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from tenfold.spec.dataset import ReadOptions
+from tenfold.spec.dataset import ColumnProblem, ReadOptions
 from tenfold.spec.problem import TenfoldError
 
 Array = Any
@@ -49,6 +49,8 @@ class Cells:
     """The decimal mark to assume when no number shows it; empty if none is safe."""
     missing: Sequence[str] = ()
     """What the writer of this source is known to put for a missing value."""
+    problems: dict[int, ColumnProblem] = field(default_factory=dict)
+    """The columns, by position, that the format has found to be messy. They hold text."""
     inferred: dict[str, Any] = field(default_factory=dict)
     """Read options that would have said what the reader found out for itself."""
 

@@ -63,7 +63,8 @@ def iso_dates(text: Array) -> Array | None:
     """The quick way, for what programs write."""
     if every(matching(text[:100], r"\d{4}-\d\d-\d\d(?:[T ][\d:.]{5,15})?")):
         with suppress(pa.ArrowInvalid):
-            return text.cast(TIMESTAMP)
+            dates = _in_calendar(text.cast(TIMESTAMP))
+            return dates if dates.null_count == text.null_count else None
     return None
 
 
@@ -80,7 +81,14 @@ def formatted_dates(values: Array, date_format: str) -> Array:
         ) from None
     # Whatever the format, pandas takes "now" and "today" for the present.
     dates = dates.where(pc.match_substring_regex(values, r"\d").to_pandas())
-    return pa.array(dates).cast(TIMESTAMP, safe=False)
+    return _in_calendar(pa.array(dates).cast(TIMESTAMP, safe=False))
+
+
+def _in_calendar(dates: Array) -> Array:
+    """Null outside the years 1 to 9999, which are all that Python can show."""
+    first, last = pa.array([date.min, date.max]).cast(TIMESTAMP)
+    outside = pc.or_(pc.less(dates, first), pc.greater_equal(dates, pc.add(last, timedelta(1))))
+    return pc.if_else(outside, None, dates) if some(outside) else dates
 
 
 def all_have_format(distinct: Array, date_format: str) -> bool:

@@ -6,48 +6,53 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
+import pyarrow as pa
+
+from tenfold.datasets.limits import check_shape
 from tenfold.datasets.reading.cells import Cells, read_error
 from tenfold.datasets.reading.encoding import lines_of
 from tenfold.datasets.reading.header import (
     HEAD_RECORDS,
-    Record,
+    Header,
+    below_comments,
     cells_below,
     find_header,
     usual_width,
 )
 from tenfold.datasets.reading.numbers import TWO_WAYS
+from tenfold.datasets.reading.records import Record
 from tenfold.datasets.reading.tokenizers import DelimitedFile, columns_of
 from tenfold.spec.dataset import ReadOptions
 
 # In a tie the earlier wins: commas and spaces also occur inside values.
 DELIMITERS = "\t;|, "
 HEAD_CHARACTERS = 1 << 20
+COMMENT_LINES = 1000
 PLAIN_NUMBER = re.compile(r"-?[\d.]+(?:[eE][+-]?\d+)?")
 PLAIN_FRACTION = re.compile(rf"(?!{TWO_WAYS}$)-?\d*\.0*[1-9]\d*")
 
 
 def read_delimited(path: Path, encoding: str, options: ReadOptions) -> Cells:
-    skipped = frozenset(options.skip_lines or ())
-    delimiters = stated_delimiter(options.delimiter) if options.delimiter else DELIMITERS
-    files = (DelimitedFile(path, encoding, delimiter, skipped) for delimiter in delimiters)
-    heads = {file: _head(file, options) for file in files}
-    file = max(heads, key=lambda file: _fitness(file.delimiter, heads[file]))
-    header = find_header(heads[file], options, "line")
-    body = [record for record in heads[file] if record.line > header.line]
-    like_r = _quotes_as_r_does(file, header)
+    file, head = _file_and_head(path, encoding, options)
+    header = find_header(head, options, "line")
+    body = [record for record in head if record.line > header.last_line]
+    like_r = file.quotes and _quotes_as_r_does(file, header)
     if like_r and _leaves_row_names_out(header, body):
         header = replace(header, fields=["", *header.fields])
     named = len(options.column_names or ())
     width = named if named == usual_width(body)[0] > 0 else _width(header, body)
+    check_shape(columns=len(header.filled))
     # Options may ask for a number's spelling, which only text keeps.
     needs_text = options.types or options.missing or options.date_format
-    decimals = set() if needs_text else _decimal_columns(body, width)
-    columns, places = columns_of(file, header, width, decimals)
+    numbers = {} if needs_text else _plain_columns(body, width)
+    columns, places = columns_of(file, header.last_line, width, numbers)
     cells = cells_below(header, columns, places, options)
     cells.inferred |= {"encoding": encoding, "delimiter": file.delimiter}
+    if not file.quotes:
+        cells.inferred["quotes"] = False
     if file.delimiter == ";":
         cells.decimal = ""  # Semicolons are used where a point may separate thousands.
-    if like_r and not file.holds(r'"\x00?N\x00?A\x00?"'):
+    if like_r and not file.holds('"NA"'):
         cells.missing = ["NA"]  # Namibia would be in quotes, like any label.
     return cells
 
@@ -60,37 +65,60 @@ def stated_delimiter(stated: str) -> str:
     return delimiter
 
 
+def _file_and_head(
+    path: Path, encoding: str, options: ReadOptions
+) -> tuple[DelimitedFile, list[Record]]:
+    skipped, quotes = frozenset(options.skip_lines or ()), options.quotes is not False
+    delimiters = stated_delimiter(options.delimiter) if options.delimiter else DELIMITERS
+    files = {each: DelimitedFile(path, encoding, each, skipped, quotes) for each in delimiters}
+    heads = {each: _head(file, options) for each, file in files.items()}
+    best = max(heads, key=lambda each: _fitness(each, heads))
+    if options.quotes is None and files[best].quotes_are_text():
+        plain = replace(files[best], quotes=False)
+        return plain, _head(plain, options)
+    return files[best], heads[best]
+
+
 def _head(file: DelimitedFile, options: ReadOptions) -> list[Record]:
     records = file.records(options.header_row or 1, strict=False)
-    head, size = [], 0
-    for record in islice(records, HEAD_RECORDS):
+    head, size, comments = list[Record](), 0, 0
+    for record in filter(lambda each: each.fields, records):
+        comments += comments == len(head) < COMMENT_LINES and record.is_comment
         head.append(record)
         size += sum(map(len, record.fields)) + len(record.fields)
-        if size > HEAD_CHARACTERS and len(head) >= 10:
+        if len(head) - comments >= (10 if size > HEAD_CHARACTERS else HEAD_RECORDS):
             break
     return head
 
 
-def _fitness(delimiter: str, head: list[Record]) -> tuple[int, bool]:
+def _fitness(delimiter: str, heads: dict[str, list[Record]]) -> tuple[int, int]:
+    """How many records have the usual number of fields, and what settles a tie."""
+    head = below_comments(heads[delimiter])
     width, count = usual_width(head)
     if width < 2:
         return 0, delimiter == ","
     if delimiter != " ":
-        return count, True
-    # Spaces separate fields only where nothing else does, and they do so in every row.
-    plain = not any(set(field) & set(DELIMITERS[:-1]) for field in head[0].fields)
+        return count, 1
+    # Spaces separate fields only where no sign does, in every row or among mostly numbers.
+    numbers = len(head[-1].numbers)
+    plain = not _has_signs(head[0])
     regular = all(len(record.fields) == width for record in head[1:])
-    return (count if plain and regular and head[-1].numbers else -1), False
+    numeric = 2 * numbers > width and 5 * count >= 4 * len(head)
+    if not ((numbers and plain and regular) or (numeric and not _has_signs(head[-1]))):
+        return -1, 0
+    # Spaces may line up the numbers, and a tab set off the last field.
+    by_tabs = heads.get("\t") or head
+    return count, 2 if plain and numbers > len(by_tabs[-1].numbers) + 2 else 0
 
 
-def _leaves_row_names_out(header: Record, body: list[Record]) -> bool:
-    """R's write.table numbers the rows, and gives that column no place in the header."""
+def _has_signs(record: Record) -> bool:
+    return any(set(field) & set(";|,") for field in record.fields)
+
+
+def _leaves_row_names_out(header: Header, body: list[Record]) -> bool:
+    """R's write.table names or numbers the rows, and gives that column no place in the header."""
     names = [each.fields[0] for each in body if len(each.fields) == len(header.fields) + 1]
-    return (
-        len(set(names)) == len(body) > 1
-        and all(map(str.isdecimal, names))
-        and any(each.fields[-1].strip() for each in body)
-    )
+    return len(set(names)) == len(body) > 1 and any(each.cells[-1] for each in body)
 
 
 def _quotes_as_r_does(file: DelimitedFile, header: Record) -> bool:
@@ -109,11 +137,11 @@ def _width(header: Record, body: list[Record]) -> int:
     return width if fits and (trailing or width < len(header.fields)) else len(header.fields)
 
 
-def _decimal_columns(body: list[Record], width: int) -> set[int]:
+def _plain_columns(body: list[Record], width: int) -> dict[int, pa.DataType]:
     """Those that start as decimals beyond doubt. Arrow parses them without keeping their text."""
     columns = zip(*(each.fields for each in body if len(each.fields) == width), strict=True)
     return {
-        position
+        position: pa.float64()
         for position, fields in enumerate(columns)
         if any(map(PLAIN_FRACTION.fullmatch, fields))
         and all(map(PLAIN_NUMBER.fullmatch, filter(None, fields)))

@@ -1,7 +1,6 @@
 """From bytes to lines of text."""
 
 import codecs
-import re
 from collections.abc import Generator
 from contextlib import suppress
 from pathlib import Path
@@ -11,36 +10,30 @@ import chardet
 from tenfold.datasets.reading.cells import read_error
 from tenfold.spec.problem import TenfoldError
 
-# What spreadsheets save. Given rarer ones too, chardet takes the "ün" of München for Big5.
+# What spreadsheets save. With every encoding that it knows, chardet is right less often; and with
+# Thai among them, it takes a lone Western accent for Thai. benchmarks/encodings.py measures this.
 ENCODINGS = (
-    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *("cp932", "cp1250", "cp1252", "cp1254"),
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256"),
+    *("cp932", "cp949", "gb18030"),
 )
-# In these, letters outside ASCII come in runs. In Latin scripts they mostly stand alone.
-OTHER_SCRIPTS = ("cp874", "cp949", "cp1251", "cp1253", "cp1255", "cp1256", "gb18030")
-# A word or two cannot tell the Latin code pages apart, and this one is by far the commonest.
-ODDS = {"cp1252": 2}
-SAMPLE_BYTES = 1 << 16
-FORMATS = "CSV, TSV, JSON Lines, Parquet, Arrow or xlsx"
+EXAMINED_BYTES = 1 << 24
+FORMATS = "CSV, Parquet or another format that Tenfold reads"
 
 
 def encoding_of(path: Path, stated: str | None) -> str:
     if stated:
         return codecs.lookup(stated).name
-    if not (sample := _telling_bytes(path)).strip():
-        return "utf-8"  # All ASCII, which Arrow then reads without transcoding it.
-    runs = [len(run) for run in re.findall(rb"[\x80-\xff]+", sample)]
-    in_runs = sum(runs) > 2 * runs.count(1)
-    guesses = chardet.detect_all(
-        sample,
-        ignore_threshold=True,
-        include_encodings=ENCODINGS + (OTHER_SCRIPTS if in_runs else ()),
-        compat_names=False,
-    )
-    found = max(guesses, key=lambda each: each["confidence"] * ODDS.get(each["encoding"] or "", 1))
-    if found["encoding"] is None:
+    with path.open("rb") as file:
+        found = chardet.detect(
+            file.read(EXAMINED_BYTES + 1),
+            max_bytes=EXAMINED_BYTES,
+            include_encodings=ENCODINGS,
+            compat_names=False,
+        )["encoding"]
+    if found is None:
         raise unsupported_format("binary data (if it is text after all, set read.encoding)")
-    return codecs.lookup(found["encoding"]).name
+    return "utf-8" if found == "ascii" else codecs.lookup(found).name
 
 
 def check_encoding(name: str) -> None:
@@ -68,21 +61,6 @@ def lines_of(path: Path, encoding: str) -> Generator[str]:
 
 def unsupported_format(found: str) -> TenfoldError:
     return TenfoldError("unsupported_format", f"The file holds {found}. Save it as {FORMATS}.")
-
-
-def _telling_bytes(path: Path) -> bytes:
-    """The first words that are not ASCII, wherever they are, once each: more would drown them."""
-    sample = b""
-    with path.open("rb") as file:
-        if b"\0" in (start := file.read(SAMPLE_BYTES)):
-            return start  # Wide characters cannot be split into lines as bytes.
-        file.seek(0)
-        while len(sample) < SAMPLE_BYTES and (chunk := file.read(SAMPLE_BYTES) + file.readline()):
-            if not chunk.isascii():
-                lines = chunk.splitlines(keepends=True)
-                sample += b"".join(line for line in lines if not line.isascii())
-    words = dict.fromkeys(re.split(rb"[\x00-/;]|(?<![\x80-\xff])\|", sample))
-    return b" ".join(word for word in words if not word.isascii()) + b" "
 
 
 def _first_bad_line(path: Path, encoding: str) -> int:

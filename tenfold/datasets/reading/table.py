@@ -61,6 +61,8 @@ def typed_table(cells: Cells, options: ReadOptions) -> pa.Table:
     def read(position: int) -> Array | Undecided | Messy:
         name, values = names[position], cells.columns[position]
         cells.columns[position] = None
+        if position in cells.problems:
+            return Messy(whole(values), cells.problems[position])
         column = TextColumn(name, values, cells.places, cells.free_form, cells.missing)
         try:
             return _read(column, declared.get(name), options, marks)

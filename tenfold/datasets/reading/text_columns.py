@@ -34,6 +34,8 @@ DECLARED_BOOLEANS = BOOLEANS | {
     **dict.fromkeys(["f", "no", "n", "0"], False),
 }
 EMPTY_TYPES = {"number": pa.int64(), "boolean": pa.bool_(), "datetime": dates.TIMESTAMP}
+# What the Central European and Cyrillic code pages have where the Western one has £, ¥ and €.
+GARBLED_AMOUNT = r"-?[ŁĄЈҐЂ] ?[\d.,]+|-?[\d.,]+ ?Ђ"
 FEW_VALUES = 10
 MOSTLY = 0.8
 NEARLY_ALL = 0.95
@@ -166,6 +168,10 @@ def _booleans(column: TextColumn, distinct: Array, declared: bool) -> Array | No
 
 
 def _numbers(column: TextColumn, distinct: Array, declared: bool) -> Numbers | None:
+    if every(matching(distinct, GARBLED_AMOUNT)):
+        remedy = f"Set read.encoding to 'cp1252', or {column.as_category} if these are labels."
+        complaint = "looks like an amount of money, read in the wrong encoding"
+        raise column.refusal("wrong_encoding", distinct, complaint, "encoding", remedy)
     if not declared and (
         share(matching(distinct, numbers.COULD_BE_NUMBER)) < 0.5 or numbers.are_codes(distinct)
     ):

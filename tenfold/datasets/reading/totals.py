@@ -1,101 +1,71 @@
-"""A last row that sums up the others."""
+"""What may follow the last row of data: totals, and notes."""
 
-import math
 import re
-from dataclasses import replace
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
-from tenfold.datasets.reading.cells import Array, Cells, Places, quoted, read_error, some
-from tenfold.datasets.reading.numbers import plain_numbers, written_numbers
+from tenfold.datasets.reading.cells import Array, Cells, quoted, read_error, some
+from tenfold.datasets.reading.records import kind_of
 
 LABEL = re.compile(
     r"(?:grand |sub-?)?(?:totals?|totale|totaal|sum|summe|suma|gesamt|average|mean"
     r"|итого|всего|合計|合计|总计|합계|총계|รวม)\W*",
     re.IGNORECASE,
 )
-# With fewer terms, a row can equal the sum of the others by chance.
-FEWEST_TERMS = 5
-SAMPLE = 200
 NOTES = 10
 
 
 def settle_totals(cells: Cells, choice: str | None) -> None:
-    if choice != "keep" and len(cells.columns) > 1:
-        _drop_notes(cells)
+    if choice == "keep":
+        return
+    _skip_notes(cells)
+    rows = end = len(cells.places.numbers)
     if choice == "drop":
-        _drop_last(cells)
-        while _telling_column(cells) is not None:  # Such as a total above an average.
-            _drop_last(cells)
-    elif choice is None and (position := _telling_column(cells)) is not None:
+        end -= 1
+        while _labelled_totals(cells, end - 1) is not None:  # Such as a total above an average.
+            end -= 1
+        cells.keep(np.arange(rows) < end)
+    elif (at := _labelled_totals(cells, end - 1)) is not None:
         raise read_error(
             "totals_row",
-            f"Column {cells.names[position]!r}, {cells.places[-1]}: "
-            f"{quoted(_last(cells.columns[position]))} makes this last row look like totals. "
+            f"Column {cells.names[at]!r}, {cells.places[-1]}: "
+            f"{quoted(_cell(cells.columns[at], end - 1))} makes this last row look like totals. "
             "Set read.totals_row to 'drop' to leave it out, or to 'keep' if it is data.",
             "totals_row",
         )
 
 
-def _drop_notes(cells: Cells) -> None:
-    """Last rows with only a first cell, such as "Source: ours", below totals or an empty row."""
+def _skip_notes(cells: Cells) -> None:
+    """Last rows with only words in the first cell ("Source: ours"), below totals or a gap."""
     lines = cells.places.numbers
     end = len(lines)
-    while end > max(len(lines) - NOTES, 2) and not any(_last(c[:end]) for c in cells.columns[1:]):
+    while end > max(len(lines) - NOTES, 2) and _is_note(cells, end - 1):
         end -= 1
-    if end == len(lines):
-        return
-    columns = [column[:end] for column in cells.columns]
-    table = replace(cells, columns=columns, places=Places(cells.places.unit, lines[:end]))
-    step, gap = np.diff(lines[end - 2 : end + 1])
-    if gap > step or _telling_column(table) is not None:
-        cells.columns, cells.places = table.columns, table.places
+    if end < len(lines):
+        step, gap = np.diff(lines[end - 2 : end + 1])
+        if gap > step or _labelled_totals(cells, end - 1) is not None:
+            cells.skip(lines >= lines[end])
 
 
-def _drop_last(cells: Cells) -> None:
-    rows = len(cells.places.numbers)
-    cells.keep(np.arange(rows) < rows - 1)
+def _is_note(cells: Cells, row: int) -> bool:
+    first, *rest = cells.columns
+    alone = bool(rest) and not any(_cell(column, row) for column in rest)
+    return alone and not kind_of(_cell(first, row)) and not _recurs(first, row)
 
 
-def _telling_column(cells: Cells) -> int | None:
-    if len(cells.places.numbers) < 3:
+def _labelled_totals(cells: Cells, row: int) -> int | None:
+    """The column in which a row of numbers calls itself a total."""
+    texts = [_cell(column, row) for column in cells.columns] if row >= 2 else []
+    if not any(re.search(r"\d", text) for text in texts):
         return None
-    last = [_last(column) for column in cells.columns]
-    numeric = [position for position, cell in enumerate(last) if re.search(r"\d", cell)]
-    for position, column in enumerate(cells.columns):
-        is_label = numeric and LABEL.fullmatch(last[position])
-        if is_label and not some(pc.equal(column[:-1], column[-1])):
-            return position
-    sums = [position for position in numeric[:SAMPLE] if _ends_in_its_sum(cells.columns[position])]
-    return sums[0] if sums and len(sums) >= min(2, len(numeric) / 2) else None
+    labels = (at for at, text in enumerate(texts) if LABEL.fullmatch(text))
+    return next((at for at in labels if not _recurs(cells.columns[at], row)), None)
 
 
-def _last(column: Array) -> str:
-    return "" if (cell := column[-1].as_py()) is None else str(cell).strip()
+def _recurs(column: Array, row: int) -> bool:
+    return some(pc.equal(column[:row], column[row]))
 
 
-def _ends_in_its_sum(column: Array) -> bool:
-    # A sum dwarfs the values just before it, which spares most columns a full reading.
-    return any(
-        abs(values[-1]) > 2 * np.abs(values[:-1]).max() for values in _readings(column[-SAMPLE:])
-    ) and any(
-        math.isclose(values[:-1].sum(), values[-1], rel_tol=1e-5)
-        for values in _readings(column)
-        if np.count_nonzero(values[:-1]) >= FEWEST_TERMS
-    )
-
-
-def _readings(column: Array) -> list[NDArray[np.float64]]:
-    if pa.types.is_floating(column.type):
-        return (
-            [column.drop_null().to_numpy()]
-            if len(column) - column.null_count > FEWEST_TERMS
-            else []
-        )
-    text = pc.utf8_trim_whitespace(column.filter(pc.match_substring_regex(column, r"\d")))
-    found = plain_numbers(text) or written_numbers(text.combine_chunks(), with_words=False)
-    readings = found.readings.values() if found and len(text) > FEWEST_TERMS else ()
-    return [values.cast(pa.float64(), safe=False).to_numpy() for values in readings]
+def _cell(column: Array, row: int) -> str:
+    return "" if (cell := column[row].as_py()) is None else str(cell).strip()

@@ -1,0 +1,157 @@
+"""The first records of a grid, and whether one of them holds names, units or data."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import islice, pairwise, zip_longest
+
+from tenfold.datasets.reading.text_columns import MISSING
+
+VALUE = re.compile(
+    r"(?P<date>(?:\d{1,4}[-/]\w{1,3}[-/]\d{1,4}|\d\d?\.\d\d?\.\d\d(?:\d\d)?\b|\d\d?:\d\d).*)"
+    r"|(?P<number>[-+\N{MINUS SIGN}(]?(?:[$€£¥] ?-?)?[.,]?\d(?:[\d.,']|\s\d{3})*(?:e[+-]?\d+)?"
+    r"(?: ?[$€£¥])?\)?|[+-]?inf)"
+    r"|(?P<percentage>[+-]?[\d.,]+ ?%)|(?P<boolean>true|false)",
+    re.IGNORECASE,
+)
+GAPS = frozenset([*MISSING, "NA", "None", "-", "."])
+CELLS_TO_TELL_A_KIND = 15
+YEARS = range(1800, 2201)
+
+
+def kind_of(cell: str) -> str | None:
+    """None for a word."""
+    found = VALUE.fullmatch(cell)
+    return found and found.lastgroup
+
+
+@dataclass(frozen=True)
+class Record:
+    line: int
+    last_line: int
+    fields: list[str]
+
+    @cached_property
+    def cells(self) -> list[str]:
+        return list(map(str.strip, self.fields))
+
+    @cached_property
+    def filled(self) -> set[int]:
+        return {position for position, cell in enumerate(self.cells) if cell}
+
+    @property
+    def numbers(self) -> list[str]:
+        return [cell for cell in self.cells if kind_of(cell) == "number"]
+
+    @property
+    def is_comment(self) -> bool:
+        return self.fields[0].startswith("#")
+
+
+@dataclass
+class Likeness:
+    """How the cells of a record compare with the columns below them."""
+
+    values: list[str] = field(default_factory=list)
+    """Numbers above numbers, dates above dates."""
+    recurring_values: int = 0
+    recurring_labels: int = 0
+    gaps: int = 0
+    words: list[str] = field(default_factory=list)
+    """Anything else above numbers or dates."""
+    strangers: int = 0
+    """Labels found nowhere in a column whose other labels repeat."""
+    others: list[str] = field(default_factory=list)
+    """The cells above labels that do not recur, strangers or not."""
+
+
+def likeness(record: Record, below: list[Record]) -> Likeness:
+    # Joining files repeats the header, which is no sign that it is data.
+    rows = [each.cells for each in below if each.cells != record.cells or len(each.cells) == 1]
+    found = Likeness()
+    for cell, *column in zip_longest(record.cells, *rows, fillvalue=""):
+        if not cell:
+            continue
+        filled = [each for each in column if each and each not in GAPS]
+        kinds = Counter(map(kind_of, islice(reversed(filled), CELLS_TO_TELL_A_KIND)))
+        kind = kinds.most_common(1)[0][0] if kinds else kind_of(cell)
+        if cell in GAPS:
+            found.gaps += 1
+        elif kind and kind == kind_of(cell):
+            found.values.append(cell)
+            found.recurring_values += cell in column
+        elif cell in column:
+            found.recurring_labels += 1
+        elif kind:
+            found.words.append(cell)
+        else:
+            found.others.append(cell)
+            found.strangers += len(filled) >= 8 and 3 * len(set(filled)) <= len(filled)
+    return found
+
+
+def holds_names(record: Record, below: list[Record]) -> bool | None:
+    """False for data, and None where it could be either."""
+    like = likeness(record, below)
+    as_names = len(like.words) + like.strangers
+    as_data = len(like.values) + like.recurring_labels + (0 if like.words else like.gaps)
+    if as_data == 0:
+        copies = sum(each.cells == record.cells for each in below)
+        return True if like.words or 5 * copies <= len(below) else None
+    if like.words:
+        in_order = not like.recurring_labels and _in_order(like.values)
+        return True if as_names + (not like.values) > as_data or in_order else None
+    if as_data == len(like.values) and (numbered := _numbered(record, like, below)) is not False:
+        return numbered
+    if as_data > 2 * as_names:
+        return False
+    return True if as_names > 3 * as_data and not like.values else None
+
+
+def holds_units(record: Record, below: list[Record]) -> bool:
+    """Whether it describes the columns, by units or questions, as no row of data would."""
+    like = likeness(record, below)
+    if like.values or like.recurring_labels or len(record.cells) < 2:
+        return False
+    if set(record.cells) <= {"-", ""}:
+        return not any("-" in each.cells for each in below) and any(each.numbers for each in below)
+    words = {word for word in like.words if not re.match(r"[<>~≤≥]? ?\d", word)}
+    # Beside a label, one word may be a slip in a row of data: "Ann,absent".
+    labelled = any(not cell.startswith(("(", "[")) for cell in like.others)
+    return len(words) > labelled
+
+
+def _numbered(record: Record, like: Likeness, below: list[Record]) -> bool | None:
+    """Whether numbers alone name the columns, as years, positions and wavelengths do."""
+    count, next_row = len(like.values), below[0].numbers if below else []
+    only_numbers = count == len(record.filled)
+    if like.values == list(map(str, range(count))) and (only_numbers or count > 2):
+        if like.recurring_values == count and record.cells[0]:
+            return False if count < 4 else None
+        return True if count > 2 or not record.cells[0] else None
+    if not _in_order(like.values) or like.recurring_values == count < 5:
+        return False
+    if _are_years(like.values) and not _are_years(next_row):
+        return True if count > 1 or like.strangers else None
+    if count < 3 or _in_order(next_row):
+        return False
+    steps = {float(b) - float(a) for a, b in pairwise(like.values)}
+    if len(steps) == 1 and not only_numbers:
+        return True
+    return None if count >= 6 or (len(steps) == 1 and count > 3) else False
+
+
+def _in_order(values: list[str]) -> bool:
+    """Whether they are numbers that rise or fall throughout. Two decimals would, by chance."""
+    pattern = r"\d+(?:\.\d+)?" if len(values) > 3 else r"\d+"
+    if not all(re.fullmatch(pattern, value) for value in values):
+        return False
+    steps = [float(b) - float(a) for a, b in pairwise(values)]
+    return all(step > 0 for step in steps) or all(step < 0 for step in steps)
+
+
+def _are_years(values: list[str]) -> bool:
+    return bool(values) and all(
+        len(value) == 4 and value.isdecimal() and int(value) in YEARS for value in values
+    )
