@@ -1,5 +1,6 @@
 """Checking a request and filling in its defaults, before any fit."""
 
+from dataclasses import replace
 from typing import Any
 
 from tenfold.evaluation.candidates import candidates_of, grid_size, with_names
@@ -13,9 +14,12 @@ from tenfold.evaluation.models.checks import (
 )
 from tenfold.evaluation.roles import load_data, with_true_names
 from tenfold.evaluation.splitters import SplitSize, measure, set_aside, settle
+from tenfold.evaluation.target import find_class
+from tenfold.spec.base import Label
 from tenfold.spec.cv import CV, KFold, Predefined, TimeSeries
 from tenfold.spec.limits import LIMITS
 from tenfold.spec.models import ModelSpec
+from tenfold.spec.precedent import Precedent
 from tenfold.spec.problem import TenfoldError
 from tenfold.spec.request import JobRequest
 
@@ -35,7 +39,9 @@ def check_request(request: JobRequest) -> JobRequest:
     ):
         detail = "train_scores and final_test_size need a fit here, so no model can be external."
         raise TenfoldError("conflicting_options", detail, "/models")
-    filled = {"task": request.task or implied, "models": with_names(request.models)}
+    filled: dict[str, Any] = {"task": request.task or implied, "models": with_names(request.models)}
+    if request.dataset.weight is not None and request.normalize_weights is None:
+        filled["normalize_weights"] = not request.models
     return request.model_copy(update=filled)
 
 
@@ -47,14 +53,26 @@ def _check_tuning_size(model: ModelSpec, pointer: str) -> None:
             raise TenfoldError("too_many_models", f"{detail}{LIMITS.results:,}.", pointer)
 
 
-def resolve(request: JobRequest, table: Any) -> tuple[JobRequest, Data]:
+def check_on_rows(
+    request: JobRequest, table: Any, precedent: Precedent | None = None
+) -> JobRequest:
+    """Refuse all that `resolve` would, and fill in what can be known without a fit."""
+    return resolve(request, table, precedent)[0]
+
+
+def resolve(
+    request: JobRequest, table: Any, precedent: Precedent | None = None
+) -> tuple[JobRequest, Data]:
     """The request with every default filled in, and the rows that have a target."""
     request = with_true_names(check_request(request), table)
     data = load_data(request, table)
+    if precedent is not None and request.dataset.positive_label is None:
+        data = _with_earlier_positive(data, precedent.positive_label)
     cv = settle(request.cv, data)
     final = set_aside(cv, data)
     evaluated = data if final is None else data.take(final.split(0)[0])
-    models = check_models_on(with_names(request.models or default_models(data.task)), evaluated)
+    models = with_names(request.models or default_models(data.task, evaluated))
+    models = check_models_on(models, evaluated)
     positive = None if data.positive is None else data.classes[data.positive]
     outputs = {each.name: outputs_of(each.spec) for each in candidates_of(models)}
     size = measure(cv, evaluated)
@@ -73,6 +91,13 @@ def resolve(request: JobRequest, table: Any) -> tuple[JobRequest, Data]:
         "metrics": metrics,
     }
     return request.model_copy(update=filled), data
+
+
+def _with_earlier_positive(data: Data, label: Label | None) -> Data:
+    if label is None or len(data.classes) != 2:
+        return data
+    positive = find_class(label, data.classes)
+    return data if positive is None else replace(data, positive=positive)
 
 
 def _default_inner_cv(data: Data, outer: CV) -> CV:

@@ -6,6 +6,7 @@ from typing import Any
 
 from tenfold.datasets.snapshots import open_snapshot
 from tenfold.datasets.store import Store
+from tenfold.evaluation.auto_split.record import SplitChoice
 from tenfold.evaluation.candidates import Candidate, candidates_of
 from tenfold.evaluation.data import Data
 from tenfold.evaluation.engines.base import Work
@@ -17,6 +18,7 @@ from tenfold.spec.request import JobRequest
 
 FOLDS_FILE = "folds.npz"
 FINAL_TEST_FILE = "final-test.npz"
+SPLIT_CHOICE_FILE = "split-choice.json"
 
 
 @dataclass
@@ -57,6 +59,13 @@ class OpenedJob:
     @cached_property
     def folds(self) -> Folds:
         return read_folds(self.store, self.ref.file(FOLDS_FILE))
+
+    @cached_property
+    def split_choice(self) -> SplitChoice:
+        key = self.ref.file(SPLIT_CHOICE_FILE)
+        if not self.store.exists(key):
+            return SplitChoice()
+        return SplitChoice.model_validate_json(self.store.local(key).read_bytes())
 
     def work(self, slots: int = 1, threads: int = 1) -> Work:
         request = self.request

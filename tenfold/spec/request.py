@@ -72,6 +72,12 @@ class JobRequest(Spec):
     cache: StrictBool = True
     """Reuse predictions already made for the same data, folds, model and library versions."""
     train_scores: StrictBool = False
+    missing_indicators: StrictBool | None = None
+    """False stops `auto` preprocessing from adding a column that says where a number is missing.
+    Default: true."""
+    normalize_weights: StrictBool | None = None
+    """Fit with `dataset.weight` scaled to a mean of 1. Default: true for the default models, and
+    false for those that the request names."""
     gate: Annotated[list[GateRule], Field(min_length=1, max_length=100)] | None = None
     webhook: WebhookOrUrl | None = None
     timeout_seconds: Annotated[float, Field(gt=0, le=10**8)] | None = None

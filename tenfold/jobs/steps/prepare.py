@@ -32,10 +32,10 @@ def snapshot(workspace: Workspace, ref: JobRef) -> Snapshot:
 def prepare(workspace: Workspace, ref: JobRef) -> Prepared:
     store = workspace.store
     submitted = OpenedJob(ref, store)
-    request, all_data = resolve(submitted.request, submitted.table)
+    request, all_data = resolve(submitted.request, submitted.table, ref.precedent)
     check_rules(request)
 
-    job = workspace.open(replace(ref, request=request.to_json()))
+    job = workspace.open(replace(ref, request=request.to_json(), precedent=None))
     job.table, job.all_data = submitted.table, all_data
     job.final_test = set_aside(request.cv, all_data)
     job.folds = make_folds(request.cv, job.data)
@@ -60,6 +60,8 @@ def _setting_hash(job: OpenedJob) -> str:
     roles = request.dataset.model_dump(include={"target", "group", "time", "weight"})
     roles |= {"positive": job.data.positive, "features": [each.name for each in job.data.features]}
     facts = [job.ref.project, job.ref.snapshot, __version__, request.task, request.seed, roles]
+    facts += [request.missing_indicators is False, bool(request.normalize_weights)]
+    facts += [request.dataset.features is None]  # Listing the features keeps the ids among them.
     digest = sha256(json.dumps(facts).encode())
     for folds in (job.folds, job.final_test):
         for name, array in sorted(pack_folds(folds).items()) if folds else ():

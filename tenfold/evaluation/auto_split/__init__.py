@@ -1,0 +1,1 @@
+"""`cv.method: "auto"`: choosing folds that do not flatter the score."""
