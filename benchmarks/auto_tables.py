@@ -45,7 +45,9 @@ def evaluate(path: Path, target: str, settings: Settings) -> tuple[str, str]:
         return "failed fold", f"{failure.candidate.name}: {failure.message}"
     shown = -1 if data.task == "regression" else 0
     means = (np.ma.masked_invalid(each.scores[:, shown]).mean() for each in result.scored.values())
-    return "scored", f"{request.metrics[shown]} " + " ".join(f"{mean:.3f}" for mean in means)
+    warned = (each for scored in result.scored.values() for each in scored.batch.warnings)
+    outcome = "scored, unconverged" if any("Convergence" in each for each in warned) else "scored"
+    return outcome, f"{request.metrics[shown]} " + " ".join(f"{mean:.3f}" for mean in means)
 
 
 def attempt(frame: Any, target: str) -> tuple[str, str]:

@@ -107,10 +107,14 @@ def test_logistic_regression_is_the_same_past_its_checks(params, merged, weighte
     assert_matches(model, reference, X, y, data, fit="sample_weight" * weighted)
 
 
-def test_logistic_regression_still_refuses_what_it_cannot_fit():
-    data = data_of(np.where(X > 2, np.nan, X), THIRDS, "classification")
-    (failure,) = run([plain("LogisticRegression")], data, [(range(60), [0])])
-    assert "NaN" in failure.message
+@pytest.mark.parametrize(
+    ("features", "train", "said"),
+    [(X, np.flatnonzero(THIRDS == 0), "one class"), (np.where(X > 2, np.nan, X), range(60), "NaN")],
+)
+def test_logistic_regression_still_refuses_what_it_cannot_fit(features, train, said):
+    data = data_of(features, THIRDS, "classification")
+    (failure,) = run([plain("LogisticRegression")], data, [(train, [0])])
+    assert said in failure.message
 
 
 def test_a_kernel():
@@ -185,20 +189,24 @@ def test_a_class_that_the_training_rows_lack(name):
         np.testing.assert_array_equal(got.decision.argmax(axis=1), got.predicted)
 
 
-@pytest.mark.parametrize(
-    "name",
-    [
-        "DecisionTreeClassifier",
-        "HistGradientBoostingClassifier",
-        "LogisticRegression",
-        "XGBClassifier",
-    ],
-)
+@pytest.mark.parametrize("name", ["DecisionTreeClassifier", "HistGradientBoostingClassifier"])
 def test_training_rows_of_one_class(name):
     y = THIRDS // 2
     (batch,) = run([plain(name)], data_of(X, y, "classification"), [(np.flatnonzero(y), [0, 1])])
     assert batch.test.predicted.tolist() == [1, 1]
     assert batch.test.proba.tolist() == [[0, 1], [0, 1]]
+
+
+@pytest.mark.parametrize("name", ["LogisticRegression", "XGBClassifier", "LGBMClassifier"])
+@pytest.mark.parametrize("only", [0, 1])
+def test_under_auto_the_only_class_is_predicted_by_any_classifier(name, only):
+    y = THIRDS // 2
+    data = data_of(X, y, "classification")
+    object.__setattr__(data, "positive", 0)
+    model = nested(name) if name == "LogisticRegression" else nested(name, scale_pos_weight=2)
+    (batch,) = run([model], data, [(np.flatnonzero(y == only), [0, 1])])
+    assert batch.test.predicted.tolist() == [only, only]
+    assert batch.test.proba.tolist() == [[1 - only, only]] * 2
 
 
 @pytest.mark.parametrize("positive", [0, 1])

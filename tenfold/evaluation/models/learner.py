@@ -30,7 +30,7 @@ class Learner:
         estimator = build_estimator(spec)
         self.reads_names = reads_names(estimator)
         self._data, self._threshold = data, spec.threshold
-        self._gets_indicators = spec.preprocess == "auto"
+        self._is_auto = spec.preprocess == "auto"
         self._template = Template(estimator, data, seed)
         self._weights_as = weight_argument(estimator) or "sample_weight"
         # XGBoost insists on classes numbered without a gap.
@@ -41,13 +41,14 @@ class Learner:
         features, arguments = unchecked(model, as_input(features, model))
         if self._renumbers:
             y = np.unique(y, return_inverse=True)[1]
-        if self._data.task == "classification":
+        # A model with its own preprocessing fails wherever scikit-learn's would.
+        if self._is_auto and self._data.task == "classification":
             counts = np.bincount(y)
             if np.count_nonzero(counts) == 1 and not is_a(model, "DummyClassifier"):
                 return OnlyClass(model, int(y[0]))
             if 1 in counts:
                 skip_impossible_early_stopping(model)
-        if self._gets_indicators and features.shape[1] > len(self._data.features):
+        if self._is_auto and features.shape[1] > len(self._data.features):
             free_added_columns(model, len(self._data.features), features.shape[1])
         if (weight := self._data.fit_weight) is not None:
             arguments[self._weights_as] = weight[rows]
@@ -55,7 +56,7 @@ class Learner:
             # Each tree has its own seed. Predicting stays on one thread, which fixes a sum's order.
             model.n_jobs = threads
             model.fit(features, y, **arguments).n_jobs = None
-        elif is_plain_logistic(model, features):
+        elif is_plain_logistic(model, features) and y.min() < y.max():
             fit_logistic(model, features, y, **arguments)
         else:
             model.fit(features, y, **arguments)

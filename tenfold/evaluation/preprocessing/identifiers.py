@@ -154,9 +154,9 @@ def _are_serial(values: Floats) -> bool:
     gaps = np.diff(np.sort(values))
     if values.min() <= 1 and (gaps == 1).all():
         return True
-    consecutive, ties = np.count_nonzero(gaps == 1), np.count_nonzero(gaps == 0)
+    consecutive, ties = int(np.sum(gaps == 1)), int(np.sum(gaps == 0))
     fewest = FEWEST_CONSECUTIVE_IN_ORDER if _ascend(values) else FEWEST_CONSECUTIVE
-    return bool(consecutive >= max(fewest, CONSECUTIVE_PER_TIE * ties))
+    return consecutive >= max(fewest, CONSECUTIVE_PER_TIE * ties)
 
 
 def _are_years_or_dates(values: Floats) -> bool:
