@@ -138,6 +138,7 @@ def load_data(request: JobRequest, table: Any) -> Data:
     check_target(target, task)
     classes = classes_of(target) if task == "classification" else ()
     features = tuple(map(column, _feature_names(request, table)))
+    weight = _weights(column(ref.weight), rows) if ref.weight else None
     return Data(
         task=task,
         features=features,
@@ -146,7 +147,11 @@ def load_data(request: JobRequest, table: Any) -> Data:
         rows=rows,
         classes=classes,
         positive=positive_class(target, classes, ref.positive_label),
-        weight=_weights(column(ref.weight), rows) if ref.weight else None,
+        weight=weight,
+        weight_unit=float(weight.mean())
+        if weight is not None and request.normalize_weights
+        else None,
+        missing_indicators=request.missing_indicators is not False,
         group=_codes(column(ref.group), "group", rows) if ref.group else None,
         time=_codes(column(ref.time), "time", rows) if ref.time else None,
         predefined=_fold_codes(column(cv.column)) if isinstance(cv, Predefined) else None,

@@ -128,7 +128,15 @@ def test_the_task_follows_the_estimators():
     assert check_models(specs(nested("Pipeline", steps=[["last", LOGISTIC]]))) == "classification"
     assert refusal(check_models, specs(RIDGE, LOGISTIC)).code == "mixed_tasks"
     for task in ("classification", "regression"):
-        assert check_models(default_models(task)) == task
+        data = data_of(np.eye(4), [0, 1, 0, 1], task)
+        assert check_models(default_models(task, data)) == task
+
+
+def test_the_boosted_default_does_not_stop_early_on_random_rows_of_a_time_series():
+    rows = np.arange(10_001)
+    for roles, params in (({}, {}), ({"time": rows}, {"early_stopping": False})):
+        data = data_of(rows[:, None], rows, "regression", **roles)
+        assert default_models("regression", data)[1].params == params
 
 
 FRAME = pd.DataFrame({"Age": [1.0, 2, 3, 4], "kind": list("aabb"), "note": list("wxyz")})

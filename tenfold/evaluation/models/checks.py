@@ -33,15 +33,14 @@ _SMALLEST_LEAF, _USUAL_LEAF = 2, 20
 _LEAVES_A_TABLE = 10
 
 
-def default_models(task: Task, data: Data | None = None) -> list[ModelSpec]:
+def default_models(task: Task, data: Data) -> list[ModelSpec]:
     """A linear model and a boosted one, whose `params` show where it departs from scikit-learn."""
     linear, boosted = _DEFAULTS[task]
     params: Params = {}
-    if data is not None:
-        if (leaf := max(_SMALLEST_LEAF, len(data) // _LEAVES_A_TABLE)) < _USUAL_LEAF:
-            params["min_samples_leaf"] = leaf
-        if (data.group is not None or data.time is not None) and stops_early_unasked(data):
-            params["early_stopping"] = False  # It would judge by randomly held-out rows.
+    if (leaf := max(_SMALLEST_LEAF, len(data) // _LEAVES_A_TABLE)) < _USUAL_LEAF:
+        params["min_samples_leaf"] = leaf
+    if (data.group is not None or data.time is not None) and stops_early_unasked(data):
+        params["early_stopping"] = False  # It would judge by randomly held-out rows.
     return [ModelSpec(estimator=linear), ModelSpec(estimator=boosted, params=params)]
 
 
