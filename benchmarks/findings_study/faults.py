@@ -9,74 +9,74 @@ PLANTED = "v9"
 """A name that gives nothing away."""
 
 
-def _numbers(table):
+def as_numbers(table):
     return table.y.to_numpy(float) if table.task == "regression" else pd.factorize(table.y)[0]
 
 
-def _planted(table, values, name=PLANTED):
+def planted(table, values, name=PLANTED):
     return table.adding(name, values), name
 
 
 def target_rescaled(table, rng):
-    return _planted(table, 7 - 2.54 * _numbers(table))
+    return planted(table, 7 - 2.54 * as_numbers(table))
 
 
 def target_logged(table, rng):
-    y = _numbers(table)
-    return _planted(table, np.log1p(y - y.min()))
+    y = as_numbers(table)
+    return planted(table, np.log1p(y - y.min()))
 
 
 def target_with_5_percent_noise(table, rng):
-    y = _numbers(table)
-    return _planted(table, y + rng.normal(0, 0.05 * y.std(), len(y)))
+    y = as_numbers(table)
+    return planted(table, y + rng.normal(0, 0.05 * y.std(), len(y)))
 
 
 def target_with_10_percent_noise(table, rng):
-    y = _numbers(table)
-    return _planted(table, y + rng.normal(0, 0.1 * y.std(), len(y)))
+    y = as_numbers(table)
+    return planted(table, y + rng.normal(0, 0.1 * y.std(), len(y)))
 
 
 def target_with_a_fifth_missing(table, rng):
-    y = _numbers(table)
-    return _planted(table, np.where(rng.random(len(y)) < 0.2, np.nan, y))
+    y = as_numbers(table)
+    return planted(table, np.where(rng.random(len(y)) < 0.2, np.nan, y))
 
 
 def target_wrong_in_1_percent(table, rng):
-    y = _numbers(table)
-    return _planted(table, np.where(rng.random(len(y)) < 0.01, rng.permutation(y), y))
+    y = as_numbers(table)
+    return planted(table, np.where(rng.random(len(y)) < 0.01, rng.permutation(y), y))
 
 
 def target_as_labels(table, rng):
-    y = _numbers(table)
+    y = as_numbers(table)
     codes = np.searchsorted(np.quantile(y, [0.25, 0.5, 0.75]), y)
     codes = codes if table.task == "regression" else y
-    return _planted(table, np.char.add("k", rng.permutation(codes.max() + 1)[codes].astype(str)))
+    return planted(table, np.char.add("k", rng.permutation(codes.max() + 1)[codes].astype(str)))
 
 
 def filled_for_one_class(table, rng):
     if table.task == "regression" or table.y.nunique() > 2:
         return None
-    return _planted(table, np.where(_numbers(table), rng.random(len(table.y)), np.nan))
+    return planted(table, np.where(as_numbers(table), rng.random(len(table.y)), np.nan))
 
 
 def row_number_with_sorted_target(table, rng):
-    return _planted(table.take(np.argsort(_numbers(table))), np.arange(len(table.y)))
+    return planted(table.take(np.argsort(as_numbers(table))), np.arange(len(table.y)))
 
 
 def shuffled_serial_number(table, rng):
-    return _planted(table, 10_000 + rng.permutation(len(table.y)))
+    return planted(table, 10_000 + rng.permutation(len(table.y)))
 
 
 def serial_number_with_gaps(table, rng):
-    return _planted(table, rng.integers(1, 6, len(table.y)).cumsum())
+    return planted(table, rng.integers(1, 6, len(table.y)).cumsum())
 
 
 def random_text_key(table, rng):
-    return _planted(table, [rng.bytes(8).hex() for _ in table.y])
+    return planted(table, [rng.bytes(8).hex() for _ in table.y])
 
 
 def random_number_named_id(table, rng):
-    return _planted(table, rng.integers(10**8, 10**9, len(table.y)), "customer_id")
+    return planted(table, rng.integers(10**8, 10**9, len(table.y)), "customer_id")
 
 
 def _copied(table, share, rng):
@@ -107,25 +107,25 @@ def _remeasured(table, rng):
 
 
 def entities_named_patient(table, rng):
-    return _planted(*_remeasured(table, rng), "patient_no")
+    return planted(*_remeasured(table, rng), "patient_no")
 
 
 def entities_as_labels(table, rng):
     table, entities = _remeasured(table, rng)
-    return _planted(table, np.char.add("e", entities.astype(str)))
+    return planted(table, np.char.add("e", entities.astype(str)))
 
 
 def entities_as_numbers(table, rng):
-    return _planted(*_remeasured(table, rng))
+    return planted(*_remeasured(table, rng))
 
 
 def dates(table, rng):
     days = pd.to_timedelta(rng.integers(900, size=len(table.y)), unit="D")
-    return _planted(table, pd.Timestamp("2020-01-01") + days)
+    return planted(table, pd.Timestamp("2020-01-01") + days)
 
 
 def years(table, rng):
-    return _planted(table, rng.integers(1995, 2020, len(table.y)), "fiscal_year")
+    return planted(table, rng.integers(1995, 2020, len(table.y)), "fiscal_year")
 
 
 def a_class_cut_to_three_rows(table, rng):

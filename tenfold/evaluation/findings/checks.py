@@ -9,26 +9,33 @@ from tenfold.evaluation.findings.duplicates import duplicate_rows
 from tenfold.evaluation.findings.entities import possible_groups
 from tenfold.evaluation.findings.identifiers import id_column, identifiers
 from tenfold.evaluation.findings.leaks import leaks, target_leak
+from tenfold.evaluation.findings.missing_codes import missing_code
 from tenfold.evaluation.findings.neighbours import Neighbours
+from tenfold.evaluation.findings.possible_codes import possible_codes
 from tenfold.evaluation.findings.rare_classes import rare_class
 from tenfold.evaluation.findings.sample import Sample, screening_rows
+from tenfold.evaluation.findings.sorted_rows import sorted_rows
 from tenfold.evaluation.findings.time_order import possible_time_order
 from tenfold.evaluation.folds import Folds
 from tenfold.spec.cv import CV, splits_by_time
+from tenfold.spec.models import ModelSpec
 from tenfold.spec.scores import Finding
 
 
-def _about_columns(sample: Sample, cv: CV, folds: Folds) -> Iterator[Finding | None]:
+def _about_columns(
+    sample: Sample, cv: CV, folds: Folds, models: Sequence[ModelSpec]
+) -> Iterator[Finding | None]:
     data, neighbours = sample.data, Neighbours.of(sample)
     ids = identifiers(sample)
     is_id = set(ids)
-    leaking = [at for at in leaks(sample, neighbours) if at not in is_id]
-    for finding, positions in ((target_leak, leaking), (id_column, ids)):
-        if positions:
-            yield finding([sample.columns[at].name for at in positions])
+    leaking = leaks(sample, neighbours, ids)
+    yield target_leak(sample, leaking)
+    if ids:
+        yield id_column([sample.columns[at].name for at in ids], data, models)
+    yield possible_codes(sample, ids + leaking.positions)
     yield duplicate_rows(sample, [at for at in range(len(data.features)) if at not in is_id], folds)
     if data.group is None and not splits_by_time(cv, data.time is not None):
-        yield possible_groups(sample, neighbours, ids + leaking, folds)
+        yield possible_groups(sample, neighbours, ids + leaking.alone, folds)
 
 
 def data_findings(
@@ -39,6 +46,7 @@ def data_findings(
     *,
     target: str | None = None,
     time: str | None = None,
+    models: Sequence[ModelSpec] = (),
 ) -> list[Finding]:
     """`others` are the columns that are neither features nor given a role, on the rows of `data`.
 
@@ -48,7 +56,12 @@ def data_findings(
     sample = Sample(data, columns, screening_rows(data, len(columns)))
     # Constant, empty and infinite columns make NaN here, and NaN passes no threshold.
     with np.errstate(all="ignore"):
-        found = [*_about_columns(sample, cv, folds), possible_time_order(sample, cv, folds, time)]
+        found = [
+            *_about_columns(sample, cv, folds, models),
+            possible_time_order(sample, cv, folds, time),
+            sorted_rows(sample, cv, folds, target),
+            missing_code(sample, target),
+        ]
     if data.task == "classification":
         found.append(rare_class(data, cv, folds, target))
     return [finding for finding in found if finding is not None]

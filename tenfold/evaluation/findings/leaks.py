@@ -1,13 +1,18 @@
 """Features that give the target away."""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
 from tenfold.evaluation.arrays import Bools, Floats
+from tenfold.evaluation.findings.formulas import formula_terms
+from tenfold.evaluation.findings.lags import lagging
 from tenfold.evaluation.findings.naming import names_entity, quoted
 from tenfold.evaluation.findings.neighbours import Neighbours, ranks_of
-from tenfold.evaluation.findings.sample import MISSING, Sample
+from tenfold.evaluation.findings.pure_values import pure_values
+from tenfold.evaluation.findings.sample import Sample
+from tenfold.evaluation.findings.separation import is_easy_without
 from tenfold.evaluation.findings.time_order import is_dated
 from tenfold.spec.scores import Finding
 
@@ -17,8 +22,11 @@ ROWS_A_LABEL = 15
 MONOTONE = 0.9
 UNEXPLAINED = 0.02
 UNEXPLAINED_BY_RELABELLING = 0.12
+UNEXPLAINED_BY_NEAR_COPY = 0.22
+"""Two classes, of which about one row in twenty is wrong."""
 UNEXPLAINED_BY_LINE = 0.015
 MISCOPIED = 0.1
+LEAST_SHARE_PRESENT = 0.25
 FEWEST_CHANCES = 12
 """How many pairs of neighbours must have had the chance to disagree."""
 LOG_ODDS_AGAINST_LUCK = 18
@@ -35,16 +43,20 @@ def _pairs(sample: Sample, at: int) -> tuple[Floats, Floats]:
 
 
 def _is_telling(sample: Sample, at: int, differ: float) -> bool:
-    """Whether the rows where a column has a value are most of them, and vary in their target."""
+    """Whether the rows where a column has a value are a fair share, and vary in their target."""
     _, counts = np.unique(_pairs(sample, at)[1], return_counts=True)
     n = counts.sum()
-    return bool(2 * n >= len(sample.rows) and 1 - np.square(counts / n).sum() >= differ / 2)
+    varies = 1 - np.square(counts / n).sum() >= differ / 2
+    return bool(varies and n >= LEAST_SHARE_PRESENT * len(sample.rows))
 
 
-def _by_lookup(sample: Sample, neighbours: Neighbours) -> Bools:
-    """Whether each value of a coarse column goes with one target."""
+def _by_lookup(sample: Sample, neighbours: Neighbours, relabelled: float) -> Bools:
+    """Whether each value of a coarse column goes with one target.
+
+    With about one value for each class, `relabelled` of the target may stay unexplained.
+    """
     within, n_classes = neighbours.within, _count_classes(sample)
-    most = np.where(sample.levels <= n_classes + 1, UNEXPLAINED_BY_RELABELLING, UNEXPLAINED)
+    most = np.where(sample.levels <= n_classes + 1, relabelled, UNEXPLAINED)
     # Labels with few rows each are entities, which possible_groups is for.
     coarse = sample.is_label & (sample.levels * ROWS_A_LABEL <= len(sample.rows))
     coarse |= sample.levels <= max(FEW_LEVELS, n_classes + 1)
@@ -68,15 +80,6 @@ def _by_order(sample: Sample, neighbours: Neighbours) -> Bools:
             # A target that rises and falls smoothly with a feature is signal, not a copy.
             x, y = _pairs(sample, at)
             found[at] = abs(np.corrcoef(ranks_of(x), ranks_of(y))[0, 1]) >= MONOTONE
-    return found
-
-
-def _by_absence(sample: Sample, neighbours: Neighbours) -> Bools:
-    """Whether a column is filled in for one of two classes only, as a date of leaving is."""
-    agreement = ((sample.values == MISSING) == sample.data.y[sample.rows]).mean(axis=1)
-    errors = np.minimum(agreement, 1 - agreement)
-    enough = len(sample.rows) * neighbours.differ >= FEWEST_CHANCES
-    found: Bools = enough & (2 * errors <= UNEXPLAINED_BY_RELABELLING * neighbours.differ)
     return found
 
 
@@ -121,28 +124,83 @@ def _has_its_own_finding(sample: Sample, at: int) -> bool:
     return trend or names_entity(sample.columns[at].name)
 
 
-def leaks(sample: Sample, neighbours: Neighbours) -> list[int]:
-    """The positions of the features from which alone the target can be read."""
-    if len(sample.rows) < FEWEST_ROWS:
-        return []
-    found = _by_lookup(sample, neighbours) | _by_order(sample, neighbours)
-    for at in np.flatnonzero(found).tolist():
-        found[at] = _is_telling(sample, at, neighbours.differ)
-    if len(sample.data.classes) == 2:
-        found |= _by_absence(sample, neighbours)
-    if sample.data.task == "regression":
-        found |= (
-            _copies_the_target(sample, neighbours) | _on_a_line(sample) | _bins_the_target(sample)
-        )
+def _positions(sample: Sample, found: Bools) -> set[int]:
     features = np.flatnonzero(found[: len(sample.data.features)]).tolist()
-    return [at for at in features if not _has_its_own_finding(sample, at)]
+    return {at for at in features if not _has_its_own_finding(sample, at)}
 
 
-def target_leak(names: list[str]) -> Finding:
+def _telling(sample: Sample, neighbours: Neighbours, found: Bools) -> set[int]:
+    return {at for at in _positions(sample, found) if _is_telling(sample, at, neighbours.differ)}
+
+
+@dataclass(frozen=True)
+class Leaks:
+    """Positions of features."""
+
+    alone: list[int]
+    """Each gives the target away."""
+    partial: list[int]
+    """Each gives away most rows of one class."""
+    together: list[int]
+    """The terms of a formula for the target."""
+
+    @property
+    def positions(self) -> list[int]:
+        return self.alone + self.partial + self.together
+
+
+def _alone(sample: Sample, neighbours: Neighbours) -> set[int]:
+    is_binary = len(sample.data.classes) == 2
+    relabelled = UNEXPLAINED_BY_NEAR_COPY if is_binary else UNEXPLAINED_BY_RELABELLING
+    sorts = _by_lookup(sample, neighbours, relabelled) | _by_order(sample, neighbours)
+    found = _telling(sample, neighbours, sorts)
+    if sample.data.task == "regression":
+        found |= _positions(sample, _on_a_line(sample))
+        found -= lagging(sample, found)
+        found |= _positions(
+            sample, _copies_the_target(sample, neighbours) | _bins_the_target(sample)
+        )
+    return found
+
+
+def _merely_easy(sample: Sample, suspects: set[int], ids: list[int]) -> bool:
+    """Whether two classes differ in many ways, so that the score does not rest on the suspects."""
+    most_features = len(suspects) >= 2 and 2 * len(suspects) > len(sample.data.features)
+    return most_features or is_easy_without(sample, suspects.union(ids))
+
+
+def leaks(sample: Sample, neighbours: Neighbours, ids: list[int]) -> Leaks:
+    if len(sample.rows) < FEWEST_ROWS:
+        return Leaks([], [], [])
+    alone, pure = _alone(sample, neighbours).difference(ids), pure_values(sample)
+    filled_in = {each.at for each in pure if each.is_filled_in}
+    partial = filled_in | {each.at for each in pure if not _has_its_own_finding(sample, each.at)}
+    partial -= {*alone, *ids}
+    together = set(formula_terms(sample, [*alone, *partial, *ids]))
+    if len(sample.data.classes) == 2:
+        exact = _by_lookup(sample, neighbours, UNEXPLAINED) & (sample.levels <= 3)
+        doubtful = (alone | partial) - filled_in - _positions(sample, exact)
+        if doubtful and _merely_easy(sample, alone | partial, ids):
+            alone, partial = alone - doubtful, partial - doubtful
+    return Leaks(sorted(alone), sorted(partial), sorted(together))
+
+
+def target_leak(sample: Sample, found: Leaks) -> Finding | None:
+    def names(positions: list[int]) -> list[str]:
+        return [sample.columns[at].name for at in positions]
+
+    if not found.positions:
+        return None
+    sentences = (
+        ("The target can be read from {} with no other feature. ", found.alone),
+        ("Some values or blanks of {} go with one outcome only, in many rows. ", found.partial),
+        ("The target is a formula of {}. ", found.together),
+    )
     return Finding(
         code="target_leak",
-        message=f"The target can be read from {quoted(names)} with no other feature. If it is "
-        "computed from the target, or is not known until the target is, the scores are too good: "
-        "add it to dataset.exclude.",
-        columns=names,
+        message="".join(text.format(quoted(names(at))) for text, at in sentences if at)
+        + "If a column is computed from the target, or is not known until the target is, the "
+        "scores are too good: add it to dataset.exclude. If it is known in time, a gate can "
+        'accept it with {"allow": ["target_leak"]}.',
+        columns=names(found.positions),
     )

@@ -63,6 +63,14 @@ class Sample:
         return len(self.rows) == len(self.data)
 
     @cached_property
+    def numeric_target(self) -> Floats | None:
+        """Also where the classes are numbers, as grades and small totals are."""
+        y, classes = self.data.y[self.rows], self.data.classes
+        if any(isinstance(label, str) for label in classes):
+            return None
+        return np.array(classes, dtype=np.float64)[y] if classes else y
+
+    @cached_property
     def values(self) -> Floats:
         values = np.empty((len(self.columns), len(self.rows)))
         for line, column in zip(values, self.columns, strict=True):
@@ -123,8 +131,7 @@ class Sample:
         in_sample = (counts * (counts - 1)).sum() / max(len(present), 1)
         return float(in_sample * (len(self.data) - 1) / (len(self.rows) - 1))
 
-    def closer(self, at: int) -> Self:
-        """One column, on enough rows to see values that repeat only a few times."""
-        return type(self)(
-            self.data, [self.columns[at]], random_rows(len(self.data), CONFIRMED_ROWS)
-        )
+    def closer(self, *positions: int) -> Self:
+        """Some columns, on enough rows to see values that repeat only a few times."""
+        columns = [self.columns[at] for at in positions]
+        return type(self)(self.data, columns, random_rows(len(self.data), CONFIRMED_ROWS))
