@@ -76,7 +76,11 @@ def _judge(column: Column, features: Sequence[Column], target: Column | None) ->
     elif _COUNTER.fullmatch(name) or (name == "X" and all(each.name != "Y" for each in features)):
         found = _is_distinct(column) or _counts_up(_first_numbers(column, EXAMINED_ROWS))
     else:
-        found = _is_distinct(column) and _are_serial(_first_numbers(column, EXAMINED_ROWS))
+        found = (
+            _starts_distinct(column)
+            and _are_serial(_first_numbers(column, EXAMINED_ROWS))
+            and _is_distinct(column)
+        )
         if found and _could_be_ranks(column):
             return _Verdict.IDENTIFIER_OR_RANKS
     return _Verdict.IDENTIFIER if found else _Verdict.OTHER
@@ -118,12 +122,15 @@ def _are_whole(values: Floats) -> bool:
     )
 
 
-def _is_distinct(column: Column) -> bool:
+def _starts_distinct(column: Column) -> bool:
     """The first rows rule out most columns, without a pass over the rest."""
-    return all(
-        len(pc.unique(values)) >= LEAST_DISTINCT * len(values)
-        for values in (column.source.slice(0, SCREENED_ROWS), column.source)
-    )
+    first = column.source.slice(0, SCREENED_ROWS)
+    return len(pc.unique(first)) >= LEAST_DISTINCT * len(first)
+
+
+def _is_distinct(column: Column) -> bool:
+    values = column.source
+    return _starts_distinct(column) and len(pc.unique(values)) >= LEAST_DISTINCT * len(values)
 
 
 def _repeats_only_in_copies(
