@@ -17,12 +17,10 @@ def identifiers(sample: Sample) -> list[int]:
     return [at for at, column in enumerate(features) if column.name in names]
 
 
-def id_column(
-    names: list[str], data: Data | None = None, models: Sequence[ModelSpec] = ()
-) -> Finding:
+def id_column(names: list[str], data: Data, models: Sequence[ModelSpec]) -> Finding:
     given_to = [str(each.name) for each in models if each.preprocess != "auto"]
     risk = "A model can learn the table's order from it, which new rows will not share."
-    if data is None or not data.left_out:
+    if not data.left_out:
         outcome = (
             "It was kept, as dataset.features lists it or there is nothing else to predict from. "
             f"{risk} Take it out of the features."
