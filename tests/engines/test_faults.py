@@ -5,6 +5,7 @@ from types import SimpleNamespace
 import pytest
 from sklearn.dummy import DummyRegressor
 
+from tenfold.evaluation.auto_split.record import SplitChoice
 from tenfold.evaluation.engines.linear.routes import SumsRoute
 from tenfold.evaluation.engines.registry import assign, engine_named
 from tenfold.evaluation.unit import run_unit
@@ -58,6 +59,7 @@ def test_checks_that_raise_become_a_finding(monkeypatch):
         data=work.data,
         all_data=work.data,
         folds=work.folds,
+        split_choice=SplitChoice(),
     )
     with pytest.warns(RuntimeWarning, match="no good"):
         assert [each.code for each in findings.job_findings(job, [])] == ["checks_failed"]
