@@ -12,6 +12,7 @@ from tenfold.jobs.datasets import add_read
 from tenfold.jobs.deployment import Deployment
 from tenfold.jobs.dispatch import add_lanes, dispatch
 from tenfold.jobs.ending import end_job
+from tenfold.jobs.gates.references import Evidence, find_evidence
 from tenfold.jobs.lanes import EXTERNAL, Lane
 from tenfold.jobs.leases import close_unit, fail_models, held_unit, lock_job
 from tenfold.jobs.messages import JobRef, Order, Prepared, Ran
@@ -101,7 +102,10 @@ def _insert_folds(connection: Connection, job: int, columns: dict[str, list[Any]
     connection.exec_driver_sql(f"{into} SELECT %s, {arrays}", (job, *lines))
 
 
-def commit_outcome(deployment: Deployment, order: Order, outcome: Outcome) -> None:
+def commit_outcome(
+    deployment: Deployment, order: Order, outcome: Outcome, evidence: Evidence | None = None
+) -> bool:
+    """False, and nothing is written, if the `evidence` for its gate's verdict is out of date."""
     failed = [(result.model, result.error) for result in outcome.results if result.error]
     error = None
     if failed:
@@ -109,8 +113,13 @@ def commit_outcome(deployment: Deployment, order: Order, outcome: Outcome) -> No
         detail = f"{len(failed)} of {len(outcome.results)} models failed. {model}: {cause.detail}"
         error = TenfoldError("model_failed", detail).problem
     with deployment.changing() as connection:
-        if lock_job(connection, order.job.seq) and close_unit(connection, order):
+        if not lock_job(connection, order.job.seq):
+            return True
+        if evidence is not None and evidence != find_evidence(connection, order.job):
+            return False
+        if close_unit(connection, order):
             end_job(connection, order.job.seq, "failed" if error else "succeeded", outcome, error)
+    return True
 
 
 def commit_error(deployment: Deployment, order: Order, problem: Problem) -> None:

@@ -22,7 +22,7 @@ DOCUMENTS = select(
     jobs,
     datasets.c.id.label("dataset_id"),
     datasets.c.name,
-    *snapshots.c["sha256", "rows"],
+    *snapshots.c["sha256", "rows", "read"],
     LIVE_SLOTS.label("slots"),
 ).select_from(jobs.outerjoin(datasets).outerjoin(snapshots))
 RUNNING_AMONG = select(jobs.c.id).where(
@@ -46,6 +46,7 @@ def _document(job: Record) -> Document:
     waiting_for = job.waiting_for if finished or job.slots else NO_WORKER
     eta_seconds = None if waiting_for else job.eta_seconds
     dataset = {"id": job.dataset_id, "name": job.name, "sha256": job.sha256, "rows": job.rows}
+    dataset["read"] = job.read
     state = {
         "id": job.id,
         "status": job.status,

@@ -9,12 +9,14 @@ from tenfold.jobs.columns import Clock, now
 from tenfold.jobs.database import Record, ring
 from tenfold.jobs.datasets import free_unused
 from tenfold.jobs.deployment import Deployment
-from tenfold.jobs.gates.verdict import judge
+from tenfold.jobs.gates.unjudged import unjudged
 from tenfold.jobs.messages import job_folder
-from tenfold.jobs.schedules.pinning import pin_positive_label
+from tenfold.jobs.schedules.pinning import pin_choices
 from tenfold.jobs.scores import record_scores
+from tenfold.jobs.series import schedule_of
 from tenfold.jobs.tables import folds, jobs, trash, units
 from tenfold.jobs.webhooks.outbox import queue_webhook
+from tenfold.spec.gate import GateRule
 from tenfold.spec.job import Outcome, Status
 from tenfold.spec.problem import Problem, TenfoldError, not_found
 
@@ -52,15 +54,19 @@ def end_job(
 def _conclude(connection: Connection, job: Record, outcome: Outcome | None) -> None:
     """All that must be there by the time anyone can see that the job has ended."""
     reported = outcome or Outcome()
-    if "gate" in job.request:
-        outcome = reported = reported.model_copy(update={"gate": judge(connection, job, reported)})
+    if "gate" in job.request and job.status != "succeeded":
+        rules = [GateRule.model_validate(rule) for rule in job.request["gate"]]
+        verdict = unjudged(rules, reported, job.status)
+        outcome = reported = reported.model_copy(update={"gate": verdict})
     if outcome is not None:
         stored = {"outcome": outcome.model_dump_json()}
         connection.execute(update(jobs).where(jobs.c.seq == job.seq), stored)
-    record_scores(connection, job, reported)
-    pin_positive_label(connection, job)
+    schedule_id = schedule_of(connection, job.seq)
+    record_scores(connection, job, reported, schedule_id)
+    if schedule_id is not None:
+        pin_choices(connection, job, reported)
     if "webhook" in job.request:
-        queue_webhook(connection, job, reported)
+        queue_webhook(connection, job, reported, schedule_id)
 
 
 def cancel_job(deployment: Deployment, project: str, job_id: str) -> None:

@@ -29,6 +29,7 @@ PREDICTIONS = pa.schema(
         "notes": pa.large_string(),
     }
 )
+FINAL_PREDICTIONS_FILE = "final-test-predictions.arrow"
 # Linux allows a process about 65,000 maps, and a job can have more files than that.
 SMALLEST_MAPPED_BYTES = 1 << 18
 

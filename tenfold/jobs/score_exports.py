@@ -8,7 +8,7 @@ import pyarrow as pa
 from tenfold.jobs.database import Record
 from tenfold.jobs.deployment import Deployment
 from tenfold.jobs.exports import ROWS_PER_PIECE, TableStream
-from tenfold.jobs.scores import read_scores
+from tenfold.jobs.scores import OTHER_SCORES, read_scores
 from tenfold.spec.history import ScoreFilter
 
 SCHEMA = pa.schema(
@@ -16,6 +16,8 @@ SCHEMA = pa.schema(
     | dict.fromkeys(("labels", "model", "metric"), pa.string())
     | dict.fromkeys(("value", "low", "high", "baseline"), pa.float64())
     | {"rank": pa.int64(), "gate_passed": pa.bool_()}
+    | dict.fromkeys(OTHER_SCORES, pa.float64())
+    | dict.fromkeys(("status", "error_code", "schedule_id", "findings"), pa.string())
 )
 
 

@@ -2,12 +2,13 @@
 
 from tenfold.datasets.snapshots import open_snapshot
 from tenfold.datasets.sources import check_source
-from tenfold.evaluation.resolve import check_request, resolve
+from tenfold.evaluation.resolve import check_on_rows, check_request
 from tenfold.jobs.admission import Idempotency, add_job, check_room, earlier_job
 from tenfold.jobs.datasets import find_dataset
 from tenfold.jobs.deployment import Deployment
 from tenfold.jobs.gates.references import check_references
 from tenfold.jobs.gates.rules import check_rules
+from tenfold.jobs.series import find_precedent
 from tenfold.jobs.webhooks.sending import check_webhook
 from tenfold.spec.problem import TenfoldError
 from tenfold.spec.request import JobRequest
@@ -43,6 +44,7 @@ def _check_evaluation(deployment: Deployment, project: str, request: JobRequest)
         return check_request(request)
     with deployment.database.reading() as connection:
         dataset = find_dataset(connection, project, request.dataset.id)
+        precedent = find_precedent(connection, project, request)
     if request.dataset.sha256 not in (None, dataset.sha256):
         detail = f"Dataset {dataset.id} has sha256 {dataset.sha256}, not {request.dataset.sha256}."
         raise TenfoldError("sha256_mismatch", detail, "/dataset/sha256")
@@ -51,4 +53,4 @@ def _check_evaluation(deployment: Deployment, project: str, request: JobRequest)
     except TenfoldError:
         # The store may be back by the time a worker needs it.
         return check_request(request)
-    return resolve(request, table)[0]
+    return check_on_rows(request, table, precedent)

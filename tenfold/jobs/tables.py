@@ -216,6 +216,17 @@ history = Table(
     _required("labels", Text),
     _required("series", Text, index=True),
     Column("gate_passed", Boolean),
+    Column("status", Text),
+    Column("error_code", Text),
+    # Stays when the schedule is deleted.
+    Column("schedule_id", Text),
+    # The findings' codes, as JSON, and whether a leak is among them.
+    Column("findings", Text),
+    Column("leaked", Boolean),
+    # What the scores measure, so that a gate compares like with like.
+    Column("target", Text),
+    Column("split", Text),
+    Column("positive_label", Text),
     Index(None, "project", "finished", "job", unique=True),
 )
 
@@ -232,6 +243,11 @@ scores = Table(
     Column("low", Double),
     Column("high", Double),
     Column("baseline", Double),
+    *(
+        Column(basis + end, Double)
+        for basis in ("final_test", "selected")
+        for end in ("", "_low", "_high")
+    ),
     sqlite_with_rowid=False,
 )
 
@@ -262,6 +278,7 @@ schedules = _resource(
     _required("request", Json),
     # In a list of one: SQLite would give a bare JSON number back as something else.
     Column("pinned_label", Json),
+    Column("pinned_split", Json),
     # Null while paused.
     Column("next_run_at", Moment, index=True),
 )

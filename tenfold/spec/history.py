@@ -5,6 +5,7 @@ from datetime import datetime
 from pydantic import Field
 
 from tenfold.spec.base import Report, Spec
+from tenfold.spec.job import Status
 
 
 class ScoreFilter(Spec):
@@ -16,14 +17,17 @@ class ScoreFilter(Spec):
     """Jobs that ended at this time or later. Without a zone it is in UTC."""
     until: datetime | None = None
     """Jobs that ended before this time."""
+    include_failed: bool = False
+    """Also give an item, with no model or metric, for a failed or cancelled job that has none."""
 
 
 class ScoreItem(Report):
     job_id: str
     finished_at: datetime
     labels: dict[str, str]
-    model: str
-    metric: str
+    model: str | None
+    metric: str | None
+    """Both are null only in the items that `include_failed` adds."""
     value: float | None
     low: float | None
     high: float | None
@@ -33,3 +37,16 @@ class ScoreItem(Report):
     """The model's place in its job."""
     gate_passed: bool | None
     """Null for a job without a gate."""
+    final_test: float | None
+    """The score on the final test, where this model took it."""
+    final_test_low: float | None
+    final_test_high: float | None
+    selected: float | None
+    """For the best of several models: its score less the luck of having been picked."""
+    selected_low: float | None
+    selected_high: float | None
+    status: Status
+    error_code: str | None
+    schedule_id: str | None
+    findings: list[str]
+    """The codes of the job's findings."""

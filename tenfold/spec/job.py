@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import Generic, Literal, TypeVar
 
 from tenfold.spec.base import Label, Params, Report
-from tenfold.spec.dataset import ColumnType
+from tenfold.spec.dataset import ColumnType, ReadOptionsUsed
 from tenfold.spec.gate import GateVerdict
 from tenfold.spec.problem import Problem
 from tenfold.spec.request import JobRequest
@@ -32,6 +32,8 @@ class JobDataset(Report):
     name: str
     sha256: str
     rows: int
+    read: ReadOptionsUsed | None = None
+    """How the source was read. Null where that was not recorded."""
 
 
 class ColumnTreatment(Report):
@@ -78,12 +80,23 @@ class Outcome(Report):
     preprocessing: list[ColumnTreatment] = []
     """What `auto` does to each column."""
     final_test: FinalTest | None = None
+    """Of the best model."""
+    other_final_tests: list[FinalTest] = []
+    """Of any other models that the gate names."""
     gate: GateVerdict | None = None
 
     @property
     def best(self) -> Result | None:
         """Of the results that rank first, the earliest in the request."""
         return next((result for result in self.results if result.rank == 1), None)
+
+    @property
+    def leaked(self) -> bool:
+        return any(finding.code == "target_leak" for finding in self.findings)
+
+    def final_test_of(self, model: str) -> FinalTest | None:
+        tests = (self.final_test, *self.other_final_tests)
+        return next((test for test in tests if test and test.model == model), None)
 
 
 class JobState(Report):

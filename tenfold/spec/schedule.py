@@ -7,6 +7,7 @@ from pydantic import ConfigDict, PlainSerializer, StrictBool, StringConstraints
 
 from tenfold.spec.base import Label, Name, Report, Spec
 from tenfold.spec.job import Status
+from tenfold.spec.precedent import SplitKind
 from tenfold.spec.problem import Problem
 from tenfold.spec.request import JobRequest
 
@@ -71,6 +72,8 @@ class Schedule(Report):
     paused: bool
     positive_label: Label | None
     """Pinned by the first run, where the job names none."""
+    split: SplitKind | None
+    """Pinned by the first run, where the job leaves the split to Tenfold."""
     next_run_at: datetime | None
     """Null while paused. In the past while the run before is unfinished."""
     last_run: ScheduleRun | None

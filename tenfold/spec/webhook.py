@@ -5,8 +5,9 @@ from typing import Literal
 
 from tenfold.spec.base import Report
 from tenfold.spec.gate import GateVerdict
-from tenfold.spec.job import Result, Status
+from tenfold.spec.job import FinalTest, Result, Selected, Status
 from tenfold.spec.problem import Problem
+from tenfold.spec.scores import Finding
 
 
 class EndedJob(Report):
@@ -17,6 +18,11 @@ class EndedJob(Report):
     """The result that ranks first."""
     gate: GateVerdict | None
     error: Problem | None
+    final_test: FinalTest | None
+    selected: Selected | None
+    findings: list[Finding]
+    schedule_id: str | None
+    """Null unless a schedule started the job."""
 
 
 class WebhookEvent(Report):

@@ -73,7 +73,12 @@ def test_a_null_score_or_a_job_that_did_not_succeed_fails(service):
         ({"metric": "r2", "min": 0, "model": "Other"}, "unknown_model"),
         ({"metric": "r2", "not_worse_than": "best"}, "gate_needs_labels"),
         ({"metric": "r2", "not_worse_than": "no-such-job"}, "unknown_reference"),
+        ({"metric": "r2", "not_worse_than": {"model": "Other"}}, "unknown_model"),
+        ({"metric": "r2", "model": "A", "not_worse_than": {"model": "A"}}, "invalid_request"),
         ({"metric": "r2"}, "invalid_request"),
+        ({"min": 0, "min_rows": 5}, "invalid_request"),
+        ({"allow": ["everything"]}, "invalid_request"),
+        ({}, "invalid_request"),
     ],
 )
 def test_a_rule_that_cannot_be_judged_is_refused(service, rule, code):

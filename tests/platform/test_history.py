@@ -44,6 +44,24 @@ def test_scores_are_flat_filtered_and_newest_first(service):
     assert [item["job_id"] for item in service.items("/v1/scores", **query)] == [older["id"]]
 
 
+def test_a_failed_run_is_listed_on_request(series_on_each_database):
+    series = series_on_each_database
+    series.run(churn_table(), "churned", {"min_rows": 1}, models=MODELS)
+    churn_table().to_csv(path := series.service.files / "renamed.csv", index=False)
+    request = {"dataset": {"uri": str(path), "target": "absent"}, "labels": series.labels}
+    failed = series.service.run(request, "failed")
+
+    query = {"model": "GaussianNB", "include_failed": True}
+    first, *rest = series.scores(limit=1, **query)
+    assert rest == series.scores(model="GaussianNB")
+    assert [item["status"] for item in rest] == ["succeeded"] * 3
+    assert (first["job_id"], first["model"], first["value"]) == (failed["id"], None, None)
+    assert (first["status"], first["error_code"]) == ("failed", failed["error"]["code"])
+    query |= {"label": f"series:{series.name}", "format": "parquet"}
+    table = pd.read_parquet(io.BytesIO(series.service.http.get("/v1/scores", params=query).content))
+    assert table["status"].tolist() == ["failed", *["succeeded"] * 3]
+
+
 def test_the_manuals_queries_as_a_reader_of_the_views(deployed):
     label = uuid4().hex
     jobs = run_series(deployed, label)

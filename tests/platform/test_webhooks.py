@@ -38,7 +38,9 @@ def delivery_once(sender, job_id, **wanted):
 
 
 def test_a_message_is_signed_as_the_standard_says(sender, receiver):
-    job = sender.evaluate(noisy_table(), models=[QUICK], webhook=receiver.put("/hooks/signed"))
+    fields = {"models": [{"estimator": "Ridge"}, QUICK], "cv": {"final_test_size": 0.2}}
+    table = noisy_table().assign(y=lambda table: table["y"][1:])
+    job = sender.evaluate(table, webhook=receiver.put("/hooks/signed"), **fields)
     delivery_once(sender, job["id"], state="delivered", attempts=1)
     [(headers, body)] = receiver.posted["/hooks/signed"]
 
@@ -49,6 +51,9 @@ def test_a_message_is_signed_as_the_standard_says(sender, receiver):
     exec(*blocks("docs/webhooks.md", "python"), names)
     assert names["event"]["type"] == "job.succeeded"
     assert names["event"]["data"]["best"] == job["results"][0]
+    for field in ("final_test", "selected", "findings"):
+        assert job[field]
+        assert names["event"]["data"][field] == job[field]
 
 
 def test_it_is_retried_from_the_database_by_another_process(sender, receiver):

@@ -9,9 +9,10 @@ from typing import Any, TypeVar
 
 import structlog
 
-from tenfold.jobs import commits, leases, stored
+from tenfold.jobs import commits, leases, series, stored
 from tenfold.jobs.database import OUTAGES
 from tenfold.jobs.deployment import Deployment
+from tenfold.jobs.gates.references import read_evidence
 from tenfold.jobs.messages import JobRef, Order
 from tenfold.jobs.setbacks import DATABASE_REFUSED, SHUTDOWN, Setback
 from tenfold.spec.problem import TenfoldError
@@ -20,6 +21,8 @@ from tenfold_workers.fit_process import FitProcess, Interrupted
 # Each renewal is also how a cancel is noticed.
 RENEW_SECONDS = 0.3
 MOST_REFUSALS = 4
+# In a series so busy that its reference keeps changing, the last of these verdicts stands.
+MOST_VERDICTS = 3
 STORE_FAULTS = ("store_unavailable", "store_file_missing")
 Answer = TypeVar("Answer")
 log = structlog.get_logger()
@@ -58,10 +61,20 @@ class Attempt:
         elif order.kind == "run":
             self._persist(commits.commit_folds, order, self._step("run", order))
         else:
-            outputs, errors = self._persist(stored.outputs_and_errors, order.job.seq)
-            self._persist(
-                commits.commit_outcome, order, self._step("finish", order, outputs, errors)
-            )
+            self._finish()
+
+    def _finish(self) -> None:
+        order = self.order
+        outputs, errors = self._persist(stored.outputs_and_errors, order.job.seq)
+        outcome = self._step("finish", order, outputs, errors)
+        if "gate" in order.job.request and not errors:
+            # Meanwhile another job of the series may pass, or the reference be deleted.
+            for _ in range(MOST_VERDICTS):
+                evidence = self._persist(read_evidence, order.job)
+                outcome.gate = self._step("judge", order.job, outcome, outputs, evidence)
+                if self._persist(commits.commit_outcome, order, outcome, evidence):
+                    return
+        self._persist(commits.commit_outcome, order, outcome)
 
     def _prepare(self) -> None:
         order = self.order
@@ -69,7 +82,7 @@ class Attempt:
         if order.job.snapshot is None:
             job = self._persist(commits.commit_snapshot, order, self._step("snapshot", job))
         if job is not None:
-            prepared = self._step("prepare", job)
+            prepared = self._step("prepare", self._persist(series.with_precedent, job))
             lanes = self._step("plan", order, prepared, self._persist(stored.reusable, prepared))
             self._persist(commits.commit_plan, order, prepared, lanes)
 

@@ -12,13 +12,16 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from tenfold.jobs.steps.finish import finish
+from tenfold.jobs.steps.judge import judge
 from tenfold.jobs.steps.prepare import plan, prepare, snapshot
 from tenfold.jobs.steps.run import run
 from tenfold.jobs.steps.workspace import Workspace
 from tenfold.settings import Settings
 from tenfold.spec.problem import TenfoldError
 
-STEPS: dict[str, Any] = {step.__name__: step for step in (snapshot, prepare, plan, run, finish)}
+STEPS: dict[str, Any] = {
+    step.__name__: step for step in (snapshot, prepare, plan, run, finish, judge)
+}
 IDLE_SECONDS = 5
 
 

@@ -1,28 +1,63 @@
-"""How far apart two runs' scores can be by chance."""
+"""How much worse than a reference a score may be by chance.
 
-from math import hypot
+The reference sets the allowance, and the score under judgement cannot raise it: damage widens a
+score's interval at least as fast as it moves the score. The constants were chosen on the tuning
+tables of the gate study. After changing one, run it.
+"""
+
+from math import isfinite, sqrt
 
 from scipy.special import ndtri
 
+from tenfold.evaluation.metrics.base import Metric
 from tenfold.evaluation.statistics.intervals import LEVEL
-from tenfold.spec.scores import Score
+from tenfold.spec.scores import Comparison, Score
+
+_UNSEEN_TAIL = 1.2
+"""Where errors have no bound, a reference may have missed the rare large ones."""
+_MOST_ROW_RATIO = 5.0
+_MOST_RISE = 0.9
+"""The largest share of the reference's error that noise may add, however noisy it was."""
+_FEW_ERRORS = 0.5
+"""A bounded score that rests on a handful of errors keeps this share of its interval's reach."""
+_NEGLIGIBLE = 0.05
+"""A gap below this share of the noise between samples is too small to matter, however sure."""
+_MOST_LUCK = 0.5
 
 
-def allowance(current: Score, reference: Score, best_of: int = 1) -> float:
-    """The gap that noise alone explains, for scores of one model on independent data.
+def allowance(metric: Metric, reference: Score, best_of: int = 1, row_ratio: float = 1.0) -> float:
+    """The gap that noise explains between the reference and the same model on other rows.
 
     `best_of` is how many runs the reference was picked from: the best of many was also lucky.
+    `row_ratio` is the reference's number of rows over that of the other score.
     """
-    if current.value is None or reference.value is None:
-        return 0.0
-    own, other = _reach(current, reference.value), _reach(reference, current.value)
-    own, other = own or other, other or own
+    assert reference.value is not None
+    error = abs((metric.high if metric.greater_is_better else metric.low) - reference.value)
+    reach = _reach_toward_worse(metric, reference)
     expected_luck = ndtri((best_of - 0.375) / (best_of + 0.25))  # Blom's mean of the largest.
-    return hypot(own, other) + float(other * expected_luck / ndtri((1 + LEVEL) / 2))
+    reaches = sqrt(1 + min(row_ratio, _MOST_ROW_RATIO)) + expected_luck / ndtri((1 + LEVEL) / 2)
+    if isfinite(metric.high - metric.low):
+        return float(min(reaches * reach, max(_MOST_RISE * error, _FEW_ERRORS * reach)))
+    return float(min(_UNSEEN_TAIL * reaches * reach, _MOST_RISE * error))
 
 
-def _reach(score: Score, toward: float) -> float:
+def paired_allowance(unpaired: float, comparison: Comparison) -> float | None:
+    """On the same rows: the paired test's margin, which one wild row must not be able to widen."""
+    if comparison.interval is None or comparison.difference is None:
+        return None
+    difference, ends = comparison.difference, comparison.interval
+    margin = difference - ends.low if difference > 0 else ends.high - difference
+    return min(max(margin, _NEGLIGIBLE * unpaired), unpaired)
+
+
+def luck_allowance(unpaired: float, extra_luck: float) -> float:
+    """What was taken off one score for the luck of its pick, and not off the other, is no harm."""
+    return min(max(extra_luck, 0.0), _MOST_LUCK * unpaired)
+
+
+def _reach_toward_worse(metric: Metric, score: Score) -> float:
     """How far the interval extends on that side; without one, the spread of the folds."""
     if score.interval is None or score.value is None:
         return 2 * (score.std or 0.0) if score.aggregation == "mean" else 0.0
-    return abs((score.interval.high if toward > score.value else score.interval.low) - score.value)
+    end = score.interval.low if metric.greater_is_better else score.interval.high
+    return abs(end - score.value)

@@ -1,17 +1,26 @@
-"""Judging a gate, inside the transaction that ends its job. In any doubt, a rule fails."""
+"""Judging a gate, in a fit process, as that may read predictions. In any doubt, a rule fails."""
 
 from dataclasses import dataclass
 
-from sqlalchemy import Connection
-
-from tenfold.jobs.database import Record
-from tenfold.jobs.gates.references import Reference, in_job, in_series
-from tenfold.spec.gate import SERIES_REFERENCES, GateCheck, GateReference, GateRule, GateVerdict
+from tenfold.evaluation.metrics.registry import metric_named
+from tenfold.evaluation.statistics.noise import allowance, luck_allowance, paired_allowance
+from tenfold.jobs.gates.data_checks import failed_checks
+from tenfold.jobs.gates.judged import JudgedScore, judged_score
+from tenfold.jobs.gates.pairing import Contender, paired_comparison
+from tenfold.jobs.gates.references import Evidence, NoReference
+from tenfold.jobs.gates.unjudged import blank_check
+from tenfold.jobs.messages import Outputs
+from tenfold.jobs.opened import OpenedJob
+from tenfold.spec.gate import Basis, GateCheck, GateReference, GateRule, GateVerdict
 from tenfold.spec.job import Outcome
-from tenfold.spec.scores import Score
 
 # Rounding must not decide a gate: the mean of five scores of 0.9 can fall just short of 0.9.
 ROUNDING = 1e-12
+QUALIFIERS: dict[Basis, str] = {
+    "final_test": " on the final test",
+    "selected": ", less the luck of picking the best,",
+    "cross_validation": "",
+}
 
 
 @dataclass(frozen=True)
@@ -23,33 +32,74 @@ class _Clause:
     reference: GateReference | None = None
 
 
-def judge(connection: Connection, job: Record, outcome: Outcome) -> GateVerdict:
-    rules = map(GateRule.model_validate, job.request["gate"])
-    checks = [_check(connection, job, outcome, rule) for rule in rules]
-    return GateVerdict(passed=all(check.passed for check in checks), checks=checks)
+@dataclass(frozen=True)
+class Judge:
+    """For a job whose models all ran."""
 
+    job: OpenedJob
+    outcome: Outcome
+    outputs: Outputs
+    evidence: Evidence
 
-def _check(connection: Connection, job: Record, outcome: Outcome, rule: GateRule) -> GateCheck:
-    named = (result for result in outcome.results if result.model == rule.model)
-    result = outcome.best if rule.model is None else next(named, None)
-    model = result.model if result else rule.model
-    score = result.scores.get(rule.metric) if result else None
-    value = score.value if score else None
-    check = GateCheck(metric=rule.metric, model=model, value=value, passed=False, reason="")
-    if job.status != "succeeded":
-        check.reason = f"The job's status is {job.status}, so no rule can pass."
-    elif score is None or value is None:
-        why = score.reason if score else None
-        check.reason = f"There is no {rule.metric} score to judge. {why or ''}".strip()
-    else:
+    def verdict(self) -> GateVerdict:
+        request, evidence = self.job.request, self.evidence
+        checks = [self._check(position, rule) for position, rule in enumerate(request.gate or ())]
+        checks += failed_checks(request, self.outcome, evidence.table, evidence.earlier_tables)
+        return GateVerdict(passed=all(check.passed for check in checks), checks=checks)
+
+    def _check(self, position: int, rule: GateRule) -> GateCheck:
+        check, rows = blank_check(rule, self.outcome), self.evidence.table.rows
+        sentences: list[_Clause] = []
+        if rule.metric is not None:
+            judged = judged_score(self.outcome, rule.metric, rule.model)
+            sentences.append(self._of_score(position, rule, rule.metric, judged))
+            check.reference = sentences[0].reference
+        if rule.min_rows is not None:
+            enough = rows >= rule.min_rows
+            words = (
+                f"{rows:,} rows have a target, {'not ' * enough}below min_rows {rule.min_rows:,}"
+            )
+            sentences.append(_Clause(enough, words))
+            check.value = check.value if rule.metric else rows
+        if rule.allow is not None:
+            sentences.append(_Clause(True, f"Allowed: {', '.join(rule.allow) or 'nothing'}"))
+        check.passed = all(each.passed for each in sentences)
+        check.reason = " ".join(f"{each.words.removesuffix('.')}." for each in sentences)
+        return check
+
+    def _of_score(
+        self, position: int, rule: GateRule, metric: str, judged: JudgedScore | None
+    ) -> _Clause:
+        if judged is None or judged.score.value is None:
+            why = judged.score.reason if judged else None
+            return _Clause(False, f"There is no {metric} score to judge. {why or ''}".strip())
+        value = judged.score.value
         clauses = _bounds(rule, value)
         if rule.not_worse_than is not None:
-            clauses.append(_against_earlier(connection, job, outcome, rule, score))
+            clauses.append(self._against_other(position, rule, metric, self._contender(judged)))
         said = "; it ".join(clause.words for clause in clauses)
-        check.passed = all(clause.passed for clause in clauses)
-        check.reason = f"{rule.metric} {value:.6g} {said}."
-        check.reference = clauses[-1].reference
-    return check
+        words = f"{metric} {value:.6g}{QUALIFIERS[judged.basis]} {said}"
+        return _Clause(all(clause.passed for clause in clauses), words, clauses[-1].reference)
+
+    def _contender(self, judged: JudgedScore) -> Contender:
+        files = [each.file for each in self.outputs[judged.position]]
+        return Contender(self.job, judged, files, self.evidence.table.rows)
+
+    def _against_other(self, position: int, rule: GateRule, metric: str, own: Contender) -> _Clause:
+        tolerance = rule.tolerance or 0.0
+        if rule.champion is None:
+            found = self.evidence.references[position]
+            if isinstance(found, NoReference):
+                return _Clause(found.passes, found.words)
+            job = OpenedJob(found.job, self.job.store)
+            earlier = Contender(job, found.judged, found.files, found.table_rows)
+            return _compared(own, earlier, metric, tolerance, found.best_of)
+        if rule.champion == own.judged.model:
+            return _Clause(True, f"is that of {rule.champion} itself, which ranks first")
+        champion = judged_score(self.outcome, metric, rule.champion)
+        if champion is None or champion.score.value is None:
+            return _Clause(False, f"cannot be compared: {rule.champion} has no such score")
+        return _compared(own, self._contender(champion), metric, tolerance)
 
 
 def _reaches(value: float, limit: float) -> bool:
@@ -67,38 +117,34 @@ def _bounds(rule: GateRule, value: float) -> list[_Clause]:
     return clauses
 
 
-def _against_earlier(
-    connection: Connection, job: Record, outcome: Outcome, rule: GateRule, score: Score
-) -> _Clause:
-    # Imported here, so that a worker's own process loads SciPy only if such a gate is used.
-    from tenfold.evaluation.metrics.registry import greater_is_better
-    from tenfold.evaluation.statistics.noise import allowance
-
-    rising = greater_is_better(rule.metric)
-    if rule.not_worse_than in SERIES_REFERENCES:
-        models = [rule.model] if rule.model else [result.model for result in outcome.results]
-        earlier = in_series(connection, job, rule, models, rising)
-        if earlier is None:
-            first = "no earlier job with these labels, this model and this metric passed a gate"
-            return _Clause(True, f"is the first of its series: {first}")
-    elif (earlier := in_job(connection, job.project, rule)) is None:
-        missing = f"job {rule.not_worse_than} has no such score, or has been deleted"
-        return _Clause(False, f"cannot be compared: {missing}")
-    noise = allowance(score, earlier.score, earlier.best_of)
-    return _compared(score, earlier, noise, rule.tolerance or 0.0, 1 if rising else -1)
-
-
 def _compared(
-    score: Score, earlier: Reference, noise: float, tolerance: float, sign: int
+    own: Contender, other: Contender, name: str, tolerance: float, best_of: int = 1
 ) -> _Clause:
-    assert score.value is not None
-    limit = earlier.value - sign * (noise + tolerance)
-    passed = _reaches(sign * score.value, sign * limit)
+    metric, ours, theirs = metric_named(name), own.judged, other.judged
+    value, earlier = ours.score.value, theirs.score.value
+    assert value is not None
+    assert earlier is not None
+    unpaired = allowance(metric, theirs.score, best_of, other.rows / own.rows)
+    comparison = paired_comparison(own, other, name)
+    margin = paired_allowance(unpaired, comparison) if comparison else None
+    noise = unpaired if margin is None else margin
+    if margin is not None or theirs.luck is None:
+        noise += luck_allowance(unpaired, (ours.luck or 0.0) - (theirs.luck or 0.0))
+    sign = 1 if metric.greater_is_better else -1
+    passed = _reaches(sign * value, sign * earlier - noise - tolerance)
+    job_id = other.job.ref.id
+    where = "this job" if other.job is own.job else f"job {job_id}"
     words = (
-        f"is {'not ' * passed}worse than {earlier.value:.6g} ({earlier.model} in job "
-        f"{earlier.job_id}) by more than {noise:.3g} for noise and a tolerance of {tolerance:g}"
+        f"is {'not ' * passed}worse than {earlier:.6g} ({theirs.model} in {where}) by more than "
+        f"{noise:.3g} for noise{' on the same rows' * (margin is not None)} and a tolerance of "
+        f"{tolerance:g}"
     )
     reference = GateReference(
-        job_id=earlier.job_id, model=earlier.model, value=earlier.value, allowance=noise
+        job_id=job_id,
+        model=theirs.model,
+        value=earlier,
+        allowance=noise,
+        basis=theirs.basis,
+        paired=margin is not None,
     )
     return _Clause(passed, words, reference)

@@ -12,7 +12,7 @@ from tenfold.jobs.database import Record
 from tenfold.jobs.deployment import Deployment
 from tenfold.jobs.pages import owned, page
 from tenfold.jobs.schedules.cron import next_tick
-from tenfold.jobs.schedules.pinning import pin_survives
+from tenfold.jobs.schedules.pinning import label_survives, split_survives
 from tenfold.jobs.submission import check_submission
 from tenfold.jobs.tables import history, jobs, schedule_runs, schedules
 from tenfold.spec.job import Page
@@ -63,8 +63,10 @@ def change_schedule(
             changes["name"] = change.name
         if change.job is not None:
             changes["request"] = change.job.to_json()
-            if not pin_survives(old.request, changes["request"]):
+            if not label_survives(old.request, changes["request"]):
                 changes["pinned_label"] = None
+            if not split_survives(old.request, changes["request"]):
+                changes["pinned_split"] = None
         connection.execute(update(schedules).filter_by(seq=old.seq), changes)
         return _find(connection, project, schedule_id)
 
@@ -141,6 +143,7 @@ def _described(connection: Connection, rows: Sequence[Record]) -> list[Schedule]
             job=row.request,
             paused=row.next_run_at is None,
             positive_label=row.pinned_label[0] if row.pinned_label else None,
+            split=row.pinned_split,
             next_run_at=row.next_run_at,
             last_run=runs.get(row.last_run),
             created_at=row.created_at,

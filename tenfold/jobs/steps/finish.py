@@ -8,13 +8,14 @@ from functools import partial
 import numpy as np
 
 from tenfold.evaluation.candidates import Candidate
+from tenfold.evaluation.engines.base import Batch, Failure, Work
 from tenfold.evaluation.engines.registry import assign, engine_named
 from tenfold.evaluation.folds import Folds
 from tenfold.evaluation.predictions import Predictions
 from tenfold.evaluation.preprocessing.auto import describe
 from tenfold.evaluation.statistics.summary import Summary, summarise
 from tenfold.evaluation.unit import MOST_WARNINGS, run_unit
-from tenfold.jobs.files import read_predictions
+from tenfold.jobs.files import FINAL_PREDICTIONS_FILE, read_predictions, write_batches
 from tenfold.jobs.lanes import REFIT
 from tenfold.jobs.messages import Order, Output, Outputs
 from tenfold.jobs.opened import OpenedJob
@@ -55,9 +56,11 @@ def finish(
         preprocessing=describe(job.data) if uses_auto else [],
     )
     if job.final_test and outcome.best:
-        best = job.candidates[outcome.results.index(outcome.best)]
-        outcome.final_test = _final_test(job, job.final_test, best)
-    workspace.close(order.job)
+        named = (name for rule in request.gate or () for name in (rule.model, rule.champion))
+        tested = [name for name in dict.fromkeys([outcome.best.model, *named]) if name in held_out]
+        outcome.final_test, *outcome.other_final_tests = _final_tests(job, job.final_test, tested)
+    if request.gate is None or errors:  # Else the gate is judged next, on the same data.
+        workspace.close(order.job)
     return outcome
 
 
@@ -79,17 +82,31 @@ def _result(
     )
 
 
-def _final_test(job: OpenedJob, split: Folds, best: Candidate) -> FinalTest:
+def _final_tests(job: OpenedJob, split: Folds, models: list[str]) -> list[FinalTest]:
+    """The predictions are stored, so that a gate can pair them with another model's."""
     work = replace(job.work(), data=job.all_data, folds=split, train_scores=False)
+    by_name = {candidate.name: candidate for candidate in job.candidates}
+    fits = [_fit_once(work, by_name[model]) for model in models]
+    if batches := [fit for fit in fits if isinstance(fit, Batch)]:
+        write_batches(job.store, job.ref.file(FINAL_PREDICTIONS_FILE), batches)
+    rows = len(split.split(0)[1])
+    return [
+        FinalTest(model=fit.candidate.name, rows=rows, scores=_final_scores(work, fit))
+        for fit in fits
+    ]
+
+
+def _fit_once(work: Work, candidate: Candidate) -> Batch | Failure:
     only_fold = np.zeros(1, dtype=np.int64)
-    result = run_unit(next(assign(work, [best]))[0], work, [best], only_fold)
+    result = run_unit(next(assign(work, [candidate]))[0], work, [candidate], only_fold)
     if not (result.scored or result.failures):
-        result = run_unit(engine_named(REFIT), work, [best], only_fold)
-    if result.failures:
-        reason = f"The fit on all the other rows failed: {result.failures[best.index].message}"
-        scores = dict.fromkeys(work.metrics, Score(value=None, aggregation="mean", reason=reason))
-    else:
-        held_out = {best.name: lambda: result.scored[best.index].batch.test}
-        cv = Holdout(method="holdout")
-        scores = summarise(work.data, split, cv, work.metrics, held_out).scores[best.name]
-    return FinalTest(model=best.name, rows=len(split.split(0)[1]), scores=scores)
+        result = run_unit(engine_named(REFIT), work, [candidate], only_fold)
+    return result.failures.get(candidate.index) or result.scored[candidate.index].batch
+
+
+def _final_scores(work: Work, fit: Batch | Failure) -> dict[str, Score]:
+    if isinstance(fit, Failure):
+        reason = f"The fit on all the other rows failed: {fit.message}"
+        return dict.fromkeys(work.metrics, Score(value=None, aggregation="mean", reason=reason))
+    name, cv = fit.candidate.name, Holdout(method="holdout")
+    return summarise(work.data, work.folds, cv, work.metrics, {name: lambda: fit.test}).scores[name]

@@ -24,7 +24,9 @@ CALLS_PER_RECEIVER = 16
 DUE = deliveries.c.due <= Clock()
 
 
-def queue_webhook(connection: Connection, job: Record, outcome: Outcome) -> None:
+def queue_webhook(
+    connection: Connection, job: Record, outcome: Outcome, schedule_id: str | None
+) -> None:
     url = job.request["webhook"]["url"]
     ended = EndedJob(
         id=job.id,
@@ -33,6 +35,10 @@ def queue_webhook(connection: Connection, job: Record, outcome: Outcome) -> None
         best=outcome.best,
         gate=outcome.gate,
         error=job.error,
+        final_test=outcome.final_test,
+        selected=outcome.selected,
+        findings=outcome.findings,
+        schedule_id=schedule_id,
     )
     event = WebhookEvent(type=f"job.{job.status}", timestamp=job.finished_at, data=ended)
     message = {"message_id": f"msg_{job.id}", "body": event.model_dump_json()}
