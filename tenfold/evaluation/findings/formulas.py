@@ -14,6 +14,7 @@ from tenfold.evaluation.findings.neighbours import ranks_of
 from tenfold.evaluation.findings.sample import Sample
 
 MOST_SEARCHED = 100
+SEARCHED_ROWS = 400
 MOST_TERMS = 12
 MOST_FACTORS = 4
 FEWEST_ROWS = 20
@@ -116,7 +117,7 @@ def _exact_terms(written: Floats, target: Floats, logged: bool) -> list[int]:
     columns, known = _searchable(x, y)
     if len(columns) < 2:
         return []
-    x, y = x[columns][:, known], y[known]
+    x, y = x[columns].compress(known, axis=1), y[known]
     if not (fit := Fit(x, y)).unexplained <= WORTH_A_LOOK:
         return []
     fit, rows = _trimmed(x, y, fit)
@@ -137,7 +138,7 @@ def _likely_pairs(x: Floats, y: Floats, worth_a_look: float) -> Iterator[tuple[i
     columns, known = _searchable(x, y)
     if (
         len(columns) >= 2
-        and (fit := Fit(x[columns][:, known], y[known])).unexplained <= worth_a_look
+        and (fit := Fit(x[columns].compress(known, axis=1), y[known])).unexplained <= worth_a_look
     ):
         yield from combinations(columns[np.argsort(-fit.worth)[:3]].tolist(), 2)
 
@@ -216,6 +217,8 @@ def formula_terms(sample: Sample, skipped: Collection[int]) -> list[int]:
         if len(sample.data.classes) == 2:
             found = _cut_pair(x, sample.data.y[sample.rows] == 1)
         elif (y := sample.numeric_target) is not None and len(np.unique(y)) >= FEWEST_TARGETS:
+            rows = max(SEARCHED_ROWS, 2 * ROWS_A_TERM * len(x))  # They are in random order.
+            x, y = x[:, :rows], y[:rows]
             found = _exact_terms(x, y, False) or _exact_terms(x, y, True)
             found = found or _ordering_pair(x, y) or _base_and_rate(x, y)
     except np.linalg.LinAlgError:  # Numbers so large that their squares overflow.

@@ -116,7 +116,7 @@ def _by_range(sample: Sample, member: Bools, seen: Ints) -> Iterator[tuple[Pure,
     lowest = seen[:, fewest]
     highest = seen[lines, present] - seen[lines, np.maximum(present - fewest, 0)]
     for sign, hits_at_end in ((1, lowest), (-1, highest)):
-        suspects = ~sample.is_label & (hits_at_end >= NEARLY_ALL * fewest) & (sample.levels > 2)
+        suspects = ~sample.is_label & (fewest - hits_at_end <= MOST_STRAYS_IN_RANGE * member.sum())
         for at in np.flatnonzero(suspects).tolist():
             order = sample.order[at, : present[at]][::sign]
             sizes = np.flatnonzero(np.diff(sample.values[at][order])) + 1
