@@ -135,6 +135,37 @@ def a_class_cut_to_three_rows(table, rng):
     return table.take(np.delete(np.arange(len(table.y)), rng.permutation(members)[3:])), None
 
 
+def _coded(table, code, rng):
+    """In a twentieth of the first numeric feature that is under 500, and never negative."""
+    for name, values in table.X.select_dtypes("number").items():
+        if values.nunique() >= 20 and values.min() >= 0 and values.max() < 500:
+            return planted(table, values.mask(rng.random(len(values)) < 0.05, code), name)
+    return None
+
+
+def a_twentieth_as_9999(table, rng):
+    return _coded(table, 9999, rng)
+
+
+def a_twentieth_as_minus_1(table, rng):
+    return _coded(table, -1, rng)
+
+
+def a_tenth_of_the_target_as_minus_999(table, rng):
+    if table.task != "regression":
+        return None
+    return replace(table, y=table.y.mask(rng.random(len(table.y)) < 0.1, -999)), None
+
+
+def labels_as_numbers(table, rng):
+    """The first label of 10 values or more, with 10 rows to a value."""
+    for name, values in table.X.select_dtypes(exclude=["number", "datetime"]).items():
+        if 10 <= values.nunique() <= len(values) / 10:
+            codes = rng.permutation(values.nunique() + 1)[pd.factorize(values)[0]]
+            return planted(table, codes, name)
+    return None
+
+
 FAULTS = {
     "target_leak": [
         target_rescaled,
@@ -157,4 +188,10 @@ FAULTS = {
     "possible_groups": [entities_named_patient, entities_as_labels, entities_as_numbers],
     "possible_time_order": [dates, years],
     "rare_class": [a_class_cut_to_three_rows],
+    "missing_code": [
+        a_twentieth_as_9999,
+        a_twentieth_as_minus_1,
+        a_tenth_of_the_target_as_minus_999,
+    ],
+    "possible_codes": [labels_as_numbers],
 }

@@ -41,10 +41,10 @@ class Table:
         X, y = (each.iloc[rows].reset_index(drop=True) for each in (self.X, self.y))
         return replace(self, X=X, y=y)
 
-    def findings(self):
+    def findings(self, cv=DEFAULT_CV):
         """The columns of each finding, by its code."""
         data = data_of(self.X, self.y, self.task)
-        found = data_findings(data, DEFAULT_CV, make_folds(DEFAULT_CV, data))
+        found = data_findings(data, cv, make_folds(cv, data))
         return {finding.code: finding.columns for finding in found}
 
 

@@ -1,14 +1,20 @@
 """Features that are close to a slowly moving target only because its past is."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
-from tenfold.evaluation.arrays import Floats
+from tenfold.evaluation.arrays import Floats, Ints
+from tenfold.evaluation.data import Data
 from tenfold.evaluation.findings.neighbours import ranks_of
-from tenfold.evaluation.findings.sample import Sample
+from tenfold.evaluation.findings.sample import CONFIRMED_ROWS, Sample
 
+MOST_EXAMINED = 200
 SLOW = 0.25
 """A typical step from row to row, as a share of a typical distance from the median."""
 LEAST_ERROR_IN_STEPS = 0.3
+RELATED = 0.3
+FEWEST_ROWS = 20
 MOST_OWN = 0.5
 LEAST_BORROWED = 0.6
 
@@ -17,18 +23,31 @@ def _typical(differences: Floats) -> float:
     return float(np.quantile(np.abs(differences), 0.75))
 
 
-def _slow_step(sample: Sample) -> float:
-    """The target's typical change from one row to the next, or NaN unless that is small."""
-    data = sample.data
-    orders = [data.y] if data.time is None else [data.y, data.y[np.argsort(data.time)]]
-    steps = min(map(np.diff, orders), key=_typical)
-    is_sorted = data.time is None and ((steps >= 0).all() or (steps <= 0).all())
-    step = _typical(steps)
-    return (
-        step
-        if not is_sorted and 0 < step <= SLOW * _typical(data.y - np.median(data.y))
-        else np.nan
-    )
+def _rank_correlation(a: Floats, b: Floats) -> float:
+    return float(abs(np.corrcoef(ranks_of(a), ranks_of(b))[0, 1]))
+
+
+def _follows_the_past(x: Floats, y: Floats) -> bool:
+    """For rows in turn. The error of a noisy copy has nothing to do with the rows around it."""
+    x, y = x[np.isfinite(x)], y[np.isfinite(x)]
+    if len(y) < FEWEST_ROWS:
+        return False
+    x, y, steps = x - x.mean(), y - y.mean(), np.diff(y)
+    errors, step = y - x * (x @ y) / (x @ x), _typical(steps)
+    is_slow = 0 < step <= SLOW * _typical(y - np.median(y))
+    if not (is_slow and _typical(errors) >= LEAST_ERROR_IN_STEPS * step):
+        return False
+    pairs = (errors[1:], steps), (errors[:-1], steps), (errors[1:], errors[:-1])
+    return any(_rank_correlation(*pair) >= RELATED for pair in pairs)
+
+
+def _orders(data: Data) -> Iterator[Ints]:
+    """The orders in which the rows may be a series. A table sorted by its target is none."""
+    if data.time is not None:
+        yield np.argsort(data.time, kind="stable")[:CONFIRMED_ROWS]
+    steps = np.diff(data.y[:CONFIRMED_ROWS])
+    if (steps > 0).any() and (steps < 0).any():
+        yield np.arange(len(steps) + 1)
 
 
 def _holds_other_targets(x: Floats, y: Floats, targets: Floats) -> bool:
@@ -45,17 +64,18 @@ def _holds_other_targets(x: Floats, y: Floats, targets: Floats) -> bool:
 
 def lagging(sample: Sample, suspects: set[int]) -> set[int]:
     """Those of the numeric `suspects` that know the target no better than the row before does."""
-    numeric = [at for at in suspects if not sample.is_label[at]]
+    numeric = [at for at in suspects if not sample.is_label[at]][:MOST_EXAMINED]
     if not numeric:
         return set()
-    step, targets, found = _slow_step(sample), np.unique(sample.data.y), set()
+    data, found = sample.data, set()
+    orders, targets = list(_orders(data)), np.unique(data.y)
     for at in numeric:
-        known = np.isfinite(sample.values[at])
-        x, y = sample.values[at][known], sample.data.y[sample.rows[known]]
-        if abs(np.corrcoef(ranks_of(x), ranks_of(y))[0, 1]) > 1 - 1e-9:
-            continue  # The target on another scale.
-        x_off, y_off = x - x.mean(), y - y.mean()
-        error = _typical(y_off - x_off * (x_off @ y_off) / (x_off @ x_off))
-        if error >= LEAST_ERROR_IN_STEPS * step or _holds_other_targets(x, y, targets):
+        known, whole = np.isfinite(sample.values[at]), sample.columns[at].numbers
+        x, y = sample.values[at][known], data.y[sample.rows[known]]
+        if _rank_correlation(x, y) > 1 - 1e-9:  # The target on another scale.
+            continue
+        if _holds_other_targets(x, y, targets) or any(
+            _follows_the_past(whole[rows], data.y[rows]) for rows in orders
+        ):
             found.add(at)
     return found

@@ -177,6 +177,8 @@ def leaks(sample: Sample, neighbours: Neighbours, ids: list[int]) -> Leaks:
     partial = filled_in | {each.at for each in pure if not _has_its_own_finding(sample, each.at)}
     partial -= {*alone, *ids}
     together = set(formula_terms(sample, [*alone, *partial, *ids]))
+    if len(together) == 1 and _has_its_own_finding(sample, *together):
+        together = set()
     if len(sample.data.classes) == 2:
         exact = _by_lookup(sample, neighbours, UNEXPLAINED) & (sample.levels <= 3)
         doubtful = (alone | partial) - filled_in - _positions(sample, exact)
