@@ -4,7 +4,7 @@ FROM python:3.12-slim
 RUN apt-get update && apt-get install -y --no-install-recommends libgomp1 \
     && rm -rf /var/lib/apt/lists/*
 
-ARG EXTRAS=s3,lightgbm,xgboost
+ARG EXTRAS=s3,stats,lightgbm,xgboost
 COPY . /source
 RUN pip install --no-cache-dir --constraint /source/constraints.txt "/source[${EXTRAS}]"
 

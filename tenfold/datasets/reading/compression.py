@@ -14,9 +14,19 @@ import pyarrow as pa
 
 from tenfold.datasets.limits import bounded, chunks_of
 from tenfold.datasets.reading.encoding import unsupported_format
-from tenfold.spec.problem import TenfoldError
+from tenfold.datasets.reading.faults import reporting
 
 ZIP = b"PK\x03\x04"
+# zipfile raises RuntimeError for a password, and for a method that it lacks.
+FAULTS = (OSError, EOFError, BadZipFile, RuntimeError, ValueError, zlib.error, lzma.LZMAError)
+# What only a workbook holds: xlsx, xlsb and ods.
+XLSX = "xl/workbook.xml"
+WORKBOOK_MEMBERS = {XLSX, "xl/workbook.bin", "content.xml"}
+NOT_TABLES = {
+    ".npy": "NumPy arrays",
+    "/data.pkl": "a PyTorch pickle",
+    "word/document.xml": "a Word document",
+}
 
 
 @contextmanager
@@ -27,6 +37,9 @@ def _only_member(path: Path) -> Iterator[Any]:
             for member in archive.infolist()
             if not member.is_dir() and not Path(member.filename).name.startswith(".")
         ]
+        for ending, found in NOT_TABLES.items():
+            if any(name.endswith(ending) for name in names):
+                raise unsupported_format(found)
         if len(names) != 1:
             raise unsupported_format(f"a zip archive of {len(names)} files, not of one table")
         with archive.open(names[0]) as stream:
@@ -45,21 +58,22 @@ OPENERS: dict[bytes, Callable[[Path], Any]] = {
 
 def magic_of(path: Path) -> bytes:
     with path.open("rb") as file:
-        return file.read(16)
+        return file.read(512)
 
 
-def is_workbook(path: Path) -> bool:
+def zip_members(path: Path) -> set[str]:
+    """Empty for a file that is no zip archive."""
     if not magic_of(path).startswith(ZIP):
-        return False
-    with reporting_damage(), ZipFile(path) as archive:
-        return "xl/workbook.xml" in archive.namelist()
+        return set()
+    with reporting("a zip archive", *FAULTS), ZipFile(path) as archive:
+        return set(archive.namelist())
 
 
 def unpacked(path: Path, scratch: Path, max_bytes: int) -> Path:
     """The file itself, unless it is compressed."""
     magic = magic_of(path)
     opener = next((each for start, each in OPENERS.items() if magic.startswith(start)), None)
-    if opener is None or is_workbook(path):
+    if opener is None or zip_members(path) & WORKBOOK_MEMBERS:
         return path
     with (target := scratch / "unpacked").open("wb") as file:
         file.writelines(bounded(_contents(opener, path), max_bytes))
@@ -67,23 +81,5 @@ def unpacked(path: Path, scratch: Path, max_bytes: int) -> Path:
 
 
 def _contents(opener: Callable[[Path], Any], path: Path) -> Iterator[bytes]:
-    with reporting_damage(), opener(path) as stream:
+    with reporting("a compressed file", *FAULTS), opener(path) as stream:
         yield from chunks_of(stream)
-
-
-@contextmanager
-def reporting_damage() -> Iterator[None]:
-    try:
-        yield
-    # zipfile raises RuntimeError for a password, and for a method that it lacks.
-    except (
-        OSError,
-        EOFError,
-        BadZipFile,
-        RuntimeError,
-        ValueError,
-        zlib.error,
-        lzma.LZMAError,
-    ) as error:
-        detail = f"The file cannot be unpacked: {str(error).rstrip('.')}. Export or send it again."
-        raise TenfoldError("unreadable_file", detail) from None

@@ -8,20 +8,18 @@ from tenfold.datasets.reading.delimited import stated_delimiter
 from tenfold.datasets.reading.encoding import check_encoding
 from tenfold.spec.dataset import ReadOptions
 
-LAYOUT = ("header_row", "column_names", "skip_lines", "totals_row")
-TYPED = ("encoding", "delimiter", "sheet", *LAYOUT)
+LAYOUT = ("header", "header_row", "column_names", "skip_lines", "totals_row")
+SELF_DESCRIBING = ("delimiter", "quotes", "sheet", *LAYOUT)
 IDLE = {
     "delimited text": ("sheet",),
-    "JSON Lines": ("delimiter", "sheet", *LAYOUT),
-    "a workbook": ("encoding", "delimiter"),
-    "Parquet": TYPED,
-    "Arrow": TYPED,
-    "a SQL source": TYPED,
+    "a workbook": ("encoding", "delimiter", "quotes"),
+    **dict.fromkeys(["JSON", "ARFF", "libsvm", "a Stata, SPSS or SAS file"], SELF_DESCRIBING),
+    **dict.fromkeys(["Parquet", "Arrow", "a SQL source"], ("encoding", *SELF_DESCRIBING)),
 }
 SUFFIXES = {
     ".csv": "delimited text",
     ".tsv": "delimited text",
-    ".jsonl": "JSON Lines",
+    ".jsonl": "JSON",
     ".xlsx": "a workbook",
     ".parquet": "Parquet",
     ".arrow": "Arrow",

@@ -12,7 +12,10 @@ from tenfold.datasets.reading.dates import TIMESTAMP
 from tenfold.datasets.reading.numbers import narrowed, unmistakable
 from tenfold.spec.dataset import ColumnType
 
-UNITS_IN_A_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
+UNITS_IN_A_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+# From 1970 to the starts of the years 1 and 10000.
+DATE_SECONDS = (-62_135_596_800, 253_402_300_800)
+INFINITE_TICKS = 2**63 - 1
 # Offsets into a `string` column have 31 bits.
 STRING_BYTES = 2**30
 
@@ -21,26 +24,69 @@ def simplified(values: Array) -> Array:
     """Numbers, booleans, timestamps in UTC, or else text."""
     kind = values.type
     if pa.types.is_dictionary(kind):
-        return simplified(values.cast(kind.value_type))
+        # Arrow's own cast does not know every type of value.
+        chunks = (values.chunks if isinstance(values, pa.ChunkedArray) else [values]) or [
+            pa.array([], kind)
+        ]
+        if is_text(kind.value_type):
+            text = _text_type(sum(map(decoded_bytes, chunks)))
+            return pa.chunked_array([c.dictionary.cast(text).take(c.indices) for c in chunks])
+        return simplified(pa.chunked_array([c.dictionary.take(c.indices) for c in chunks]))
     if pa.types.is_boolean(kind):
         return values
-    if pa.types.is_floating(kind):
+    if pa.types.is_decimal(kind) and kind.scale > 0:
+        values = values.cast(pa.string()).cast(pa.float64())  # A direct cast is not exact.
+    if pa.types.is_floating(values.type):
         values = values.cast(pa.float64())
         gaps = pc.is_nan(values)
         return narrowed(pc.if_else(gaps, None, values) if some(gaps) else values)
-    if pa.types.is_integer(kind):
+    if pa.types.is_integer(kind) or pa.types.is_decimal(kind):
         with suppress(pa.ArrowInvalid):
             return values.cast(pa.int64())
     if pa.types.is_duration(kind):
         ticks = values.cast(pa.int64()).cast(pa.float64(), safe=False)
-        return narrowed(pc.divide(ticks, UNITS_IN_A_SECOND[kind.unit]))
+        return narrowed(pc.divide(ticks, float(UNITS_IN_A_SECOND[kind.unit])))
     if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
-        return values.cast(options=pc.CastOptions(TIMESTAMP, allow_time_truncate=True))
+        return _timestamps(values)
     return as_text(values)
 
 
+def is_text(kind: pa.DataType) -> bool:
+    return kind in (pa.string(), pa.large_string(), pa.string_view())
+
+
+def decoded_bytes(values: Array) -> int:
+    """The room that one chunk takes once its repeats are written out."""
+    if pa.types.is_dictionary(values.type) and is_text(values.type.value_type):
+        lengths = pc.binary_length(values.dictionary.cast(pa.large_string())).take(values.indices)
+        return int(pc.sum(lengths, min_count=0).as_py()) + 4 * len(values)
+    if pa.types.is_run_end_encoded(values.type):
+        return int(values.values.nbytes * len(values) // max(len(values.values), 1))
+    return int(8 * len(values) if pa.types.is_null(values.type) else values.nbytes)
+
+
+def _timestamps(values: Array) -> Array:
+    """Infinite dates, and others outside the years 1 to 9999, are missing."""
+    if pa.types.is_date(values.type):
+        values = values.cast(pa.date64()).cast(pa.int64()).cast(pa.timestamp("ms"))
+    first, last = (second * UNITS_IN_A_SECOND[values.type.unit] for second in DATE_SECONDS)
+    ticks = values.cast(pa.int64())
+    outside = pc.or_(
+        pc.less(ticks, max(first, -INFINITE_TICKS + 1)),
+        pc.greater_equal(ticks, min(last, INFINITE_TICKS)),
+    )
+    if some(outside):
+        ticks = pc.if_else(outside, None, ticks)
+    in_utc = ticks.cast(pa.timestamp(values.type.unit))
+    return in_utc.cast(options=pc.CastOptions(TIMESTAMP, allow_time_truncate=True))
+
+
+def _text_type(size: int) -> pa.DataType:
+    return pa.large_string() if size > STRING_BYTES else pa.string()
+
+
 def as_text(values: Array) -> Array:
-    text = pa.large_string() if values.nbytes > STRING_BYTES else pa.string()
+    text = _text_type(values.nbytes)
     if not pa.types.is_decimal(values.type):
         with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
             return values.cast(text)

@@ -1,4 +1,4 @@
-"""Excel workbooks."""
+"""Workbooks: xlsx, xls, xlsb and ods."""
 
 import re
 from functools import reduce
@@ -12,42 +12,60 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tenfold.datasets.limits import check_bytes, chunks_of
-from tenfold.datasets.reading.cells import Array, Cells, Places, read_error, texts
-from tenfold.datasets.reading.compression import reporting_damage
+from tenfold.datasets.reading.cells import Array, Cells, Places, read_error, texts, whole
+from tenfold.datasets.reading.compression import FAULTS, XLSX, zip_members
+from tenfold.datasets.reading.faults import damaged, reporting
 from tenfold.datasets.reading.header import HEAD_RECORDS, Record, cells_below, find_header
+from tenfold.datasets.reading.isolation import isolated
 from tenfold.datasets.reading.numbers import unmistakable
 from tenfold.spec.dataset import ReadOptions
 from tenfold.spec.names import suggestion
-from tenfold.spec.problem import TenfoldError
 
+# Any other zip archive has been unpacked before a format is looked for.
+SIGNATURE = rb"PK\x03\x04|\xd0\xcf\x11\xe0"
 BYTES_A_CELL = 32
 LOADED_AS: tuple[fastexcel.DType, ...] = ("string", "float", "boolean")
 
 
 def read_workbook(path: Path, options: ReadOptions, max_bytes: int) -> Cells:
-    _check_size(path, max_bytes)
-    try:
-        book = fastexcel.read_excel(path.read_bytes())
-        columns = _exact_text(book, options.sheet or _only_table(book))
-    except fastexcel.SheetNotFoundError:
-        hint = suggestion(options.sheet or "", book.sheet_names)
-        detail = f"There is no sheet {options.sheet!r}. {hint}"
-        raise read_error("unknown_sheet", detail, "sheet") from None
-    except fastexcel.FastExcelError as error:
-        reason = str(error).partition("\n")[0]
-        detail = f"The file cannot be read as a workbook: {reason}. Save it again as xlsx."
-        raise TenfoldError("unreadable_file", detail) from None
+    if XLSX in zip_members(path):
+        _check_size(path, max_bytes)
+        sheet = parse_sheet(path, options, max_bytes)
+    else:  # Only loading these shows how much memory they ask for.
+        sheet = isolated(parse_sheet, path, options, max_bytes, "a workbook")
+    columns = list(map(whole, sheet.columns))
     rows = np.arange(1, len(columns[0]) + 1 if columns else 1, dtype=np.uint32)
     rows = rows[(rows >= (options.header_row or 1)) & ~np.isin(rows, options.skip_lines or ())]
     header = find_header(_head(columns, rows[: 10 * HEAD_RECORDS].tolist()), options, "row")
     rows = rows[rows > header.line]
     body = [pa.chunked_array([column.take(rows - 1)]) for column in columns]
-    return cells_below(header, body, Places("row", rows), options)
+    cells = cells_below(header, body, Places("row", rows), options)
+    cells.inferred["sheet"] = sheet.schema.metadata[b"sheet"].decode() or None
+    return cells
+
+
+def parse_sheet(path: Path, options: ReadOptions, max_bytes: int) -> pa.Table:
+    """Every cell as text, from the sheet's first row."""
+    try:
+        book = fastexcel.read_excel(path.read_bytes())
+        name = options.sheet or _only_table(book)
+        columns = _exact_text(book, name)
+    except fastexcel.SheetNotFoundError:
+        hint = suggestion(options.sheet or "", book.sheet_names)
+        detail = f"There is no sheet {options.sheet!r}. {hint}"
+        raise read_error("unknown_sheet", detail, "sheet") from None
+    except BaseException as error:
+        # A panic in Rust is no Exception, and its class cannot be imported.
+        if isinstance(error, fastexcel.FastExcelError) or type(error).__name__ == "PanicException":
+            raise damaged("a workbook", error) from None
+        raise
+    check_bytes(BYTES_A_CELL * sum(map(len, columns)), max_bytes)
+    return pa.table(columns, list(map(str, range(len(columns)))), metadata={"sheet": name})
 
 
 def _check_size(path: Path, max_bytes: int) -> None:
     """A sheet is loaded as a full grid, so one far cell can take more memory than there is."""
-    with reporting_damage(), ZipFile(path) as archive:
+    with reporting("a workbook", *FAULTS), ZipFile(path) as archive:
         check_bytes(sum(member.file_size for member in archive.infolist()), max_bytes)
         for member in archive.infolist():
             letters: set[bytes] = set()

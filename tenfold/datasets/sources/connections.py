@@ -4,10 +4,14 @@ import math
 import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from datetime import UTC
 from pathlib import Path
 from threading import Timer
 
-from sqlalchemy import URL, Connection, Engine, NullPool, create_engine, make_url
+import psycopg
+from psycopg.abc import AdaptContext, Buffer
+from psycopg.adapt import Loader
+from sqlalchemy import URL, Connection, Engine, NullPool, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from tenfold.datasets.sources.base import unreadable
@@ -33,9 +37,40 @@ def _postgres(url: URL, seconds: float) -> tuple[Engine, str]:
         url.set(drivername="postgresql+psycopg"),
         poolclass=NullPool,
         connect_args={"connect_timeout": CONNECT_SECONDS, "options": options},
+        # Under SQL_ASCII, text would otherwise arrive as bytes.
+        client_encoding=url.query.get("client_encoding", "utf8"),
         execution_options={"postgresql_readonly": True},
     )
+    event.listen(engine, "connect", _spell_values_one_way)
     return engine, "cancel"
+
+
+def _spell_values_one_way(connection: psycopg.Connection, _: object) -> None:
+    """Whatever the server's settings, so that equal data has one hash.
+
+    The time zone and the order of day and month stay, as they are part of what a query means.
+    """
+    connection.execute(
+        "SET DateStyle = ISO; SET IntervalStyle = postgres; SET extra_float_digits = 1"
+    )
+    connection.commit()
+    for name in ("date", "timestamp", "timestamptz"):
+        connection.adapters.register_loader(name, _DateLoader)
+
+
+class _DateLoader(Loader):
+    """In UTC. Infinite dates, and others outside the years 1 to 9999, are missing."""
+
+    def __init__(self, oid: int, context: AdaptContext | None = None) -> None:
+        usual = psycopg.adapters.get_loader(oid, self.format)
+        assert usual is not None
+        self._load = usual(oid, context).load
+
+    def load(self, data: Buffer) -> object:
+        with suppress(psycopg.DataError, OverflowError):
+            value = self._load(data)
+            return value.astimezone(UTC) if getattr(value, "tzinfo", None) else value
+        return None
 
 
 def _sqlite(url: URL, seconds: float) -> tuple[Engine, str]:

@@ -80,20 +80,25 @@ def _words(query: str) -> str:
 
 
 def _whole_table(connection: Connection, name: str) -> tuple[str, bool]:
-    inspector, quote = inspect(connection), connection.dialect.identifier_preparer.quote_identifier
+    inspector = inspect(connection)
     schema, _, table = name.rpartition(".")
     tables = []
     if not schema or schema in inspector.get_schema_names():
         with suppress(NoSuchTableError):
             keys = inspector.get_pk_constraint(table, schema or None)["constrained_columns"]
-            order = f" ORDER BY {', '.join(map(quote, keys))}" if keys else ""
-            source = ".".join(quote(part) for part in (schema, table) if part)
+            order = f" ORDER BY {', '.join(map(_quoted, keys))}" if keys else ""
+            source = ".".join(_quoted(part) for part in (schema, table) if part)
             return f"SELECT * FROM {source}{order}", bool(keys)
         tables = inspector.get_table_names(schema or None) + inspector.get_view_names(
             schema or None
         )
     hint = suggestion(table, tables) if tables else "Check its schema."
     raise TenfoldError("unknown_table", f"There is no table {name!r}. {hint}", "/dataset/table")
+
+
+def _quoted(name: str) -> str:
+    """SQLAlchemy's quoting doubles a `%`, for parameters that these statements do not have."""
+    return '"{}"'.format(name.replace('"', '""'))
 
 
 def _without_ties(connection: Connection, query: str) -> tuple[str, bool]:
