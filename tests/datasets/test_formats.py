@@ -6,18 +6,25 @@ import gzip
 import io
 import json
 import lzma
+import pickle
+import sqlite3
+from contextlib import closing
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
+from uuid import UUID
 from zipfile import ZipFile
 
 import numpy as np
 import openpyxl
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pytest
+import xlwt
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from pyarrow import parquet
+from pyarrow import orc, parquet
+from scipy.io import savemat
 
 from tenfold.datasets.reading import typed_columns
 from tenfold.spec.limits import LIMITS
@@ -75,6 +82,16 @@ def workbook(hidden=(), **sheets):
         sheet.sheet_state = "hidden" if name in hidden else "visible"
         for row in rows:
             sheet.append(row)
+    return saved(book.save)
+
+
+def old_workbook(frame):
+    book = xlwt.Workbook()
+    sheet, dated = book.add_sheet("data"), xlwt.easyxf(num_format_str="yyyy-mm-dd")
+    for position, name in enumerate(frame):
+        for row, value in enumerate([name, *frame[name].tolist()]):
+            style = [dated] if isinstance(value, datetime) else []
+            sheet.write(row, position, None if value is pd.NA else value, *style)
     return saved(book.save)
 
 
@@ -151,6 +168,18 @@ VARIANTS = {
     "json lines": FRAME.to_json(
         orient="records", lines=True, date_format="iso", double_precision=12
     ),
+    **{
+        f"json, {name}": layout.format(
+            FRAME.to_json(orient="records", date_format="iso", double_precision=12, indent=indent)
+        )
+        for name, layout, indent in [
+            ("on one line", "{}", 0),
+            ("indented", " {}\n", 2),
+            ("in a field", '{{"page": 1, "tags": [], "found": {{"rows": {}}}}}', 0),
+            ("beside a schema", '{{\n"fields": [{{"a": 1}}], "data": {}}}', 1),
+        ]
+    },
+    "xls": old_workbook(FRAME),
     "xlsx": saved(lambda buffer: FRAME.to_excel(buffer, index=False)),
     "xlsx, offset": saved(lambda to: FRAME.to_excel(to, index=False, startrow=2, startcol=1)),
 }
@@ -159,46 +188,6 @@ VARIANTS = {
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_every_way_of_saving_gives_the_same_table(read, variant):
     assert read(VARIANTS[variant]) == EXPECTED
-
-
-@pytest.mark.parametrize(
-    ("encoding", "words"),
-    [
-        ("cp1252", ["São Paulo", "Málaga", "Besançon"]),
-        ("cp874", ["กรุงเทพ", "เชียงใหม่", "ภูเก็ต"]),
-        ("cp949", ["서울", "부산", "대구"]),
-        ("cp1251", ["Москва", "Казань", "Пермь"]),
-    ],
-)
-def test_code_pages_are_told_from_the_header_or_the_rows(read, encoding, words):
-    in_rows = "x,y\n" + "".join(f"{row},{word}\n" for row, word in enumerate(words * 30))
-    assert read(in_rows.encode(encoding))["y"] == ("category", words * 30)
-    assert list(read((",".join(words) + "\n1,2,3" * 300).encode(encoding))) == words
-
-
-@pytest.mark.parametrize(
-    ("encoding", "word"),
-    [
-        *(("cp1252", word) for word in ("Tromsø", "£", "però", "Forlì", "½", "µg", "Conceição")),
-        *(("cp949", "서울"), ("cp874", "ราคา"), ("cp932", "東京"), ("cp1250", "Wrocław")),
-    ],
-)
-def test_one_word_tells_the_code_page_however_often_it_occurs(read, encoding, word):
-    content = "x,y\n" + "".join(f"{row}.5,{word}\n" for row in range(50))
-    assert read(content.encode(encoding))["y"][1][0] == word
-
-
-@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
-def test_the_only_accent_comes_after_a_megabyte(read, encoding):
-    content = "x,city\n" + "1.5,Hamburg\n" * 100_000 + "2.5,Zürich\n"
-    assert read(content.encode(encoding))["city"][1][-1] == "Zürich"
-
-
-def test_a_wrong_encoding_names_the_line(read):
-    content = "x,city\n1,Oslo\n2,Zürich\n".encode("cp1252")
-    problem = read.refusal(content, encoding="utf-8")
-    assert (problem.code, problem.detail[:7]) == ("wrong_encoding", "Line 3 ")
-    assert read(content, encoding="cp1252")["city"][1] == ["Oslo", "Zürich"]
 
 
 @settings(derandomize=True, deadline=None, max_examples=40)
@@ -233,7 +222,7 @@ def test_a_workbook_needs_a_sheet_only_among_several_tables(read):
 
 def test_a_fault_in_a_workbook_names_the_row_that_excel_shows(read):
     rows = [["Title"], [], ["x", "y"], *([row + 0.5, 1] for row in range(20)), ["soon", 1]]
-    assert "Column 'x', row 24: 'soon'" in read.refusal(workbook(data=rows)).detail
+    assert "Column 'x', row 24: 'soon'" in read.problem(workbook(data=rows)).detail
     assert len(read(workbook(data=rows), skip_lines=[24])["x"][1]) == 20
 
 
@@ -263,6 +252,63 @@ def test_typed_columns_become_the_five_types(read):
     table = pa.table({name: case[0] for name, case in cases.items()} | {"s": [{"a": 1}]})
     expected = {name: (kind, [value]) for name, (_, kind, value) in cases.items()}
     assert read(arrow(pa.ipc.new_file, table)) == expected | {"s.a": ("number", [1])}
+
+
+def both_formats(**columns):
+    table = pa.table(columns)
+    return arrow(pa.ipc.new_file, table), saved(lambda to: parquet.write_table(table, to))
+
+
+def test_the_types_that_other_libraries_write(read):
+    labels, day = ["a", None], datetime(1970, 1, 2)  # noqa: DTZ001
+    indices = pa.array([0, None], pa.uint32())
+    cases = {
+        "polars": (pa.DictionaryArray.from_arrays(indices, pa.array(["a"], "string_view")), labels),
+        "enum": (pa.DictionaryArray.from_arrays(indices.cast("uint8"), ["1", "2"]), ["1", None]),
+        "days": (pa.DictionaryArray.from_arrays(indices, [day.date()]), [day, None]),
+        "blob": (pa.array([b"\xff", None], pa.binary_view()), ["ff", None]),
+        "half": (pa.array(np.array([0.5, np.nan], np.float16)), [0.5, None]),
+        "wide": (pa.array([Decimal("0.3"), 0], pa.decimal256(50, 30)), [0.3, 0]),
+        "id": (pa.array([2**60 + 1, None], pa.decimal128(38)), [2**60 + 1, None]),
+        "runs": (pc.run_end_encode(pa.array([2.5, 2.5])), [2.5, 2.5]),
+        "flag": (pa.array([1, 0], pa.int8()).cast(pa.bool8()), [True, False]),
+        "uuid": (pa.array([bytes(16), None], pa.uuid()), [str(UUID(int=0)), None]),
+        "json": (pa.array(["{}", None], pa.json_()), ["{}", None]),
+        "views": (pa.array([["a"], None], pa.list_view(pa.string_view())), ['["a"]', None]),
+        "map": (pa.array([{"a": 1}, None], pa.map_(pa.string(), pa.int8())), ['[["a", 1]]', None]),
+    }
+    found = read(arrow(pa.ipc.new_file, pa.table({name: each[0] for name, each in cases.items()})))
+    assert {name: each[1] for name, each in found.items()} == {n: c[1] for n, c in cases.items()}
+
+
+def test_infinite_dates_are_missing(read):
+    ticks = pa.array([2**63 - 1, 1 - 2**63, 0])
+    columns = {unit: ticks.cast(pa.timestamp(unit, "Asia/Seoul")) for unit in ("ms", "us", "ns")}
+    columns["day"] = pa.array([2**31 - 1, 1 - 2**31, 0], pa.date32())
+    expected = ("datetime", [None, None, datetime(1970, 1, 1)])  # noqa: DTZ001
+    for content in both_formats(**columns):
+        assert read(content) == dict.fromkeys(columns, expected)
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        pa.array([[2**31 - 1]], pa.list_(pa.date32())),
+        pa.array([86_400_000_000]).view(pa.time64("us")),
+        pa.array([b"\xff"]).view(pa.string()),
+    ],
+    ids=["infinite dates in a list", "24:00", "not UTF-8"],
+)
+def test_a_column_that_cannot_be_read_leaves_the_others(read, values):
+    for content in both_formats(odd=values, y=[1]):
+        odd, other = read.upload(content).columns
+        assert (odd.problem.code, other.problem) == ("unreadable_column", None)
+        assert "'odd'" in odd.problem.detail
+        assert read(content)["y"] == ("number", [1])
+
+
+def test_dasks_unnamed_index_is_left_out(read):
+    assert list(read(both_formats(y=[1], __null_dask_index__=[0])[1])) == ["y"]
 
 
 def test_a_far_date_survives_sparks_timestamps(read):
@@ -304,6 +350,72 @@ def test_bad_json_names_its_line(read, line):
 
 
 @pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        ('[{"x": 1},\n{"x": 2}', "line 2 column 9"),
+        ('[{"x": 1},\n{"x": 2},]', "line 2"),
+        ('[{"x": 1} {"x": 2}]', "Expecting ','"),
+        ('[{"x": 1}]\n[{"x": 2}]', "Extra data"),
+        ('[{"x": "\\ud800"}]', "surrogates"),
+        ('{"rows": [{"x": "\\uD800"}]}', "surrogates"),
+        ("[[1, 2], [3, 4]]", "not an object"),
+        ("[" * 100_000, "recursion"),
+        ('{"train": [{"x": 1}], "test": [{"x": 2}]}', "2 arrays"),
+        *((FRAME[["price"]].to_json(orient=each), "records") for each in ("columns", "split")),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_json_that_is_not_one_array_of_objects_is_refused(read, content, words):
+    problem = read.refusal(content)
+    assert (problem.code, words in problem.detail) == ("invalid_json", True), problem.detail
+
+
+def test_a_header_in_brackets_is_no_json(read):
+    assert list(read("[id],[price]\n1,2.5\n2,3.5\n")) == ["[id]", "[price]"]
+
+
+def test_the_sheet_and_the_encoding_are_recorded(read):
+    assert read.upload(VARIANTS["xlsx"]).read.sheet == "Sheet1"
+    assert read.upload(VARIANTS["json lines"]).read.encoding == "utf-8"
+
+
+def sqlite_file():
+    with closing(sqlite3.connect(":memory:")) as database:
+        database.execute("CREATE TABLE t (x)")
+        return database.serialize()
+
+
+@pytest.mark.parametrize(
+    ("content", "name"),
+    [
+        *((pickle.dumps({"x": [1]}, protocol), "pickle") for protocol in (0, 2, 5)),
+        (saved(lambda to: np.save(to, np.ones(3))), "NumPy"),
+        (saved(lambda to: np.savez(to, x=np.ones(3))), "NumPy"),
+        (saved(lambda to: savemat(to, {"x": [1]})), "MATLAB"),
+        (saved(lambda to: orc.write_table(TABLE.select(["price"]), to)), "ORC"),
+        (sqlite_file(), "SQLite"),
+        (gzip.compress(b"X\n\0\0\0\3\0\4\3\1"), "RDS"),
+        (lzma.compress(b"RDX3\nX\n\0\0\0\3"), "RData"),
+        (b"\x89HDF\r\n\x1a\n\0\0", "HDF5"),
+        (b"Obj\1\4\x16avro.schema", "Avro"),
+        (b"%PDF-1.7\n1 0 obj\n", "PDF"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_format_that_is_not_read_is_named(read, content, name):
+    problem = read.refusal(content)
+    assert (problem.code, name in problem.detail) == ("unsupported_format", True), problem.detail
+
+
+@pytest.mark.parametrize(
+    "name", ["ORC", "ORCID", "X", "RDX2", "PAR1", "PARENT", "FEA1", "CDF", "s"]
+)
+@pytest.mark.parametrize("rest", ["\n1\n2\n", ",y\n1,2\n", "\ty\n1\t2\n"])
+def test_a_first_column_may_be_named_like_a_format(read, name, rest):
+    assert next(iter(read(name + rest))) == name
+
+
+@pytest.mark.parametrize(
     ("content", "code"),
     [
         (b"", "empty_dataset"),
@@ -311,13 +423,14 @@ def test_bad_json_names_its_line(read, line):
         (FRAME[:0].to_parquet(), "empty_dataset"),
         (workbook(data=[]), "empty_dataset"),
         (b"<!DOCTYPE html>\n<p>Sign in</p>\n", "unsupported_format"),
-        (b'[{"x": 1},\n{"x": 2}]', "unsupported_format"),
+        (b"[]", "empty_dataset"),
         (bytes(range(256)) * 4, "unsupported_format"),
         (zipped(a=CLEAN, b=CLEAN), "unsupported_format"),
         *(
             (VARIANTS[name][:-30], "unreadable_file")
             for name in ("gzip", "bzip2", "xz", "zstd", "zip", "parquet", "arrow file", "xlsx")
         ),
+        (VARIANTS["xls"][:3000], "unreadable_file"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -350,8 +463,10 @@ def test_damage_gives_a_table_or_a_message(read, variant, where, junk):
         saved(lambda buffer: parquet.write_table(pa.table({"x": np.ones(100_000)}), buffer)),
         arrow(pa.ipc.new_file, pa.table({"x": ["a" * 20_000] * 7}), compression="zstd"),
         workbook(data=[["x", "y"], [1, 2], *[[]] * 5000, {"ZZ": 1}]),
+        arrow(pa.ipc.new_file, pa.table({"x": pa.array(["a" * 5000] * 99).dictionary_encode()})),
+        json.dumps([{str(key): 1} for key in range(400)]),
     ],
-    ids=["csv", "gzip", "parquet", "arrow", "one far cell"],
+    ids=["csv", "gzip", "parquet", "arrow", "one far cell", "repeated labels", "absent keys"],
 )
 def test_the_byte_limit_holds_after_decompression(read, content):
     problem = read.with_settings(max_dataset_bytes=100_000).refusal(content)

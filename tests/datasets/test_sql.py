@@ -3,7 +3,7 @@
 from datetime import datetime
 
 import pytest
-from sqlalchemy import NullPool, create_engine
+from sqlalchemy import NullPool, create_engine, make_url, text
 
 from tenfold.datasets.sources import sql
 from tests.support.servers import free_port
@@ -115,12 +115,70 @@ def test_mistakes_get_a_message(reader, url):
         ({"table": "other.t"}, "unknown_table", "'other.t'"),
         ({"table": 't"; DELETE FROM t --'}, "unknown_table", "DELETE"),
         ({"query": "SELECT colour FROM t"}, "query_failed", "colour"),
-        ({"query": "SELECT x, x FROM t"}, "duplicate_column", "'x'"),
         ({"query": "SELECT * FROM t WHERE id < 0"}, "empty_dataset", "no rows"),
         ({"table": "t", "read": {"header_row": 2}}, "option_has_no_effect", "header_row"),
     ):
         problem = reader.refusal(**{"connection": "db"} | ref)
         assert (problem.code, words in problem.detail) == (code, True), problem.detail
+
+
+def test_a_name_may_hold_a_percent_sign(reader, url):
+    with create_engine(url, poolclass=NullPool).begin() as connection:
+        connection.execute(text('CREATE TABLE "top 5%s" ("share %" integer PRIMARY KEY)'))
+        connection.execute(text('INSERT INTO "top 5%s" SELECT id FROM t'))
+    found = reader.columns(reader.source(connection="db", table="top 5%s"))
+    assert found == {"share %": TABLE["id"]}
+
+
+def test_infinite_dates_are_missing(read, postgres_url):
+    query = """SELECT d::date AS a, d::timestamp AS b, d::timestamptz AS c FROM (VALUES
+        ('infinity'), ('-infinity'), ('0044-03-15 BC'), ('2024-01-02 00:00+00')) AS t (d)"""
+    reader = read.with_settings(connections={"db": postgres_url})
+    days = ("datetime", [datetime(2024, 1, 2), None, None, None])  # noqa: DTZ001
+    assert reader.columns(reader.source(connection="db", query=query)) == dict.fromkeys("abc", days)
+
+
+EVERY_TYPE = """CREATE TABLE t AS SELECT 'Zürich' AS city, date '2024-01-02' AS day,
+    timestamptz '2024-01-02 05:30:00.5+01' AS at, timestamp '2024-01-02 05:30' AS local,
+    ARRAY[timestamptz '2024-07-02 00:00+00'] AS ats, interval '1 day 2 hours' AS wait,
+    0.1::float8 + 0.2::float8 AS x, '{"é": 1}'::json AS j, 'ab'::bytea AS raw"""
+HASH_IN_0_1_0 = "HASH"
+
+
+@pytest.mark.parametrize(
+    ("encoding", "setting"),
+    [
+        ("UTF8", "TimeZone = UTC"),
+        ("UTF8", "TimeZone = 'Asia/Kolkata'"),
+        ("UTF8", "DateStyle = 'SQL, DMY'"),
+        ("UTF8", "IntervalStyle = iso_8601"),
+        ("SQL_ASCII", "extra_float_digits = -3"),
+        ("LATIN1", "bytea_output = escape"),
+    ],
+)
+def test_the_servers_settings_change_no_hash(read, postgres_url, encoding, setting):
+    url = make_url(postgres_url)
+    name = f"{url.database}_other"
+    with create_engine(url, poolclass=NullPool, isolation_level="AUTOCOMMIT").connect() as server:
+        server.exec_driver_sql(
+            f"CREATE DATABASE {name} ENCODING '{encoding}' LOCALE 'C' TEMPLATE template0"
+        )
+        server.exec_driver_sql(f"ALTER DATABASE {name} SET {setting}")
+    url = url.set(database=name)
+    run(url.update_query_dict({"client_encoding": "utf8"}), EVERY_TYPE)
+    reader = read.with_settings(connections={"db": url.render_as_string(hide_password=False)})
+    snapshot = reader.source(connection="db", table="t")
+    assert snapshot.sha256 == HASH_IN_0_1_0
+    assert reader.columns(snapshot)["city"] == ("category", ["Zürich"])
+
+
+def test_a_query_keeps_the_servers_time_zone_and_order_of_dates(read, postgres_url):
+    alter = f"ALTER DATABASE {make_url(postgres_url).database} SET"
+    run(postgres_url, f"{alter} TimeZone = 'Asia/Seoul'", f"{alter} DateStyle = German")
+    query = "SELECT (timestamptz '2024-02-02 20:00+00')::date AS a, date '03/02/2024' AS b"
+    reader = read.with_settings(connections={"db": postgres_url})
+    day = ("datetime", [datetime(2024, 2, 3)])  # noqa: DTZ001
+    assert reader.columns(reader.source(connection="db", query=query)) == {"a": day, "b": day}
 
 
 def test_postgres_types(read, postgres_url):

@@ -9,6 +9,7 @@ from itertools import repeat
 import pandas as pd
 import pyarrow as pa
 import pytest
+from pyarrow import parquet
 
 from tenfold.datasets import snapshots
 from tenfold.datasets.prefixes import is_under
@@ -202,6 +203,24 @@ def test_a_folder_of_hive_parts_is_one_table_on_disk_and_on_s3(read, data, s3, b
     assert reader.refusal(uri=f"{bucket}/parts/absent").code == "source_not_found"
     (folder / "year=2023").rename(folder / "year=2022")
     assert reader.source(uri=str(folder)).sha256 != snapshot.sha256
+
+
+def test_parts_may_hold_a_column_in_types_that_mean_the_same(reader, data):
+    (folder := data / "parts").mkdir()
+    days = pa.array([0], pa.date32())
+    parts = [
+        {"y": pa.array(["1"]).dictionary_encode(), "at": days, "x": pa.nulls(1, pa.string())},
+        {"y": pa.array(["2"], pa.large_string()), "at": pa.array([0], pa.timestamp("ns", "UTC"))},
+        {"y": pa.array(["3"], pa.string_view()), "at": days, "x": [1.5]},
+    ]
+    for number, part in enumerate(parts):
+        parquet.write_table(pa.table(part), folder / f"{number}.parquet")
+        (folder / f".{number}.parquet.crc").write_bytes(b"crc")
+    assert reader.columns(reader.source(uri=str(folder))) == {
+        "y": ("category", ["1", "2", "3"]),
+        "at": ("datetime", [pd.Timestamp(0)] * 3),
+        "x": ("number", [None, None, 1.5]),
+    }
 
 
 def test_parts_may_differ_where_one_table_can_hold_them(reader, data):

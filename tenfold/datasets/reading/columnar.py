@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -23,49 +23,78 @@ HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 ALWAYS_USABLE = (is_text, pa.types.is_integer, pa.types.is_floating, pa.types.is_timestamp)
 
 
-def read_parquet(parts: Mapping[str, Path], max_bytes: int) -> Cells:
-    """`parts` maps a path within the folder, such as `year=2024/0.parquet`, to a local copy."""
-    tables, rows, size = [], 0, 0
-    for name, path in parts.items():
+class Loader:
+    """Takes in batches within the limits, and notes the columns that hold invalid values."""
+
+    def __init__(self, max_bytes: int) -> None:
+        self.max_bytes, self.rows, self.size = max_bytes, 0, 0
+        self.faults: dict[str, Exception] = {}
+
+    def parquet(self, path: Path, name: str) -> pa.Table:
         with (
             reporting("Parquet", *FAULTS, what=name or "The file"),
             # Spark's timestamps, as nanoseconds, would wrap round after the year 2262.
             parquet.ParquetFile(path, coerce_int96_timestamp_unit="us") as file,
         ):
-            rows += file.metadata.num_rows
-            check_shape(rows, file.metadata.num_columns)
+            check_shape(self.rows + file.metadata.num_rows, file.metadata.num_columns)
             groups = map(file.metadata.row_group, range(file.num_row_groups))
-            check_bytes(size + sum(group.total_byte_size for group in groups), max_bytes)
-            table = _gathered(file.iter_batches(), file.schema_arrow, max_bytes, size)
-        size += table.nbytes
-        tables.append(_with_partition(table, name))
+            check_bytes(self.size + sum(each.total_byte_size for each in groups), self.max_bytes)
+            table = pa.Table.from_batches(
+                map(self._checked, file.iter_batches()), file.schema_arrow
+            )
+        return _with_partition(table, name)
+
+    def arrow(self, file: pa.NativeFile) -> pa.Table:
+        with reporting("Arrow", *FAULTS):
+            is_stream = file.read(len(ARROW_FILE)) != ARROW_FILE
+            file.seek(0)
+            reader = pa.ipc.open_stream(file) if is_stream else pa.ipc.open_file(file)
+            batches = (
+                reader if is_stream else map(reader.get_batch, range(reader.num_record_batches))
+            )
+            return pa.Table.from_batches(map(self._checked, batches), reader.schema)
+
+    def _checked(self, batch: pa.RecordBatch) -> pa.RecordBatch:
+        self.rows += batch.num_rows
+        check_shape(self.rows, batch.num_columns)
+        batch.validate()
+        for position, (field, values) in enumerate(zip(batch.schema, batch.columns, strict=True)):
+            try:
+                values.validate(full=True)  # Arrow trusts offsets, and would read past the end.
+                self.size += decoded_bytes(values)
+            except pa.ArrowInvalid as error:
+                self.faults[field.name] = error
+                batch = batch.set_column(position, field, pa.nulls(len(values), field.type))
+        check_bytes(self.size, self.max_bytes)
+        return batch
+
+
+def read_parquet(parts: Mapping[str, Path], max_bytes: int) -> Cells:
+    """`parts` maps a path within the folder, such as `year=2024/0.parquet`, to a local copy."""
+    loader = Loader(max_bytes)
+    tables = [loader.parquet(path, name) for name, path in parts.items()]
     with reporting("one table", *FAULTS, what="The folder"):
-        return cells_of(_joined(tables) if len(tables) > 1 else tables[0])
+        return cells_of(_joined(tables) if len(tables) > 1 else tables[0], loader.faults)
 
 
 def read_arrow(path: Path, max_bytes: int) -> Cells:
+    loader = Loader(max_bytes)
     with pa.OSFile(str(path)) as file:
-        return cells_of(arrow_table(file, max_bytes))
+        return cells_of(loader.arrow(file), loader.faults)
 
 
-def arrow_table(file: pa.NativeFile, max_bytes: int) -> pa.Table:
-    with reporting("Arrow", *FAULTS):
-        if file.read_at(len(ARROW_FILE), 0) != ARROW_FILE:
-            file.seek(0)
-            stream = pa.ipc.open_stream(file)
-            return _gathered(stream, stream.schema, max_bytes)
-        reader = pa.ipc.open_file(file)
-        batches = map(reader.get_batch, range(reader.num_record_batches))
-        return _gathered(batches, reader.schema, max_bytes)
-
-
-def cells_of(table: pa.Table) -> Cells:
+def cells_of(table: pa.Table, faults: Mapping[str, Exception]) -> Cells:
+    """A column that cannot be read blocks only the jobs that use it."""
     cells = Cells([], [], Places.counted("row", table.num_rows))
     with reporting("a table", *FAULTS):
         for outer, column in zip(table.column_names, table.columns, strict=True):
             for name, values in () if UNNAMED_INDEX.fullmatch(outer) else _flat(outer, column):
+                found = faults.get(outer) or _usable(values)
+                if isinstance(found, Exception):
+                    cells.problems[len(cells.names)] = _problem(name, values.type, found)
+                    found = pa.nulls(len(values), pa.string())
                 cells.names.append(name)
-                cells.columns.append(_usable(values, cells))
+                cells.columns.append(found)
     return cells
 
 
@@ -86,34 +115,23 @@ def _flat(name: str, values: Array) -> Iterator[tuple[str, Array]]:
         yield name, values
 
 
-def _usable(values: Array, cells: Cells) -> Array:
-    """What has no type in a snapshot becomes text. If it cannot, it blocks only its own jobs."""
+def _usable(values: Array) -> Array | Exception:
     kind = values.type.value_type if pa.types.is_dictionary(values.type) else values.type
-    if any(test(kind) for test in ALWAYS_USABLE):
-        return values
     try:
-        return simplified(values)
+        return values if any(test(kind) for test in ALWAYS_USABLE) else simplified(values)
     except MemoryError:
         raise
+    # Nested values pass through Python, whose dates and time zones are fewer than Arrow's.
     except (pa.ArrowException, ArithmeticError, ValueError, LookupError, TypeError) as error:
-        cells.problems[len(cells.columns)] = ColumnProblem(
-            code="unsupported_type",
-            detail=f"Column {cells.names[-1]!r} has the type {str(kind)[:80]}, which cannot be "
-            f"read: {str(error)[:100]}. Cast it to text, numbers or dates, or leave it out.",
-        )
-        return pa.nulls(len(values), pa.string())
+        return error
 
 
-def _gathered(
-    batches: Iterable[pa.RecordBatch], schema: pa.Schema, max_bytes: int, size: int = 0
-) -> pa.Table:
-    kept, rows = [], 0
-    for batch in batches:
-        batch.validate(full=True)  # Arrow trusts a file's offsets, and would read past its end.
-        check_shape(rows := rows + batch.num_rows, batch.num_columns)
-        check_bytes(size := size + sum(map(decoded_bytes, batch.columns)), max_bytes)
-        kept.append(batch)
-    return pa.Table.from_batches(kept, schema)
+def _problem(name: str, kind: pa.DataType, error: Exception) -> ColumnProblem:
+    return ColumnProblem(
+        code="unreadable_column",
+        detail=f"Column {name!r}, of type {str(kind)[:80]}, cannot be read: {str(error)[:120]}. "
+        "Cast it to text, numbers or dates before you export it, or leave it out of the job.",
+    )
 
 
 def _with_partition(table: pa.Table, name: str) -> pa.Table:

@@ -14,7 +14,7 @@ from pkgutil import resolve_name
 
 import pyarrow as pa
 
-from tenfold.datasets.reading.columnar import arrow_table
+from tenfold.datasets.reading.columnar import Loader
 from tenfold.datasets.reading.faults import damaged
 from tenfold.spec.dataset import ReadOptions
 from tenfold.spec.problem import TenfoldError
@@ -46,7 +46,7 @@ def isolated(
         last_words = ended.stderr.decode(errors="replace").strip().rpartition("\n")[2]
         crashed = "its reader crashed, or ran out of time or memory"
         raise damaged(kind, last_words if ended.returncode == 1 else crashed)
-    return arrow_table(pa.BufferReader(ended.stdout), max_bytes)
+    return Loader(max_bytes).arrow(pa.BufferReader(ended.stdout))
 
 
 def _limit_resources(file_bytes: int) -> None:

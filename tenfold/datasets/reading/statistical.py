@@ -46,7 +46,7 @@ def read_statistical(path: Path, options: ReadOptions, max_bytes: int) -> Cells:
         detail = f"{program} files need Tenfold's `stats` extra. Install it, or save as Parquet."
         raise TenfoldError("unsupported_format", detail)
     table = isolated(parse_statistical, path, options, max_bytes, program)
-    cells = cells_of(table)
+    cells = cells_of(table, {})
     cells.inferred["encoding"] = table.schema.metadata[b"encoding"].decode() or None
     return cells
 
@@ -68,9 +68,10 @@ def parse_statistical(path: Path, options: ReadOptions, max_bytes: int) -> pa.Ta
         if kind == "number"
     }
     for name, stored in columns.items():
-        is_text = about.readstat_variable_types[name] == "string"
-        values = pa.array(stored, pa.large_string() if is_text else pa.float64(), from_pandas=True)
-        if not is_text:
+        if about.readstat_variable_types[name] == "string":
+            values = pa.array([text or None for text in stored], pa.large_string())
+        else:
+            values = pa.array(stored, pa.float64(), from_pandas=True)
             values = with_dates(values, program, about.original_variable_types[name] or "")
         labels = {} if name in as_codes else about.variable_value_labels.get(name, {})
         columns[name] = _labelled(values, labels) if labels and values.type != TIMESTAMP else values

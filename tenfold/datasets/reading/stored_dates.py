@@ -36,6 +36,20 @@ MICROSECONDS = {"millisecond": 10**3, "second": 10**6, "day": 86_400 * 10**6}
 MONTHS = {"month": 1, "quarter": 3, "half": 6}
 STATA_WEEKS_IN_A_YEAR = 52
 FAR_PERIODS = 500_000
+# Stata's %tC counts the leap seconds, which came just before these months.
+LEAP_SECONDS = np.array(
+    sorted(
+        [
+            f"{year}-01"
+            for year in (*range(1973, 1981), 1988, 1990, 1991, 1996, 1999, 2006, 2009, 2017)
+        ]
+        + [
+            f"{year}-07"
+            for year in (1972, 1981, 1982, 1983, 1985, 1992, 1993, 1994, 1997, 2012, 2015)
+        ]
+    ),
+    "M8[us]",
+)
 
 
 def with_dates(numbers: Array, program: str, display_format: str) -> Array:
@@ -54,6 +68,9 @@ def with_dates(numbers: Array, program: str, display_format: str) -> Array:
     if unit in MICROSECONDS:
         ticks = whole * MICROSECONDS[unit] + np.rint(counts % 1 * MICROSECONDS[unit]).astype(int)
         dates = origin + ticks.astype("m8[us]")
+        if re.match(r"%-?tC", display_format):
+            leaps = LEAP_SECONDS + np.arange(len(LEAP_SECONDS)).astype("m8[s]")
+            dates -= np.searchsorted(leaps, dates, side="right").astype("m8[s]")
     elif unit in MONTHS:
         dates = origin.astype("M8[M]") + (whole * MONTHS[unit]).astype("m8[M]")
     else:
