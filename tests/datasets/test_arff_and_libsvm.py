@@ -128,6 +128,7 @@ def test_sparse_rows_count_at_their_full_size(read):
         assert small.refusal(content).code == "dataset_too_large"
 
 
+FUZZ_RUNS = 150
 SEEDS = {
     "arff": ARFF,
     "libsvm": LIBSVM,
@@ -139,9 +140,9 @@ PIECES = [*"{}[],:'\"\\%#?@ \t\n\r\0-+.e0é", "9" * 30, "1e999", "nan", "qid:", 
 
 
 @pytest.mark.parametrize("name", SEEDS)
-def test_fuzzed_text_gives_a_table_or_a_refusal(tmp_path, name, runs=150):
+def test_fuzzed_text_gives_a_table_or_a_refusal(tmp_path, name):
     draw, outcomes = random.Random(0), set()
-    for _ in range(runs):
+    for _ in range(FUZZ_RUNS):
         text = SEEDS[name]
         for _ in range(draw.randint(1, 3)):
             at, source = draw.randrange(len(text) + 1), draw.randrange(len(text) + 1)

@@ -142,7 +142,7 @@ EVERY_TYPE = """CREATE TABLE t AS SELECT 'Zürich' AS city, date '2024-01-02' AS
     timestamptz '2024-01-02 05:30:00.5+01' AS at, timestamp '2024-01-02 05:30' AS local,
     ARRAY[timestamptz '2024-07-02 00:00+00'] AS ats, interval '1 day 2 hours' AS wait,
     0.1::float8 + 0.2::float8 AS x, '{"é": 1}'::json AS j, 'ab'::bytea AS raw"""
-HASH_IN_0_1_0 = "HASH"
+HASH_IN_0_1_0 = "366c39c8116e89f78a7088c0641ad5ffa3d33dc5361b4db6de387d1dc534db7d"
 
 
 @pytest.mark.parametrize(

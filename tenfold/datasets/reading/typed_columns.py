@@ -87,7 +87,7 @@ def _text_type(size: int) -> pa.DataType:
 
 def as_text(values: Array) -> Array:
     text = _text_type(values.nbytes)
-    if not pa.types.is_decimal(values.type):
+    if values.type != pa.uuid():  # Its bytes could pass for text.
         with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
             return values.cast(text)
     return pa.array(map(cell_text, values.to_pylist()), text)
