@@ -11,7 +11,7 @@ from tenfold.evaluation.candidates import Candidate, candidates_of
 from tenfold.evaluation.data import Data
 from tenfold.evaluation.engines.base import Work
 from tenfold.evaluation.folds import Folds
-from tenfold.evaluation.roles import load_data
+from tenfold.evaluation.resolve import load_rows
 from tenfold.jobs.files import read_folds
 from tenfold.jobs.messages import JobRef
 from tenfold.spec.request import JobRequest
@@ -42,7 +42,7 @@ class OpenedJob:
     @cached_property
     def all_data(self) -> Data:
         """Every row that has a target, those of the final test too."""
-        return load_data(self.request, self.table)
+        return load_rows(self.request, self.table)
 
     @cached_property
     def final_test(self) -> Folds | None:

@@ -6,7 +6,9 @@ from pydantic import BeforeValidator, Field, StrictBool, StrictInt, model_valida
 
 from tenfold.spec.base import Count, Name, Seed, Spec
 
-Size = Count | Annotated[float, Field(strict=True, gt=0, lt=1)]
+Share = Annotated[float, Field(strict=True, gt=0, lt=1)]
+Size = Count | Share
+Gap = Annotated[StrictInt, Field(ge=0, le=10**9)]
 AtLeastTwo = Annotated[StrictInt, Field(ge=2, le=10**9)]
 
 
@@ -60,20 +62,19 @@ class Holdout(Method):
         return self
 
 
-class KFold(Method):
-    """`n_splits` parts. Run i tests on `test_folds` consecutive parts from part i."""
-
-    method: Literal["kfold", "stratified_kfold"]
+class FoldOptions(Method):
     n_splits: AtLeastTwo = 5
     shuffle: StrictBool = True
     repeats: Count = 1
     test_folds: Count = 1
+    keep_copies_together: StrictBool | None = None
+    """Treat rows that are equal in features and target as one group. `auto` sets it where there
+    are more of them than chance gives."""
+    copies_differ_in: Annotated[list[Name], Field(min_length=1)] | None = None
+    """Features in which copies need not be equal, such as an id."""
 
     def draws_at_random(self) -> bool:
         return self.shuffle
-
-    def is_stratified(self) -> bool:
-        return self.method == "stratified_kfold"
 
     @model_validator(mode="after")
     def _options_agree(self) -> Self:
@@ -84,7 +85,29 @@ class KFold(Method):
                 f"test_folds {self.test_folds} leaves nothing to train on; "
                 f"the largest valid value is {self.n_splits - 1}"
             )
+        if self.copies_differ_in and not self.keep_copies_together:
+            raise ValueError("copies_differ_in has no effect without keep_copies_together")
         return self
+
+
+class KFold(FoldOptions):
+    """`n_splits` parts. Run i tests on `test_folds` consecutive parts from part i."""
+
+    method: Literal["kfold", "stratified_kfold"]
+
+    def is_stratified(self) -> bool:
+        return self.method == "stratified_kfold"
+
+
+class Auto(FoldOptions):
+    """Stratified k-fold, unless that would flatter the score: then copies of a row stay together,
+    or the split is by a group or by time. The job's request shows the method that it became."""
+
+    method: Literal["auto"]
+    gap: Gap = 0
+    """With `dataset.time`: as in `time_series`, like `test_size` and `max_train_size`."""
+    test_size: Count | None = None
+    max_train_size: Count | None = None
 
 
 class ShuffleSplit(Method):
@@ -125,12 +148,21 @@ class TimeSeries(Method):
 
     method: Literal["time_series"]
     n_splits: AtLeastTwo = 5
-    gap: Annotated[StrictInt, Field(ge=0, le=10**9)] = 0
+    gap: Gap = 0
     """Left unused between each fold's training and test rows."""
     test_size: Count | None = None
     """Default: the timestamps divided by one more than `n_splits`."""
     max_train_size: Count | None = None
     """Default: all of the past."""
+    min_train_size: Share | None = None
+    """The share of the rows that the first fold trains on, at least. The later timestamps are
+    shared among the folds, of which there are fewer than `n_splits` if too few are left."""
+
+    @model_validator(mode="after")
+    def _sizes_agree(self) -> Self:
+        if self.min_train_size and (self.test_size or self.max_train_size):
+            raise ValueError("min_train_size cannot go with test_size or max_train_size")
+        return self
 
 
 class Predefined(Method):
@@ -150,8 +182,8 @@ class Bootstrap(Method):
         return True
 
 
-def with_method(options: object, method: str = "stratified_kfold") -> object:
-    return {"method": method, **options} if isinstance(options, dict) else options
+def with_method(options: object) -> object:
+    return {"method": "auto", **options} if isinstance(options, dict) else options
 
 
 def for_dated_rows(options: object) -> object:
@@ -164,14 +196,26 @@ def for_dated_rows(options: object) -> object:
             )
         case {"method": "holdout", **rest}:
             return {"method": "holdout", "shuffle": False, **rest}
-    return with_method(options, "time_series")
+    return options
 
 
 CV = Annotated[
-    Holdout | KFold | ShuffleSplit | LeaveOneOut | LeavePOut | TimeSeries | Predefined | Bootstrap,
+    Auto
+    | Holdout
+    | KFold
+    | ShuffleSplit
+    | LeaveOneOut
+    | LeavePOut
+    | TimeSeries
+    | Predefined
+    | Bootstrap,
     Field(discriminator="method"),
     BeforeValidator(with_method),
 ]
+
+
+def keeps_copies_together(cv: CV) -> bool:
+    return isinstance(cv, FoldOptions) and bool(cv.keep_copies_together)
 
 
 def splits_by_time(cv: CV, has_time: bool) -> bool:

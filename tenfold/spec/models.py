@@ -22,6 +22,7 @@ class Tune(Spec):
 
     grid: Grid
     cv: CV | None = None
+    """Default: `auto`, which follows the kind of the job's own split."""
     max_candidates: Count | None = None
     """Try a random sample of this many combinations, drawn with the model's seed."""
 

@@ -65,7 +65,7 @@ class JobRequest(Spec):
     models: Annotated[list[ModelSpec], Field(max_length=LIMITS.results)] = []
     """Default: one linear model and one gradient-boosted one."""
     cv: CV = Field(default_factory=dict, validate_default=True)
-    """Default: shuffled `stratified_kfold`, or `time_series` when `dataset.time` is set."""
+    """Default: `auto`, also where only options such as `n_splits` are given."""
     metrics: Annotated[list[Name], Field(max_length=100)] = []
     """The first ranks the models. Default: three that suit the task."""
     labels: Annotated[dict[LabelKey, LabelValue], Field(max_length=50)] = {}

@@ -1,4 +1,4 @@
-"""What `auto` learned while it chose, kept beside the folds until the job's findings are written."""
+"""What `auto` learned while it chose, stored beside the folds for the job's findings."""
 
 from collections.abc import Iterable
 

@@ -1,10 +1,17 @@
-"""Copies of a row on both sides of a split."""
+"""Copies of a row, and whether they are on both sides of a split."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from tenfold.evaluation.arrays import Floats, Ints
+from tenfold.evaluation.data import Data
 from tenfold.evaluation.findings.crossing import crossing_share
+from tenfold.evaluation.findings.naming import quoted
 from tenfold.evaluation.findings.sample import Sample, affordable, comparable
 from tenfold.evaluation.folds import Folds
 from tenfold.spec.scores import Finding
@@ -13,6 +20,9 @@ COMPARED_ROWS = 3_000
 FEWEST_COPIES = 3
 LEAST_SHARE = 0.005
 MOST_UNMOVED = 0.1
+MOST_BY_CHANCE = 0.25
+FEWEST_FOR_NEAR_COPIES = 4
+CLOSE = 0.1
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 
 Hashes = NDArray[np.uint64]
@@ -30,7 +40,10 @@ def _hashed(values: Floats, salt: Hashes | np.uint64) -> Hashes:
 def _rows_with_their_copies(sample: Sample, features: list[int]) -> Ints:
     """A sample that is drawn by value, so that a row's copies are in it whenever the row is."""
     rows, most = np.arange(len(sample.data)), affordable(COMPARED_ROWS, len(features))
-    for at in sorted(features, key=lambda at: (sample.is_label[at], -sample.levels[at])):
+    by_variety = sorted(features, key=lambda at: (sample.is_label[at], -sample.levels[at]))
+    if len(features) >= FEWEST_FOR_NEAR_COPIES:  # The most varied is where near copies differ.
+        by_variety.append(by_variety.pop(0))
+    for at in by_variety:
         if len(rows) <= most:
             break
         if sample.levels[at] > 1:
@@ -60,8 +73,54 @@ def _copies_by_chance(cells: Hashes) -> int:
     return _copies(cells.sum(axis=0) - swapped + swapped[swap])
 
 
-def duplicate_rows(sample: Sample, features: list[int], folds: Folds) -> Finding | None:
-    """Rows are compared on the target and on these features."""
+@dataclass(frozen=True, eq=False)
+class Copies:
+    """More equal rows than chance gives, in a sample of the table."""
+
+    rows: Ints
+    hashes: Hashes
+    """Equal for the rows that are copies of each other."""
+    compared: list[int]
+    """The features in which they are equal, besides the target."""
+    are_certain: bool
+    """Whether the rows are too varied for more than a few of these to be alike by chance."""
+
+
+def _cells(values: Floats) -> Hashes:
+    salts = np.random.default_rng(0).integers(2**63, size=(len(values), 1), dtype=np.uint64)
+    return _hashed(_hashed(values, salts).view(np.float64), salts)
+
+
+def _copies_without_each(cells: Hashes) -> Ints:
+    """For each column, the copies that there would be if it were not compared."""
+    hashes = np.sort(cells.sum(axis=0) - cells, axis=1)
+    counts: Ints = np.count_nonzero(hashes[:, 1:] == hashes[:, :-1], axis=1)
+    return counts
+
+
+def _are_close(values: Floats, hashes: Hashes) -> bool:
+    """Whether rows with one hash differ far less in these values than others do."""
+    order = np.argsort(hashes)
+    gaps, tied = np.abs(np.diff(values[order])), np.diff(hashes[order]) == 0
+    return bool(np.median(gaps[tied]) < CLOSE * np.median(gaps[~tied]))
+
+
+def _beyond_chance(rows: Ints, cells: Hashes, compared: list[int]) -> Copies | None:
+    hashes = cells.sum(axis=0)
+    copies = _copies(hashes)
+    if copies < max(FEWEST_COPIES, LEAST_SHARE * len(rows)):
+        return None
+    by_chance = _copies_by_chance(cells)
+    if copies < FEWEST_COPIES + 2 * by_chance:
+        return None
+    # Columns that depend on each other make rows alike more often than swapping shows. But then
+    # many more rows are nearly alike, which is not so of copies.
+    nearly = _copies_without_each(cells).max() - copies
+    return Copies(rows, hashes, compared, bool(max(by_chance, nearly) <= MOST_BY_CHANCE * copies))
+
+
+def find_copies(sample: Sample, features: list[int]) -> Copies | None:
+    """Rows that are equal in the target and these features, but for one number that is close."""
     data = sample.data
     if not features:
         return None
@@ -70,22 +129,48 @@ def duplicate_rows(sample: Sample, features: list[int], folds: Folds) -> Finding
     else:
         rows = _rows_with_their_copies(sample, features)
         values = Sample(data, [sample.columns[at] for at in features], rows).values
-    values = np.vstack([values, data.y[rows] + 0.0])
-    salts = np.random.default_rng(0).integers(2**63, size=(len(values), 1), dtype=np.uint64)
-    cells = _hashed(_hashed(values, salts).view(np.float64), salts)
-    hashes = cells.sum(axis=0)
-    copies = _copies(hashes)
-    if copies < max(FEWEST_COPIES, LEAST_SHARE * len(rows)):
+    cells = _cells(np.vstack([values, data.y[rows] + 0.0]))
+    if len(features) >= FEWEST_FOR_NEAR_COPIES:
+        without, hashes = _copies_without_each(cells)[:-1], cells.sum(axis=0)
+        odd = int(without.argmax())
+        if (
+            without[odd] >= FEWEST_COPIES + 2 * _copies(hashes)
+            and not sample.is_label[features[odd]]
+            and _are_close(values[odd], hashes - cells[odd])
+        ):
+            rest = features[:odd] + features[odd + 1 :]
+            near = _beyond_chance(rows, np.delete(cells, odd, axis=0), rest)
+            if near is not None and near.are_certain:
+                return near
+    return _beyond_chance(rows, cells, features)
+
+
+def copy_sets(data: Data, differ_in: Collection[str]) -> Ints:
+    """A code for each row, which its copies share. Codes ascend with each set's first row."""
+    compared = [column for column in data.features if column.name not in differ_in]
+    salts = np.random.default_rng(0).integers(2**63, size=len(compared) + 1, dtype=np.uint64)
+    hashes = np.zeros(len(data), dtype=np.uint64)
+    for salt, values in zip(salts, chain([data.y + 0.0], map(comparable, compared)), strict=True):
+        hashes += _hashed(_hashed(values, salt).view(np.float64), salt)
+    codes: Ints = pa.array(hashes).dictionary_encode().indices.to_numpy().astype(np.int64)
+    return codes
+
+
+def duplicate_rows(sample: Sample, features: list[int], folds: Folds) -> Finding | None:
+    if (copies := find_copies(sample, features)) is None:
         return None
-    if copies < FEWEST_COPIES + 2 * _copies_by_chance(cells):
-        return None
-    share = crossing_share(folds, rows, np.unique(hashes, return_inverse=True)[1])
+    share = crossing_share(folds, copies.rows, np.unique(copies.hashes, return_inverse=True)[1])
     if share < LEAST_SHARE:
         return None
+    differing = [sample.columns[at].name for at in set(features) - set(copies.compared)]
+    but = f" but for small changes in {quoted(differing)}" if differing else ""
     return Finding(
         code="duplicate_rows",
-        message=f"About {share:.0%} of the test rows have a copy, in features and target, among "
-        "their training rows, so a model that memorises scores too well. Remove the copies, or "
-        "set dataset.group to a column that they share.",
-        columns=[sample.columns[at].name for at in features],
+        message=f"About {share:.0%} of the test rows have a copy, in features and target{but}, "
+        "among their training rows, so a model that memorises scores too well. Remove the copies, "
+        "or use k-fold with cv.keep_copies_together"
+        + (
+            " and cv.copies_differ_in." if len(copies.compared) < len(sample.data.features) else "."
+        ),
+        columns=[sample.columns[at].name for at in copies.compared],
     )

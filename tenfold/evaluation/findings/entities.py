@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from tenfold.evaluation.arrays import Ints, offsets_of
 from tenfold.evaluation.findings.crossing import crossing_share
 from tenfold.evaluation.findings.naming import names_entity, quoted
-from tenfold.evaluation.findings.neighbours import Neighbours
+from tenfold.evaluation.findings.neighbours import Neighbours, ranks_of
 from tenfold.evaluation.findings.sample import Sample
 from tenfold.evaluation.findings.time_order import is_dated
 from tenfold.evaluation.folds import Folds
@@ -17,6 +18,7 @@ LARGEST_SHARE = 0.15
 LEAST_CROSSING = 0.1
 MOST_UNEXPLAINED = 0.75
 STANDARD_ERRORS = 3.5
+MOST_ALONE = 0.25
 MOST_EXAMINED = 4
 
 
@@ -44,16 +46,42 @@ def _target_clusters(sample: Sample, neighbours: Neighbours, at: int) -> bool:
     )
 
 
-def _is_split_entity(one: Sample, folds: Folds) -> bool:
+def _is_measured(one: Sample, sizes: Ints) -> bool:
+    """Whether numbers repeat as a rounded measurement does, and not as an entity's number."""
+    if one.is_label[0] or _in_equal_blocks(one, 0):
+        return False
+    if one.is_complete and np.count_nonzero(sizes == 1) > MOST_ALONE * sizes.sum():
+        return True
+    # Each row meets one with its own value and one with the next, so that both kinds of pair
+    # come from the same stretch of the column.
+    starts = offsets_of(sizes)
+    level = np.arange(len(sizes)).repeat(sizes)
+    rows = np.flatnonzero(level[:-1] == level[1:])
+    beside = np.where(level[rows] + 1 < len(sizes), level[rows] + 1, level[rows] - 1)
+    others = starts[beside] + rows % sizes[beside]
+    y = one.data.y[one.rows[one.order[0]]]
+    if one.data.task == "regression":
+        y = ranks_of(y)
+        within, between = (np.square(y[rows] - y[at]).sum() for at in (rows + 1, others))
+    else:
+        within, between = (np.count_nonzero(y[rows] != y[at]) for at in (rows + 1, others))
+    return bool(within >= MOST_UNEXPLAINED * between)
+
+
+def _is_entity(one: Sample) -> bool:
+    sizes = np.unique(one.present(0), return_counts=True)[1]
+    if one.sharers(0) < FEWEST_SHARERS or sizes.max() > sizes.sum() / 2:
+        return False
+    if names_entity(one.columns[0].name):
+        return True
+    # Entities are many and small; the values of an ordinary category are few and large.
+    many = len(sizes) ** 2 * 100 >= len(one.data) and sizes.max() <= LARGEST_SHARE * sizes.sum()
+    return many and _target_clusters(one, Neighbours.of(one), 0) and not _is_measured(one, sizes)
+
+
+def _is_split(one: Sample, folds: Folds) -> bool:
     present = np.isfinite(one.values[0])
     _, kinds, sizes = np.unique(one.values[0][present], return_inverse=True, return_counts=True)
-    if one.sharers(0) < FEWEST_SHARERS or sizes.max() > present.sum() / 2:
-        return False
-    # Entities are many and small; the values of an ordinary category are few and large.
-    many = len(sizes) ** 2 * 100 >= len(one.data) and sizes.max() <= LARGEST_SHARE * present.sum()
-    named = names_entity(one.columns[0].name)
-    if not (named or (many and _target_clusters(one, Neighbours.of(one), 0))):
-        return False
     repeated = sizes[kinds] > 1
     return crossing_share(folds, one.rows[present][repeated], kinds[repeated]) >= LEAST_CROSSING
 
@@ -77,13 +105,17 @@ def _suspects(sample: Sample, neighbours: Neighbours, skipped: list[int]) -> lis
     return named + clustered + sparse
 
 
+def entity_columns(sample: Sample, neighbours: Neighbours, skipped: list[int]) -> list[Sample]:
+    """A closer sample of each column whose values look like entities, the likeliest first."""
+    suspects = _suspects(sample, neighbours, skipped)[:MOST_EXAMINED]
+    return [one for one in map(sample.closer, suspects) if _is_entity(one)]
+
+
 def possible_groups(
     sample: Sample, neighbours: Neighbours, skipped: list[int], folds: Folds
 ) -> Finding | None:
-    suspects = _suspects(sample, neighbours, skipped)[:MOST_EXAMINED]
-    names = [
-        sample.columns[at].name for at in suspects if _is_split_entity(sample.closer(at), folds)
-    ]
+    entities = entity_columns(sample, neighbours, skipped)
+    names = [one.columns[0].name for one in entities if _is_split(one, folds)]
     if not names:
         return None
     return Finding(

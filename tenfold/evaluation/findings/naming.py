@@ -11,10 +11,16 @@ _ENTITIES = frozenset(
     participant patient person player respondent school sensor session site speaker station store
     student subj subject teacher team user visitor""".split()  # noqa: SIM905
 )
+_KINDS = frozenset({"case", "cluster", "country", "device", "family", "group", "site", "team"})
 _JOINED_KEYS = frozenset(f"{entity}id" for entity in _ENTITIES | {"row", "order", "record"})
 _TIMES = frozenset({"date", "datetime", "timestamp"})
 _YEARS = frozenset({"year", "yr", "time", "season"})
-_BIRTHS = frozenset({"birth", "birthdate", "birthday", "born", "dob", "built", "founded"})
+_STEPS = frozenset({"year", "yr", "quarter", "month", "week", "day", "period", "time", "t"})
+_CYCLES = {"month": 12, "week": 53, "day": 31}
+_BIRTHS = frozenset(
+    """birth birthdate birthday born dob built blt founded established manufactured remod
+    remodeled renovated""".split()  # noqa: SIM905
+)
 
 
 def _words(name: str) -> list[str]:
@@ -30,6 +36,11 @@ def names_entity(name: str) -> bool:
     return keyed or (last in _ENTITIES and not rest)
 
 
+def names_kind(name: str) -> bool:
+    """`country` and `device` name an entity in one table, and an ordinary category in the next."""
+    return _words(name)[-1] in _KINDS
+
+
 def names_key(name: str) -> bool:
     words = _words(name)
     return names_entity(name) or (len(words) == 1 and words[0] in _KEYS | _SERIALS)
@@ -41,6 +52,17 @@ def names_time(name: str) -> bool:
 
 def names_year(name: str) -> bool:
     return not _YEARS.isdisjoint(_words(name))
+
+
+def names_step(name: str) -> bool:
+    """`year`, `Week` and `period_no` may count the steps of a clock; `day_of_week` does not."""
+    words = [word for word in _words(name) if word not in _SERIALS | _KEYS]
+    return len(words) == 1 and words[0] in _STEPS
+
+
+def names_cycle(name: str, largest: float) -> bool:
+    """A `month` that stops at 12 comes round again, so it does not order the rows."""
+    return any(largest <= _CYCLES.get(word, -1) for word in _words(name))
 
 
 def names_birth(name: str) -> bool:

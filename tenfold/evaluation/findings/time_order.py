@@ -3,27 +3,81 @@
 import numpy as np
 
 from tenfold.evaluation.arrays import Floats, Ints
-from tenfold.evaluation.findings.naming import names_birth, names_time, names_year, quoted
+from tenfold.evaluation.findings.naming import (
+    names_birth,
+    names_cycle,
+    names_step,
+    names_time,
+    names_year,
+    quoted,
+)
 from tenfold.evaluation.findings.sample import Sample
 from tenfold.evaluation.folds import Folds
-from tenfold.spec.cv import CV, splits_by_time
+from tenfold.spec.cv import CV, keeps_copies_together, splits_by_time
 from tenfold.spec.scores import Finding
 
 FEWEST_DATES = 3
 EARLIEST_YEAR, LATEST_YEAR = 1600, 2100
+EARLIEST_SHORT_YEAR = 40
+FEWEST_STEPS = 10
 LEAST_SHARE_LATER = 0.05
 
 
-def is_dated(sample: Sample, at: int) -> bool:
+def _within(values: Floats, low: int, high: int) -> bool:
+    return bool(low <= values.min() and values.max() <= high)
+
+
+def _are_packed_dates(values: Floats) -> bool:
+    """As 201501 or 20150131."""
+    if values[0] >= 10**7 and _within(values % 100, 1, 31):
+        values = values // 100
+    return _within(values // 100, EARLIEST_YEAR, LATEST_YEAR) and _within(values % 100, 1, 12)
+
+
+def _is_clock(one: Sample) -> bool:
+    """Whether it moves in equal steps with about as many rows at each, as no duration does."""
+    steps, sizes = np.unique(one.present(0), return_counts=True)
+    if len(steps) < FEWEST_STEPS or names_cycle(one.columns[0].name, steps[-1]):
+        return False
+    if not one.is_complete:  # A sample skips steps, and thins them unevenly.
+        steps, sizes = np.unique(one.columns[0].numbers, return_counts=True)
+    gaps, usual = np.diff(steps), np.median(sizes)
+    is_even = (np.abs(sizes - usual) <= usual / 4).mean() >= 0.8
+    return bool(is_even and np.isclose(gaps, np.median(gaps)).mean() >= 0.9)
+
+
+def is_calendar(sample: Sample, at: int) -> bool:
+    """Whether the values are dates or years."""
     column = sample.columns[at]
     if sample.levels[at] < FEWEST_DATES:
         return False
     if column.type == "datetime" or names_time(column.name):
         return True
-    if column.type != "number" or not names_year(column.name):
+    if column.type != "number":
         return False
-    years = sample.present(at)
-    return bool(((years >= EARLIEST_YEAR) & (years <= LATEST_YEAR)).all())
+    values = sample.present(at)
+    if names_year(column.name) and _within(values, EARLIEST_YEAR, LATEST_YEAR):
+        return True
+    if not sample.is_whole[at]:
+        return False
+    if column.name.lower() in ("year", "yr") and _within(values, EARLIEST_SHORT_YEAR, 99):
+        return True
+    return values[0] >= 100 * EARLIEST_YEAR and _are_packed_dates(values)
+
+
+def is_dated(sample: Sample, at: int) -> bool:
+    column = sample.columns[at]
+    may_count = column.type == "number" and names_step(column.name)
+    return is_calendar(sample, at) or (may_count and _is_clock(sample.closer(at)))
+
+
+def time_columns(sample: Sample) -> list[int]:
+    """The columns that may say when each row was recorded."""
+    return [
+        at
+        for at, column in enumerate(sample.columns)
+        if column.is_numeric and is_dated(sample, at) and not names_birth(column.name)
+    ]
 
 
 def _trains_on_future(cv: CV, folds: Folds, rows: Ints, times: Floats) -> bool:
@@ -56,13 +110,9 @@ def possible_time_order(sample: Sample, cv: CV, folds: Folds, time: str | None) 
             return None
         remedy = "use time_series" + ("" if data.group is None else ", without dataset.group")
         return _finding("dataset.time", [] if time is None else [time], remedy)
-    if data.group is not None:  # The caller has chosen groups, and a split cannot serve both.
-        return None
-    dated = [
-        at
-        for at, column in enumerate(sample.columns)
-        if column.is_numeric and is_dated(sample, at) and not names_birth(column.name)
-    ]
+    if data.group is not None and not keeps_copies_together(cv):
+        return None  # A split cannot serve both groups and time.
+    dated = time_columns(sample)
     # If the folds keep to the order of one date, the others are likely to be mere attributes.
     if not dated or not all(
         _trains_on_future(cv, folds, sample.rows, sample.values[at]) for at in dated

@@ -10,13 +10,13 @@ from tenfold import __version__
 from tenfold.datasets.snapshots import snapshot_source
 from tenfold.evaluation.candidates import Candidate
 from tenfold.evaluation.models.catalog import library_versions
-from tenfold.evaluation.resolve import resolve
+from tenfold.evaluation.resolve import resolve_and_explain
 from tenfold.evaluation.splitters import make_folds, pack_folds, set_aside
 from tenfold.jobs.files import write_folds
 from tenfold.jobs.gates.rules import check_rules
 from tenfold.jobs.lanes import EXTERNAL, REUSE, Lane
 from tenfold.jobs.messages import JobRef, Order, Outputs, Prepared
-from tenfold.jobs.opened import FINAL_TEST_FILE, FOLDS_FILE, OpenedJob
+from tenfold.jobs.opened import FINAL_TEST_FILE, FOLDS_FILE, SPLIT_CHOICE_FILE, OpenedJob
 from tenfold.jobs.steps.assigning import lanes_for
 from tenfold.jobs.steps.workspace import Workspace
 from tenfold.spec.dataset import DatasetRef, Snapshot
@@ -32,7 +32,9 @@ def snapshot(workspace: Workspace, ref: JobRef) -> Snapshot:
 def prepare(workspace: Workspace, ref: JobRef) -> Prepared:
     store = workspace.store
     submitted = OpenedJob(ref, store)
-    request, all_data = resolve(submitted.request, submitted.table, ref.precedent)
+    request, all_data, choice = resolve_and_explain(
+        submitted.request, submitted.table, ref.precedent
+    )
     check_rules(request)
 
     job = workspace.open(replace(ref, request=request.to_json(), precedent=None))
@@ -42,6 +44,9 @@ def prepare(workspace: Workspace, ref: JobRef) -> Prepared:
     write_folds(store, ref.file(FOLDS_FILE), job.folds)
     if job.final_test is not None:
         write_folds(store, ref.file(FINAL_TEST_FILE), job.final_test)
+    if choice is not None:
+        with store.writing(ref.file(SPLIT_CHOICE_FILE)) as path:
+            path.write_bytes(choice.model_dump_json().encode())
 
     setting = _setting_hash(job)
     local_models = [model for model in request.models if not model.external]

@@ -1,0 +1,129 @@
+"""What might make random folds flatter a score. Nothing here fits a model."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+
+from tenfold.evaluation.data import Column, Data
+from tenfold.evaluation.findings.duplicates import copy_sets, find_copies
+from tenfold.evaluation.findings.entities import entity_columns
+from tenfold.evaluation.findings.identifiers import identifiers
+from tenfold.evaluation.findings.naming import names_entity, names_kind
+from tenfold.evaluation.findings.neighbours import Neighbours
+from tenfold.evaluation.findings.sample import Sample, screening_rows
+from tenfold.evaluation.findings.time_order import is_calendar, time_columns
+from tenfold.evaluation.roles import role_columns
+from tenfold.spec.cv import Auto
+from tenfold.spec.precedent import Precedent
+from tenfold.spec.request import JobRequest
+
+FEWEST_ROWS = 20
+MOST_TIMES = 2
+MOST_ENTITIES = 3
+MANY_ENTITIES = 40
+
+
+@dataclass(frozen=True, eq=False)
+class Suspect:
+    role: Literal["group", "time"]
+    column: Column
+    is_evident: bool = True
+    """Whether it is a date, or is named like an entity; others are inferred from a pattern."""
+
+    @property
+    def may_be_category(self) -> bool:
+        """Whether new rows may well have these same values, as with a product's colour."""
+        if self.is_evident and not names_kind(self.column.name):
+            return False
+        sizes = np.bincount(self.column.codes)
+        is_panel = (sizes == np.median(sizes)).mean() >= 0.8
+        return not (is_panel or len(sizes) >= max(MANY_ENTITIES, np.median(sizes)))
+
+
+@dataclass(frozen=True, eq=False)
+class CopiedRows:
+    differ_in: list[str]
+    originals: Data
+    """The first row of each set of copies, and the rows that have none."""
+
+
+@dataclass(frozen=True, eq=False)
+class Suspects:
+    columns: list[Suspect] = field(default_factory=list)
+    copies: CopiedRows | None = None
+    inherited: Suspect | None = None
+    """What the earlier runs of the series split by."""
+
+    def __bool__(self) -> bool:
+        return bool(self.columns or self.copies or self.inherited)
+
+
+def _can_split(column: Column, role: str) -> bool:
+    is_ordered = column.type in ("number", "datetime")
+    return column.arrow.null_count == 0 and (role == "group" or is_ordered)
+
+
+def _columns(request: JobRequest, data: Data, table: Any) -> list[Column]:
+    """The features, and then the columns that are left out: excluding an entity does not end it."""
+    used = role_columns(request).union(column.name for column in data.features)
+    others = [
+        Column.of(table, each.name)
+        for each in table.schema
+        if each.name not in used and b"problem" not in each.metadata
+    ]
+    is_whole = len(data) == table.num_rows
+    return [*data.features, *(each if is_whole else each.take(data.rows) for each in others)]
+
+
+def _copied_rows(sample: Sample, ids: list[int]) -> tuple[CopiedRows, Sample] | None:
+    """The copies, and a sample without them: they would make any column look like an entity."""
+    data = sample.data
+    copies = find_copies(sample, [at for at in range(len(data.features)) if at not in ids])
+    if copies is None or not copies.are_certain:
+        return None
+    compared = set(copies.compared)
+    differ_in = [column.name for at, column in enumerate(data.features) if at not in compared]
+    firsts = np.unique(copy_sets(data, differ_in), return_index=True)[1]
+    originals, columns = data.take(firsts), [column.take(firsts) for column in sample.columns]
+    rows = screening_rows(originals, len(columns))
+    return CopiedRows(differ_in, originals), Sample(originals, columns, rows)
+
+
+def _suspect_columns(sample: Sample, ids: list[int]) -> list[Suspect]:
+    if len(sample.data) < FEWEST_ROWS:
+        return []
+    # The finest first: a date says more than its year.
+    dated = sorted(time_columns(sample), key=lambda at: -sample.levels[at])
+    times = [Suspect("time", sample.columns[at], is_calendar(sample, at)) for at in dated]
+    entities = [
+        Suspect("group", one.columns[0], names_entity(one.columns[0].name))
+        for one in entity_columns(sample, Neighbours.of(sample), ids)
+    ]
+    return [
+        suspect
+        for suspects, most in ((times, MOST_TIMES), (entities, MOST_ENTITIES))
+        for suspect in [each for each in suspects if _can_split(each.column, each.role)][:most]
+    ]
+
+
+def find_suspects(
+    request: JobRequest, data: Data, table: Any, precedent: Precedent | None
+) -> Suspects:
+    """None where the caller has said how to split."""
+    cv, earlier = request.cv, precedent or Precedent()
+    if not isinstance(cv, Auto) or request.dataset.group or request.dataset.time:
+        return Suspects()
+    columns = _columns(request, data, table)
+    if (kind := earlier.split) is not None and kind.by != "rows":
+        for column in columns:
+            if column.name == kind.column and _can_split(column, kind.by):
+                return Suspects(inherited=Suspect(kind.by, column))
+    # Constant, empty and infinite columns make NaN here, and NaN passes no threshold.
+    with np.errstate(all="ignore"):
+        sample = Sample(data, columns, screening_rows(data, len(columns)))
+        ids, copies = identifiers(sample), None
+        if cv.keep_copies_together is None and not earlier.copies_cross_folds:
+            copies, sample = _copied_rows(sample, ids) or (None, sample)
+        stays_random = kind is not None and kind.by == "rows"
+        return Suspects([] if stays_random else _suspect_columns(sample, ids), copies)
