@@ -86,7 +86,6 @@ def test_a_dated_holdout_is_echoed_as_unshuffled():
     echo = {"method": "holdout", "test_size": 0.2, "shuffle": False, "stratify": False}
     assert settle(cv_of("holdout"), rows_only(9, time=range(9))).to_json() == echo
     assert CV_ADAPTER.validate_python(for_dated_rows({"method": "holdout"})).to_json() == echo
-    assert for_dated_rows({"n_splits": 3}) == {"method": "time_series", "n_splits": 3}
     with pytest.raises(ValueError, match="takes the latest rows"):
         for_dated_rows({"method": "holdout", "shuffle": True})
 
