@@ -65,6 +65,7 @@ def test_a_value_after_50000_rows_counts(read, early, late, expected):
         ["1.2.10", "1.3.11", "2.1.12"],
         ["2010-11", "2011-12", "2012-13"],
         ["2019 Marathon", "2020 Marathon"],
+        [f"006143{number}S" for number in range(20)],
         ["10mg", "20mg"],
         ["50-", "55-"],
         ["it\x1as", "long " * 40 + "enough"],

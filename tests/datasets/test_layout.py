@@ -125,6 +125,15 @@ def test_row_names_that_r_leaves_out_of_the_header_shift_no_column(read, delimit
     assert (found["x"][1], found["y"][1]) == ([1.5, 2.5], ["a", "b"])
 
 
+def test_a_printed_table_has_no_name_above_its_row_names(read):
+    assert read("     x  y\nAnn  1  4\nBob  2  5\n")["x"][1] == [1, 2]
+
+
+def test_columns_of_fixed_width_are_not_taken_for_one(read):
+    content = "id  school     y\n 9  12 years   1\n11  none       0\n"
+    assert read.refusal(content).detail.startswith("Line 2 has 4 fields where 3")
+
+
 def test_a_header_that_is_too_short_is_settled_by_naming_every_column(read):
     content = "x,y\n1,2,5\n2,3,5\n"
     assert read.refusal(content).code == "ragged_row"

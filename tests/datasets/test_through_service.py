@@ -122,3 +122,33 @@ def test_an_upload_takes_lists_repeated_or_as_json(cluster, query):
         {"name": "a", "type": "number", "missing": 1},
         {"name": "b", "type": "category", "missing": 0},
     ]
+
+
+def test_a_messy_column_blocks_only_the_jobs_that_use_it(embedded):
+    area = [f"{row} - {row + 9}" if row % 40 == 5 else row for row in range(len(FRAME))]
+    content = FRAME.assign(area=area).to_csv(index=False)
+    dataset = embedded.http.post("/v1/datasets", content=content).json()
+    assert [each["name"] for each in dataset["columns"] if "problem" in each] == ["area"]
+    assert score(embedded.run(request({"id": dataset["id"], "exclude": ["area"]}))) == expected(
+        FRAME
+    )
+    for use in ({}, {"target": "area"}, {"weight": "area"}):
+        refusal = embedded.http.post("/v1/jobs", json=request({"id": dataset["id"], **use})).json()
+        assert refusal["code"] == "stray_value"
+        assert "line 7: '5 - 14'" in refusal["detail"]
+        assert "line 47: '45 - 54'" in refusal["detail"]
+
+
+def test_a_datasets_read_can_be_passed_back(embedded):
+    content = "Made in Köln\n\n" + FRAME.to_csv(index=False, header=False, sep=";", decimal=",")
+    first = embedded.http.post("/v1/datasets", content=content).json()
+    assert first["read"] == {
+        "encoding": "utf-8",
+        "delimiter": ";",
+        "decimal": ",",
+        "header": False,
+        "skip_lines": [1],
+    }
+    again = embedded.http.post("/v1/datasets", params=first["read"], content=content).json()
+    stored = embedded.http.get(f"/v1/datasets/{again['id']}").json()
+    assert all(stored[part] == first[part] for part in ("read", "columns", "rows", "sha256"))

@@ -1,6 +1,6 @@
 """What every format yields, and how a fault in it is reported."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -137,6 +137,20 @@ def share(flags: Array) -> float:
 
 def whole(values: Array) -> Array:
     return values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values
+
+
+def contents_of(text: Array) -> Iterator[memoryview]:
+    """The bytes of a column of text, a chunk at a time. Searching them is quicker than by cell."""
+    offset = "q" if pa.types.is_large_string(text.type) else "i"
+    for chunk in filter(len, getattr(text, "chunks", [text])):
+        _, offsets, content = chunk.buffers()
+        ends = np.frombuffer(offsets, offset, chunk.offset + len(chunk) + 1)
+        yield memoryview(content or b"")[ends[chunk.offset] : ends[-1]]
+
+
+def byte_range(text: Array) -> tuple[int, int]:
+    chunks = [np.frombuffer(each, np.uint8) for each in contents_of(text) if each]
+    return min(map(np.min, chunks), default=255), max(map(np.max, chunks), default=0)
 
 
 def texts(values: Sequence[str | None]) -> Array:

@@ -36,8 +36,12 @@ def read_delimited(path: Path, encoding: str, options: ReadOptions) -> Cells:
     file, head = _file_and_head(path, encoding, options)
     header = find_header(head, options, "line")
     body = [record for record in head if record.line > header.last_line]
-    like_r = file.quotes and _quotes_as_r_does(file, header)
-    if like_r and _leaves_row_names_out(header, body):
+    names, *rows = _first_lines(file, header)
+    # R puts every name in quotes, and labels too.
+    all_quoted = file.quotes and names.count('"') >= 2 * len(header.filled) > 0
+    like_r = all_quoted and any('"' in row for row in rows)
+    indented = file.delimiter == " " and names[:1].isspace()
+    if (like_r or indented) and _leaves_row_names_out(header, body):
         header = replace(header, fields=["", *header.fields])
     named = len(options.column_names or ())
     width = named if named == usual_width(body)[0] > 0 else _width(header, body)
@@ -99,12 +103,15 @@ def _fitness(delimiter: str, heads: dict[str, list[Record]]) -> tuple[int, int]:
         return 0, delimiter == ","
     if delimiter != " ":
         return count, 1
-    # Spaces separate fields only where no sign does, in every row or among mostly numbers.
+    # Spaces separate fields only where no sign does, in every row, in runs or among numbers.
     numbers = len(head[-1].numbers)
     plain = not _has_signs(head[0])
     regular = all(len(record.fields) == width for record in head[1:])
     numeric = 2 * numbers > width and 5 * count >= 4 * len(head)
-    if not ((numbers and plain and regular) or (numeric and not _has_signs(head[-1]))):
+    lined_up = all("  " in each.cells[0] for each in heads.get(",", head))
+    if not (
+        (numbers and plain and (regular or lined_up)) or (numeric and not _has_signs(head[-1]))
+    ):
         return -1, 0
     # Spaces may line up the numbers, and a tab set off the last field.
     by_tabs = heads.get("\t") or head
@@ -116,17 +123,14 @@ def _has_signs(record: Record) -> bool:
 
 
 def _leaves_row_names_out(header: Header, body: list[Record]) -> bool:
-    """R's write.table names or numbers the rows, and gives that column no place in the header."""
+    """R's write.table and printed tables name the rows, and give that column no name."""
     names = [each.fields[0] for each in body if len(each.fields) == len(header.fields) + 1]
     return len(set(names)) == len(body) > 1 and any(each.cells[-1] for each in body)
 
 
-def _quotes_as_r_does(file: DelimitedFile, header: Record) -> bool:
-    """Whether every name is in quotes, and labels are too."""
+def _first_lines(file: DelimitedFile, header: Header) -> list[str]:
     with closing(lines_of(file.path, file.encoding)) as lines:
-        names, *rows = islice(lines, max(header.line - 1, 0), header.line + HEAD_RECORDS)
-    all_quoted = names.count('"') >= 2 * len(header.filled) > 0
-    return all_quoted and any('"' in row for row in rows)
+        return list(islice(lines, max(header.line - 1, 0), header.line + HEAD_RECORDS))
 
 
 def _width(header: Record, body: list[Record]) -> int:

@@ -11,13 +11,13 @@ from tenfold.datasets.reading.cells import read_error
 from tenfold.spec.problem import TenfoldError
 
 # What spreadsheets save. With every encoding that it knows, chardet is right less often; and with
-# Thai among them, it takes a lone Western accent for Thai. benchmarks/encodings.py measures this.
+# Thai among them, it takes a lone Western accent for Thai. See benchmarks/code_pages.py.
 ENCODINGS = (
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
     *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256"),
     *("cp932", "cp949", "gb18030"),
 )
-EXAMINED_BYTES = 1 << 24
+EXAMINED_BYTES = 1 << 22
 FORMATS = "CSV, Parquet or another format that Tenfold reads"
 
 

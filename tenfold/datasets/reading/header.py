@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tenfold.datasets.limits import check_shape
-from tenfold.datasets.reading.cells import Array, Cells, Places, every, quoted, read_error
+from tenfold.datasets.reading.cells import Array, Cells, Places, every, quoted, read_error, some
 from tenfold.datasets.reading.records import Record as Record
 from tenfold.datasets.reading.records import holds_names, holds_units, kind_of, likeness
 from tenfold.spec.dataset import ReadOptions
@@ -186,20 +186,22 @@ def _with_units(names: Record, below: list[Record]) -> Header:
 
 
 def _blank(column: Array) -> Array:
-    if not pa.types.is_string(column.type):
+    if pa.types.is_floating(column.type):
         return column.is_null()
     return pc.or_(pc.equal(pc.binary_length(column), 0), pc.utf8_is_space(column)).fill_null(True)
 
 
 def _equal(column: Array, name: str) -> Array:
-    if not pa.types.is_string(column.type):
+    if pa.types.is_floating(column.type):
         return pa.chunked_array([pa.repeat(False, len(column))])
-    return pc.equal(column.fill_null(""), name)
+    return pc.equal(column, name).fill_null(not name)
 
 
 def _rows_where(cells: Cells, test: Callable[[int, Array], Array]) -> Array:
     """Those that pass in every column. After the first column, few are left to try."""
-    rows = np.flatnonzero(test(0, cells.columns[0]) if cells.columns else ())
+    if not cells.columns or not some(passed := test(0, cells.columns[0])):
+        return []
+    rows = np.flatnonzero(passed)
     for at, column in enumerate(cells.columns):
         if len(rows):
             rows = rows[test(at, column.take(rows)).to_numpy()]

@@ -10,7 +10,16 @@ from typing import Self
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tenfold.datasets.reading.cells import Array, every, matching, share, some, texts
+from tenfold.datasets.reading.cells import (
+    Array,
+    byte_range,
+    contents_of,
+    every,
+    matching,
+    share,
+    some,
+    texts,
+)
 
 EXACT_INTEGERS = 2**53
 SAMPLE = 100
@@ -59,9 +68,8 @@ def plain_numbers(text: Array) -> Numbers | None:
     if some(pc.match_substring(sample, ",")):
         return _with_decimal_commas(text)
     try:
-        if every(pc.ascii_is_decimal(sample)) and every(pc.ascii_is_decimal(text)):
-            whole = text.cast(pa.int64())
-            return None if _zero_leads(text) else Numbers(dict.fromkeys(PATTERNS, whole))
+        if every(pc.ascii_is_decimal(sample)) and (whole := _plain_integers(text)) is not None:
+            return Numbers(dict.fromkeys(PATTERNS, whole))
         values = narrowed(text.cast(pa.float64()))
     except pa.ArrowInvalid:
         return None
@@ -131,6 +139,8 @@ def are_codes(distinct: Array) -> bool:
     """Whether digits stand for labels: as numbers they would lose zeros, or be rounded."""
     if every(matching(distinct, r"\d+-|\(\d+\)")):  # Age bands and footnotes, not debts.
         return True
+    if some(matching(distinct, r"0\d+[A-Za-z]")):  # A check letter, not a unit.
+        return True
     long = distinct.filter(matching(distinct, r"\d{19,}")).to_pylist()
     too_long = any(int(digits[:20]) >= 2**63 for digits in long)
     return (too_long or _zero_leads(distinct)) and not some(matching(distinct, r".*\d[.,]\d+"))
@@ -147,6 +157,18 @@ def narrowed(values: Array) -> Array:
 def unmistakable(number: str) -> str:
     """A typed number's text, with a further zero if its point could pass for a separator."""
     return f"{number}0" if number[-4:-3] == "." and re.fullmatch(TWO_WAYS, number) else number
+
+
+def _plain_integers(text: Array) -> Array | None:
+    """None unless the text is the numbers' digits and no more: no sign, point or leading zero."""
+    lowest, highest = byte_range(text)
+    if lowest < ord("0") or highest > ord("9"):
+        return None
+    whole = text.cast(pa.int64())
+    powers = (10**power for power in range(1, len(str(pc.max(whole).as_py() or 0))))
+    digits = sum(pc.sum(pc.greater_equal(whole, power)).as_py() for power in powers)
+    written = sum(map(len, contents_of(text)))
+    return whole if digits + len(whole) - whole.null_count == written else None
 
 
 def _with_decimal_commas(text: Array) -> Numbers | None:

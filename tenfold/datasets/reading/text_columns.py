@@ -11,6 +11,7 @@ from tenfold.datasets.reading import dates, numbers
 from tenfold.datasets.reading.cells import (
     Array,
     TextColumn,
+    byte_range,
     every,
     matching,
     share,
@@ -93,11 +94,12 @@ def is_free_text(values: Array) -> bool:
 
 
 def _tidy(values: Array, missing: list[str]) -> Array:
-    if every(pc.string_is_ascii(values)):
-        values = pc.ascii_trim(values, " \t\r\n\0")
-    else:
+    lowest, highest = byte_range(values)
+    if highest > 127:
         values = pc.utf8_trim_whitespace(pc.replace_substring(values, "\N{NO-BREAK SPACE}", " "))
         values = pc.utf8_normalize(values, "NFC")
+    if lowest <= ord(" "):
+        values = pc.utf8_trim(values, " \t\r\n\0")
     return _without(values, texts(missing))
 
 

@@ -21,7 +21,7 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from tenfold.datasets.limits import check_shape
-from tenfold.datasets.reading.cells import Array, Places, quoted, read_error, some
+from tenfold.datasets.reading.cells import Array, Places, contents_of, quoted, read_error, some
 from tenfold.datasets.reading.encoding import lines_of
 from tenfold.datasets.reading.records import Record
 from tenfold.spec.problem import TenfoldError
@@ -198,8 +198,7 @@ def _parsed(
 
 
 def _holds_quotes_or_lines(column: Array) -> bool:
-    chunks = column.chunks if pa.types.is_string(column.type) else ()
-    contents = (bytes(chunk.buffers()[2] or b"") for chunk in chunks)
+    contents = map(bytes, contents_of(column)) if pa.types.is_string(column.type) else ()
     return any(mark in content for content in contents for mark in (b'"', b"\n", b"\r"))
 
 
