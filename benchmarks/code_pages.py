@@ -1,7 +1,8 @@
 """How often chardet tells a file's code page, for several lists of candidates.
 
 Each file is 60 rows of numbers with 1, 5 or 30 distinct names of countries, languages and
-currencies, as the iso-codes project translates them (Debian's package `iso-codes`).
+currencies, as the iso-codes project translates them (Debian's package `iso-codes`). A single
+name is, half of the time, in the header of a table that holds only numbers.
 """
 
 import gettext
@@ -50,10 +51,13 @@ def files(random: Random) -> Iterator[tuple[str, int, str]]:
     for encoding, languages in LANGUAGES.items():
         for language in languages.split():
             words = words_in(language, encoding)
-            for count, _ in product(DISTINCT_WORDS, range(6)):
+            for count, repeat in product(DISTINCT_WORDS, range(6)):
                 names = [*random.sample(words, min(count, len(words))), "Oslo", "Lima"]
+                header = "place"
+                if count == 1 and repeat % 2:
+                    header, names = names[0], [str(random.randrange(999)) for _ in range(60)]
                 rows = (f"{n},{names[n % len(names)]},{random.random():.2f}" for n in range(60))
-                yield encoding, count, "\n".join(["id,place,price", *rows])
+                yield encoding, count, "\n".join([f"id,{header},price", *rows])
 
 
 def is_read(text: str, encoding: str, candidates: tuple[str, ...] | None) -> bool:

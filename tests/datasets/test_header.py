@@ -82,7 +82,8 @@ LAYOUTS = {
     "a slip in the first row": (["a,b,y", "Ann,absent,", *PEOPLE[1:]], ABY, {"header_row": 1}),
     "a first row of gaps": (["a,b,y", "NA,?,NA", *NUMBERS[1:]], ABY, {"header_row": 1}),
     "joined files": (["a,b,y", *LABELS[:9], "a,b,y", *LABELS[9:]], ABY, {"skip_lines": [11]}),
-    "notes": (["a,b,y", *PEOPLE, ",,", "Source: ours,,"], ABY, {"skip_lines": [33]}),
+    "an empty row": (["a,b,y", ",,", *NUMBERS, ",,"], ABY, {"skip_lines": [2]}),
+    "notes": (["a,b,y", *PEOPLE, ",,", "Source: ours,,"], ABY, {"skip_lines": [32, 33]}),
     "quotes as text": (
         ["a\tb", 'junk\t"Soon" she said', 'junk\t"open', *(f"fine\t{n}" for n in PHRASES[2:])],
         ["a", "b"],

@@ -150,7 +150,8 @@ def contents_of(text: Array) -> Iterator[memoryview]:
 
 def byte_range(text: Array) -> tuple[int, int]:
     chunks = [np.frombuffer(each, np.uint8) for each in contents_of(text) if each]
-    return min(map(np.min, chunks), default=255), max(map(np.max, chunks), default=0)
+    lowest = min((int(each.min()) for each in chunks), default=255)
+    return lowest, max((int(each.max()) for each in chunks), default=0)
 
 
 def texts(values: Sequence[str | None]) -> Array:

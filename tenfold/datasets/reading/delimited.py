@@ -86,7 +86,7 @@ def _file_and_head(
 def _head(file: DelimitedFile, options: ReadOptions) -> list[Record]:
     records = file.records(options.header_row or 1, strict=False)
     head, size, comments = list[Record](), 0, 0
-    for record in filter(lambda each: each.fields, records):
+    for record in filter(lambda each: each.filled, records):
         comments += comments == len(head) < COMMENT_LINES and record.is_comment
         head.append(record)
         size += sum(map(len, record.fields)) + len(record.fields)
@@ -109,9 +109,8 @@ def _fitness(delimiter: str, heads: dict[str, list[Record]]) -> tuple[int, int]:
     regular = all(len(record.fields) == width for record in head[1:])
     numeric = 2 * numbers > width and 5 * count >= 4 * len(head)
     lined_up = all("  " in each.cells[0] for each in heads.get(",", head))
-    if not (
-        (numbers and plain and (regular or lined_up)) or (numeric and not _has_signs(head[-1]))
-    ):
+    in_columns = numbers and plain and (regular or lined_up)
+    if not (in_columns or (numeric and not _has_signs(head[-1]))):
         return -1, 0
     # Spaces may line up the numbers, and a tab set off the last field.
     by_tabs = heads.get("\t") or head

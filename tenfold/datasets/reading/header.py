@@ -19,6 +19,7 @@ from tenfold.spec.problem import TenfoldError
 
 HEAD_RECORDS = 100
 UNIT_ROWS = 3
+EMPTY_ROWS_LISTED = 1000
 
 
 @dataclass(frozen=True)
@@ -82,11 +83,12 @@ def cells_below(
     columns.clear()
     spelled = [spelled[at] for at in names]
     cells.inferred = {"header_row": header.line} if header.filled else {"header": False}
-    cells.inferred["skip_lines"] = header.passed_over
-    void = _rows_where(cells, lambda at, column: _blank(column))
-    if len(void) or header.passed_over:
-        lines = places.numbers
-        cells.keep(~np.isin(lines, lines[void]) & (lines > header.last_line))
+    lines = places.numbers
+    empty = lines[_rows_where(cells, lambda at, column: _blank(column))]
+    if len(empty) or header.passed_over:
+        cells.keep(~np.isin(lines, empty) & (lines > header.last_line))
+    among_rows = empty[empty < cells.places.numbers.max(initial=0)][:EMPTY_ROWS_LISTED]
+    cells.inferred["skip_lines"] = [*header.passed_over, *among_rows.tolist()]
     # Joining files repeats the header. A row of data may well equal names such as 0, 1, 2.
     if len(header.filled) > 1 and not all(kind_of(header.cells[at]) for at in header.filled):
         copies = _rows_where(cells, lambda at, column: _equal(column, spelled[at]))

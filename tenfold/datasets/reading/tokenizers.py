@@ -94,7 +94,7 @@ class DelimitedFile:
         return True
 
     def records(self, first_line: int, *, strict: bool) -> Iterator[Record]:
-        """The records that are not blank. A line with a broken quote gives one without fields."""
+        """Blank lines give no record, and a line with a broken quote gives one without fields."""
         lines, taken = self._lines(first_line), list[tuple[int, str]]()
 
         def texts(source: Iterator[tuple[int, str]]) -> Iterator[str]:
@@ -111,7 +111,7 @@ class DelimitedFile:
                     skipinitialspace=True,
                     strict=strict,
                 ):
-                    if any(map(str.strip, fields)):
+                    if len(fields) > 1 or "".join(fields).strip():
                         yield Record(taken[0][0], taken[-1][0], fields)
                     taken.clear()
                 return
@@ -143,7 +143,10 @@ def columns_of(
         return found
     if file.quotes and file.quotes_close("\\") and not file.quotes_close():
         file = replace(file, backslashes=True)
-    return _irregular_columns(file.records(after_line + 1, strict=True), width, file.delimiter)
+    records = file.records(after_line + 1, strict=True)
+    # Separators alone are an empty row, and no fault, however many they are.
+    rows = (each for each in records if len(each.fields) in (0, width) or each.filled)
+    return _irregular_columns(rows, width, file.delimiter)
 
 
 def _regular_columns(
