@@ -32,7 +32,7 @@ class Table:
     leaks: tuple[str, ...] = ()
 
     def adding(self, name, values):
-        return replace(self, X=self.X.assign(**{name: values}))
+        return replace(self, X=self.X.copy().assign(**{name: values}))
 
     def without_leaks(self):
         return replace(self, X=self.X.drop(columns=list(self.leaks)), leaks=())

@@ -89,7 +89,7 @@ def test_traits_of_an_entity_are_no_leak():
 @pytest.mark.parametrize("n", [150, 60_000])
 def test_a_row_number_with_a_sorted_target(n):
     frame = noise(n).sort_values("y").assign(row_no=np.arange(n))
-    assert blamed(frame, "y", R) == {"id_column": ["row_no"]}
+    assert blamed(frame, "y", R) == {"target_leak": ["row_no"], "id_column": ["row_no"]}
     assert blamed(frame, "y", R, exclude=["row_no"]) == {}
 
 
@@ -179,10 +179,22 @@ def test_dates_split_at_random():
     assert blamed(frame.rename(columns={"date": "birth_date"}), "unemploy", R) == {}
 
 
+# Labelled honest, but the target is a sum or a ratio of other columns.
+UNLABELLED_FORMULAS = {
+    "Ecdat/Forward",
+    "DAAG/codling",
+    "wooldridge/nyse",
+    "openintro/mammals",
+    "carData/Florida",
+    "pscl/UKHouseOfCommons",
+}
+
+
 def test_rates_on_real_tables():
     tables = load_tables("report")
-    alarms = [table.name for table in tables if {"target_leak", "id_column"} & {*table.findings()}]
-    assert len(alarms) <= 5 == len(tables) / 20
+    alarms = {table.name for table in tables if {"target_leak", "id_column"} & {*table.findings()}}
+    assert alarms >= UNLABELLED_FORMULAS
+    assert len(alarms - UNLABELLED_FORMULAS) <= 0.03 * len(tables)
     found = []
     for seed, (code, fault) in enumerate((c, f) for c, faults in FAULTS.items() for f in faults):
         for table in tables[seed % 10 :: 10]:

@@ -6,7 +6,7 @@ import pytest
 from sklearn import datasets
 
 from benchmarks.findings_study.planted_leaks import LEAKS
-from benchmarks.findings_study.tables import Table
+from benchmarks.findings_study.tables import Table, load_tables
 from tests.findings.test_findings import C, R, blamed, noise
 from tests.support.tables import rdataset
 
@@ -68,6 +68,18 @@ def test_each_planted_kind(leak, n):
     found = table.findings()["target_leak"]
     assert column in found
     assert not {*found} & {*X}
+
+
+def test_a_row_number_leaks_only_if_a_model_gets_it(embedded):
+    frame = customers(300)[0].sort_values("y").assign(id=np.arange(300))
+    assert leaked(embedded, frame) == []
+    assert leaked(embedded, frame, features=["id", "x1", "x2"]) == ["id"]
+
+
+def test_published_leaks():
+    tables = [table for table in load_tables("report", "leaks.csv") if table.leaks]
+    found = [bool({*table.leaks} & {*table.findings().get("target_leak", [])}) for table in tables]
+    assert np.mean(found) >= 12 / 14
 
 
 def test_a_formula_among_thousands_of_columns():

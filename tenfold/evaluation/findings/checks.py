@@ -28,7 +28,8 @@ def _about_columns(
     data, neighbours = sample.data, Neighbours.of(sample)
     ids = identifiers(sample)
     is_id = set(ids)
-    leaking = leaks(sample, neighbours, ids)
+    no_model_sees_ids = data.left_out and all(model.preprocess == "auto" for model in models)
+    leaking = leaks(sample, neighbours, ids if no_model_sees_ids else [])
     yield target_leak(sample, leaking)
     if ids:
         yield id_column([sample.columns[at].name for at in ids], data, models)

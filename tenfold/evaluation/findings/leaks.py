@@ -121,7 +121,8 @@ def _has_its_own_finding(sample: Sample, at: int) -> bool:
     if sample.levels[at] <= FEW_LEVELS:
         return False
     trend = sample.data.task == "regression" and is_dated(sample, at)
-    return trend or names_entity(sample.columns[at].name)
+    repeats = sample.levels[at] < len(sample.rows)
+    return bool(trend or (repeats and names_entity(sample.columns[at].name)))
 
 
 def _positions(sample: Sample, found: Bools) -> set[int]:
@@ -163,26 +164,27 @@ def _alone(sample: Sample, neighbours: Neighbours) -> set[int]:
     return found
 
 
-def _merely_easy(sample: Sample, suspects: set[int], ids: list[int]) -> bool:
+def _merely_easy(sample: Sample, suspects: set[int], unused: list[int]) -> bool:
     """Whether two classes differ in many ways, so that the score does not rest on the suspects."""
     most_features = len(suspects) >= 2 and 2 * len(suspects) > len(sample.data.features)
-    return most_features or is_easy_without(sample, suspects.union(ids))
+    return most_features or is_easy_without(sample, suspects.union(unused))
 
 
-def leaks(sample: Sample, neighbours: Neighbours, ids: list[int]) -> Leaks:
+def leaks(sample: Sample, neighbours: Neighbours, unused: list[int]) -> Leaks:
+    """`unused` are the features that reach no model."""
     if len(sample.rows) < FEWEST_ROWS:
         return Leaks([], [], [])
-    alone, pure = _alone(sample, neighbours).difference(ids), pure_values(sample)
+    alone, pure = _alone(sample, neighbours).difference(unused), pure_values(sample)
     filled_in = {each.at for each in pure if each.is_filled_in}
     partial = filled_in | {each.at for each in pure if not _has_its_own_finding(sample, each.at)}
-    partial -= {*alone, *ids}
-    together = set(formula_terms(sample, [*alone, *partial, *ids]))
+    partial -= {*alone, *unused}
+    together = set(formula_terms(sample, [*alone, *partial, *unused]))
     if len(together) == 1 and _has_its_own_finding(sample, *together):
         together = set()
     if len(sample.data.classes) == 2:
         exact = _by_lookup(sample, neighbours, UNEXPLAINED) & (sample.levels <= 3)
         doubtful = (alone | partial) - filled_in - _positions(sample, exact)
-        if doubtful and _merely_easy(sample, alone | partial, ids):
+        if doubtful and _merely_easy(sample, alone | partial, unused):
             alone, partial = alone - doubtful, partial - doubtful
     return Leaks(sorted(alone), sorted(partial), sorted(together))
 
