@@ -10,15 +10,14 @@ from math import isfinite, sqrt
 from scipy.special import ndtri
 
 from tenfold.evaluation.metrics.base import Metric
-from tenfold.evaluation.statistics.intervals import LEVEL
 from tenfold.spec.scores import Comparison, Score
 
-_UNSEEN_TAIL = 1.2
-"""Where errors have no bound, a reference may have missed the rare large ones."""
+_UNSEEN_ERRORS = 1.2
+"""A reference that missed the rare large errors has too good a score and too short an interval."""
 _MOST_ROW_RATIO = 5.0
-_MOST_RISE = 0.9
+_MOST_RISE = 0.95
 """The largest share of the reference's error that noise may add, however noisy it was."""
-_FEW_ERRORS = 0.5
+_FEW_ERRORS = 0.6
 """A bounded score that rests on a handful of errors keeps this share of its interval's reach."""
 _NEGLIGIBLE = 0.05
 """A gap below this share of the noise between samples is too small to matter, however sure."""
@@ -34,11 +33,10 @@ def allowance(metric: Metric, reference: Score, best_of: int = 1, row_ratio: flo
     assert reference.value is not None
     error = abs((metric.high if metric.greater_is_better else metric.low) - reference.value)
     reach = _reach_toward_worse(metric, reference)
-    expected_luck = ndtri((best_of - 0.375) / (best_of + 0.25))  # Blom's mean of the largest.
-    reaches = sqrt(1 + min(row_ratio, _MOST_ROW_RATIO)) + expected_luck / ndtri((1 + LEVEL) / 2)
-    if isfinite(metric.high - metric.low):
-        return float(min(reaches * reach, max(_MOST_RISE * error, _FEW_ERRORS * reach)))
-    return float(min(_UNSEEN_TAIL * reaches * reach, _MOST_RISE * error))
+    luck = ndtri((best_of - 0.375) / (best_of + 0.25))  # Blom's mean of the largest.
+    noise = _UNSEEN_ERRORS * reach * (sqrt(1 + min(row_ratio, _MOST_ROW_RATIO)) + float(luck))
+    is_bounded = isfinite(metric.high - metric.low)
+    return min(noise, max(_MOST_RISE * error, _FEW_ERRORS * reach * is_bounded))
 
 
 def paired_allowance(unpaired: float, comparison: Comparison) -> float | None:
