@@ -80,7 +80,7 @@ LAYOUTS = {
     "units": (["a,b,y", "name,years,m", *PEOPLE], ABY, {"skip_lines": [2]}),
     "questions": ([*SURVEY, *SCALES], ["Q1", "Q2", "Q3"], {"skip_lines": [2, 3]}),
     "a slip in the first row": (["a,b,y", "Ann,absent,", *PEOPLE[1:]], ABY, {"header_row": 1}),
-    "a first row of gaps": (["a,b,y", "NA,?,NA", *NUMBERS[1:]], ABY, {"header_row": 1}),
+    "a first row of gaps": (["a,b,y", "NA,n.a.,#DIV/0!", *NUMBERS[1:]], ABY, {"header_row": 1}),
     "joined files": (["a,b,y", *LABELS[:9], "a,b,y", *LABELS[9:]], ABY, {"skip_lines": [11]}),
     "an empty row": (["a,b,y", ",,", *NUMBERS, ",,"], ABY, {"skip_lines": [2]}),
     "notes": (["a,b,y", *PEOPLE, ",,", "Source: ours,,"], ABY, {"skip_lines": [32, 33]}),

@@ -4,9 +4,10 @@ import re
 from collections import Counter
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import islice, pairwise, zip_longest
+from itertools import compress, islice, pairwise, zip_longest
 
-from tenfold.datasets.reading.text_columns import MISSING
+from tenfold.datasets.reading.cells import matching, texts
+from tenfold.datasets.reading.text_columns import MISSING, MISSING_AMONG_VALUES
 
 VALUE = re.compile(
     r"(?P<date>(?:\d{1,4}[-/]\w{1,3}[-/]\d{1,4}|\d\d?\.\d\d?\.\d\d(?:\d\d)?\b|\d\d?:\d\d).*)"
@@ -98,7 +99,8 @@ def holds_names(record: Record, below: list[Record]) -> bool | None:
     as_data = len(like.values) + like.recurring_labels + (0 if like.words else like.gaps)
     if as_data == 0:
         copies = sum(each.cells == record.cells for each in below)
-        return True if like.words or 5 * copies <= len(below) else None
+        alike = len(record.filled) > 1 == len(set(record.cells) - {""})
+        return True if like.words or (5 * copies <= len(below) and not alike) else None
     if like.words:
         in_order = not like.recurring_labels and _in_order(like.values)
         return True if as_names + (not like.values) > as_data or in_order else None
@@ -117,6 +119,7 @@ def holds_units(record: Record, below: list[Record]) -> bool:
     if set(record.cells) <= {"-", ""}:
         return not any("-" in each.cells for each in below) and any(each.numbers for each in below)
     words = {word for word in like.words if not re.match(r"[<>~≤≥]? ?\d", word)}
+    words -= set(compress(like.words, matching(texts(like.words), MISSING_AMONG_VALUES).tolist()))
     # Beside a label, one word may be a slip in a row of data: "Ann,absent".
     labelled = any(not cell.startswith(("(", "[")) for cell in like.others)
     return len(words) > labelled
