@@ -4,13 +4,14 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
+import pyarrow as pa
 
 from tenfold.evaluation.auto_split.methods import options_for_random_folds
 from tenfold.evaluation.auto_split.probe import Measurement, measure_flattery
 from tenfold.evaluation.auto_split.suspects import CopiedRows, Suspect, Suspects
-from tenfold.evaluation.data import Data
+from tenfold.evaluation.data import Column, Data
 from tenfold.evaluation.findings.naming import listing, quoted
+from tenfold.evaluation.splitters.members import Members
 from tenfold.spec.cv import CV, Auto, KFold, TimeSeries
 from tenfold.spec.request import JobRequest
 from tenfold.spec.scores import Finding
@@ -79,30 +80,41 @@ def _by_column(request: JobRequest, data: Data, suspect: Suspect, why: str) -> S
     return SplitOption(request.model_copy(update=changes), f"{what} {why}", [name])
 
 
+def _shown(score: float) -> str:
+    return f"{score:,.0f}" if score >= 1_000 else f"{score:.3g}"
+
+
+def _scores(found: Measurement) -> str:
+    at_random, apart = _shown(found.at_random), _shown(found.apart)
+    return f"{found.metric} was {at_random} under random folds, and {apart}"
+
+
 def _why(suspect: Suspect, found: Measurement, every: list[tuple[Suspect, Measurement]]) -> str:
     looks = "an entity with several rows" if suspect.role == "group" else "a time"
     others = "".join(
-        f" They also flatter it by {other.column.name!r} ({its.at_random:,.4g} against "
-        f"{its.apart:,.4g}): to split by that instead, make it dataset.{other.role}."
+        f" They also flatter it by {other.column.name!r} ({_shown(its.at_random)} against "
+        f"{_shown(its.apart)}): to split by that instead, make it dataset.{other.role}."
         for other, its in every
         if other is not suspect
     )
     return (
         f"It looks like {looks}, and random folds flatter the score: a quick model's "
-        f"{found.metric} was {found.at_random:,.4g} under random folds, and {found.apart:,.4g} "
-        f"when split by {suspect.column.name!r}.{others}"
+        f"{_scores(found)} when split by {suspect.column.name!r}.{others}"
     )
 
 
 def _keeping_copies(request: JobRequest, data: Data, copies: CopiedRows) -> SplitOption:
     options = {"keep_copies_together": True, "copies_differ_in": copies.differ_in or None}
-    options |= _counting_groups(request.cv, len(copies.originals), len(data))
+    options |= _counting_groups(request.cv, int(copies.groups.max()) + 1, Members.of(data).count)
     but = f", but for {quoted(copies.differ_in)}" if copies.differ_in else ""
     reason = (
         f"Copies of a row stay in one fold: {len(data) - len(copies.originals):,} of the "
         f"{len(data):,} rows repeat another in features and target{but}, far more than chance "
-        "gives. Random folds would test a model on rows that it had trained on."
+        "gives, so a model would be tested on rows that it had trained on."
     )
+    sets = Suspect("group", Column("", "number", pa.chunked_array([copies.groups])))
+    if (found := measure_flattery(data, sets)) is not None:
+        reason += f" A quick model's {_scores(found)} with the copies together."
     cv = request.cv.model_copy(update=options)
     return SplitOption(request.model_copy(update={"cv": cv}), reason, [])
 
@@ -115,8 +127,7 @@ def split_options(
         why = "The earlier runs of this series were split so, and like is compared with like."
         return [_by_column(request, data, suspects.inherited, why)], []
     rows = data if suspects.copies is None else suspects.copies.originals
-    with np.errstate(all="ignore"):
-        tried = [(each, measure_flattery(rows, each)) for each in suspects.columns]
+    tried = [(each, measure_flattery(rows, each)) for each in suspects.columns]
     measured = [(suspect, found) for suspect, found in tried if found is not None]
     by_time = [pair for pair in measured if pair[1].flatters and pair[0].role == "time"]
     by_group = [pair for pair in measured if pair[1].flatters and pair[0].role == "group"]

@@ -2,6 +2,9 @@
 
 from dataclasses import replace
 
+import numpy as np
+
+from tenfold.evaluation.arrays import Ints
 from tenfold.evaluation.data import Data
 from tenfold.evaluation.findings.duplicates import copy_sets
 from tenfold.evaluation.splitters import measure
@@ -23,8 +26,8 @@ def options_for_random_folds(cv: Auto) -> list[str]:
 
 def check_options(cv: CV, dataset: DatasetRef) -> None:
     """Refuse the options that the caller's own group or time leaves without effect."""
-    if keeps_copies_together(cv) and (dataset.group or dataset.time):
-        unused, cause = ["keep_copies_together"], "with dataset.group or dataset.time"
+    if keeps_copies_together(cv) and dataset.time:
+        unused, cause = ["keep_copies_together"], "with dataset.time"
     elif not isinstance(cv, Auto):
         return
     elif dataset.time is None:
@@ -33,7 +36,7 @@ def check_options(cv: CV, dataset: DatasetRef) -> None:
     else:
         unused, cause = options_for_random_folds(cv), "on the split that dataset.time gives"
     if unused:
-        detail = f"{unused[0]} has no effect {cause}. Remove it, or name a cv.method that takes it."
+        detail = f"{unused[0]} has no effect {cause}. Remove it."
         raise TenfoldError("option_has_no_effect", detail, f"/cv/{unused[0]}")
 
 
@@ -60,7 +63,7 @@ def with_folds_that_fit(cv: CV, data: Data) -> CV:
     """With no more folds than there are groups, or timestamps to test on."""
     if isinstance(cv, KFold):
         n_splits = max(2, min(cv.n_splits, Members.of(data).count))
-        test_folds = min(cv.test_folds, n_splits - 1)
+        test_folds = max(1, cv.test_folds * n_splits // cv.n_splits)
         return cv.model_copy(update={"n_splits": n_splits, "test_folds": test_folds})
     return cv.model_copy(update={"n_splits": max(2, measure(cv, data).count)})
 
@@ -69,4 +72,18 @@ def with_copies_as_groups(data: Data, cv: CV) -> Data:
     """As groups, they stay whole in every split, inner or final, and count once in an interval."""
     if not (isinstance(cv, FoldOptions) and cv.keep_copies_together):
         return data
-    return replace(data, group=copy_sets(data, cv.copies_differ_in or ()))
+    return replace(data, group=groups_with(copy_sets(data, cv.copies_differ_in or ()), data.group))
+
+
+def groups_with(sets: Ints, groups: Ints | None) -> Ints:
+    """The sets of copies as groups. If there are groups already, those that share a set merge."""
+    if groups is None:
+        return sets
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    witness, count = np.empty(sets.max() + 1, dtype=np.int64), groups.max() + 1
+    witness[sets] = groups
+    links = coo_array((np.ones(len(groups)), (groups, witness[sets])), shape=(count, count))
+    merged: Ints = connected_components(links, directed=False)[1].astype(np.int64)[groups]
+    return merged

@@ -169,6 +169,7 @@ def _rise(targets: Floats, flattered: Floats, honest: Floats) -> tuple[float, bo
     return float(np.sqrt(after.mean() / before.mean())), is_clear
 
 
+@np.errstate(all="ignore")  # A perfect fit divides by zero, and NaN passes no threshold.
 def measure_flattery(data: Data, suspect: Suspect) -> Measurement | None:
     """None where the column gives no folds to measure on."""
     rng, by_group = np.random.default_rng(0), suspect.role == "group"
@@ -196,12 +197,17 @@ def measure_flattery(data: Data, suspect: Suspect) -> Measurement | None:
         each[tested] for each in (targets, flattered, as_given, honest)
     )
     rise, is_clear = _rise(targets, as_given, honest)
-    is_harmless = rise <= (SLIGHT_RISE if is_clear else LEAST_RISE[data.task])
-    least = LEAST_RISE[data.task]
-    if by_group and suspect.may_be_category:
-        # A category's own effect is fair to learn. Only other features can give an entity away.
+    may_be_category = by_group and suspect.may_be_category
+    is_entity = by_group and suspect.is_evident and not may_be_category
+    least = SLIGHT_RISE if is_entity else LEAST_RISE[data.task]
+    is_harmless = rise <= least
+    if may_be_category:
+        # A category's own effect is fair to learn, so only what other features give away counts.
+        # With few groups, even a constant does worse on new ones.
         rise, is_clear = _rise(targets, flattered, honest)
-    elif by_group and suspect.is_evident:
-        least = SLIGHT_RISE
+        constant = np.empty_like(targets)
+        for train, test in apart:
+            constant[test] = targets[train].mean(axis=0)
+        rise /= _rise(targets, targets.mean(axis=0), constant)[0]
     (metric, at_random), (_, score) = (_score(data, targets, each) for each in (as_given, honest))
     return Measurement(metric, at_random, score, rise, is_clear and rise > least, is_harmless)

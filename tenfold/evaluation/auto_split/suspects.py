@@ -5,6 +5,8 @@ from typing import Any, Literal
 
 import numpy as np
 
+from tenfold.evaluation.arrays import Ints
+from tenfold.evaluation.auto_split.methods import groups_with
 from tenfold.evaluation.data import Column, Data
 from tenfold.evaluation.findings.duplicates import copy_sets, find_copies
 from tenfold.evaluation.findings.entities import entity_columns
@@ -44,6 +46,8 @@ class Suspect:
 @dataclass(frozen=True, eq=False)
 class CopiedRows:
     differ_in: list[str]
+    groups: Ints
+    """Each row's group, once copies are kept together."""
     originals: Data
     """The first row of each set of copies, and the rows that have none."""
 
@@ -84,10 +88,16 @@ def _copied_rows(sample: Sample, ids: list[int]) -> tuple[CopiedRows, Sample] | 
         return None
     compared = set(copies.compared)
     differ_in = [column.name for at, column in enumerate(data.features) if at not in compared]
-    firsts = np.unique(copy_sets(data, differ_in), return_index=True)[1]
+    sets = copy_sets(data, differ_in)
+    groups, firsts = groups_with(sets, data.group), np.unique(sets, return_index=True)[1]
+    if data.group is not None:
+        given, merged = np.bincount(data.group), np.bincount(groups)
+        # Either no copy leaves its group, or so many do that the groups run into one.
+        if len(merged) == len(given) or merged.max() > max(given.max(), len(data) / 2):
+            return None
     originals, columns = data.take(firsts), [column.take(firsts) for column in sample.columns]
     rows = screening_rows(originals, len(columns))
-    return CopiedRows(differ_in, originals), Sample(originals, columns, rows)
+    return CopiedRows(differ_in, groups, originals), Sample(originals, columns, rows)
 
 
 def _suspect_columns(sample: Sample, ids: list[int]) -> list[Suspect]:
@@ -110,12 +120,13 @@ def _suspect_columns(sample: Sample, ids: list[int]) -> list[Suspect]:
 def find_suspects(
     request: JobRequest, data: Data, table: Any, precedent: Precedent | None
 ) -> Suspects:
-    """None where the caller has said how to split."""
+    """Empty where the caller has said how to split. Only copies can cross the caller's groups."""
     cv, earlier = request.cv, precedent or Precedent()
-    if not isinstance(cv, Auto) or request.dataset.group or request.dataset.time:
+    if not isinstance(cv, Auto) or request.dataset.time:
         return Suspects()
     columns = _columns(request, data, table)
-    if (kind := earlier.split) is not None and kind.by != "rows":
+    kind, is_grouped = earlier.split, request.dataset.group is not None
+    if kind is not None and kind.by != "rows" and not is_grouped:
         for column in columns:
             if column.name == kind.column and _can_split(column, kind.by):
                 return Suspects(inherited=Suspect(kind.by, column))
@@ -125,5 +136,5 @@ def find_suspects(
         ids, copies = identifiers(sample), None
         if cv.keep_copies_together is None and not earlier.copies_cross_folds:
             copies, sample = _copied_rows(sample, ids) or (None, sample)
-        stays_random = kind is not None and kind.by == "rows"
-        return Suspects([] if stays_random else _suspect_columns(sample, ids), copies)
+        is_settled = is_grouped or (kind is not None and kind.by == "rows")
+        return Suspects([] if is_settled else _suspect_columns(sample, ids), copies)
