@@ -54,17 +54,22 @@ def _source_hash(ref: dict[str, Any]) -> str:
     return sha256(json.dumps(source, sort_keys=True).encode()).hexdigest()
 
 
-def find_read(connection: Connection, project: str, ref: dict[str, Any]) -> Record | None:
-    """What an earlier job of this project read from the same source, with the pinned hash."""
-    return connection.execute(
-        VISIBLE.where(
-            datasets.c.project == project,
-            datasets.c.source == _source_hash(ref),
-            snapshots.c.sha256 == ref["sha256"],
-        )
-        .order_by(datasets.c.seq.desc())
-        .with_for_update(of=datasets, read=True)
-    ).first()
+def find_read(
+    connection: Connection, project: str, ref: dict[str, Any], key: str | None = None
+) -> Record | None:
+    """What an earlier job of this project read from the same source, with the pinned hash.
+
+    The oldest is taken, so that a pin keeps its rows when a newer reader has read the same bytes.
+    """
+    query = VISIBLE.where(
+        datasets.c.project == project,
+        datasets.c.source == _source_hash(ref),
+        snapshots.c.sha256 == ref["sha256"],
+    )
+    if key:
+        query = query.where(snapshots.c.key == key)
+    oldest = query.order_by(datasets.c.seq).with_for_update(of=datasets, read=True)
+    return connection.execute(oldest).first()
 
 
 def add_read(
@@ -76,8 +81,8 @@ def add_read(
 ) -> int:
     """Record what a job read from a source, once for each content."""
     _hold(connection, deployment, snapshot)
-    known = find_read(connection, project, ref)
-    if known is None or known.snapshot != snapshot.key:
+    known = find_read(connection, project, ref, snapshot.key)
+    if known is None:
         known = _add(
             connection,
             project=project,
