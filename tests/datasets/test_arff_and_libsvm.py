@@ -51,6 +51,12 @@ def test_arff(read, line_end):
     }
 
 
+def test_arff_dates_with_a_zone_become_utc(read):
+    rows = "'2024-01-31 12 UTC'\n'2024-01-31 13 +0100'\n"
+    content = f"@relation r\n@attribute at date 'yyyy-MM-dd HH z'\n@data\n{rows}"
+    assert read(content)["at"] == ("datetime", [pd.Timestamp("2024-01-31 12:00")] * 2)
+
+
 def test_arff_agrees_with_scipy(read):
     draw = np.random.default_rng(0)
     content = HEADER + "".join(f"{draw.normal()},{draw.choice(['a', 'b'])}\n" for _ in range(29))

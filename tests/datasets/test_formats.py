@@ -307,6 +307,12 @@ def test_a_column_that_cannot_be_read_leaves_the_others(read, values):
         assert read(content)["y"] == ("number", [1])
 
 
+def test_a_length_that_no_memory_could_hold_is_refused(read):
+    content = arrow(pa.ipc.new_stream, pa.table({"x": ["a" * 1111] * 7}), compression="zstd")
+    stated, absurd = (size.to_bytes(8, "little") for size in (7777, 2**55))
+    assert read.refusal(content.replace(stated, absurd)).code == "dataset_too_large"
+
+
 def test_dasks_unnamed_index_is_left_out(read):
     assert list(read(both_formats(y=[1], __null_dask_index__=[0])[1])) == ["y"]
 

@@ -35,7 +35,7 @@ KINDS |= {"string": "string", "date": "date"}
 JAVA_DATE_FIELDS = {
     **{"yyyy": "%Y", "yy": "%y", "MMMM": "%B", "MMM": "%b", "MM": "%m", "M": "%m", "dd": "%d"},
     **{"d": "%d", "HH": "%H", "H": "%H", "hh": "%I", "h": "%I", "mm": "%M", "ss": "%S", "a": "%p"},
-    **{"SSS": "%f", "EEEE": "%A", "EEE": "%a", "Z": "%z", "XXX": "%z", "X": "%z", "z": "%Z"},
+    **{"SSS": "%f", "EEEE": "%A", "EEE": "%a", "Z": "%z", "XXX": "%z", "X": "%z", "z": "%z"},
 }
 Line = tuple[int, list[str]]
 
@@ -153,7 +153,10 @@ def _typed(attribute: Attribute, text: Array) -> Array:
     if attribute.kind == "date":
         pattern = " ".join(map(_unquoted, attribute.details))
         try:
-            return formatted_dates(text, _strptime_format(pattern) if pattern else "ISO8601")
+            date_format = _strptime_format(pattern) if pattern else "ISO8601"
+            if "%z" in date_format:
+                text = pc.replace_substring_regex(text, "(?:UTC|GMT)$", "+0000")
+            return formatted_dates(text, date_format)
         except (KeyError, TenfoldError):
             return pa.nulls(len(text))
     return text

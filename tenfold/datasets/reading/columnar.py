@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -17,7 +18,8 @@ from tenfold.datasets.reading.typed_columns import decoded_bytes, is_text, simpl
 from tenfold.spec.dataset import ColumnProblem
 
 ARROW_FILE = b"ARROW1\0"
-FAULTS = (pa.ArrowException, OSError, UnicodeError)
+# pandas' extension types parse a file's metadata, and raise what Python does.
+FAULTS = (pa.ArrowException, OSError, ValueError, TypeError, LookupError)
 UNNAMED_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")
 HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 ALWAYS_USABLE = (is_text, pa.types.is_integer, pa.types.is_floating, pa.types.is_timestamp)
@@ -32,7 +34,7 @@ class Loader:
 
     def parquet(self, path: Path, name: str) -> pa.Table:
         with (
-            reporting("Parquet", *FAULTS, what=name or "The file"),
+            self._reporting("Parquet", name or "The file"),
             # Spark's timestamps, as nanoseconds, would wrap round after the year 2262.
             parquet.ParquetFile(path, coerce_int96_timestamp_unit="us") as file,
         ):
@@ -45,7 +47,7 @@ class Loader:
         return _with_partition(table, name)
 
     def arrow(self, file: pa.NativeFile) -> pa.Table:
-        with reporting("Arrow", *FAULTS):
+        with self._reporting("Arrow", "The file"):
             is_stream = file.read(len(ARROW_FILE)) != ARROW_FILE
             file.seek(0)
             reader = pa.ipc.open_stream(file) if is_stream else pa.ipc.open_file(file)
@@ -53,6 +55,17 @@ class Loader:
                 reader if is_stream else map(reader.get_batch, range(reader.num_record_batches))
             )
             return pa.Table.from_batches(map(self._checked, batches), reader.schema)
+
+    @contextmanager
+    def _reporting(self, kind: str, what: str) -> Iterator[None]:
+        try:
+            with reporting(kind, *FAULTS, what=what):
+                yield
+        except pa.ArrowMemoryError as error:
+            # A damaged length can ask for petabytes, which is no fault of this machine.
+            if asked := re.search(r"of size (\d+)", str(error)):
+                check_bytes(int(asked[1]), self.max_bytes)
+            raise
 
     def _checked(self, batch: pa.RecordBatch) -> pa.RecordBatch:
         self.rows += batch.num_rows
@@ -122,7 +135,7 @@ def _usable(values: Array) -> Array | Exception:
     except MemoryError:
         raise
     # Nested values pass through Python, whose dates and time zones are fewer than Arrow's.
-    except (pa.ArrowException, ArithmeticError, ValueError, LookupError, TypeError) as error:
+    except (*FAULTS, ArithmeticError) as error:
         return error
 
 
