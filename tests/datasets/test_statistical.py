@@ -53,7 +53,7 @@ def written(tmp_path):
 
 @pytest.fixture
 def here(read, monkeypatch):
-    """Reads without starting a process, which takes most of a second."""
+    """Reads without starting a process, which takes half a second."""
     monkeypatch.setattr(statistical, "isolated", lambda parse, *given: parse(*given[:3]))
     return read
 

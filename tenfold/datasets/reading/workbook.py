@@ -15,9 +15,10 @@ from tenfold.datasets.limits import check_bytes, chunks_of
 from tenfold.datasets.reading.cells import Array, Cells, Places, read_error, texts, whole
 from tenfold.datasets.reading.compression import FAULTS, XLSX, zip_members
 from tenfold.datasets.reading.faults import damaged, reporting
-from tenfold.datasets.reading.header import HEAD_RECORDS, Record, cells_below, find_header
+from tenfold.datasets.reading.header import HEAD_RECORDS, cells_below, find_header
 from tenfold.datasets.reading.isolation import isolated
 from tenfold.datasets.reading.numbers import unmistakable
+from tenfold.datasets.reading.records import Record
 from tenfold.spec.dataset import ReadOptions
 from tenfold.spec.names import suggestion
 
