@@ -23,7 +23,8 @@ ROWS_TOGETHER = 20
 MOST_FEATURES = 30
 MOST_CLASSES = 10
 FOLDS = 3
-TREES = 6
+FEWEST_TREES, MOST_TREES = 6, 18
+"""Small tables get more, as there the trees' own noise could pass for a rise."""
 SMALLEST_LEAF = 2
 LEAST_RISE = {"regression": 1.10, "classification": 1.05}
 """Of the root mean squared error, which for classes is that of the probabilities."""
@@ -111,6 +112,7 @@ def _held_out(matrix: NDArray[Any], targets: Floats, splits: list[Split]) -> Flo
     from sklearn import config_context
     from sklearn.tree import ExtraTreeRegressor
 
+    trees = min(MOST_TREES, FEWEST_TREES * MOST_ROWS // len(targets))
     predicted = np.full(targets.shape, np.nan)
     tree = ExtraTreeRegressor(
         min_samples_leaf=SMALLEST_LEAF, max_features=None, random_state=np.random.RandomState(0)
@@ -121,9 +123,9 @@ def _held_out(matrix: NDArray[Any], targets: Floats, splits: list[Split]) -> Flo
             seen, known, unseen = matrix[train], targets[train], matrix[test]
             total = sum(
                 tree.fit(seen, known, check_input=False).predict(unseen, check_input=False)
-                for _ in range(TREES)
+                for _ in range(trees)
             )
-            predicted[test] = np.reshape(total, (len(test), -1)) / TREES
+            predicted[test] = np.reshape(total, (len(test), -1)) / trees
     return predicted
 
 

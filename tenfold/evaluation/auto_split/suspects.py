@@ -137,4 +137,7 @@ def find_suspects(
         if cv.keep_copies_together is None and not earlier.copies_cross_folds:
             copies, sample = _copied_rows(sample, ids) or (None, sample)
         is_settled = is_grouped or (kind is not None and kind.by == "rows")
-        return Suspects([] if is_settled else _suspect_columns(sample, ids), copies)
+        suspects = [] if is_settled else _suspect_columns(sample, ids)
+    # A split by a column in which copies differ would part them.
+    parting = [] if copies is None else copies.differ_in
+    return Suspects([each for each in suspects if each.column.name not in parting], copies)

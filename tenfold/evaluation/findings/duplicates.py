@@ -21,7 +21,7 @@ FEWEST_COPIES = 3
 LEAST_SHARE = 0.005
 MOST_UNMOVED = 0.1
 MOST_BY_CHANCE = 0.25
-FEWEST_FOR_NEAR_COPIES = 4
+FEWEST_FOR_NEAR_COPIES = 3
 CLOSE = 0.1
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 
@@ -101,8 +101,24 @@ def _copies_without_each(cells: Hashes) -> Ints:
 def _are_close(values: Floats, hashes: Hashes) -> bool:
     """Whether rows with one hash differ far less in these values than others do."""
     order = np.argsort(hashes)
-    gaps, tied = np.abs(np.diff(values[order])), np.diff(hashes[order]) == 0
+    gaps, tied = (
+        np.abs(np.diff(np.nan_to_num(values[order], posinf=0))),
+        np.diff(hashes[order]) == 0,
+    )
     return bool(np.median(gaps[tied]) < CLOSE * np.median(gaps[~tied]))
+
+
+def _are_certain(cells: Hashes, copies: int, by_chance: int) -> bool:
+    """Columns that depend on each other make rows alike more often than a swap shows."""
+    without = _copies_without_each(cells)
+    # Rows that are alike by chance come with many more that are nearly alike.
+    if max(by_chance, without.max() - copies) <= MOST_BY_CHANCE * copies:
+        return True
+    # Those may all differ in one fine column, though. Swapping only that one keeps the dependence.
+    distinct = cells[:, np.unique(cells.sum(axis=0), return_index=True)[1]]
+    line = distinct[without.argmax()]
+    swapped = distinct.sum(axis=0) - line + np.random.default_rng(0).permutation(line)
+    return 2 * (2 + max(by_chance, _copies(swapped))) <= MOST_BY_CHANCE * copies
 
 
 def _beyond_chance(rows: Ints, cells: Hashes, compared: list[int]) -> Copies | None:
@@ -113,14 +129,11 @@ def _beyond_chance(rows: Ints, cells: Hashes, compared: list[int]) -> Copies | N
     by_chance = _copies_by_chance(cells)
     if copies < FEWEST_COPIES + 2 * by_chance:
         return None
-    # Columns that depend on each other make rows alike more often than swapping shows. But then
-    # many more rows are nearly alike, which is not so of copies.
-    nearly = _copies_without_each(cells).max() - copies
-    return Copies(rows, hashes, compared, bool(max(by_chance, nearly) <= MOST_BY_CHANCE * copies))
+    return Copies(rows, hashes, compared, _are_certain(cells, copies, by_chance))
 
 
 def find_copies(sample: Sample, features: list[int]) -> Copies | None:
-    """Rows that are equal in the target and these features, but for one number that is close."""
+    """Rows that are equal in the target and these features, or in all of them but one."""
     data = sample.data
     if not features:
         return None
@@ -133,10 +146,9 @@ def find_copies(sample: Sample, features: list[int]) -> Copies | None:
     if len(features) >= FEWEST_FOR_NEAR_COPIES:
         without, hashes = _copies_without_each(cells)[:-1], cells.sum(axis=0)
         odd = int(without.argmax())
-        if (
-            without[odd] >= FEWEST_COPIES + 2 * _copies(hashes)
-            and not sample.is_label[features[odd]]
-            and _are_close(values[odd], hashes - cells[odd])
+        if without[odd] >= FEWEST_COPIES + 2 * _copies(hashes) and (
+            _copies(cells[odd]) < without[odd] / 2  # Each copy got its own, as with a timestamp.
+            or (not sample.is_label[features[odd]] and _are_close(values[odd], hashes - cells[odd]))
         ):
             rest = features[:odd] + features[odd + 1 :]
             near = _beyond_chance(rows, np.delete(cells, odd, axis=0), rest)
@@ -163,7 +175,7 @@ def duplicate_rows(sample: Sample, features: list[int], folds: Folds) -> Finding
     if share < LEAST_SHARE:
         return None
     differing = [sample.columns[at].name for at in set(features) - set(copies.compared)]
-    but = f" but for small changes in {quoted(differing)}" if differing else ""
+    but = f" but for {quoted(differing)}" if differing else ""
     return Finding(
         code="duplicate_rows",
         message=f"About {share:.0%} of the test rows have a copy, in features and target{but}, "
