@@ -88,7 +88,7 @@ def test_any_table_resolves_to_a_request_that_stays_as_it_is(seed):
         "constant": np.ones(n),
     }
     frame = pd.DataFrame({k: v for k, v in columns.items() if k == "date" or rng.random() < 0.6})
-    signal = [entity, np.arange(n), dates.dayofyear.to_numpy()][seed % 3] + rng.normal(0, 0.1, n)
+    signal = [entity, np.arange(n), dates.day_of_year.to_numpy()][seed % 3] + rng.normal(0, 0.1, n)
     frame["y"] = signal > np.median(signal) if seed % 2 else signal
     table = table_of(frame.iloc[np.r_[:n, : n * rng.integers(2)]])
     given = REQUEST.to_json() | {"metrics": ["accuracy" if seed % 2 else "mae"]}
