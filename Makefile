@@ -2,7 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test check openapi bench chaos coverage-study findings-study auto-study up
+.PHONY: demo test check openapi bench chaos coverage-study findings-study auto-study \
+	gate-study split-study id-study up
 
 demo: .venv/installed
 	$(BIN)/python examples/demo.py
@@ -38,6 +39,15 @@ findings-study: .venv/installed-dev
 
 auto-study: .venv/installed-dev
 	$(BIN)/python -m benchmarks.auto_tables
+
+gate-study: .venv/installed-dev
+	$(BIN)/python -m benchmarks.gate_study
+
+split-study: .venv/installed-dev
+	$(BIN)/python -m benchmarks.split_study
+
+id-study: .venv/installed-dev
+	$(BIN)/python -m benchmarks.identifiers
 
 up: .env
 	docker compose up --build --detach --wait

@@ -127,13 +127,17 @@ class Client:
         metric: str | None = None,
         since: datetime | str | None = None,
         limit: int | None = None,
+        include_failed: bool = False,
     ) -> "pd.DataFrame":
         """A row for each ended job, model and metric, newest first. A naive `since` is local."""
         import pandas as pd
 
         since = since.astimezone().isoformat() if isinstance(since, datetime) else since
         filters = {"label": _filters(labels), "model": model, "metric": metric, "since": since}
-        found = frame_of(list(self._transport.items("/v1/scores", limit, **filters)), SCORE_COLUMNS)
+        items = self._transport.items(
+            "/v1/scores", limit, include_failed=include_failed or None, **filters
+        )
+        found = frame_of(list(items), SCORE_COLUMNS)
         return found.assign(
             finished_at=pd.to_datetime(found["finished_at"], utc=True, format="ISO8601")
         )

@@ -1,6 +1,6 @@
 """The shapes of the service's JSON. They are plain dicts, so a newer service may add fields."""
 
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal, NotRequired, TypedDict
 
 Json = dict[str, Any]
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
@@ -12,16 +12,24 @@ class FieldError(TypedDict):
 
 
 class Problem(TypedDict):
+    type: str
+    title: str
     status: int
     code: str
     detail: str
     errors: list[FieldError]
 
 
+class ColumnProblem(TypedDict):
+    code: str
+    detail: str
+
+
 class ColumnInfo(TypedDict):
     name: str
     type: str
     missing: int
+    problem: NotRequired[ColumnProblem]
 
 
 class Dataset(TypedDict):
@@ -30,6 +38,7 @@ class Dataset(TypedDict):
     sha256: str
     rows: int
     columns: list[ColumnInfo]
+    read: Json | None
     created_at: str
 
 
@@ -44,6 +53,7 @@ class Interval(TypedDict):
     high: float
     level: float
     method: str
+    caveat: str | None
 
 
 class Score(TypedDict):
@@ -64,9 +74,20 @@ class Result(TypedDict):
     params: Json
     rank: int | None
     engine: str | None
+    engine_folds: dict[str, int]
     error: Problem | None
     warnings: list[str]
     scores: dict[str, Score]
+
+
+class Selected(TypedDict):
+    model: str
+    scores: dict[str, Score]
+
+
+class CorrectedT(TypedDict):
+    statistic: float
+    p_value: float
 
 
 class Comparison(TypedDict):
@@ -75,8 +96,12 @@ class Comparison(TypedDict):
     metric: str
     difference: float | None
     interval: Interval | None
+    test: str | None
+    statistic: float | None
     p_value: float | None
     p_adjusted: float | None
+    better: str | None
+    corrected_t: CorrectedT | None
     reason: str | None
 
 
@@ -86,18 +111,36 @@ class Finding(TypedDict):
     columns: list[str]
 
 
+class ColumnTreatment(TypedDict):
+    column: str
+    type: str
+    treatment: str
+
+
 class FinalTest(TypedDict):
     model: str
     rows: int
     scores: dict[str, Score]
 
 
+class GateReference(TypedDict):
+    job_id: str
+    model: str
+    value: float
+    allowance: float
+    basis: str | None
+    paired: bool
+
+
 class GateCheck(TypedDict):
-    metric: str
+    metric: str | None
     model: str | None
     value: float | None
     passed: bool
     reason: str
+    reference: GateReference | None
+    basis: str | None
+    code: str | None
 
 
 class GateVerdict(TypedDict):
@@ -107,8 +150,10 @@ class GateVerdict(TypedDict):
 
 class JobDataset(TypedDict):
     id: str
+    name: str
     sha256: str
     rows: int
+    read: Json | None
 
 
 class JobDocument(TypedDict):
@@ -120,10 +165,13 @@ class JobDocument(TypedDict):
     dataset: JobDataset | None
     versions: dict[str, str]
     results: list[Result]
+    selected: Selected | None
     comparisons: list[Comparison]
     findings: list[Finding]
     classes: list[bool | int | float | str] | None
+    preprocessing: list[ColumnTreatment]
     final_test: FinalTest | None
+    other_final_tests: list[FinalTest]
     gate: GateVerdict | None
     error: Problem | None
     created_at: str
@@ -147,6 +195,8 @@ class Schedule(TypedDict):
     timezone: str
     job: Json
     paused: bool
+    positive_label: bool | int | float | str | None
+    split: Json | None
     next_run_at: str | None
     last_run: ScheduleRun | None
     created_at: str

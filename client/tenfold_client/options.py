@@ -35,6 +35,8 @@ class JobOptions(DatasetOptions, total=False):
     webhook: Mapping[str, Any]
     cache: bool
     train_scores: bool
+    missing_indicators: bool
+    normalize_weights: bool
     timeout_seconds: float
 
 

@@ -4,10 +4,16 @@ from tenfold_client.documents import Interval, JobDocument, Json, Result
 
 SCORE_FIELDS = ("baseline", "aggregation", "mean", "std", "pooled", "reason")
 RESULT_COLUMNS = ["model", "rank", "metric", "value", "low", "high", *SCORE_FIELDS]
-COMPARISON_COLUMNS = ["a", "b", "metric", "difference", "low", "high", "p_value", "p_adjusted"]
+COMPARISON_COLUMNS = [
+    *("a", "b", "metric", "difference", "low", "high"),
+    *("p_value", "p_adjusted", "better"),
+]
 SCORE_COLUMNS = [
     *("job_id", "finished_at", "labels", "model", "metric"),
     *("value", "low", "high", "baseline", "rank", "gate_passed"),
+    *("final_test", "final_test_low", "final_test_high"),
+    *("selected", "selected_low", "selected_high"),
+    *("status", "error_code", "schedule_id", "findings"),
 ]
 
 

@@ -50,5 +50,5 @@ def test_corrected_t_test_on_moons(service):
         metrics=["roc_auc"],
     )
     [comparison] = job["comparisons"]
-    assert comparison["statistic"] == pytest.approx(0.750, abs=5e-4)
-    assert comparison["p_value"] == pytest.approx(0.455, abs=1e-3)
+    assert comparison["corrected_t"]["statistic"] == pytest.approx(0.750, abs=5e-4)
+    assert comparison["corrected_t"]["p_value"] == pytest.approx(0.455, abs=1e-3)

@@ -25,14 +25,15 @@ OF_A_DEPLOYMENT = {
 def refuse_what_needs_a_server(request: dict[str, Any]) -> None:
     """Here a gate on earlier jobs would always pass, and an external model wait for ever."""
 
-    def any_has(field: str, key: str) -> bool:
+    def any_has(field: str, key: str, kind: type) -> bool:
         items = request.get(field)
-        return isinstance(items, list) and any(isinstance(i, dict) and i.get(key) for i in items)
+        found = [i.get(key) for i in items if isinstance(i, dict)] if type(items) is list else []
+        return any(value and isinstance(value, kind) for value in found)
 
     for what, present in {
         "dataset.id": request["dataset"].get("id"),
-        "A gate's not_worse_than": any_has("gate", "not_worse_than"),
-        "An external model": any_has("models", "external"),
+        "A gate's not_worse_than": any_has("gate", "not_worse_than", str),
+        "An external model": any_has("models", "external", bool),
         "A webhook": request.get("webhook"),
     }.items():
         if present:

@@ -1,13 +1,15 @@
 """A job, for a person to read."""
 
+import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from datetime import datetime
+from textwrap import shorten
 
 from rich.console import Console
 from rich.text import Text
 
-from tenfold_client.documents import JobDocument
+from tenfold_client.documents import JobDocument, Json, Score, Selected
 from tenfold_client.progress import describe
 from tenfold_client.tables import ranked
 from tenfold_service.cli.leaderboard import MOST_MODELS, Scale, leaderboard
@@ -32,9 +34,12 @@ def print_report(job: JobDocument) -> None:
     if ranked(job):
         out.print()
         show(out, leaderboard(job, out))
-    if final := job["final_test"]:
+    if selected := _corrected(job):
+        title = f"{selected['model']}, less the luck of having been picked"
+        _section(out, text(title, "bold"), _scores(selected["scores"]))
+    for final in filter(None, [job["final_test"], *job.get("other_final_tests", ())]):
         title = f"Final test of {final['model']}, on {counted(final['rows'], 'row')} set aside"
-        _section(out, text(title, "bold"), _final_scores(job))
+        _section(out, text(title, "bold"), _scores(final["scores"]))
     _section(out, text("Failed", "bold red"), _failures(job))
     _section(out, text("Notes", "bold"), _notes(job))
     findings = ((text(each["code"], "yellow"), each["message"]) for each in job["findings"])
@@ -55,6 +60,8 @@ def _heading(job: JobDocument) -> Iterator[Text]:
         about.append(f"positive label {positive}")
     known = "".join(f", {each}" for each in about if each)
     yield text(request["dataset"]["target"], "bold") + text(known)
+    if job["dataset"] and (read := job["dataset"].get("read")):
+        yield text(f"read with {_options(read)}", "dim")
 
     how = [cv["method"]]
     if job["results"]:
@@ -64,11 +71,18 @@ def _heading(job: JobDocument) -> Iterator[Text]:
         for role in ("group", "time", "weight")
         if (name := request["dataset"].get(role))
     ]
+    if cv.get("keep_copies_together"):
+        how.append("copies together")
     if cv.get("seed") is not None:
         how.append(f"seed {cv['seed']}")
     yield Text.assemble(
         text(", ".join(how) + ": ", "dim"), status_text(job["status"]), _extent(job)
     )
+
+
+def _options(read: Json) -> str:
+    shown = (json.dumps(value, ensure_ascii=False) for value in read.values())
+    return ", ".join(f"{name}={shorten(each, 60)}" for name, each in zip(read, shown, strict=True))
 
 
 def _extent(job: JobDocument) -> Text:
@@ -91,8 +105,18 @@ def _section(out: Console, title: Text, entries: Iterable[Entry]) -> None:
         show(out, table, WIDEST_PROSE if out.is_terminal else None)
 
 
-def _final_scores(job: JobDocument) -> Iterator[Entry]:
-    for metric, score in job["final_test"]["scores"].items() if job["final_test"] else ():
+def _corrected(job: JobDocument) -> Selected | None:
+    """The selected scores, unless they only repeat the leaderboard's."""
+    if selected := job.get("selected"):
+        for metric, own in ranked(job)[0]["scores"].items():
+            write = Scale.of([own]).write
+            if write(own["value"]) != write(selected["scores"][metric]["value"]):
+                return selected
+    return None
+
+
+def _scores(scores: dict[str, Score]) -> Iterator[Entry]:
+    for metric, score in scores.items():
         scale = Scale.of([score])
         parts = scale.write(score["value"]), f"({scale.interval(score)})", score["reason"]
         yield text(metric), " ".join(part for part in parts if part and part != "()")
@@ -120,6 +144,8 @@ def _notes(job: JobDocument) -> Iterator[Entry]:
         ]
         for metric, score in result["scores"].items():
             notes += (metric, score["reason"] or ""), ("interval", score["interval_reason"] or "")
+            if score["interval"]:
+                notes.append((metric, score["interval"].get("caveat") or ""))
         for note in notes:
             models_of[note][result["model"]] = None
     for (subject, words), models in models_of.items():

@@ -82,7 +82,8 @@ def read_options(items: list[str] | None) -> Json:
         elif key == "skip_lines":
             read.setdefault(key, []).extend(parse_value(f"[{text.strip('[]')}]", "--read"))
         else:
-            read[key] = parse_value(text, "--read") if key == "header_row" else text
+            is_text = key not in ("header_row", "header", "quotes")
+            read[key] = text if is_text else parse_value(text, "--read")
     return read
 
 

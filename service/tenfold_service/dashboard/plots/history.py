@@ -37,7 +37,7 @@ def _names(series: Sequence[Sequence[ScoreItem]]) -> list[str]:
     labels = [set(each[0].labels.items()) for each in series]
     shared = set.intersection(*labels)
     return [
-        " ".join([each[0].model, *map(":".join, sorted(own - shared))])
+        " ".join([each[0].model or "", *map(":".join, sorted(own - shared))])
         for each, own in zip(series, labels, strict=True)
     ]
 
