@@ -1,8 +1,10 @@
-"""The cells of the study. The method's constants come from `TUNING`; the docs report `REPORT`."""
+"""The cells of the study. The methods' constants come from those named `TUNING`, not the rest."""
 
 from pydantic import TypeAdapter
 
+from benchmarks.coverage_study.contests import Contest
 from benchmarks.coverage_study.problems import Problem
+from benchmarks.coverage_study.real import RealProblem
 from tenfold.spec.cv import CV
 
 SEED = 2
@@ -19,6 +21,7 @@ METHODS = {
     "leave-one-out": {"method": "leave_one_out"},
     "leave-2-out": {"method": "leave_p_out", "p": 2, "max_splits": 100},
     "time series": {"method": "time_series"},
+    "later half": {"method": "time_series", "test_size": 60},
     "last 20%": {"method": "holdout", "shuffle": False},
 }
 K_FOLD = ("5-fold", "stratified 5-fold", "stratified 10-fold", "3 x 5-fold")
@@ -35,7 +38,13 @@ def cv_of(method: str, seed: int) -> CV:
     return cv.model_copy(update={"seed": seed}) if cv.draws_at_random() else cv
 
 
-def metrics_of(problem: Problem) -> list[str]:
+def default_metrics_of(problem: Problem | RealProblem) -> list[str]:
+    return ["rmse", "mae", "r2"] if problem.is_regression else ["roc_auc", "accuracy", "f1"]
+
+
+def metrics_of(problem: Problem | RealProblem) -> list[str]:
+    if isinstance(problem, RealProblem):
+        return default_metrics_of(problem)
     if problem.is_regression:
         return ["mse", "rmse", "mae", "median_ae", "r2"]
     if problem.target.count(":") > 1:
@@ -107,10 +116,92 @@ REPORT = {
     _reported("tree", 300, "50:30:20"): _BASIC,
 }
 
-NULL = {
-    Problem("ridge", 100, "normal", features=3): ("stratified 5-fold", "3 x 5-fold", "hold-out"),
-    Problem("ridge", 40, "normal", features=3): ("leave-one-out",),
-    Problem("ridge", 200, "normal", "groups", features=3): ("5-fold",),
-    Problem("logistic", 200, "70:30", features=3): _BASIC,
-    Problem("tree", 200, "50:50", features=3): _BASIC,
+_DEFAULT = ("stratified 5-fold",)
+_WAGES, _DIAMONDS = ("AER/CPS1988", "wage"), ("ggplot2/diamonds", "price")
+REAL_TUNING = {
+    RealProblem("ridge", 300, *_WAGES): _DEFAULT,
+    RealProblem("ridge", 1_500, *_WAGES): _DEFAULT,
+    RealProblem("ridge", 300, *_WAGES, form="log"): _DEFAULT,
+    RealProblem("ridge", 300, *_DIAMONDS): _DEFAULT,
+    RealProblem("ridge", 2_000, *_DIAMONDS): _DEFAULT,
+    RealProblem("boosting", 600, *_DIAMONDS, dated=True): ("later half",),
+    RealProblem("ridge", 300, "ISLR/Wage", "wage", ("logwage",)): _DEFAULT,
 }
+REAL = {
+    RealProblem("ridge", 300, "AER/CPSSW8", "earnings"): _DEFAULT,
+    RealProblem("ridge", 300, "AER/NMES1988", "visits"): _DEFAULT,
+    RealProblem("ridge", 300, "AER/NMES1988", "income"): _DEFAULT,
+    RealProblem("ridge", 1_000, "COUNT/rwm5yr", "docvis", ("id",)): _DEFAULT,
+    RealProblem("ridge", 500, "Ecdat/BudgetFood", "totexp"): _DEFAULT,
+    RealProblem("tree", 500, "Ecdat/BudgetFood", "wfood"): _DEFAULT,
+    RealProblem("ridge", 500, "Ecdat/Computers", "price"): _DEFAULT,
+    RealProblem("boosting", 600, "Ecdat/Computers", "price", dated=True): ("later half",),
+    RealProblem("logistic", 500, "Ecdat/HI", "whi", form="class"): _DEFAULT,
+    RealProblem("tree", 500, "Ecdat/HI", "whi", form="class"): _DEFAULT,
+    RealProblem("logistic", 1_000, "ISLR/Default", "default", form="class"): _DEFAULT,
+}
+
+_NO_SIGNAL = 0.01
+NULL_TUNING = {
+    Problem("ridge", 120, "normal", features=4): _DEFAULT,
+    Problem("1-NN", 150, "normal", features=2): _DEFAULT,
+    Problem("1-NN", 150, "50:50", features=2, signal=_NO_SIGNAL): ("stratified 10-fold",),
+    Problem("1-NN", 200, "normal", "groups", features=2): ("5-fold",),
+    Problem("logistic", 150, "50:50", features=10, signal=_NO_SIGNAL): _DEFAULT,
+    Problem("logistic", 300, "75:25", features=4, signal=0.7): _DEFAULT,
+    Problem("logistic", 1_500, "88:12", features=4, signal=1.3): _DEFAULT,
+    Problem("logistic", 600, "62:38", features=4, signal=0.4): _DEFAULT,
+    Problem("tree", 150, "60:40", features=4, signal=0.3): _DEFAULT,
+    Problem("full tree", 150, "normal", features=2): _DEFAULT,
+    Problem("shaky ridge", 3_000, "normal", features=4): _DEFAULT,
+}
+_REPEATED = ("stratified 5-fold", "3 x 5-fold")
+NULL = {
+    Problem("ridge", 100, "normal", features=3): (*_REPEATED, "hold-out", "bootstrap"),
+    Problem("ridge", 40, "normal", features=3): ("leave-one-out",),
+    Problem("ridge", 300, "lognormal", features=3): _DEFAULT,
+    Problem("ridge", 200, "normal", "groups", features=3): ("5-fold",),
+    Problem("ridge", 200, "normal", "weights", features=3): _DEFAULT,
+    Problem("ridge", 400, "normal", "serial", features=3): ("time series",),
+    Problem("shaky ridge", 5_000, "normal", features=3): _DEFAULT,
+    Problem("full tree", 200, "normal", features=3): _REPEATED,
+    Problem("full tree", 300, "normal", "groups", features=3): ("5-fold",),
+    Problem("1-NN", 200, "normal", features=3): (*_REPEATED, "stratified 10-fold"),
+    Problem("1-NN", 300, "normal", "groups", features=3): ("5-fold",),
+    Problem("logistic", 200, "70:30", features=3): (*_REPEATED, "hold-out"),
+    Problem("logistic", 200, "50:50", features=5, signal=_NO_SIGNAL): _DEFAULT,
+    Problem("tree", 200, "50:50", features=3): _BASIC,
+    Problem("full tree", 200, "50:50", features=3): _REPEATED,
+    Problem("1-NN", 200, "70:30", features=3): _REPEATED,
+    Problem("1-NN", 300, "50:50", "groups", features=3): _DEFAULT,
+}
+DROPPED_COLUMN = {
+    RealProblem("ridge", 500, *_WAGES, form="log"): "education",
+    RealProblem("ridge", 500, "AER/CPSSW8", "earnings", form="log"): "education",
+    RealProblem("ridge", 500, "Ecdat/Computers", "price"): "screen",
+}
+"""The first shaped the test."""
+
+CONTESTS_TUNING = [
+    Contest(Problem("tree", 200, "50:50", signal=_NO_SIGNAL), "24 trees"),
+    Contest(Problem("tree", 200, "60:40", features=8, signal=0.5), "24 trees"),
+    Contest(Problem("tree", 200, "60:40", features=8, signal=1.2), "24 trees"),
+    Contest(RealProblem("tree", 200, "AER/HMDA", "deny", form="class"), "24 trees"),
+    Contest(Problem("tree", 200, "50:50", signal=_NO_SIGNAL), "100 random trees"),
+    Contest(Problem("ridge", 150, "normal", features=12, signal=0.4), "20 subsets"),
+    Contest(Problem("logistic", 200, "50:50", features=20, signal=_NO_SIGNAL), "20 subsets"),
+    Contest(Problem("tree", 300, "50:50", "groups", signal=0.5), "24 trees"),
+    Contest(Problem("tree", 200, "50:50", signal=0.5), "24 trees", "hold-out"),
+    Contest(Problem("tree", 200, "50:50", signal=0.5), "24 trees", "3 x 5-fold"),
+]
+CONTESTS = [
+    Contest(RealProblem("tree", 200, "Ecdat/HI", "whi", form="class"), "24 trees"),
+    Contest(RealProblem("tree", 200, "modeldata/credit_data", "Status", form="class"), "24 trees"),
+    Contest(RealProblem("tree", 200, "AER/Fertility2", "morekids", form="class"), "24 trees"),
+    Contest(RealProblem("tree", 200, "AER/CPSSW8", "earnings", form="log"), "24 trees"),
+    Contest(Problem("tree", 300, "70:30", features=8, signal=_NO_SIGNAL), "100 random trees"),
+    Contest(Problem("tree", 200, "70:30", signal=0.7, curved=True), "24 trees", "3 x 5-fold"),
+    Contest(Problem("tree", 400, "70:30", "groups", signal=0.7, curved=True), "24 trees"),
+    Contest(Problem("tree", 300, "70:30", "weights", signal=0.7, curved=True), "24 trees"),
+    Contest(Problem("ridge", 400, "normal", "serial", 12, 0.3), "20 subsets", "time series"),
+]

@@ -14,6 +14,7 @@ from tenfold.evaluation.predictions import Predictions
 
 Predict = Callable[[np.ndarray], np.ndarray]
 """Gives values, or a probability for each class."""
+Learner = Callable[[np.ndarray, np.ndarray, np.ndarray, int], Predict]
 
 
 def _with_intercept(X: np.ndarray) -> np.ndarray:
@@ -56,9 +57,11 @@ def logistic(X: np.ndarray, y: np.ndarray, weight: np.ndarray, classes: int) -> 
     return predict
 
 
-def tree(X: np.ndarray, y: np.ndarray, weight: np.ndarray, classes: int, **options) -> Predict:
+def tree(
+    X: np.ndarray, y: np.ndarray, weight: np.ndarray, classes: int, seed: int = 0, **options
+) -> Predict:
     """On one column for each class, squared error is the Gini index and leaves hold shares."""
-    _SEED.seed(0)
+    _SEED.seed(seed)
     model = DecisionTreeRegressor(random_state=_SEED, **options)
     model.fit(X, np.eye(classes)[y] if classes else y, weight, check_input=False)
     return partial(model.predict, check_input=False)
@@ -95,9 +98,9 @@ LEARNERS = {
 }
 
 
-def fit(learner: str, X: np.ndarray, data: Data, rows: np.ndarray) -> Predict:
+def fit(learner: str | Learner, X: np.ndarray, data: Data, rows: np.ndarray) -> Predict:
     weight = np.ones(len(rows)) if data.weight is None else data.weight[rows]
-    return LEARNERS[learner](X[rows], data.y[rows], weight, len(data.classes))
+    return LEARNERS.get(learner, learner)(X[rows], data.y[rows], weight, len(data.classes))
 
 
 def as_predictions(output: np.ndarray, rows: np.ndarray, offsets: np.ndarray) -> Predictions:
@@ -107,7 +110,7 @@ def as_predictions(output: np.ndarray, rows: np.ndarray, offsets: np.ndarray) ->
     return Predictions(folds, offsets, rows, output.argmax(axis=1), output)
 
 
-def cross_predict(learner: str, X: np.ndarray, data: Data, folds: Folds) -> Predictions:
+def cross_predict(learner: str | Learner, X: np.ndarray, data: Data, folds: Folds) -> Predictions:
     splits = map(folds.split, range(folds.count))
     output = np.concatenate([fit(learner, X, data, train)(X[test]) for train, test in splits])
     return as_predictions(output, *folds.tests(np.arange(folds.count)))

@@ -33,7 +33,8 @@ class Problem:
 
     def __str__(self) -> str:
         structure = "" if self.structure == "plain" else f", {self.structure}"
-        return f"{self.learner}, n={self.rows:,}, {self.target}{structure}"
+        noise = ", no signal" if self.signal < 0.1 else ""
+        return f"{self.learner}, n={self.rows:,}, {self.target}{structure}{noise}"
 
 
 class Population:

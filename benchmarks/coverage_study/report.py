@@ -68,7 +68,7 @@ def widths(results: Results) -> str:
 def heavy_tails(results: Results) -> str:
     def row(name: str, cells: Sequence[Cell]) -> list[str]:
         ratio, covered = np.mean([_against_corrected_t(cell) for cell in cells], axis=0)
-        found = np.mean([np.mean(cell.heavy_tail_found) for cell in cells])
+        found = np.mean([np.mean(cell.with_caveat) for cell in cells])
         return [name, _mean_coverage(cells), f"{covered:.1%}", f"{ratio:.2f}", f"{found:.1%}"]
 
     by_problem: dict[str, list[Cell]] = {}
@@ -81,7 +81,7 @@ def heavy_tails(results: Results) -> str:
         "Our coverage",
         "Corrected t's",
         "Width ratio",
-        "Finding raised",
+        "With a caveat",
     ]
     return table(header, [row(name, cells) for name, cells in by_problem.items()])
 
@@ -104,3 +104,18 @@ def every_cell(results: Results, runs: int) -> str:
             for method, cells in methods.items()
         )
     return "\n\n".join(table(["Problem", "Method", *names], rows) for names, rows in tables.items())
+
+
+def real_cells(results: Results) -> str:
+    """Coverage, and in brackets how often the interval has a caveat, if ever."""
+
+    def shown(name: str, cell: Cell) -> str:
+        caveats = f" ({np.mean(cell.with_caveat):.0%})" if any(cell.with_caveat) else ""
+        return f"`{name}` {np.mean(cell.covered):.1%}{caveats}"
+
+    rows = [
+        [str(problem), *(shown(*each) for each in cells.items())]
+        for problem, methods in results.items()
+        for cells in methods.values()
+    ]
+    return table(["Population", "First metric", "Second", "Third"], rows)

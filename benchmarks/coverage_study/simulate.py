@@ -1,4 +1,4 @@
-"""Runs of the product's own splitters and summary on simulated tables."""
+"""Runs of the product's own splitters and summary on tables drawn from known populations."""
 
 import zlib
 from collections import defaultdict
@@ -8,16 +8,18 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy.special import stdtrit
 
-from benchmarks.coverage_study.cells import SEED, cv_of, metrics_of
-from benchmarks.coverage_study.learners import as_predictions, cross_predict, fit
+from benchmarks.coverage_study.cells import SEED, cv_of, default_metrics_of, metrics_of
+from benchmarks.coverage_study.contests import Contest
+from benchmarks.coverage_study.learners import Predict, as_predictions, cross_predict, fit
 from benchmarks.coverage_study.problems import Population, Problem
+from benchmarks.coverage_study.real import RealPopulation, RealProblem
 from tenfold.evaluation.data import Data
 from tenfold.evaluation.folds import Folds
 from tenfold.evaluation.metrics.registry import metric_named
 from tenfold.evaluation.predictions import Predictions
-from tenfold.evaluation.scoring import score_folds
+from tenfold.evaluation.scoring import score_folds, value_of
 from tenfold.evaluation.splitters import make_folds
-from tenfold.evaluation.statistics.summary import summarise
+from tenfold.evaluation.statistics.summary import compare_pair, summarise
 from tenfold.spec.cv import CV, KFold
 from tenfold.spec.scores import Comparison, Score
 
@@ -38,16 +40,18 @@ class Cell:
     """One entry for each run that had an interval and a true score."""
 
     covered: list[bool] = field(default_factory=list)
-    heavy_tail_found: list[bool] = field(default_factory=list)
+    errors: list[float] = field(default_factory=list)
+    with_caveat: list[bool] = field(default_factory=list)
     against_corrected_t: list[tuple[float, float, bool]] = field(default_factory=list)
     """For k-fold: our width, the corrected t's, and whether that covered."""
 
-    def add(self, score: Score, true_score: float, cv: CV, heavy_tail_found: bool) -> None:
+    def add(self, score: Score, true_score: float, cv: CV) -> None:
         if score.interval is None or np.isnan(true_score):
             return
         low, high = score.interval.low, score.interval.high
         self.covered.append(low <= true_score <= high)
-        self.heavy_tail_found.append(heavy_tail_found)
+        self.errors.append(score.value - true_score)
+        self.with_caveat.append(score.interval.caveat is not None)
         if isinstance(cv, KFold) and score.std is not None:
             folds = score.folds_used
             error = score.std * np.sqrt(1 / folds + 1 / (cv.n_splits - 1))
@@ -56,19 +60,30 @@ class Cell:
             self.against_corrected_t.append((high - low, 2 * margin, covered))
 
 
-def _generator(problem: Problem) -> np.random.Generator:
+def _generator(problem: Problem | RealProblem) -> np.random.Generator:
     return np.random.default_rng([SEED, zlib.crc32(repr(problem).encode())])
 
 
-def runs_of(problem: Problem, methods: Sequence[str], runs: int) -> Iterator[Run]:
-    population = Population(problem, _generator(problem))
-    everyone = population.data.rows
+def _population(problem: Problem | RealProblem) -> Population | RealPopulation:
+    kind = RealPopulation if isinstance(problem, RealProblem) else Population
+    return kind(problem, _generator(problem))
+
+
+def _true_scores(
+    predict: Predict, population: Population | RealPopulation, metrics: Sequence[str]
+) -> dict[str, float]:
+    rows = population.scored_on
+    said = as_predictions(predict(population.X)[rows], rows, np.array([0, len(rows)]))
+    scores = score_folds(metrics, said, population.data)
+    return {metric: float(score[0]) for metric, score in scores.items()}
+
+
+def runs_of(problem: Problem | RealProblem, methods: Sequence[str], runs: int) -> Iterator[Run]:
+    population = _population(problem)
     for seed in range(runs):
         X, data = population.draw()
-        output = fit(problem.learner, X, data, data.rows)(population.X)
-        on_everyone = as_predictions(output, everyone, np.array([0, len(everyone)]))
-        scores = score_folds(metrics_of(problem), on_everyone, population.data)
-        true_scores = {metric: float(score[0]) for metric, score in scores.items()}
+        predict = fit(problem.learner, X, data, data.rows)
+        true_scores = _true_scores(predict, population, metrics_of(problem))
         for method in methods:
             cv = cv_of(method, seed)
             folds = make_folds(cv, data)
@@ -76,7 +91,9 @@ def runs_of(problem: Problem, methods: Sequence[str], runs: int) -> Iterator[Run
             yield Run(method, data, cv, folds, predictions, true_scores)
 
 
-def coverage(problem: Problem, methods: Sequence[str], runs: int) -> dict[str, dict[str, Cell]]:
+def coverage(
+    problem: Problem | RealProblem, methods: Sequence[str], runs: int
+) -> dict[str, dict[str, Cell]]:
     """Cells by method and metric."""
     cells: dict[str, dict[str, Cell]] = {method: defaultdict(Cell) for method in methods}
     for run in runs_of(problem, methods, runs):
@@ -85,24 +102,56 @@ def coverage(problem: Problem, methods: Sequence[str], runs: int) -> dict[str, d
         if run.method == "leave-one-out" and run.data.group is None:  # The product refuses these.
             metrics = [name for name in metrics if not metric_named(name).ranks]
         summary = summarise(run.data, run.folds, run.cv, metrics, held_out)
-        found = any(finding.code == "heavy_tailed_errors" for finding in summary.findings)
         for metric, score in summary.scores["model"].items():
-            cells[run.method][metric].add(score, run.true_scores[metric], run.cv, found)
+            cells[run.method][metric].add(score, run.true_scores[metric], run.cv)
     return cells
 
 
 def null_comparisons(problem: Problem, method: str, runs: int) -> dict[str, list[Comparison]]:
     """By metric: one learner compared with itself, on two exchangeable sets of features."""
     population = Population(problem, _generator(problem), twins=True)
-    metrics = ["rmse", "mae"] if problem.is_regression else ["accuracy", "roc_auc", "f1"]
+    metrics = ["rmse", "mae"] if problem.is_regression else ["accuracy", "roc_auc", "f1", "recall"]
     tested = defaultdict(list)
     for seed in range(runs):
         X, data = population.draw()
         cv = cv_of(method, seed)
         folds = make_folds(cv, data)
         a, b = (cross_predict(problem.learner, half, data, folds) for half in np.hsplit(X, 2))
-        held_out = {"a": lambda a=a: a, "b": lambda b=b: b}
-        for pair in summarise(data, folds, cv, metrics, held_out).comparisons:
+        for pair in (compare_pair(data, folds, cv, metric, a, b) for metric in metrics):
             if pair.p_value is not None:
                 tested[pair.metric].append(pair)
     return tested
+
+
+def without_column(problem: RealProblem, column: str, runs: int) -> list[tuple[float, Comparison]]:
+    """For each run, the share by which `rmse` rises without the column, and the comparison."""
+    population, found = RealPopulation(problem, _generator(problem)), []
+    others = np.array(population.columns) != column
+    for seed in range(runs):
+        X, data = population.draw()
+        folds = make_folds(cv := cv_of("stratified 5-fold", seed), data)
+        a, b = (cross_predict(problem.learner, each, data, folds) for each in (X[:, others], X))
+        pair = compare_pair(data, folds, cv, "rmse", a, b)
+        found.append((pair.difference / value_of("rmse", b, data, cv), pair))
+    return found
+
+
+def winners(contest: Contest, runs: int) -> tuple[dict[str, tuple[Cell, Cell]], float]:
+    """By metric, the winner's own score and `selected`; and the share with `selection_bias`."""
+    population, metrics = _population(contest.problem), default_metrics_of(contest.problem)
+    learners = {str(at): each for at, each in enumerate(contest.learners(population.X.shape[1]))}
+    cells, raised = {metric: (Cell(), Cell()) for metric in metrics}, []
+    for seed in range(runs):
+        X, data = population.draw()
+        folds = make_folds(cv := cv_of(contest.method, seed), data)
+        said = {name: cross_predict(each, X, data, folds) for name, each in learners.items()}
+        summary = summarise(
+            data, folds, cv, metrics, {name: lambda p=p: p for name, p in said.items()}
+        )
+        best = summary.selected.model
+        true_scores = _true_scores(fit(learners[best], X, data, data.rows), population, metrics)
+        for metric, (own, selected) in cells.items():
+            own.add(summary.scores[best][metric], true_scores[metric], cv)
+            selected.add(summary.selected.scores[metric], true_scores[metric], cv)
+        raised.append(any(finding.code == "selection_bias" for finding in summary.findings))
+    return cells, float(np.mean(raised))

@@ -45,7 +45,7 @@ class Layout:
         if truth.count == 1:
             return False
         rows_a_fold = len(truth.rows) / truth.count
-        tiny = rows_a_fold == 1 if metric.is_plain_mean else rows_a_fold < 2
+        tiny = rows_a_fold == 1 if metric.is_plain_mean else rows_a_fold < metric.fewest_fold_rows
         return tiny or not metric.large_enough(truth).all()
 
     def counted(self, metric: Metric) -> Bools | slice:

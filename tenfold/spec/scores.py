@@ -27,6 +27,8 @@ class Interval(Report):
     high: float
     level: float
     method: str
+    caveat: str | None = None
+    """Why this interval may hold less often than its level says."""
 
 
 class Score(Report):
@@ -88,7 +90,7 @@ class Finding(Report):
         "possible_time_order",
         "selection_bias",
         "inner_split_ignores_groups",
-        "heavy_tailed_errors",
+        "heavy_tailed_errors",  # Only in stored outcomes: it is now an interval's caveat.
         "checks_failed",
         "split_chosen",
         "sorted_rows",

@@ -118,7 +118,7 @@ def test_a_model_that_raises_in_one_fold_has_no_score(service):
     job = service.evaluate(
         table,
         status="failed",
-        models=one("LogisticRegression") + one("DummyClassifier"),
+        models=one("LogisticRegression", preprocess="none") + one("DummyClassifier"),
         cv={"method": "kfold", "shuffle": False},
         metrics=["accuracy"],
     )
@@ -179,7 +179,7 @@ def test_findings_reach_the_job(service):
     hurried = one("LogisticRegression", params={"max_iter": 2}, grid={"C": [1, 2, 3]})
     found = codes(service.evaluate(iris, "Species", models=hurried))
     assert found["id_column"]["columns"] == ["row_no"]
-    assert {"not_converged", "selection_bias"} <= set(found)
+    assert "not_converged" in found
 
 
 def test_groups_and_time_keep_their_sides(service):

@@ -4,8 +4,12 @@ from scipy import stats
 from sklearn.datasets import make_moons
 from sklearn.svm import SVC
 
+from benchmarks.coverage_study.problems import Problem
+from benchmarks.coverage_study.real import RealProblem
+from benchmarks.coverage_study.simulate import null_comparisons, without_column
 from tenfold.evaluation.splitters import make_folds
-from tests.scores.support import summary_of
+from tenfold.evaluation.statistics.summary import compare_pair
+from tests.scores.support import fixed, summary_of
 from tests.splits.support import cv_of, target_only
 from tests.support.tables import data_of
 
@@ -106,3 +110,36 @@ def test_two_positive_rows_cannot_tell_models_apart():
     (pair,) = summary_of(target_only(y), cv, ["f1"], lucky=y, silent=0 * y).comparisons
     assert (pair.difference, pair.test) == (1, "paired_row_t")
     assert pair.p_value > 0.2
+
+
+def test_a_rise_of_seven_percent_on_500_wages_is_found():
+    problem = RealProblem("ridge", 500, "AER/CPS1988", "wage", form="log")
+    rises, pairs = zip(*without_column(problem, "education", runs=200), strict=True)
+    assert np.mean(rises) == pytest.approx(0.07, abs=0.01)
+    assert np.mean([pair.better == "b" for pair in pairs]) >= 0.9
+
+
+@pytest.mark.parametrize(
+    "problem",
+    [
+        Problem("full tree", 100, "normal", features=2),
+        Problem("1-NN", 100, "50:50", features=2),
+        Problem("shaky ridge", 4_000, "normal", features=2),
+        Problem("logistic", 400, "62:38", features=2, signal=0.4),
+    ],
+    ids=str,
+)
+def test_equal_learners_are_seldom_told_apart(problem):
+    for pairs in null_comparisons(problem, "stratified 5-fold", runs=200).values():
+        assert np.mean([pair.better is not None for pair in pairs]) <= 0.06
+
+
+def test_better_follows_the_metrics_direction_and_one_pair_can_be_asked_for():
+    data, models = noisy_models(8, rows=300)
+    cv, said = cv_of("kfold"), {"a": models["m0"], "b": models["m7"]}
+    mse, r2 = summary_of(data, cv, ["mse", "r2"], **said).comparisons
+    assert (mse.better, r2.better) == ("b", "b")
+    folds = make_folds(cv, data)
+    assert (
+        compare_pair(data, folds, cv, "mse", *(fixed(p, data, folds) for p in said.values())) == mse
+    )

@@ -48,28 +48,6 @@ def test_a_small_steady_gain_is_found_by_pairing_rows():
     assert share_found("no_better_than_baseline", "rmse", job) <= 0.1
 
 
-def errors(law, rows):
-    def job(rng):
-        signal = 3 * rng.normal(size=rows)
-        noise = getattr(rng, law)(size=rows)
-        return target_only(signal + noise - noise.mean(), "regression"), {"model": signal}
-
-    return job
-
-
-@pytest.mark.parametrize("cv", [FIVE_FOLD, cv_of("kfold", repeats=3)])
-def test_lognormal_errors_are_heavy_tailed_and_normal_ones_are_not(cv):
-    assert share_found("heavy_tailed_errors", "rmse", errors("lognormal", 100), cv) >= 0.95
-    assert share_found("heavy_tailed_errors", "rmse", errors("normal", 100), cv) <= 0.02
-
-
-def test_mild_tails_that_many_rows_have_measured_raise_nothing():
-    assert (
-        share_found("heavy_tailed_errors", "rmse", errors("laplace", 20_000), cv_of("kfold"))
-        <= 0.05
-    )
-
-
 def test_a_sound_model_and_an_exact_one_raise_nothing():
     X, y = load_diabetes(return_X_y=True)
     for target in (y, X @ np.arange(10)):

@@ -7,7 +7,8 @@ from scipy import stats
 from benchmarks.coverage_study import report
 from benchmarks.coverage_study.cells import K_FOLD
 from benchmarks.coverage_study.problems import Problem
-from benchmarks.coverage_study.simulate import coverage, null_comparisons
+from benchmarks.coverage_study.real import RealProblem
+from benchmarks.coverage_study.simulate import coverage
 from tenfold.evaluation.metrics.registry import BUILT_IN
 from tenfold.evaluation.statistics.noise import allowance
 from tenfold.spec.problem import TenfoldError
@@ -115,6 +116,34 @@ def test_the_scale_of_weights_and_of_the_target_changes_nothing():
     assert np.array(ends(tiny)) * 1e80 == pytest.approx(ends(plain))
 
 
+def share_with_caveat(law, rows, metric, cv=FIVE_FOLD):
+    def has_caveat(seed):
+        noise = getattr(np.random.default_rng(seed), law)(size=rows)
+        data = target_only(noise - noise.mean(), "regression")
+        return bool(scores_of(data, cv, [metric], np.zeros(rows))[metric].interval.caveat)
+
+    return np.mean([has_caveat(seed) for seed in range(50)])
+
+
+@pytest.mark.parametrize("cv", [FIVE_FOLD, cv_of("kfold", repeats=3)])
+def test_the_caveat_is_on_squared_errors_with_heavy_tails_alone(cv):
+    assert share_with_caveat("lognormal", 100, "rmse", cv) >= 0.8
+    assert share_with_caveat("lognormal", 100, "mae", cv) <= 0.1
+    assert share_with_caveat("normal", 100, "rmse", cv) == 0
+
+
+def test_mild_tails_that_many_rows_have_measured_have_no_caveat():
+    assert share_with_caveat("laplace", 20_000, "rmse") == 0
+
+
+def test_light_tails_are_not_widened(monkeypatch):
+    data, said = noisy(300)
+    metrics = ["rmse", "mae", "r2"]
+    scores = scores_of(data, FIVE_FOLD, metrics, said)
+    monkeypatch.setattr("tenfold.evaluation.statistics.tails._UNSEEN_OVER_WORST", 0)
+    assert scores_of(data, FIVE_FOLD, metrics, said) == scores
+
+
 def test_where_none_is_sound_there_is_a_reason():
     data, said = noisy(40, group=np.arange(40) // 20)
     scores = scores_of(data, cv_of("holdout", test_size=0.5), ["mae", "neg_max_error"], said)
@@ -172,7 +201,10 @@ def test_any_job_gives_finite_numbers_in_range_or_reasons(
         summary = summary_of(data, cv, rng.permutation(names).tolist(), **models)
     except TenfoldError:
         assume(False)
-    for scores in summary.scores.values():
+    for scores in [
+        *summary.scores.values(),
+        *([summary.selected.scores] if summary.selected else []),
+    ]:
         for name, score in scores.items():
             assert Score.model_validate(score.model_dump()) == score
             assert score.value is not None or score.reason
@@ -196,9 +228,9 @@ def test_a_short_coverage_study():
     assert len(report.every_cell(results, 150).splitlines()) == 4
 
 
-def test_a_short_null_study():
-    for pairs in null_comparisons(Problem("ridge", 60, "normal"), "5-fold", runs=200).values():
-        assert 0 < np.mean([pair.p_value < 0.05 for pair in pairs]) < 0.08
+def test_a_short_study_of_real_wages():
+    cells = coverage(RealProblem("ridge", 300, "AER/CPS1988", "wage"), K_FOLD[1:2], runs=200)
+    assert np.mean(cells[K_FOLD[1]]["rmse"].covered) >= 0.88
 
 
 def test_the_allowance_spares_an_unchanged_model_and_not_a_worse_one():

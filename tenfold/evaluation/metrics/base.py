@@ -15,6 +15,8 @@ from tenfold.spec.scores import Needs
 Compute = Callable[[Sample], Floats]
 Shared = TypeVar("Shared")
 Requires = Literal["rows", "two_targets", "positives", "every_class"]
+STEADY_RATIO_ROWS = 20
+"""On fewer rows a fold's own spread can be near 0, and a ratio to it without bound."""
 
 
 def mean_target(truth: Truth) -> float:
@@ -45,6 +47,12 @@ class Metric:
     """Whether predictions can leave a large enough fold without a score, yet the pool with one."""
     is_plain_mean: bool = False
     """Whether it is a mean over rows, or pairs of rows, which small folds do not bias."""
+    fewest_fold_rows: int = 2
+    """Where it is no plain mean, folds that average fewer rows than this are pooled."""
+    loss: Compute | None = None
+    """The value for each row, where the metric is made from their mean."""
+    worsened: Callable[[float, float], float] = lambda error, rise: error * (1 + rise)
+    """Its distance from a perfect score, were one more row to raise that mean by a share `rise`."""
     of_positives: bool = False
     """Whether, with two classes, the positive rows alone carry it."""
     denominators: Compute | None = None
@@ -118,6 +126,7 @@ def row_mean(value: Compute, **traits: Any) -> Metric:
         compute=lambda sample: sample.truth.mean(value(sample)),
         influence=lambda sample: sample.truth.centred(value(sample)),
         is_plain_mean=True,
+        loss=value,
         **traits,
     )
 
@@ -132,6 +141,8 @@ def root_mean(value: Compute, **traits: Any) -> Metric:
     return Metric(
         compute=lambda sample: np.sqrt(sample.truth.mean(value(sample))),
         influence=influence,
+        loss=value,
+        worsened=lambda error, rise: error * (1 + rise) ** 0.5,
         **traits,
     )
 
@@ -158,6 +169,10 @@ def skill(loss: Compute, constant_loss: Callable[[Truth], Floats], **traits: Any
         compute=compute,
         influence=influence,
         high=1.0,
+        loss=loss,
+        # A target far from the others costs the constant as much as the model.
+        worsened=lambda error, rise: error * (1 + rise) / (1 + error * rise),
+        fewest_fold_rows=STEADY_RATIO_ROWS,
         requires="two_targets",
         undefined_when="every target is the same, or a prediction is not finite",
         **traits,

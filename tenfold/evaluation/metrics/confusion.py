@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tenfold.evaluation.arrays import Floats
-from tenfold.evaluation.metrics.base import Metric, once_per_sample, row_mean
+from tenfold.evaluation.metrics.base import STEADY_RATIO_ROWS, Metric, once_per_sample, row_mean
 from tenfold.evaluation.metrics.sample import Sample
 
 _CELLS_AT_ONCE = 2**20
@@ -175,6 +175,7 @@ _RATIO: dict[str, Any] = {
     "classes": "two",
     "requires": "two_targets",
     "model_may_undefine": True,
+    "fewest_fold_rows": STEADY_RATIO_ROWS,
 }
 POSITIVE_LIKELIHOOD_RATIO = _from_tallies(
     lambda t: _likelihood_ratio(t, int(t.positive == 1)),

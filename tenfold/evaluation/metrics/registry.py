@@ -9,12 +9,20 @@ from tenfold.evaluation.data import Data
 from tenfold.evaluation.metrics import class_pairs, confusion, probability, ranking, regression
 from tenfold.evaluation.metrics.base import Metric
 from tenfold.evaluation.metrics.delegated import DELEGATED
+from tenfold.evaluation.metrics.scorable import has_score, too_many_strata
 from tenfold.spec.cv import CV, KFold, LeaveOneOut, LeavePOut
 from tenfold.spec.names import suggestion
 from tenfold.spec.problem import TenfoldError
 from tenfold.spec.scores import MetricInfo
 
 ENTRY_POINT_GROUP = "tenfold.metrics"
+_FEWEST_RANKED_ROWS = 9
+"""With fewer, neither of two classes need have a row for each of the default five folds."""
+_LACKS = {
+    "two_targets": "every tested row has the same target",
+    "positives": "no tested row has the positive label",
+    "every_class": "no test fold holds every class",
+}
 
 BUILT_IN: Mapping[str, Metric] = {
     "accuracy": confusion.ACCURACY,
@@ -103,8 +111,9 @@ def catalog() -> list[MetricInfo]:
 def default_metrics(data: Data, cv: CV, *, can_rank: bool = True) -> list[str]:
     """`can_rank`: every model gives scores, and test folds hold several rows to compare."""
     if data.task == "regression":
-        return ["rmse", "mae", "r2"]
-    if len(data.classes) == 2 and can_rank and not _leaves_one_out(data, cv):
+        return ["rmse", "mae", "r2"] if has_score(regression.R2, data, cv) else ["rmse", "mae"]
+    can_rank = can_rank and len(data.classes) == 2 and len(data) >= _FEWEST_RANKED_ROWS
+    if can_rank and not _leaves_one_out(data, cv) and has_score(ranking.ROC_AUC, data, cv):
         return ["roc_auc", "accuracy", "f1"]
     return ["balanced_accuracy", "accuracy", "f1_macro"]
 
@@ -136,6 +145,15 @@ def check_metrics(
                 f"row at a time. Use {pairs if len(data.classes) == 2 else 'stratified_kfold'}."
             )
             raise TenfoldError("metric_needs_pairs", detail, pointer)
+        if metric.ranks and (fault := too_many_strata(data, cv)):
+            detail = f"{fault}, as {name} needs every class in a fold, or choose other metrics."
+            raise TenfoldError("too_many_folds", detail, "/cv/n_splits")
+        if not has_score(metric, data, cv):
+            detail = (
+                f"No fold of this split could have a score for {name}: {_LACKS[metric.requires]}. "
+                "Choose another metric, or a split with larger or mixed test folds."
+            )
+            raise TenfoldError("unsuitable_metric", detail, pointer)
         for model, offered in outputs.items():
             if fault := _unsuited_to_model(name, metric, model, offered):
                 raise TenfoldError("metric_needs_output", fault, pointer)

@@ -85,10 +85,9 @@ def _paired_spread(
     if not noise:
         return None
     design = measure.design
-    share = 1.0
-    if measure.rests_on_classes and measure.metric.needs == "prediction":
-        share += _RARE_LABEL_TRAINING_NOISE * design.imbalance
-    spread = Spread(noise.testing + share * noise.training, noise.degrees)
+    share = 1 + (_RARE_LABEL_TRAINING_NOISE * design.imbalance if measure.counts_calls else 0)
+    fitting = max(share * noise.training, noise.training + a.threshold_noise + b.threshold_noise)
+    spread = Spread(noise.testing + fitting, noise.degrees)
     # A fit that lands well or badly moves all the rows of its fold at once, which rows cannot show.
     if (between_fits := fold_variance * design.fold_share - noise.testing) > 0:
         spread = spread.plus(Spread(between_fits, a.folds_used - 1))

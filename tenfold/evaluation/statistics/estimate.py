@@ -13,9 +13,12 @@ from tenfold.evaluation.metrics.base import Metric
 from tenfold.evaluation.metrics.sample import Sample
 from tenfold.evaluation.scoring import mean_of
 from tenfold.evaluation.statistics.design import Design
+from tenfold.evaluation.statistics.tails import Tail, heavy_tail
 from tenfold.evaluation.statistics.totals import Totals
 
 _FEWEST_CLUSTERS = 1.5
+_THRESHOLD_NOISE = 0.65
+"""The standard error of a fitted probability near one half, times the root of the training rows."""
 
 
 class Noise(NamedTuple):
@@ -43,8 +46,11 @@ class Estimate:
     fold_scores: Floats | None
     """Kept where the measure compares folds."""
     noise: Noise | None
+    tail: Tail | None
     totals: Totals | None
     """Kept where there are other models to pair this one with."""
+    threshold_noise: float
+    """The variance from where a fit happens to put its border. Also only kept for pairing."""
     support: float
     """One over how far one more cluster could move a score that lies between 0 and 1."""
     sample: Callable[[], Sample]
@@ -102,6 +108,22 @@ class Measure:
         support = float(len(rows) / np.sqrt(np.square(1 / rows).sum())) if len(rows) else 1.0
         return min(self._clusters, support)
 
+    @property
+    def counts_calls(self) -> bool:
+        """Whether naming a class more often can move the score, for a model of no skill too."""
+        return self.rests_on_classes and self.metric.needs == "prediction"
+
+    def _threshold_noise(self, sample: Sample) -> float:
+        """A weak model has many rows near one half, which a slightly different fit would flip."""
+        if not self.counts_calls or sample.proba is None or sample.proba.shape[1] != 2:
+            return 0.0
+        shift, chance = _THRESHOLD_NOISE / self.design.train_rows**0.5, sample.proba[:, 1]
+        bold, shy = (
+            self.metric.scores(Sample(self.design.whole, (chance > 0.5 + by).astype(np.int64)))[0]
+            for by in (-shift, shift)
+        )
+        return float(np.nan_to_num((bold - shy) / 2)) ** 2
+
     def value(self, sample: Sample) -> float:
         return self.design.value(self.metric, sample, self.pool)
 
@@ -129,7 +151,9 @@ class Measure:
             folds_used=len(defined),
             fold_scores=scores if self.compares_folds else None,
             noise=self.noise(totals) if totals else None,
+            tail=heavy_tail(metric, sample, design) if traceable else None,
             totals=totals.sketched(totals_kept) if totals and totals_kept else None,
+            threshold_noise=self._threshold_noise(sample) if traceable and totals_kept else 0.0,
             support=self._support(sample) if traceable else np.nan,
             sample=load,
         )
@@ -164,11 +188,11 @@ class Measure:
             testing=scale * together / design.predictions,
             training=scale * apart / design.train_rows,
             degrees=max(1.0, min(clusters - 1, len(by_cluster))),
-            steadiness=steadiness(by_cluster, together) if has_tail else np.inf,
+            steadiness=_steadiness(by_cluster, together) if has_tail else np.inf,
         )
 
 
-def steadiness(deviations: Floats, sum_of_squares: float) -> float:
+def _steadiness(deviations: Floats, sum_of_squares: float) -> float:
     if not 0 < sum_of_squares < np.inf:
         return np.inf
     shares = np.square(deviations)

@@ -4,19 +4,14 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from tenfold.evaluation.metrics.regression import squared_error
 from tenfold.evaluation.metrics.sample import Sample, Truth
 from tenfold.evaluation.statistics.baselines import Baselines
 from tenfold.evaluation.statistics.comparisons import ROUNDING
-from tenfold.evaluation.statistics.design import Design
-from tenfold.evaluation.statistics.estimate import Estimate, Measure, Noise, steadiness
+from tenfold.evaluation.statistics.estimate import Estimate, Measure, Noise
 from tenfold.evaluation.statistics.intervals import LEVEL, Spread, corrected_spread
 from tenfold.spec.job import Selected
 from tenfold.spec.scores import Finding, Score
 
-_HEAVY_KURTOSIS = 5.0
-"""Normal errors have 3."""
-_STEADY_DEGREES = 50
 _LUCK_THAT_MATTERS = 1 / 8
 """As a share of the width of the interval: a little over half a standard error."""
 
@@ -107,37 +102,3 @@ def _by_chance(measure: Measure, sample: Sample) -> float:
     actual, predicted = np.divmod(cells, len(whole.data.classes))
     table = Truth(whole.data, np.array([0, len(cells)]), cells, actual, weight)
     return float(metric.scores(Sample(table, predicted))[0])
-
-
-def heavy_tailed_errors(model: str, design: Design, sample: Sample) -> Finding | None:
-    """Raised where the tails are heavy, and the rows too few to have shown their full extent."""
-    if design.data.task != "regression":
-        return None
-    truth, squares = design.whole, squared_error(sample)
-    if truth.weight is not None:
-        squares = squares * (truth.weight > 0)
-    if design.overlaps:
-        visits = np.bincount(truth.rows)
-        squares = np.bincount(truth.rows, squares)[visits > 0] / visits[visits > 0]
-    total, rows = float(squares.sum()), len(squares)
-    rounding = ROUNDING**2 * float(truth.actual @ truth.actual)  # All that an exact fit leaves.
-    if not rounding < total < np.inf:
-        return None
-    shares = squares / total
-    kurtosis = rows * float(shares @ shares)
-    if kurtosis < _HEAVY_KURTOSIS:
-        return None
-    deviations = shares - 1 / rows
-    if steadiness(deviations, float(deviations @ deviations)) > _STEADY_DEGREES:
-        return None
-    worst = -(-rows // 100)
-    share = np.partition(shares, -worst)[-worst:].sum()
-    return Finding(
-        code="heavy_tailed_errors",
-        message=(
-            f"The errors of {model!r} are heavy-tailed: the worst {worst:,} of {rows:,} rows make "
-            f"{share:.0%} of the squared error. New data may hold worse ones, so mse, rmse and r2 "
-            "can be further off than their intervals say. Check those rows, transform the "
-            "target, or score with mae or median_ae."
-        ),
-    )

@@ -75,11 +75,18 @@ def interval_of(measure: Measure, estimate: Estimate) -> Interval | str:
         )
     elif spread.variance > 0:
         tail = min(spread.degrees, max(_FEWEST_TAIL_DEGREES, noise.steadiness / 2))
-        shape, ends = "skewed_t", [_skewed(centre, spread, tail, measure) for centre in centres]
+        rise = estimate.tail.rise if estimate.tail else 0.0
+        shape = "skewed_t"
+        ends = [_skewed(centre, spread, tail, rise, measure) for centre in centres]
     else:
         return "The held-out rows do not vary in what they add to the score."
     lows, highs = zip(*ends, strict=True)
-    return _within_bounds((min(lows), max(highs)), estimate.value, measure, f"{cluster}_{shape}")
+    interval = _within_bounds(
+        (min(lows), max(highs)), estimate.value, measure, f"{cluster}_{shape}"
+    )
+    if isinstance(interval, Interval) and estimate.tail:
+        interval.caveat = estimate.tail.caveat
+    return interval
 
 
 def _is_another_quantity(measure: Measure) -> bool:
@@ -132,7 +139,9 @@ def _wilson(centre: float, spread: Spread, support: float, measure: Measure) -> 
     return low + (high - low) * (middle - half), low + (high - low) * (middle + half)
 
 
-def _skewed(centre: float, spread: Spread, tail_degrees: float, measure: Measure) -> Ends:
+def _skewed(
+    centre: float, spread: Spread, tail_degrees: float, rise: float, measure: Measure
+) -> Ends:
     """On the square-root scale toward the range's one end, and the log scale away from it."""
     low, high = measure.bounds
     distance = min(centre - low, high - centre)
@@ -142,4 +151,6 @@ def _skewed(centre: float, spread: Spread, tail_degrees: float, measure: Measure
         far *= _MOST_STRETCH
     elif isfinite(distance):
         far = min(distance * expm1(far / distance), _MOST_STRETCH * far)
+    if rise:
+        far = max(far, measure.metric.worsened(distance, rise) - distance)
     return (centre - near, centre + far) if isfinite(low) else (centre - far, centre + near)

@@ -25,7 +25,7 @@ _DRAWS = 500
 """Each is used with both signs."""
 _CLEAR_LEAD = 3.0
 """In standard errors. A model this far behind is no rival."""
-_TRAINING_NOISE = 0.4
+_TRAINING_NOISE = 0.2
 """The share of it that adds to the luck. Chosen on the tuning problems of the coverage study."""
 _UNCORRECTED = (
     "This is the model's own score, luck included: the correction needs several rows or groups, "
@@ -63,12 +63,14 @@ class Selection:
 
         winner = estimates[self._best]
         moved = replace(winner, value=corrected(winner.value), pooled=corrected(winner.pooled))
-        interval = interval_of(measure, moved)
         numbers = own.model_dump(include={"value", "mean", "pooled"}, exclude_none=True)
-        return own.model_copy(
-            update={name: corrected(value) for name, value in numbers.items()}
-            | ({"interval": interval} if isinstance(interval, Interval) else {})
-        )
+        score = own.model_copy(update={name: corrected(value) for name, value in numbers.items()})
+        if own.interval and isinstance(interval := interval_of(measure, moved), Interval):
+            # The luck is itself unsure, and may have been none.
+            interval.low = min(interval.low, own.interval.low)
+            interval.high = max(interval.high, own.interval.high)
+            score.interval = interval
+        return score
 
     def _luck(self, measure: Measure, estimates: Mapping[str, Estimate]) -> float | None:
         """None where there is nothing to resample."""

@@ -17,7 +17,6 @@ from tenfold.evaluation.statistics.comparisons import ROUNDING, compare_all
 from tenfold.evaluation.statistics.design import Design
 from tenfold.evaluation.statistics.estimate import Estimate, Measure
 from tenfold.evaluation.statistics.findings import (
-    heavy_tailed_errors,
     no_better_than_baseline,
     selection_bias,
 )
@@ -70,10 +69,7 @@ def summarise(
     ranks = _ranks({model: first.sign * each.value for model, each in estimates[first].items()})
     best = min(ranks, key=lambda model: ranks[model] or np.inf)
     comparisons = [pair for each in measures for pair in compare_all(each, estimates[each], best)]
-    findings = [
-        no_better_than_baseline(best, first, estimates[first], bars[first], baselines),
-        heavy_tailed_errors(best, design, loads[best]()),
-    ]
+    findings = [no_better_than_baseline(best, first, estimates[first], bars[first], baselines)]
     selected, ranked = None, sum(rank is not None for rank in ranks.values())
     if len(loads) > 1 and ranked:
         selection = Selection(first, estimates[first], best)
@@ -157,7 +153,15 @@ def _score(measure: Measure, sample: Sample, estimate: Estimate, baseline: float
         "std": _number(estimate.variance**0.5),
         "pooled": _number(estimate.pooled),
         "folds_used": estimate.folds_used,
-        "reason": metric.remark(sample),
+        "reason": " ".join(filter(None, [_partial(measure, estimate), metric.remark(sample)]))
+        or None,
         "interval" if isinstance(interval, Interval) else "interval_reason": interval,
     }
     return score.model_copy(update=filled)
+
+
+def _partial(measure: Measure, estimate: Estimate) -> str | None:
+    folds = measure.design.by_fold.count
+    if measure.pool or estimate.folds_used == folds:
+        return None
+    return f"It rests on {estimate.folds_used:,} of the {folds:,} folds: the others lack a class."

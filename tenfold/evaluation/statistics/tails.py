@@ -1,0 +1,45 @@
+"""Heavy-tailed errors: a sample that has not met the worst of them cannot show their variance."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from tenfold.evaluation.metrics.base import Metric
+from tenfold.evaluation.metrics.sample import Sample
+from tenfold.evaluation.statistics.design import Design
+
+_LIGHT, _HEAVY = 4.5, 6.0
+"""A loss's mean square over its squared mean. For squared normal errors it is 3."""
+_UNSEEN_OVER_WORST = 15.0
+"""The loss of a row that was not drawn, over the worst that was. Chosen on the tuning problems."""
+_MOST_RISE = 1.0
+_RISE_THAT_MATTERS = 0.5
+
+
+class Tail(NamedTuple):
+    rise: float
+    """The share by which one unseen row could raise the mean loss."""
+    caveat: str | None
+
+
+def heavy_tail(metric: Metric, sample: Sample, design: Design) -> Tail | None:
+    """None where the tail is light, or the metric is not the mean loss of a numeric target."""
+    if metric.loss is None or metric.task != "regression":
+        return None
+    loss, weight = metric.loss(sample), design.by_fold.weight
+    weighted = loss if weight is None else loss * weight
+    total = weighted.sum()
+    unevenness = (weighted @ loss) / total * (design.whole.total[0] / total)
+    if not _LIGHT < unevenness < np.inf:
+        return None
+    heaviness = min(1.0, (unevenness - _LIGHT) / (_HEAVY - _LIGHT))
+    worst = min(1.0, float(weighted.max() / total) * design.predictions / design.tested_rows)
+    rise = heaviness * min(_MOST_RISE, _UNSEEN_OVER_WORST * worst)
+    if heaviness < 1 or rise < _RISE_THAT_MATTERS:
+        return Tail(rise, None)
+    caveat = (
+        f"The errors are heavy-tailed: the worst row makes {worst:.0%} of the loss. The interval "
+        "allows for a worse one, but new data may pass even that. Check the worst rows, transform "
+        "the target, or score with median_ae."
+    )
+    return Tail(rise, caveat)
