@@ -9,7 +9,7 @@ import sklearn
 from threadpoolctl import threadpool_limits
 
 from benchmarks.coverage_study import cells, report
-from benchmarks.coverage_study.simulate import coverage, null_comparisons, winners, without_column
+from benchmarks.coverage_study.simulate import coverage, damaged, null_comparisons, winners
 from tenfold.spec.scores import Comparison
 
 
@@ -52,11 +52,12 @@ def null(tuning: bool, runs: int) -> str:
 
 def power(_: bool, runs: int) -> str:
     rows = []
-    for problem, column in cells.DROPPED_COLUMN.items():
-        rises, pairs = zip(*without_column(problem, column, 2 * runs), strict=True)
+    for problem, column, noise in cells.DAMAGED_COLUMN:
+        rises, pairs = zip(*damaged(problem, column, noise, 2 * runs), strict=True)
         shares = (np.mean(rises), *_significant(pairs))
-        rows.append([str(problem), f"`{column}`", *(f"{share:.1%}" for share in shares)])
-    return report.table(["Problem", "Without", "Rise in `rmse`", "Found", "By corrected t"], rows)
+        damage = f"`{column}` {'dropped' if noise is None else 'with noise'}"
+        rows.append([str(problem), damage, *(f"{share:.1%}" for share in shares)])
+    return report.table(["Problem", "Damage", "Rise in `rmse`", "Found", "By corrected t"], rows)
 
 
 def selection(tuning: bool, runs: int) -> str:

@@ -21,7 +21,7 @@ METHODS = {
     "leave-one-out": {"method": "leave_one_out"},
     "leave-2-out": {"method": "leave_p_out", "p": 2, "max_splits": 100},
     "time series": {"method": "time_series"},
-    "later half": {"method": "time_series", "test_size": 60},
+    "later half": {"method": "time_series", "min_train_size": 0.5},
     "last 20%": {"method": "holdout", "shuffle": False},
 }
 K_FOLD = ("5-fold", "stratified 5-fold", "stratified 10-fold", "3 x 5-fold")
@@ -154,6 +154,7 @@ NULL_TUNING = {
     Problem("tree", 150, "60:40", features=4, signal=0.3): _DEFAULT,
     Problem("full tree", 150, "normal", features=2): _DEFAULT,
     Problem("shaky ridge", 3_000, "normal", features=4): _DEFAULT,
+    Problem("shaky ridge", 10_000, "normal", features=4): ("5-fold",),
 }
 _REPEATED = ("stratified 5-fold", "3 x 5-fold")
 NULL = {
@@ -175,12 +176,13 @@ NULL = {
     Problem("1-NN", 200, "70:30", features=3): _REPEATED,
     Problem("1-NN", 300, "50:50", "groups", features=3): _DEFAULT,
 }
-DROPPED_COLUMN = {
-    RealProblem("ridge", 500, *_WAGES, form="log"): "education",
-    RealProblem("ridge", 500, "AER/CPSSW8", "earnings", form="log"): "education",
-    RealProblem("ridge", 500, "Ecdat/Computers", "price"): "screen",
-}
-"""The first shaped the test."""
+DAMAGED_COLUMN = [
+    (RealProblem("ridge", 500, *_WAGES, form="log"), "education", None),
+    (RealProblem("ridge", 500, *_WAGES, form="log"), "education", 1.3),
+    (RealProblem("ridge", 500, "AER/CPSSW8", "earnings", form="log"), "education", None),
+    (RealProblem("ridge", 500, "Ecdat/Computers", "price"), "screen", None),
+]
+"""With the noise added to it, in standard deviations, or None to drop it. Two shaped the test."""
 
 CONTESTS_TUNING = [
     Contest(Problem("tree", 200, "50:50", signal=_NO_SIGNAL), "24 trees"),

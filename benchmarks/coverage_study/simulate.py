@@ -123,14 +123,18 @@ def null_comparisons(problem: Problem, method: str, runs: int) -> dict[str, list
     return tested
 
 
-def without_column(problem: RealProblem, column: str, runs: int) -> list[tuple[float, Comparison]]:
-    """For each run, the share by which `rmse` rises without the column, and the comparison."""
+def damaged(
+    problem: RealProblem, column: str, noise: float | None, runs: int
+) -> list[tuple[float, Comparison]]:
+    """For each run, the share by which damage to the column raises `rmse`, and the comparison."""
     population, found = RealPopulation(problem, _generator(problem)), []
-    others = np.array(population.columns) != column
+    at = population.columns.index(column)
     for seed in range(runs):
         X, data = population.draw()
+        worse = X.copy()
+        worse[:, at] = 0 if noise is None else population.rng.normal(X[:, at], noise)
         folds = make_folds(cv := cv_of("stratified 5-fold", seed), data)
-        a, b = (cross_predict(problem.learner, each, data, folds) for each in (X[:, others], X))
+        a, b = (cross_predict(problem.learner, each, data, folds) for each in (worse, X))
         pair = compare_pair(data, folds, cv, "rmse", a, b)
         found.append((pair.difference / value_of("rmse", b, data, cv), pair))
     return found

@@ -155,7 +155,10 @@ def test_stratified_regression_levels_the_fold_means(service, name, target, most
     spreads, first_folds = [], set()
     for seed in range(8):
         held = service.table(
-            service.run(request | {"cv": {"n_splits": 10, "seed": seed}}), "predictions"
+            service.run(
+                request | {"cv": {"method": "stratified_kfold", "n_splits": 10, "seed": seed}}
+            ),
+            "predictions",
         )
         spreads.append(held.groupby("fold").actual.mean().std() / table[target].std())
         first_folds.add(tuple(held.row[held.fold == 0]))
@@ -173,7 +176,9 @@ def test_rows_without_a_target_are_dropped_and_reported(service):
 def test_findings_reach_the_job(service):
     wage = service.evaluate(rdataset("ISLR", "Wage"), "wage", models=one("Ridge"))
     assert codes(wage)["target_leak"]["columns"] == ["logwage"]
-    sleep = service.evaluate(rdataset("lme4", "sleepstudy"), "Reaction", models=one("Ridge"))
+    sleep = service.evaluate(
+        rdataset("lme4", "sleepstudy"), "Reaction", models=one("Ridge"), cv={"method": "kfold"}
+    )
     assert codes(sleep)["possible_groups"]["columns"] == ["Subject"]
     iris = rdataset("datasets", "iris").reset_index(names="row_no")
     hurried = one("LogisticRegression", params={"max_iter": 2}, grid={"C": [1, 2, 3]})

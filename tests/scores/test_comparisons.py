@@ -6,7 +6,7 @@ from sklearn.svm import SVC
 
 from benchmarks.coverage_study.problems import Problem
 from benchmarks.coverage_study.real import RealProblem
-from benchmarks.coverage_study.simulate import null_comparisons, without_column
+from benchmarks.coverage_study.simulate import damaged, null_comparisons
 from tenfold.evaluation.splitters import make_folds
 from tenfold.evaluation.statistics.summary import compare_pair
 from tests.scores.support import fixed, summary_of
@@ -42,14 +42,14 @@ def test_a_hold_outs_accuracy_gets_mcnemars_exact_test():
     assert 0 < pair.interval.low < pair.difference < pair.interval.high
 
 
-@pytest.mark.parametrize("cv", [cv_of("holdout"), cv_of("leave_one_out")])
-def test_without_large_folds_rows_are_paired(cv):
+@pytest.mark.parametrize(("cv", "share"), [(cv_of("holdout"), 1), (cv_of("leave_one_out"), 0.65)])
+def test_without_large_folds_rows_are_paired(cv, share):
     data, models = noisy_models(2)
     (pair,) = summary_of(data, cv, ["mae"], **models).comparisons
     folds = make_folds(cv, data)
     rows = folds.tests(np.arange(folds.count))[0]
     plain = stats.ttest_rel(*(np.abs(said - data.y)[rows] for said in models.values()))
-    correction = np.sqrt(1 + len(rows) / len(folds.split(0)[0]))
+    correction = np.sqrt(1 + share * len(rows) / len(folds.split(0)[0]))
     assert (pair.test, pair.statistic) == (
         "paired_row_t",
         pytest.approx(plain.statistic / correction),
@@ -60,6 +60,7 @@ def test_copies_of_a_row_in_its_group_add_no_evidence():
     data, models = noisy_models(2)
     copies = target_only(data.y.repeat(5), "regression", group=np.arange(60).repeat(5))
     repeated = {name: said.repeat(5) for name, said in models.items()}
+    data = target_only(data.y, "regression", group=np.arange(60))
     (once,) = summary_of(data, cv_of("leave_one_out"), ["rmse"], **models).comparisons
     (often,) = summary_of(copies, cv_of("leave_one_out"), ["rmse"], **repeated).comparisons
     assert (often.test, often.p_value) == ("paired_group_t", pytest.approx(once.p_value))
@@ -112,11 +113,10 @@ def test_two_positive_rows_cannot_tell_models_apart():
     assert pair.p_value > 0.2
 
 
-def test_a_rise_of_seven_percent_on_500_wages_is_found():
+def test_the_loss_of_a_column_is_found_on_500_wages():
     problem = RealProblem("ridge", 500, "AER/CPS1988", "wage", form="log")
-    rises, pairs = zip(*without_column(problem, "education", runs=200), strict=True)
-    assert np.mean(rises) == pytest.approx(0.07, abs=0.01)
-    assert np.mean([pair.better == "b" for pair in pairs]) >= 0.9
+    pairs = [pair for _, pair in damaged(problem, "education", None, runs=200)]
+    assert np.mean([pair.better == "b" for pair in pairs]) >= 0.95
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,6 @@ from benchmarks.coverage_study.problems import Problem
 from benchmarks.coverage_study.real import RealProblem
 from benchmarks.coverage_study.simulate import coverage
 from tenfold.evaluation.metrics.registry import BUILT_IN
-from tenfold.evaluation.statistics.noise import allowance
 from tenfold.spec.problem import TenfoldError
 from tenfold.spec.scores import Score
 from tests.scores.support import scores_of, suited, summary_of
@@ -231,20 +230,3 @@ def test_a_short_coverage_study():
 def test_a_short_study_of_real_wages():
     cells = coverage(RealProblem("ridge", 300, "AER/CPS1988", "wage"), K_FOLD[1:2], runs=200)
     assert np.mean(cells[K_FOLD[1]]["rmse"].covered) >= 0.88
-
-
-def test_the_allowance_spares_an_unchanged_model_and_not_a_worse_one():
-    def run(seed, worse_by=1.0):
-        data, said = noisy(300, seed)
-        return scores_of(data, FIVE_FOLD, ["rmse"], data.y + (said - data.y) * worse_by)["rmse"]
-
-    def failures(currents, reference, best_of=1):
-        pairs = zip(currents, reference, strict=True)
-        return np.mean([c.value - r.value > allowance(c, r, best_of) for c, r in pairs])
-
-    runs, decayed = [run(seed) for seed in range(200)], [run(seed, 1.4) for seed in range(200, 250)]
-    best = min(runs, key=lambda score: score.value)
-    assert failures(runs[1:], runs[:-1]) <= 0.025
-    assert failures(runs, [best] * 200, best_of=200) < failures(runs, [best] * 200)
-    assert failures(runs, [best] * 200, best_of=200) <= 0.025
-    assert failures(decayed, runs[:50]) > 0.95

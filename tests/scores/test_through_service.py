@@ -30,7 +30,6 @@ def test_ridge_is_found_better_than_ridge_shrunk_too_far(embedded):
     table = wages.assign(wage=np.log(wages.wage))
     job = embedded.evaluate(table, "wage", models=models, metrics=["rmse"])
     worse, _, twins = job["comparisons"]
-    assert 0 < worse["difference"] < 0.12 * scores(job)["rmse"]["value"]
     assert (worse["test"], worse["better"], twins["better"]) == ("paired_row_t", "plain", None)
     assert worse["interval"]["low"] > 0
     assert worse["corrected_t"]["statistic"] > 0

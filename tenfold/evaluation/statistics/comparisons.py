@@ -16,8 +16,13 @@ from tenfold.spec.scores import Comparison, CorrectedT, Interval
 ALL_PAIRS_UP_TO = 10
 ROUNDING = 1e-12
 """Values this close, relative to their size, are equal."""
+# These were chosen on the tuning problems of the coverage study. After changing one, run it.
+_AVERAGED_TRAINING_NOISE = 0.65
+"""The share of training noise that stays in a mean over the rows of several folds."""
 _RARE_LABEL_TRAINING_NOISE = 2.0
-"""Further shares of training noise: how often a fit names a rare class is itself very noisy."""
+"""Further shares of it: how often a fit names a rare class is itself very noisy."""
+_FOLD_SPREAD_BY_CHANCE = 1.4
+"""Gaps between folds up to this many times what the rows explain are put down to the rows."""
 
 
 def compare_all(measure: Measure, estimates: Mapping[str, Estimate], best: str) -> list[Comparison]:
@@ -84,14 +89,26 @@ def _paired_spread(
     noise = a.totals and b.totals and measure.noise(a.totals.less(b.totals), with_tails=False)
     if not noise:
         return None
-    design = measure.design
-    share = 1 + (_RARE_LABEL_TRAINING_NOISE * design.imbalance if measure.counts_calls else 0)
-    fitting = max(share * noise.training, noise.training + a.threshold_noise + b.threshold_noise)
+    fitting = max(
+        _training_share(measure) * noise.training,
+        noise.training + a.threshold_noise + b.threshold_noise if measure.counts_calls else 0.0,
+    )
     spread = Spread(noise.testing + fitting, noise.degrees)
     # A fit that lands well or badly moves all the rows of its fold at once, which rows cannot show.
-    if (between_fits := fold_variance * design.fold_share - noise.testing) > 0:
+    between_fits = (
+        fold_variance * measure.design.fold_share - _FOLD_SPREAD_BY_CHANCE * noise.testing
+    )
+    if between_fits > 0:
         spread = spread.plus(Spread(between_fits, a.folds_used - 1))
     return _padded(spread, min(a.support, b.support), measure)
+
+
+def _training_share(measure: Measure) -> float:
+    design = measure.design
+    if measure.counts_calls:
+        return 1 + _RARE_LABEL_TRAINING_NOISE * design.imbalance
+    averaged = design.cluster_name == "row" and design.by_fold.count > 1
+    return _AVERAGED_TRAINING_NOISE if averaged and not measure.rests_on_classes else 1.0
 
 
 def _padded(spread: Spread, support: float, measure: Measure) -> Spread:

@@ -17,7 +17,7 @@ from tenfold.evaluation.statistics.tails import Tail, heavy_tail
 from tenfold.evaluation.statistics.totals import Totals
 
 _FEWEST_CLUSTERS = 1.5
-_THRESHOLD_NOISE = 0.65
+_THRESHOLD_NOISE = 0.75
 """The standard error of a fitted probability near one half, times the root of the training rows."""
 
 
