@@ -11,7 +11,7 @@ from sqlalchemy import ColumnElement, Connection, and_, select
 from tenfold.jobs.deployment import Deployment
 from tenfold.jobs.messages import JobRef
 from tenfold.jobs.tables import history, jobs, schedule_runs, schedules
-from tenfold.spec.cv import splits_by_time
+from tenfold.spec.cv import keeps_copies_together, splits_by_time
 from tenfold.spec.precedent import Precedent, SplitKind
 from tenfold.spec.request import JobRequest
 
@@ -111,5 +111,7 @@ def _from_gate(connection: Connection, project: str, request: JobRequest) -> Pre
     if split.by == "rows" and not (named or found.gate_passed):
         # What failed the gate, such as a leak, may also have hidden the need for another split.
         return Precedent(positive_label=label)
-    crossed = "duplicate_rows" in json.loads(found.findings)
+    crossed = "duplicate_rows" in json.loads(found.findings) and not keeps_copies_together(
+        earlier.cv
+    )
     return Precedent(positive_label=label, split=split, copies_cross_folds=crossed)

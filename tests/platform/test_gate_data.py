@@ -162,3 +162,14 @@ def test_a_schedule_keeps_its_first_split_and_is_its_own_series(service):
     named = {"job": job | {"cv": {"method": "kfold"}}}
     assert service.http.patch(address, json=named).json()["split"] is None
     assert "group" not in run_now()["request"]["dataset"]
+
+
+@pytest.mark.parametrize(("first_cv", "kept_together"), [({}, True), ({"method": "kfold"}, False)])
+def test_copies_are_kept_together_unless_the_series_has_let_them_cross(
+    series, first_cv, kept_together
+):
+    table = rdataset("modeldata", "credit_data")[:200]
+    copied = pd.concat([table] * 3)
+    series.run(table if kept_together else copied, "Status", LENIENT, cv=first_cv, **LOGISTIC)
+    job = series.run(copied, "Status", LENIENT, **LOGISTIC)
+    assert job["request"]["cv"].get("keep_copies_together", False) == kept_together
