@@ -30,6 +30,8 @@ LEAST_RISE = {"regression": 1.10, "classification": 1.05}
 """Of the root mean squared error, which for classes is that of the probabilities."""
 SLIGHT_RISE = 1.03
 """Enough for a column whose name leaves no doubt that it is an entity."""
+LUCK = 1.5
+"""Which rows a model trains on moves its error by up to this, over the root of the rows tested."""
 STANDARD_ERRORS = 2.0
 
 Split = tuple[Ints, Ints]
@@ -201,7 +203,8 @@ def measure_flattery(data: Data, suspect: Suspect) -> Measurement | None:
     rise, is_clear = _rise(targets, as_given, honest)
     may_be_category = by_group and suspect.may_be_category
     is_entity = by_group and suspect.is_evident and not may_be_category
-    least = SLIGHT_RISE if is_entity else LEAST_RISE[data.task]
+    by_luck = 1 + LUCK / np.sqrt(len(targets))
+    least = SLIGHT_RISE if is_entity else max(LEAST_RISE[data.task], by_luck)
     is_harmless = rise <= least
     if may_be_category:
         # A category's own effect is fair to learn, so only what other features give away counts.

@@ -21,6 +21,7 @@ from tenfold.spec.precedent import Precedent
 from tenfold.spec.request import JobRequest
 
 FEWEST_ROWS = 20
+LEAST_COPIED = 0.03
 MOST_TIMES = 2
 MOST_ENTITIES = 3
 MANY_ENTITIES = 40
@@ -80,6 +81,13 @@ def _columns(request: JobRequest, data: Data, table: Any) -> list[Column]:
     return [*data.features, *(each if is_whole else each.take(data.rows) for each in others)]
 
 
+def _largest_share_copied(data: Data, firsts: Ints) -> float:
+    """Of the rows, or of any one class's: the copies of a rare class may be few in the table."""
+    if data.task == "regression":
+        return 1 - len(firsts) / len(data)
+    return float(1 - np.nanmin(np.bincount(data.y[firsts]) / np.bincount(data.y)))
+
+
 def _copied_rows(sample: Sample, ids: list[int]) -> tuple[CopiedRows, Sample] | None:
     """The copies, and a sample without them: they would make any column look like an entity."""
     data = sample.data
@@ -90,6 +98,8 @@ def _copied_rows(sample: Sample, ids: list[int]) -> tuple[CopiedRows, Sample] | 
     differ_in = [column.name for at, column in enumerate(data.features) if at not in compared]
     sets = copy_sets(data, differ_in)
     groups, firsts = groups_with(sets, data.group), np.unique(sets, return_index=True)[1]
+    if _largest_share_copied(data, firsts) < LEAST_COPIED:
+        return None
     if data.group is not None:
         given, merged = np.bincount(data.group), np.bincount(groups)
         # Either no copy leaves its group, or so many do that the groups run into one.

@@ -21,6 +21,8 @@ FEWEST_COPIES = 3
 LEAST_SHARE = 0.005
 MOST_UNMOVED = 0.1
 MOST_BY_CHANCE = 0.25
+LEAST_UNUSUAL = 0.2
+MISSED_BY_LUCK = 4
 FEWEST_FOR_NEAR_COPIES = 3
 CLOSE = 0.1
 _ODD = np.uint64(0x9E3779B97F4A7C15)
@@ -108,17 +110,19 @@ def _are_close(values: Floats, hashes: Hashes) -> bool:
     return bool(np.median(gaps[tied]) < CLOSE * np.median(gaps[~tied]))
 
 
-def _are_certain(cells: Hashes, copies: int, by_chance: int) -> bool:
-    """Columns that depend on each other make rows alike more often than a swap shows."""
-    without = _copies_without_each(cells)
-    # Rows that are alike by chance come with many more that are nearly alike.
-    if max(by_chance, without.max() - copies) <= MOST_BY_CHANCE * copies:
-        return True
-    # Those may all differ in one fine column, though. Swapping only that one keeps the dependence.
-    distinct = cells[:, np.unique(cells.sum(axis=0), return_index=True)[1]]
-    line = distinct[without.argmax()]
-    swapped = distinct.sum(axis=0) - line + np.random.default_rng(0).permutation(line)
-    return 2 * (2 + max(by_chance, _copies(swapped))) <= MOST_BY_CHANCE * copies
+def _share_among_unusual_rows(cells: Hashes) -> float:
+    """Of the copies, the share that repeat the half of the rows with the rarest values.
+
+    Columns that depend on each other make rows alike more often than a swap shows. But such rows
+    pile up on common values, while copying takes unusual rows as readily as any.
+    """
+    _, firsts, sizes = np.unique(cells.sum(axis=0), return_index=True, return_counts=True)
+    commonness = np.zeros(len(firsts))
+    for line in cells[:, firsts]:
+        _, value, counts = np.unique(line, return_inverse=True, return_counts=True)
+        commonness += np.log(counts)[value]
+    unusual = np.argsort(commonness, kind="stable")[: len(firsts) // 2]
+    return float((sizes[unusual] - 1).sum() / (sizes - 1).sum())
 
 
 def _beyond_chance(rows: Ints, cells: Hashes, compared: list[int]) -> Copies | None:
@@ -129,7 +133,11 @@ def _beyond_chance(rows: Ints, cells: Hashes, compared: list[int]) -> Copies | N
     by_chance = _copies_by_chance(cells)
     if copies < FEWEST_COPIES + 2 * by_chance:
         return None
-    return Copies(rows, hashes, compared, _are_certain(cells, copies, by_chance))
+    doubtful = by_chance + min(MISSED_BY_LUCK, len(rows) // 40)
+    are_certain = (
+        doubtful <= MOST_BY_CHANCE * copies and _share_among_unusual_rows(cells) >= LEAST_UNUSUAL
+    )
+    return Copies(rows, hashes, compared, are_certain)
 
 
 def find_copies(sample: Sample, features: list[int]) -> Copies | None:

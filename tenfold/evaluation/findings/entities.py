@@ -19,6 +19,7 @@ LEAST_CROSSING = 0.1
 MOST_UNEXPLAINED = 0.75
 STANDARD_ERRORS = 3.5
 MOST_ALONE = 0.25
+MOST_ROUND = 0.5
 MOST_EXAMINED = 4
 
 
@@ -51,6 +52,8 @@ def _is_measured(one: Sample, sizes: Ints) -> bool:
     if one.is_label[0] or _in_equal_blocks(one, 0):
         return False
     if one.is_complete and np.count_nonzero(sizes == 1) > MOST_ALONE * sizes.sum():
+        return True
+    if np.mean(np.unique(one.present(0)) % 10 == 0) > MOST_ROUND:
         return True
     # Each row meets one with its own value and one with the next, so that both kinds of pair
     # come from the same stretch of the column.
