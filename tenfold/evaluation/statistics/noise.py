@@ -15,7 +15,7 @@ from tenfold.spec.scores import Comparison, Score
 _UNSEEN_ERRORS = 1.2
 """A reference that missed the rare large errors has too good a score and too short an interval."""
 _MOST_ROW_RATIO = 5.0
-_MOST_RISE = 0.95
+_MOST_RISE = {"regression": 0.7, "classification": 0.95}
 """The largest share of the reference's error that noise may add, however noisy it was."""
 _FEW_ERRORS = 0.6
 """A bounded score that rests on a handful of errors keeps this share of its interval's reach."""
@@ -36,7 +36,7 @@ def allowance(metric: Metric, reference: Score, best_of: int = 1, row_ratio: flo
     luck = ndtri((best_of - 0.375) / (best_of + 0.25))  # Blom's mean of the largest.
     noise = _UNSEEN_ERRORS * reach * (sqrt(1 + min(row_ratio, _MOST_ROW_RATIO)) + float(luck))
     is_bounded = isfinite(metric.high - metric.low)
-    return min(noise, max(_MOST_RISE * error, _FEW_ERRORS * reach * is_bounded))
+    return min(noise, max(_MOST_RISE[metric.task] * error, _FEW_ERRORS * reach * is_bounded))
 
 
 def paired_allowance(unpaired: float, comparison: Comparison) -> float | None:
