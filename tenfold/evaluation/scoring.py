@@ -45,7 +45,7 @@ class Layout:
         if truth.count == 1:
             return False
         rows_a_fold = len(truth.rows) / truth.count
-        tiny = rows_a_fold == 1 if metric.is_plain_mean else rows_a_fold < metric.fewest_fold_rows
+        tiny = rows_a_fold == 1 if metric.is_plain_mean else rows_a_fold < 2
         return tiny or not metric.large_enough(truth).all()
 
     def counted(self, metric: Metric) -> Bools | slice:
@@ -83,7 +83,10 @@ def score_folds(names: Sequence[str], predictions: Predictions, data: Data) -> d
 
 
 def value_of(name: str, predictions: Predictions, data: Data, cv: CV) -> float:
-    """The `value` that a job with this one model would report; NaN if there is none."""
+    """What `tune` chooses by; NaN if there is none.
+
+    It is a job's `value`, but unsteady ratios stay means, so that choices match GridSearchCV's.
+    """
     metric, layout = metric_named(name), Layout(data, cv, predictions.rows, predictions.offsets)
     sample = Sample.of(layout.by_fold, predictions)
     pool = layout.must_pool(metric)

@@ -86,6 +86,8 @@ def test_many_models_are_each_compared_with_the_best(cv):
     assert [(p.a, p.b) for p in summary.comparisons] == [(best, m) for m in models if m != best]
     (alone,) = summary_of(data, cv, ["mse"], a=models[best], b=models["m0"]).comparisons
     assert summary.comparisons[0].p_value == alone.p_value
+    surest = min(summary.comparisons, key=lambda pair: pair.p_value)
+    assert surest.p_adjusted == pytest.approx(66 * surest.p_value)
 
 
 @pytest.mark.parametrize("cv", [cv_of("kfold"), cv_of("holdout"), cv_of("leave_one_out")])

@@ -47,8 +47,8 @@ class Metric:
     """Whether predictions can leave a large enough fold without a score, yet the pool with one."""
     is_plain_mean: bool = False
     """Whether it is a mean over rows, or pairs of rows, which small folds do not bias."""
-    fewest_fold_rows: int = 2
-    """Where it is no plain mean, folds that average fewer rows than this are pooled."""
+    fewest_fold_rows: int = 0
+    """A job pools it where test folds average fewer rows than this."""
     loss: Compute | None = None
     """The value for each row, where the metric is made from their mean."""
     worsened: Callable[[float, float], float] = lambda error, rise: error * (1 + rise)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import combinations
-from math import isfinite, sqrt
+from math import comb, isfinite, sqrt
 
 import numpy as np
 from scipy.special import bdtr
@@ -30,7 +30,8 @@ def compare_all(measure: Measure, estimates: Mapping[str, Estimate], best: str) 
     few = len(estimates) <= ALL_PAIRS_UP_TO
     pairs = combinations(estimates, 2) if few else [(best, b) for b in estimates if b != best]
     family = [_compare(measure, (a, b), estimates[a], estimates[b]) for a, b in pairs]
-    _adjust_by_holm(family)
+    # The best was picked by looking at every pair, so those that are not shown count too.
+    _adjust_by_holm(family, unseen=comb(len(estimates), 2) - len(family))
     for pair in family:
         if pair.difference and pair.p_adjusted is not None and pair.p_adjusted < 1 - LEVEL:
             pair.better = pair.a if measure.sign * pair.difference > 0 else pair.b
@@ -65,11 +66,11 @@ def _compare(measure: Measure, names: tuple[str, str], a: Estimate, b: Estimate)
     return pair
 
 
-def _adjust_by_holm(family: Sequence[Comparison]) -> None:
+def _adjust_by_holm(family: Sequence[Comparison], unseen: int) -> None:
     tested = [(each.p_value, each) for each in family if each.p_value is not None]
     adjusted = 0.0
     for place, (p_value, each) in enumerate(sorted(tested, key=lambda pair: pair[0])):
-        adjusted = max(adjusted, min(1.0, (len(tested) - place) * p_value))
+        adjusted = max(adjusted, min(1.0, (len(tested) + unseen - place) * p_value))
         each.p_adjusted = adjusted
 
 

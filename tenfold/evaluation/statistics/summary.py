@@ -113,7 +113,8 @@ def _open(data: Data, folds: Folds, cv: CV, held_out: HeldOut) -> tuple[Design, 
 
 def _measure(name: str, design: Design, loads: Mapping[str, Load]) -> Measure:
     metric = metric_named(name)
-    pool = design.must_pool(metric)
+    unsteady = design.by_fold.count > 1 and design.test_rows < metric.fewest_fold_rows
+    pool = unsteady or design.must_pool(metric)
     if not pool and metric.model_may_undefine:
         pool = any(design.only_pool_scores(metric, load()) for load in loads.values())
     return Measure(name, metric, design, pool)

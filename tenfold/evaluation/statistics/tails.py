@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tenfold.evaluation.arrays import Floats
 from tenfold.evaluation.metrics.base import Metric
 from tenfold.evaluation.metrics.sample import Sample
 from tenfold.evaluation.statistics.design import Design
@@ -26,7 +27,14 @@ def heavy_tail(metric: Metric, sample: Sample, design: Design) -> Tail | None:
     """None where the tail is light, or the metric is not the mean loss of a numeric target."""
     if metric.loss is None or metric.task != "regression":
         return None
-    loss, weight = metric.loss(sample), design.by_fold.weight
+    if (key := (Tail, metric.loss)) not in sample.per_fold:  # rmse and r2 share a loss.
+        sample.per_fold[key] = _tail_of(metric.loss(sample), design)
+    tail: Tail | None = sample.per_fold[key]
+    return tail
+
+
+def _tail_of(loss: Floats, design: Design) -> Tail | None:
+    weight = design.by_fold.weight
     weighted = loss if weight is None else loss * weight
     total = weighted.sum()
     unevenness = (weighted @ loss) / total * (design.whole.total[0] / total)
