@@ -41,11 +41,6 @@ def names_kind(name: str) -> bool:
     return _words(name)[-1] in _KINDS
 
 
-def names_key(name: str) -> bool:
-    words = _words(name)
-    return names_entity(name) or (len(words) == 1 and words[0] in _KEYS | _SERIALS)
-
-
 def names_time(name: str) -> bool:
     return not _TIMES.isdisjoint(_words(name))
 
