@@ -10,6 +10,7 @@ from tenfold.spec.problem import TenfoldError
 from tenfold.spec.request import JobRequest
 
 METHODS = {
+    "auto": "Chosen from the table",
     "stratified_kfold": "Stratified k-fold",
     "kfold": "K-fold",
     "holdout": "Hold-out",
