@@ -59,7 +59,8 @@ def find_read(
 ) -> Record | None:
     """What an earlier job of this project read from the same source, with the pinned hash.
 
-    The oldest is taken, so that a pin keeps its rows when a newer reader has read the same bytes.
+    If several versions of the reader have read those bytes, the latest one's table is taken, so
+    that a job sent again never gets an older reading than it had.
     """
     query = VISIBLE.where(
         datasets.c.project == project,
@@ -68,8 +69,8 @@ def find_read(
     )
     if key:
         query = query.where(snapshots.c.key == key)
-    oldest = query.order_by(datasets.c.seq).with_for_update(of=datasets, read=True)
-    return connection.execute(oldest).first()
+    latest = query.order_by(datasets.c.seq.desc()).with_for_update(of=datasets, read=True)
+    return connection.execute(latest).first()
 
 
 def add_read(

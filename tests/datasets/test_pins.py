@@ -1,13 +1,13 @@
-"""A source that is pinned by its hash keeps the rows that it was first read as."""
+"""A source that is pinned by its hash never gets an older reading than the project has."""
 
 from tenfold.datasets import snapshots
 from tenfold.jobs.database import Database
-from tenfold.jobs.datasets import add_read, find_read
+from tenfold.jobs.datasets import add_read, find_dataset, find_read
 from tenfold.jobs.deployment import Deployment
 from tenfold_migrations import migrate
 
 
-def test_a_pin_keeps_its_snapshot_when_a_newer_reader_reads_the_same_bytes(read, monkeypatch):
+def test_a_pin_takes_the_latest_reading_and_an_id_its_own(read, monkeypatch):
     old = read.upload("x,y\n1,2\n").model_copy(update={"read": None})
     monkeypatch.setattr(snapshots, "READER_VERSION", snapshots.READER_VERSION + 1)
     new = read.upload("x,y\n1,2\n")
@@ -15,9 +15,10 @@ def test_a_pin_keeps_its_snapshot_when_a_newer_reader_reads_the_same_bytes(read,
     deployment = Deployment(read.settings, database, read.store, None)
     ref = {"uri": "/data/a.csv", "sha256": old.sha256}
     with deployment.changing() as connection:
-        first, second, third = (
-            add_read(connection, deployment, "p", ref, s) for s in (old, new, new)
-        )
-        pinned = find_read(connection, "p", ref)
-    assert first != second == third
-    assert (pinned.snapshot, pinned.read) == (old.key, None)
+        add_read(connection, deployment, "p", ref, old)
+        before = find_read(connection, "p", ref)
+        first, second = (add_read(connection, deployment, "p", ref, new) for _ in range(2))
+        after = find_read(connection, "p", ref)
+        by_id = find_dataset(connection, "p", before.id)
+    assert before.seq != first == second
+    assert [each.snapshot for each in (before, after, by_id)] == [old.key, new.key, old.key]
