@@ -162,3 +162,9 @@ def test_fuzzed_text_gives_a_table_or_a_refusal(tmp_path, name):
         except TenfoldError as error:
             outcomes.add("refused" if error.problem.status < 500 else text)
     assert outcomes == {"read", "refused"}
+
+
+def test_keels_lists_of_inputs_and_outputs_are_passed_over(read):
+    header = "@relation r\n@attribute a real [0.0, 5.0]\n@attribute y {p, n}\n@inputs a\n@outputs y"
+    found = read(f"{header}\n@data\n1.5, p\n2.5, n\n")
+    assert found == {"a": ("number", [1.5, 2.5]), "y": ("category", ["p", "n"])}

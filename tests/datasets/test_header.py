@@ -84,6 +84,57 @@ LAYOUTS = {
     "joined files": (["a,b,y", *LABELS[:9], "a,b,y", *LABELS[9:]], ABY, {"skip_lines": [11]}),
     "an empty row": (["a,b,y", ",,", *NUMBERS, ",,"], ABY, {"skip_lines": [2]}),
     "notes": (["a,b,y", *PEOPLE, ",,", "Source: ours,,"], ABY, {"skip_lines": [32, 33]}),
+    "a title in every column": (
+        ["Sales, by city, in 2024", "a,b,y", *NUMBERS],
+        ABY,
+        {"header_row": 2},
+    ),
+    "the same above labels": (
+        ["Sales, by city, in 2024", "a,b,y", *LABELS],
+        ABY,
+        {"header_row": 2},
+    ),
+    "a dated title": (["Exported,2024-01-05,Ann", "a,b,y", *NUMBERS], ABY, {"header_row": 2}),
+    "headings of groups": (["Who,Body,Body", "a,b,y", *PEOPLE], ABY, {"header_row": 2}),
+    "long names above units": (
+        ["dry mass,bill length,wing span", "g,mm,cm", *NUMBERS],
+        ["dry mass", "bill length", "wing span"],
+        {"skip_lines": [2]},
+    ),
+    "long names above a slip": (
+        ["full name,test score,body height", "Ann,absent,", *PEOPLE[1:]],
+        ["full name", "test score", "body height"],
+        {"header_row": 1},
+    ),
+    "one word in every column": (["a,b,y", "lost,lost,lost", *NUMBERS[1:]], ABY, {}),
+    "one word among gaps": (["a,b,y", "pending,,", *NUMBERS[1:]], ABY, {}),
+    "answers among scales": (["a,b,y", "never,often,often", *SCALES[2:], "1,2,never"], ABY, {}),
+    "tickers": (["a,b,y", "Ticker,XY,XY", "Date,,", *NUMBERS], ABY, {"skip_lines": [2, 3]}),
+    "a rule above labels": (["a,b,y", "----,---,-", *LABELS], ABY, {"skip_lines": [2]}),
+    "questions above labels": (
+        ["a,b,y", "Which colour?,Which size?,What then?", SURVEY[2], *LABELS],
+        ABY,
+        {"skip_lines": [2, 3]},
+    ),
+    "joined files with byte order marks": (
+        ["\ufeffa,b,y", *LABELS[:9], "\ufeffa,b,y", *LABELS[9:]],
+        ABY,
+        {"skip_lines": [11]},
+    ),
+    "a source right below": (["a,b,y", *PEOPLE, "Source: ours,,"], ABY, {"skip_lines": [32]}),
+    "scattered notes": (
+        ["a,b,y", *PEOPLE, "Some,,", ",like to write,", ",at the,bottom"],
+        ABY,
+        {"skip_lines": [32, 33, 34]},
+    ),
+    "many notes": (["a,b,y", *PEOPLE, ",,", *(f"{p},," for p in PHRASES[:15])], ABY, {}),
+    "a last row with a slip": (["a,b,y", *PEOPLE[1:], "Ann,absent,"], ABY, {}),
+    "a thin row above notes": (["a,b,y", *PEOPLE[1:], "Ann,,", ",,", "Draft,,"], ABY, {}),
+    "names above phrases": (
+        ["question,answer", *(f"{each},{each} too" for each in PHRASES)],
+        ["question", "answer"],
+        {"header_row": 1},
+    ),
     "quotes as text": (
         ["a\tb", 'junk\t"Soon" she said', 'junk\t"open', *(f"fine\t{n}" for n in PHRASES[2:])],
         ["a", "b"],
@@ -109,7 +160,9 @@ def test_every_row_is_kept_and_read_says_how(read, layout):
     assert (read.columns(again), again.read) == (read.columns(snapshot), snapshot.read)
 
 
-@pytest.mark.parametrize("layout", ["labels with copies of the first row", "units", "questions"])
+@pytest.mark.parametrize(
+    "layout", ["labels with copies of the first row", "units", "questions", "scattered notes"]
+)
 def test_a_workbook_is_laid_out_by_the_same_rules(read, layout):
     content = "\n".join(LAYOUTS[layout][0])
     grid = pd.read_csv(io.StringIO(content), header=None, dtype=str)
@@ -132,8 +185,22 @@ def test_the_values_are_those_that_were_written(read):
         ["0.5,oops,1.5", *NUMBERS[1:]],
         ["0,1", *(f"{row},{row}.5" for row in range(1, 30))],
         ["blue,small", "red,big"] * 15,
+        [f"{each},{each} too" for each in PHRASES],
+        [f"img/{row}.jpg,mask/{row}.png" for row in range(30)],
+        [f"user{row}@example.com,{WORDS[row % 8]}{row}" for row in range(30)],
+        [f"rare,{PHRASES[0]}", *MESSAGES[1:]],
+        ["A17,3,5", *SCALES[1:]],
     ],
-    ids=["a slip", "positions or data", "only whole rows recur"],
+    ids=[
+        "a slip",
+        "positions or data",
+        "only whole rows recur",
+        "phrases",
+        "paths",
+        "addresses",
+        "a rare label",
+        "an odd id",
+    ],
 )
 def test_a_first_row_in_doubt_is_settled_by_an_option(read, lines):
     problem = read.refusal(content := "\n".join(lines))

@@ -62,7 +62,7 @@ def test_quoted_lines_survive_the_edges_of_blocks(read):
     assert read(content)["note"][1] == [note] * 1200
 
 
-@pytest.mark.parametrize("last", ["Total,72,12", "Average,6,1"])
+@pytest.mark.parametrize("last", ["Total,72,12", "Average,6,1", "Total (all),72,12"])
 def test_a_totals_row_is_refused_until_an_option_says(read, last):
     content = file_of(*ROWS, last, "")
     problem = read.refusal(content)
@@ -194,3 +194,7 @@ def test_a_note_does_not_hide_the_totals_above_it(read):
 def test_notes_below_an_empty_row_are_not_data(read):
     assert read(file_of(*ROWS, ",,", "Source: tills,,", "Draft,,")) == read(file_of(*ROWS))
     assert read.upload(file_of(*ROWS, "r12,,")).rows == 13
+
+
+def test_lines_of_json_arrays_are_not_taken_for_csv(read):
+    assert read.refusal("[1.5, 2, 0]\n[2.5, 3, 1]\n").code == "invalid_json"

@@ -169,8 +169,8 @@ def test_what_is_known_at_submission_is_refused_then(reader, data, web):
     secret = submission_refusal(reader, uri=web.url.replace("//", "//me:hunter2@") + "/data/t")
     assert secret.code == "credentials_in_uri"
     assert "hunter2" not in secret.model_dump_json()
-    idle = submission_refusal(reader, uri=f"{data}/t.parquet", read={"delimiter": ";"})
-    assert idle.code == "option_has_no_effect"
+    option = submission_refusal(reader, uri=f"{data}/t.csv", read={"delimiter": ";;"})
+    assert option.code == "invalid_delimiter"
 
 
 def test_a_path_that_is_no_file_gets_a_message(reader, data):

@@ -4,24 +4,21 @@ SciPy's reader knows neither strings nor sparse rows, and liac-arff is no longer
 """
 
 import re
-from array import array
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import islice
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tenfold.datasets.limits import check_bytes, check_shape
-from tenfold.datasets.reading.cells import Array, Cells, Places, matching, quoted, texts
+from tenfold.datasets.limits import check_shape
+from tenfold.datasets.reading.cells import Array, Cells, columns_from, matching, quoted, texts
 from tenfold.datasets.reading.dates import formatted_dates
 from tenfold.datasets.reading.encoding import unsupported_format
 from tenfold.datasets.reading.faults import damaged
 from tenfold.spec.dataset import ColumnProblem
 from tenfold.spec.problem import TenfoldError
 
-BATCH_CELLS = 1 << 20
 # As in Weka, commas and white space both separate, and % starts a comment.
 TOKEN = re.compile(
     r"""'(?:[^'\\\r\n]|\\.)*+'? | "(?:[^"\\\r\n]|\\.)*+"? | [{}] | %.* | [^\s,{}%]+""",
@@ -56,19 +53,10 @@ class Attribute:
 def read_arff(lines: Iterable[str], max_bytes: int) -> Cells:
     tokenized = _tokenized(lines)
     attributes = _header(tokenized)
-    rows = _rows(tokenized, attributes)
-    numbers, size = array("I"), 0
-    chunks: list[list[Array]] = [[] for _ in attributes]
-    while batch := dict(islice(rows, BATCH_CELLS // len(attributes) + 1)):
-        numbers.extend(batch)
-        for column, tokens in zip(chunks, zip(*batch.values(), strict=True), strict=True):
-            column.append(texts(tokens))
-            size += column[-1].nbytes
-        check_shape(len(numbers))
-        check_bytes(max(size, 8 * len(numbers) * len(attributes)), max_bytes)
-    cells = Cells([each.name for each in attributes], [], Places("line", np.asarray(numbers)))
+    columns, places = columns_from(_rows(tokenized, attributes), len(attributes), max_bytes)
+    cells = Cells([each.name for each in attributes], [], places)
     for attribute in attributes:
-        _add_column(cells, attribute, pa.chunked_array(chunks.pop(0), pa.string()))
+        _add_column(cells, attribute, columns.pop(0))
     return cells
 
 
@@ -88,7 +76,7 @@ def _header(lines: Iterator[Line]) -> list[Attribute]:
     for number, (keyword, *rest) in lines:
         if keyword.lower() == "@data" and attributes and not rest:
             return attributes
-        if keyword.lower() == "@relation":
+        if keyword.lower() in ("@relation", "@input", "@inputs", "@output", "@outputs"):  # KEEL
             continue
         kind = rest[1].lower().partition("[")[0] if rest[1:] else ""  # A range may follow.
         if kind == "relational":

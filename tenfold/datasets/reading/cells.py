@@ -1,7 +1,10 @@
 """What every format yields, and how a fault in it is reported."""
 
+import sys
+from array import array
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any, Self
 
 import numpy as np
@@ -9,12 +12,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from tenfold.datasets.limits import check_bytes, check_shape
 from tenfold.spec.dataset import ColumnProblem, ReadOptions
 from tenfold.spec.problem import TenfoldError
 
 Array = Any
 """An Arrow array, in one chunk or several."""
 CELLS_SHOWN = 5
+BATCH_CELLS = 200_000
 
 
 class MessyColumnError(TenfoldError):
@@ -152,6 +157,23 @@ def byte_range(text: Array) -> tuple[int, int]:
     chunks = [np.frombuffer(each, np.uint8) for each in contents_of(text) if each]
     lowest = min((int(each.min()) for each in chunks), default=255)
     return lowest, max((int(each.max()) for each in chunks), default=0)
+
+
+def columns_from(
+    rows: Iterator[tuple[int, list[str]]], width: int, max_bytes: int = sys.maxsize
+) -> tuple[list[Array], Places]:
+    """Columns of text from numbered lines of fields, a batch at a time to spare memory."""
+    chunks: list[list[Array]] = [[] for _ in range(width)]
+    lines, size = array("I"), 0
+    while batch := dict(islice(rows, max(100, BATCH_CELLS // width))):
+        lines.extend(batch)
+        for column, fields in zip(chunks, zip(*batch.values(), strict=True), strict=True):
+            column.append(texts(fields))
+            size += column[-1].nbytes
+        check_shape(rows=len(lines))
+        check_bytes(max(size, 8 * len(lines) * width), max_bytes)
+    columns = [pa.chunked_array(column, pa.string()) for column in chunks]
+    return columns, Places("line", np.asarray(lines))
 
 
 def texts(values: Sequence[str | None]) -> Array:

@@ -12,6 +12,10 @@ import pyarrow.compute as pc
 from tenfold.datasets.reading.cells import Array, every, matching, read_error, some, texts
 
 TIMESTAMP = pa.timestamp("us")
+UNITS_IN_A_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+# From 1970 to the starts of the years 1 and 10000.
+DATE_SECONDS = (-62_135_596_800, 253_402_300_800)
+INFINITE_TICKS = 2**63 - 1
 MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 MONTH_NAME = (
     "jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
@@ -63,7 +67,7 @@ def iso_dates(text: Array) -> Array | None:
     """The quick way, for what programs write."""
     if every(matching(text[:100], r"\d{4}-\d\d-\d\d(?:[T ][\d:.]{5,15})?")):
         with suppress(pa.ArrowInvalid):
-            dates = _in_calendar(text.cast(TIMESTAMP))
+            dates = timestamps(text.cast(TIMESTAMP))
             return dates if dates.null_count == text.null_count else None
     return None
 
@@ -81,14 +85,23 @@ def formatted_dates(values: Array, date_format: str) -> Array:
         ) from None
     # Whatever the format, pandas takes "now" and "today" for the present.
     dates = dates.where(pc.match_substring_regex(values, r"\d").to_pandas())
-    return _in_calendar(pa.array(dates).cast(TIMESTAMP, safe=False))
+    return timestamps(pa.array(dates))
 
 
-def _in_calendar(dates: Array) -> Array:
-    """Null outside the years 1 to 9999, which are all that Python can show."""
-    first, last = pa.array([date.min, date.max]).cast(TIMESTAMP)
-    outside = pc.or_(pc.less(dates, first), pc.greater_equal(dates, pc.add(last, timedelta(1))))
-    return pc.if_else(outside, None, dates) if some(outside) else dates
+def timestamps(values: Array) -> Array:
+    """Infinite dates, and others outside the years 1 to 9999, are missing."""
+    if pa.types.is_date(values.type):
+        values = values.cast(pa.date64()).cast(pa.int64()).cast(pa.timestamp("ms"))
+    first, last = (second * UNITS_IN_A_SECOND[values.type.unit] for second in DATE_SECONDS)
+    ticks = values.cast(pa.int64())
+    outside = pc.or_(
+        pc.less(ticks, max(first, -INFINITE_TICKS + 1)),
+        pc.greater_equal(ticks, min(last, INFINITE_TICKS)),
+    )
+    if some(outside):
+        ticks = pc.if_else(outside, None, ticks)
+    in_utc = ticks.cast(pa.timestamp(values.type.unit))
+    return in_utc.cast(options=pc.CastOptions(TIMESTAMP, allow_time_truncate=True))
 
 
 def all_have_format(distinct: Array, date_format: str) -> bool:

@@ -25,12 +25,13 @@ def encoding_of(path: Path, stated: str | None) -> str:
     if stated:
         return codecs.lookup(stated).name
     with path.open("rb") as file:
-        found = chardet.detect(
-            file.read(EXAMINED_BYTES + 1),
-            max_bytes=EXAMINED_BYTES,
-            include_encodings=ENCODINGS,
-            compat_names=False,
-        )["encoding"]
+        return detected(file.read(EXAMINED_BYTES + 1))
+
+
+def detected(content: bytes) -> str:
+    found = chardet.detect(
+        content, max_bytes=EXAMINED_BYTES, include_encodings=ENCODINGS, compat_names=False
+    )["encoding"]
     if found is None:
         raise unsupported_format("binary data (if it is text after all, set read.encoding)")
     return "utf-8" if found == "ascii" else codecs.lookup(found).name

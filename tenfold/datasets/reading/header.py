@@ -11,9 +11,24 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tenfold.datasets.limits import check_shape
-from tenfold.datasets.reading.cells import Array, Cells, Places, every, quoted, read_error, some
-from tenfold.datasets.reading.records import Record as Record
-from tenfold.datasets.reading.records import holds_names, holds_units, kind_of, likeness
+from tenfold.datasets.reading.cells import (
+    Array,
+    Cells,
+    Places,
+    every,
+    quoted,
+    read_error,
+    some,
+    texts,
+)
+from tenfold.datasets.reading.records import (
+    Record,
+    holds_names,
+    holds_units,
+    is_title,
+    kind_of,
+    likeness,
+)
 from tenfold.spec.dataset import ReadOptions
 from tenfold.spec.problem import TenfoldError
 
@@ -140,16 +155,18 @@ def _first_of_table(head: list[Record]) -> Record:
     wide, width = _wide(head), usual_width(head)[0]
     used = set().union(*(each.filled for each in wide if len(each.fields) == width)) - {0}
     complete = [each for each in below_comments(wide) if each.filled >= used]
-    # A title stands apart, by an empty line, or does not name every column.
+    # A title does not name every column, stands apart by an empty line, or reads like one.
     candidates = complete[:1]
     for above, record in pairwise(takewhile(lambda each: not each.numbers, complete)):
-        if above.last_line + 1 < record.line:
+        is_apart = above.last_line + 1 < record.line
+        if is_apart or (above is wide[0] and is_title(above, record, _below(record, head))):
             candidates.insert(0, record)
     for record in candidates:
         if record is wide[0]:
             break
         like = likeness(record, below := _below(record, head))
-        plain = like.words or (like.strangers and len(wide[0].fields) != width)
+        strangers_needed = len(record.filled) if len(wide[0].fields) == width else 1
+        plain = like.words or like.strangers >= strangers_needed
         between = (each for each in wide[1:] if each.line < record.line and not each.is_comment)
         if (
             plain
@@ -183,7 +200,9 @@ def _no_header(head: list[Record], first: Record) -> Header:
 def _with_units(names: Record, below: list[Record]) -> Header:
     wordy = list(takewhile(lambda each: not any(map(kind_of, each.cells)), below[:UNIT_ROWS]))
     data = below[len(wordy) :]
-    units = list(takewhile(lambda each: holds_units(each, data), wordy))
+    units = list(
+        takewhile(lambda each: holds_units(each, data, after_units=each is not wordy[0]), wordy)
+    )
     return Header(names.line, [names, *units][-1].last_line, names.fields, _lines_of(units))
 
 
@@ -196,7 +215,7 @@ def _blank(column: Array) -> Array:
 def _equal(column: Array, name: str) -> Array:
     if pa.types.is_floating(column.type):
         return pa.chunked_array([pa.repeat(False, len(column))])
-    return pc.equal(column, name).fill_null(not name)
+    return pc.is_in(column, texts([name, f"\N{BYTE ORDER MARK}{name}" if name else None]))
 
 
 def _rows_where(cells: Cells, test: Callable[[int, Array], Array]) -> Array:

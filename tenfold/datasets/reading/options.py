@@ -1,7 +1,5 @@
 """Which `read` options a kind of source has a use for."""
 
-from pathlib import PurePosixPath
-
 from tenfold.datasets.reading.cells import refuse_idle_options, texts
 from tenfold.datasets.reading.dates import formatted_dates
 from tenfold.datasets.reading.delimited import stated_delimiter
@@ -16,15 +14,6 @@ IDLE = {
     **dict.fromkeys(["JSON", "ARFF", "libsvm", "a Stata, SPSS or SAS file"], SELF_DESCRIBING),
     **dict.fromkeys(["Parquet", "Arrow", "a SQL source"], ("encoding", *SELF_DESCRIBING)),
 }
-SUFFIXES = {
-    ".csv": "delimited text",
-    ".tsv": "delimited text",
-    ".jsonl": "JSON",
-    ".xlsx": "a workbook",
-    ".parquet": "Parquet",
-    ".arrow": "Arrow",
-    ".feather": "Arrow",
-}
 
 
 def check_options(options: ReadOptions, kind: str | None = None) -> None:
@@ -36,8 +25,3 @@ def check_options(options: ReadOptions, kind: str | None = None) -> None:
         stated_delimiter(options.delimiter)
     if options.date_format:
         formatted_dates(texts(["1"]), options.date_format)
-
-
-def kind_named(filename: str) -> str | None:
-    """What a name promises, for refusing options before anything is read."""
-    return SUFFIXES.get(PurePosixPath(filename).suffix.lower())

@@ -1,10 +1,11 @@
 """The first records of a grid, and whether one of them holds names, units or data."""
 
 import re
-from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import compress, islice, pairwise, zip_longest
+from itertools import compress, pairwise, zip_longest
+from statistics import mode
 
 from tenfold.datasets.reading.cells import matching, texts
 from tenfold.datasets.reading.text_columns import MISSING, MISSING_AMONG_VALUES
@@ -16,6 +17,12 @@ VALUE = re.compile(
     r"|(?P<percentage>[+-]?[\d.,]+ ?%)|(?P<boolean>true|false)",
     re.IGNORECASE,
 )
+UNIT = re.compile(
+    r".*[%°/^²³µ].*|[(\[].*|[kmc]?[mgls]|min|sec|hr?|(?:year|day|hour)s?|deg.*|pp[mb]|[khm]?pa"
+    r"|[km]?[wv]h?|[km]?hz|usd|eur|[$€£]",
+    re.IGNORECASE,
+)
+PHRASE_WORDS = 4
 GAPS = frozenset([*MISSING, "NA", "None", "-", "."])
 CELLS_TO_TELL_A_KIND = 15
 YEARS = range(1800, 2201)
@@ -35,7 +42,7 @@ class Record:
 
     @cached_property
     def cells(self) -> list[str]:
-        return list(map(str.strip, self.fields))
+        return [each.strip().removeprefix("\N{BYTE ORDER MARK}") for each in self.fields]
 
     @cached_property
     def filled(self) -> set[int]:
@@ -62,7 +69,9 @@ class Likeness:
     words: list[str] = field(default_factory=list)
     """Anything else above numbers or dates."""
     strangers: int = 0
-    """Labels found nowhere in a column whose other labels repeat."""
+    """Labels found nowhere in a column whose other labels repeat, and words above phrases."""
+    lookalikes: int = 0
+    """Phrases above phrases, paths above paths, addresses above addresses."""
     others: list[str] = field(default_factory=list)
     """The cells above labels that do not recur, strangers or not."""
 
@@ -75,8 +84,7 @@ def likeness(record: Record, below: list[Record]) -> Likeness:
         if not cell:
             continue
         filled = [each for each in column if each and each not in GAPS]
-        kinds = Counter(map(kind_of, islice(reversed(filled), CELLS_TO_TELL_A_KIND)))
-        kind = kinds.most_common(1)[0][0] if kinds else kind_of(cell)
+        kind = _commonest(kind_of, filled or [cell])
         if cell in GAPS:
             found.gaps += 1
         elif kind and kind == kind_of(cell):
@@ -88,8 +96,22 @@ def likeness(record: Record, below: list[Record]) -> Likeness:
             found.words.append(cell)
         else:
             found.others.append(cell)
-            found.strangers += len(filled) >= 8 and 3 * len(set(filled)) <= len(filled)
+            repeats = len(filled) >= 8 and 3 * len(set(filled)) <= len(filled)
+            usual = _commonest(_shape, filled)
+            found.strangers += repeats or (usual == "phrase" and " " not in cell)
+            found.lookalikes += not repeats and usual is not None and usual == _shape(cell)
     return found
+
+
+def _commonest(describe: Callable[[str], str | None], cells: list[str]) -> str | None:
+    return mode(map(describe, cells[: -CELLS_TO_TELL_A_KIND - 1 : -1])) if cells else None
+
+
+def _shape(cell: str) -> str | None:
+    """What tells a value from a name: "img/7.png" has the shape "a/a.a". None for a likely name."""
+    if len(cell.split()) >= PHRASE_WORDS:
+        return None if cell.endswith("?") else "phrase"
+    return re.sub(r"[\w-]+", "a", cell) if re.search(r"[@/:].*[.:]|^\d|\d\.\w", cell) else None
 
 
 def holds_names(record: Record, below: list[Record]) -> bool | None:
@@ -100,9 +122,12 @@ def holds_names(record: Record, below: list[Record]) -> bool | None:
     if as_data == 0:
         copies = sum(each.cells == record.cells for each in below)
         alike = len(record.filled) > 1 == len(set(record.cells) - {""})
-        return True if like.words or (5 * copies <= len(below) and not alike) else None
+        doubtful = alike or 5 * copies > len(below) or 2 * like.lookalikes >= len(record.filled)
+        return True if like.words or not doubtful else None
     if like.words:
-        in_order = not like.recurring_labels and _in_order(like.values)
+        # Beside a word, one or two numbers are in order by chance.
+        counting = len(like.values) > 2 or _are_years(like.values) or set(like.values) <= {*"012"}
+        in_order = counting and not like.recurring_labels and _in_order(like.values)
         return True if as_names + (not like.values) > as_data or in_order else None
     if as_data == len(like.values) and (numbered := _numbered(record, like, below)) is not False:
         return numbered
@@ -111,18 +136,33 @@ def holds_names(record: Record, below: list[Record]) -> bool | None:
     return True if as_names > 3 * as_data and not like.values else None
 
 
-def holds_units(record: Record, below: list[Record]) -> bool:
+def holds_units(record: Record, below: list[Record], *, after_units: bool) -> bool:
     """Whether it describes the columns, by units or questions, as no row of data would."""
     like = likeness(record, below)
     if like.values or like.recurring_labels or len(record.cells) < 2:
         return False
-    if set(record.cells) <= {"-", ""}:
-        return not any("-" in each.cells for each in below) and any(each.numbers for each in below)
+    if not "".join(record.cells).strip("-:="):  # A rule under the names, or dashes for no units.
+        is_rule = "--" in max(record.cells, key=len) or any(each.numbers for each in below)
+        return is_rule and not any(set(record.cells) & set(each.cells) - {""} for each in below)
+    if like.strangers > 1 and all(re.search(r"\?$|ImportId", cell) for cell in like.others):
+        return True
     words = {word for word in like.words if not re.match(r"[<>~≤≥]? ?\d", word)}
     words -= set(compress(like.words, matching(texts(like.words), MISSING_AMONG_VALUES).tolist()))
-    # Beside a label, one word may be a slip in a row of data: "Ann,absent".
+    # One word may be a slip in a row of data, "Ann,absent", and so may words that rows below use.
     labelled = any(not cell.startswith(("(", "[")) for cell in like.others)
-    return len(words) > labelled
+    described = after_units or any(UNIT.fullmatch(word) or "?" in word for word in words)
+    answers = not described and any(words.intersection(each.cells) for each in below)
+    return len(words) > (labelled or not described) and not answers
+
+
+def is_title(record: Record, names: Record, below: list[Record]) -> bool:
+    """Of two full rows of words, whether the second has the names, not units or questions."""
+    like, cells = likeness(names, below), names.cells
+    no_data = len(like.words) > bool(like.others) or like.strangers == len(cells) > 1
+    describes = len(set(cells)) < len(cells) or any(UNIT.fullmatch(c) or "?" in c for c in cells)
+    above, here = (sum(" " in cell for cell in row.cells) for row in (record, names))
+    repeats_or_dates = len(set(record.cells)) < len(cells) or any(map(kind_of, record.cells))
+    return no_data and not describes and (repeats_or_dates or 2 * (above - here) >= len(cells))
 
 
 def _numbered(record: Record, like: Likeness, below: list[Record]) -> bool | None:

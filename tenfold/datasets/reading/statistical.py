@@ -6,7 +6,6 @@ import re
 from collections import Counter
 from importlib.util import find_spec
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import pyarrow as pa
@@ -16,7 +15,7 @@ from tenfold.datasets.reading.cells import Array, Cells, read_error, texts
 from tenfold.datasets.reading.columnar import cells_of
 from tenfold.datasets.reading.compression import magic_of
 from tenfold.datasets.reading.dates import TIMESTAMP
-from tenfold.datasets.reading.encoding import encoding_of, unsupported_format
+from tenfold.datasets.reading.encoding import detected, unsupported_format
 from tenfold.datasets.reading.faults import damaged, reporting
 from tenfold.datasets.reading.isolation import isolated
 from tenfold.datasets.reading.stored_dates import with_dates
@@ -131,11 +130,7 @@ def _encoding_of_words(columns: dict[str, Any], about: Any) -> str | None:
     groups = [columns, *(labels.values() for labels in about.value_labels.values())]
     groups += [set(columns[n]) for n, t in about.readstat_variable_types.items() if t == "string"]
     words = sorted({word for group in groups for word in group if word and not word.isascii()})
-    if not words:
-        return None
-    with TemporaryDirectory() as scratch:
-        (sample := Path(scratch, "words")).write_text("\n".join(words) + "\n", "iso8859-1")
-        return encoding_of(sample, None)
+    return detected("".join(f"{word}\n" for word in words).encode("iso8859-1")) if words else None
 
 
 def _labelled(values: Array, labels: dict[Any, str]) -> Array:

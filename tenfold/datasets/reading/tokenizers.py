@@ -7,7 +7,6 @@ about quotes and knows the line of each fault.
 import csv
 import io
 import re
-from array import array
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
@@ -20,13 +19,19 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
-from tenfold.datasets.limits import check_shape
-from tenfold.datasets.reading.cells import Array, Places, contents_of, quoted, read_error, some
+from tenfold.datasets.reading.cells import (
+    Array,
+    Places,
+    columns_from,
+    contents_of,
+    quoted,
+    read_error,
+    some,
+)
 from tenfold.datasets.reading.encoding import lines_of
 from tenfold.datasets.reading.records import Record
 from tenfold.spec.problem import TenfoldError
 
-BATCH_CELLS = 200_000
 FAULTS_SHOWN = 10
 ESCAPED = re.compile(r'\\(["\\])')
 QUOTED_OR_TAB = re.compile(r'("[^"]*")|\t')
@@ -144,9 +149,7 @@ def columns_of(
     if file.quotes and file.quotes_close("\\") and not file.quotes_close():
         file = replace(file, backslashes=True)
     records = file.records(after_line + 1, strict=True)
-    # Separators alone are an empty row, and no fault, however many they are.
-    rows = (each for each in records if len(each.fields) in (0, width) or each.filled)
-    return _irregular_columns(rows, width, file.delimiter)
+    return columns_from(_rows(records, width, file.delimiter), width)
 
 
 def _regular_columns(
@@ -205,31 +208,14 @@ def _holds_quotes_or_lines(column: Array) -> bool:
     return any(mark in content for content in contents for mark in (b'"', b"\n", b"\r"))
 
 
-def _irregular_columns(
-    records: Iterator[Record], width: int, delimiter: str
-) -> tuple[list[Array], Places]:
-    chunks: list[list[Array]] = [[] for _ in range(width)]
-    lines = array("I")
-    # A fault ends the batch, as each broken quote may cost a pass over the rest of the file.
-    while batch := list(_up_to_a_fault(islice(records, max(100, BATCH_CELLS // width)), width)):
-        if len(batch[-1].fields) != width:
-            faults = chain(batch[-1:], (each for each in records if len(each.fields) != width))
-            raise _bad_lines(list(islice(faults, FAULTS_SHOWN + 1)), width, delimiter)
-        lines.extend(record.line for record in batch)
-        check_shape(rows=len(lines))
-        for column, fields in zip(
-            chunks, zip(*(each.fields for each in batch), strict=True), strict=True
-        ):
-            column.append(pa.array(fields, pa.string()))
-    columns = [pa.chunked_array(column, pa.string()) for column in chunks]
-    return columns, Places("line", np.asarray(lines))
-
-
-def _up_to_a_fault(records: Iterator[Record], width: int) -> Iterator[Record]:
+def _rows(records: Iterator[Record], width: int, delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    # Separators alone are an empty row, and no fault, however many they are.
+    records = (each for each in records if len(each.fields) in (0, width) or each.filled)
     for record in records:
-        yield record
         if len(record.fields) != width:
-            return
+            others = (each for each in records if len(each.fields) != width)
+            raise _bad_lines([record, *islice(others, FAULTS_SHOWN)], width, delimiter)
+        yield record.line, record.fields
 
 
 def _bad_lines(faults: list[Record], width: int, delimiter: str) -> TenfoldError:

@@ -1,19 +1,21 @@
 """What may follow the last row of data: totals, and notes."""
 
 import re
+from itertools import compress
 
 import numpy as np
 import pyarrow.compute as pc
 
 from tenfold.datasets.reading.cells import Array, Cells, quoted, read_error, some
-from tenfold.datasets.reading.records import kind_of
+from tenfold.datasets.reading.records import GAPS, kind_of
 
 LABEL = re.compile(
     r"(?:grand |sub-?)?(?:totals?|totale|totaal|sum|summe|suma|gesamt|average|mean"
-    r"|итого|всего|合計|合计|总计|합계|총계|รวม)\W*",
+    r"|итого|всего|合計|合计|总计|합계|총계|รวม)(?: \(.*\))?\W*",
     re.IGNORECASE,
 )
-NOTES = 10
+NOTE = re.compile(r"(?i:sources?|notes?) ?:|©")
+NOTES = 30
 
 
 def settle_totals(cells: Cells, choice: str | None) -> None:
@@ -30,33 +32,43 @@ def settle_totals(cells: Cells, choice: str | None) -> None:
         raise read_error(
             "totals_row",
             f"Column {cells.names[at]!r}, {cells.places[-1]}: "
-            f"{quoted(_cell(cells.columns[at], end - 1))} makes this last row look like totals. "
+            f"{quoted(_texts(cells, end - 1)[at])} makes this last row look like totals. "
             "Set read.totals_row to 'drop' to leave it out, or to 'keep' if it is data.",
             "totals_row",
         )
 
 
 def _skip_notes(cells: Cells) -> None:
-    """Last rows with only words in the first cell ("Source: ours"), below totals or a gap."""
+    """Leaves out last rows of only a phrase or two, if something shows that they are no data."""
     lines = cells.places.numbers
     end = len(lines)
-    while end > max(len(lines) - NOTES, 2) and _is_note(cells, end - 1):
+    while end > max(len(lines) - NOTES, 2) and _could_be_note(cells, end - 1):
         end -= 1
-    if end < len(lines):
-        step, gap = np.diff(lines[end - 2 : end + 1])
-        if gap > step or _labelled_totals(cells, end - 1) is not None:
-            cells.skip(lines >= lines[end])
+    values = list(map(kind_of, _texts(cells, end - 1))) if end else []
+    misplaced = sum(any(compress(_texts(cells, row), values)) for row in range(end, len(lines)))
+    for row in range(end, len(lines)):
+        step, gap = np.diff(lines[row - 2 : row + 1])
+        if (
+            gap > step
+            or NOTE.match("".join(_texts(cells, row)))
+            or _labelled_totals(cells, row - 1) is not None
+            or misplaced > 1  # Words below numbers or dates, and in more than one row.
+        ):
+            cells.skip(lines >= lines[row])
+            return
 
 
-def _is_note(cells: Cells, row: int) -> bool:
-    first, *rest = cells.columns
-    alone = bool(rest) and not any(_cell(column, row) for column in rest)
-    return alone and not kind_of(_cell(first, row)) and not _recurs(first, row)
+def _could_be_note(cells: Cells, row: int) -> bool:
+    filled = {at: text for at, text in enumerate(_texts(cells, row)) if text}
+    return len(filled) < min(3, len(cells.columns)) and not any(
+        kind_of(text) or text in GAPS or _recurs(cells.columns[at], row)
+        for at, text in filled.items()
+    )
 
 
 def _labelled_totals(cells: Cells, row: int) -> int | None:
     """The column in which a row of numbers calls itself a total."""
-    texts = [_cell(column, row) for column in cells.columns] if row >= 2 else []
+    texts = _texts(cells, row) if row >= 2 else []
     if not any(re.search(r"\d", text) for text in texts):
         return None
     labels = (at for at, text in enumerate(texts) if LABEL.fullmatch(text))
@@ -67,5 +79,6 @@ def _recurs(column: Array, row: int) -> bool:
     return some(pc.equal(column[:row], column[row]))
 
 
-def _cell(column: Array, row: int) -> str:
-    return "" if (cell := column[row].as_py()) is None else str(cell).strip()
+def _texts(cells: Cells, row: int) -> list[str]:
+    values = (column[row].as_py() for column in cells.columns)
+    return ["" if value is None else str(value).strip() for value in values]

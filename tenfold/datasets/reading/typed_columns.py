@@ -8,14 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tenfold.datasets.reading.cells import Array, some
-from tenfold.datasets.reading.dates import TIMESTAMP
+from tenfold.datasets.reading.dates import UNITS_IN_A_SECOND, timestamps
 from tenfold.datasets.reading.numbers import narrowed, unmistakable
 from tenfold.spec.dataset import ColumnType
 
-UNITS_IN_A_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
-# From 1970 to the starts of the years 1 and 10000.
-DATE_SECONDS = (-62_135_596_800, 253_402_300_800)
-INFINITE_TICKS = 2**63 - 1
 # Offsets into a `string` column have 31 bits.
 STRING_BYTES = 2**30
 
@@ -47,7 +43,7 @@ def simplified(values: Array) -> Array:
         ticks = values.cast(pa.int64()).cast(pa.float64(), safe=False)
         return narrowed(pc.divide(ticks, float(UNITS_IN_A_SECOND[kind.unit])))
     if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
-        return _timestamps(values)
+        return timestamps(values)
     return as_text(values)
 
 
@@ -63,22 +59,6 @@ def decoded_bytes(values: Array) -> int:
     if pa.types.is_run_end_encoded(values.type):
         return int(values.values.nbytes * len(values) // max(len(values.values), 1))
     return int(8 * len(values) if pa.types.is_null(values.type) else values.nbytes)
-
-
-def _timestamps(values: Array) -> Array:
-    """Infinite dates, and others outside the years 1 to 9999, are missing."""
-    if pa.types.is_date(values.type):
-        values = values.cast(pa.date64()).cast(pa.int64()).cast(pa.timestamp("ms"))
-    first, last = (second * UNITS_IN_A_SECOND[values.type.unit] for second in DATE_SECONDS)
-    ticks = values.cast(pa.int64())
-    outside = pc.or_(
-        pc.less(ticks, max(first, -INFINITE_TICKS + 1)),
-        pc.greater_equal(ticks, min(last, INFINITE_TICKS)),
-    )
-    if some(outside):
-        ticks = pc.if_else(outside, None, ticks)
-    in_utc = ticks.cast(pa.timestamp(values.type.unit))
-    return in_utc.cast(options=pc.CastOptions(TIMESTAMP, allow_time_truncate=True))
 
 
 def _text_type(size: int) -> pa.DataType:

@@ -2,7 +2,7 @@
 
 import re
 
-from tenfold.datasets.reading.options import check_options, kind_named
+from tenfold.datasets.reading.options import check_options
 from tenfold.datasets.sources import local, objects, sql, web
 from tenfold.datasets.sources.base import Source
 from tenfold.settings import Settings
@@ -18,7 +18,7 @@ def check_source(ref: DatasetRef, settings: Settings) -> None:
         return
     source_of(ref).check(ref, settings)
     if ref.read:
-        check_options(ref.read, kind_named(ref.uri) if ref.uri else "a SQL source")
+        check_options(ref.read, None if ref.uri else "a SQL source")
 
 
 def source_of(ref: DatasetRef) -> Source:
