@@ -41,9 +41,13 @@ def has_score(metric: Metric, data: Data, cv: CV) -> bool:
 
 def _deals_every_class(data: Data, cv: CV) -> bool:
     """The usual job, which needs no folds drawn."""
-    if not isinstance(cv, KFold) or data.group is not None or data.weight is not None:
+    if not (isinstance(cv, KFold) and cv.is_stratified()):
         return False
-    return cv.is_stratified() and bool(np.bincount(data.y).min() >= cv.n_splits)
+    counted = slice(None) if data.weight is None else data.weight > 0
+    labels, classes = data.y[counted], len(data.classes)
+    if data.group is not None:  # Count each group once for a class.
+        labels = np.unique(data.group[counted] * classes + labels) % classes
+    return bool(np.bincount(labels, minlength=classes).min() >= cv.n_splits)
 
 
 def _test_folds(data: Data, cv: CV) -> Truth:

@@ -19,8 +19,10 @@ ROUNDING = 1e-12
 # These were chosen on the tuning problems of the coverage study. After changing one, run it.
 _AVERAGED_TRAINING_NOISE = 0.65
 """The share of training noise that stays in a mean over the rows of several folds."""
+_GROUPED_TRAINING_NOISE = 1.25
+"""Two groups that are alike each predict the other, so their errors are not independent."""
 _RARE_LABEL_TRAINING_NOISE = 2.0
-"""Further shares of it: how often a fit names a rare class is itself very noisy."""
+"""Further shares: how often a fit names a rare class is itself very noisy."""
 _FOLD_SPREAD_BY_CHANCE = 1.4
 """Gaps between folds up to this many times what the rows explain are put down to the rows."""
 
@@ -106,10 +108,13 @@ def _paired_spread(
 
 def _training_share(measure: Measure) -> float:
     design = measure.design
-    if measure.counts_calls:
-        return 1 + _RARE_LABEL_TRAINING_NOISE * design.imbalance
-    averaged = design.cluster_name == "row" and design.by_fold.count > 1
-    return _AVERAGED_TRAINING_NOISE if averaged and not measure.rests_on_classes else 1.0
+    if design.cluster_name == "group":
+        share = _GROUPED_TRAINING_NOISE
+    elif design.cluster_name == "row" and design.by_fold.count > 1 and not measure.rests_on_classes:
+        share = _AVERAGED_TRAINING_NOISE
+    else:
+        share = 1.0
+    return share + (_RARE_LABEL_TRAINING_NOISE * design.imbalance if measure.counts_calls else 0)
 
 
 def _padded(spread: Spread, support: float, measure: Measure) -> Spread:
