@@ -37,6 +37,7 @@ class JobOptions(DatasetOptions, total=False):
     train_scores: bool
     missing_indicators: bool
     normalize_weights: bool
+    aim_at_positive_label: bool
     timeout_seconds: float
 
 

@@ -99,6 +99,8 @@ class Data:
     """The features that `auto` leaves out as ids or row numbers."""
     missing_indicators: bool = True
     """Whether `auto` adds them."""
+    aim_at_positive_label: bool = True
+    """Whether parameters that are aimed at a class follow `positive`."""
     weight_unit: float | None = None
     """The weight that counts as one row in a fit. None: weights are fitted as they are."""
     memo: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)

@@ -152,6 +152,7 @@ def load_data(request: JobRequest, table: Any) -> Data:
         if weight is not None and request.normalize_weights
         else None,
         missing_indicators=request.missing_indicators is not False,
+        aim_at_positive_label=request.aim_at_positive_label is not False,
         group=_codes(column(ref.group), "group", rows) if ref.group else None,
         time=_codes(column(ref.time), "time", rows) if ref.time else None,
         predefined=_fold_codes(column(cv.column)) if isinstance(cv, Predefined) else None,

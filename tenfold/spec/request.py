@@ -78,6 +78,9 @@ class JobRequest(Spec):
     normalize_weights: StrictBool | None = None
     """Fit with `dataset.weight` scaled to a mean of 1. Default: true for the default models, and
     false for those that the request names."""
+    aim_at_positive_label: StrictBool | None = None
+    """False leaves parameters such as `scale_pos_weight` aimed where scikit-learn aims them,
+    whichever label the metrics take as positive. Default: true."""
     gate: Annotated[list[GateRule], Field(min_length=1, max_length=100)] | None = None
     webhook: WebhookOrUrl | None = None
     timeout_seconds: Annotated[float, Field(gt=0, le=10**8)] | None = None

@@ -17,18 +17,20 @@ from sklearn.compose import (
 )
 from sklearn.datasets import load_diabetes, load_iris, make_classification
 from sklearn.ensemble import (
+    HistGradientBoostingClassifier,
     HistGradientBoostingRegressor,
     RandomForestClassifier,
     StackingRegressor,
 )
 from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.feature_selection import SelectKBest, f_regression
+from sklearn.feature_selection import RFECV, SelectKBest, f_regression
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, WhiteKernel
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import (
     LinearRegression,
     LogisticRegression,
+    LogisticRegressionCV,
     PoissonRegressor,
     Ridge,
     RidgeCV,
@@ -314,3 +316,46 @@ def test_a_class_that_the_service_lacks_is_named(client):
 def test_a_failed_fit_is_an_error_and_not_nan(client):
     with pytest.raises(JobFailed, match="Negative values"):
         cross_validate(MultinomialNB(), X2, Y2, client=client)
+
+
+@pytest.mark.parametrize("labels", [(1, 2), (-1, 1)])
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        LGBMClassifier(n_estimators=5, scale_pos_weight=5, verbose=-1),
+        HistGradientBoostingClassifier(max_iter=5, monotonic_cst=[1] * 6),
+        ms.FixedThresholdClassifier(LogisticRegression(), threshold=0.2),
+        ms.TunedThresholdClassifierCV(GaussianNB(), scoring="f1", cv=2, thresholds=10),
+        make_pipeline(RFECV(LogisticRegression(), scoring="recall", cv=2), GaussianNB()),
+        HistGradientBoostingClassifier(
+            class_weight={1: 3}, scoring="f1", early_stopping=True, max_iter=20, random_state=0
+        ),
+        LogisticRegressionCV(Cs=[1e-3, 1], scoring="recall", cv=2),
+    ],
+    ids=lambda estimator: type(estimator).__name__,
+)
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+def test_parameters_are_aimed_at_scikit_learns_class(agrees, estimator, labels):
+    agrees(estimator, X2, np.array(labels)[Y2], scoring=["recall", "roc_auc"], cv=2)
+
+
+@pytest.mark.parametrize(
+    ("y", "cv", "scoring"),
+    [
+        (np.sort(Y2), [(np.arange(10, 120), np.arange(10))] * 2, ["recall", "f1", "accuracy"]),
+        (np.repeat([0, 1, 0], 40), ms.KFold(3), ["roc_auc", "accuracy"]),
+        (np.repeat([1, 0], [5, 115]), ms.TimeSeriesSplit(3), ["recall", "balanced_accuracy"]),
+        (np.repeat([0, 1], [3, 117]), 5, ["roc_auc", "f1"]),
+        (np.array(["NA", "EU"])[Y2], 3, ["roc_auc", "accuracy"]),
+        (pd.Series(pd.Categorical.from_codes(Y2, ["NA", "EU"])), 3, "accuracy"),
+    ],
+)
+@pytest.mark.filterwarnings("ignore")
+def test_what_a_job_would_refuse_still_gets_scikit_learns_numbers(agrees, y, cv, scoring):
+    agrees(KNeighborsClassifier(), X2, y, cv=cv, scoring=scoring)
+
+
+@pytest.mark.parametrize("cv", [40, 100])
+@pytest.mark.filterwarnings("ignore")
+def test_r2_of_tiny_folds_is_each_folds_own(agrees, cv):
+    agrees(Ridge(), *DIABETES, cv=cv)

@@ -10,7 +10,7 @@ from sklearn.utils import _safe_indexing
 
 from tenfold_client.client import Client
 from tenfold_client.documents import Json
-from tenfold_client.errors import cannot_send
+from tenfold_client.errors import InvalidRequest, cannot_send
 from tenfold_client.job import Job
 from tenfold_client.scikit import replay
 from tenfold_client.scikit.model import choosing_metric, model_of
@@ -43,8 +43,10 @@ class Evaluation:
             what = "weights" if weights is not None else "a scorer that is not one of its names"
             remedy = "Those are scored here, from held-out predictions alone. Leave one out."
             raise cannot_send(f"return_train_score with {what}", remedy)
-        metrics = [*choosing_metric(estimator, classes), *self._remote.values()]
-        self._metrics = list(dict.fromkeys(metrics)) or ["accuracy" if len(classes) else "mse"]
+        first = choosing_metric(estimator, classes)
+        self._fewest_metrics = first or ["accuracy" if len(classes) else "mse"]
+        metrics = dict.fromkeys([*first, *self._remote.values()])
+        self._metrics = list(metrics) or self._fewest_metrics
 
     def _classes(self, plan: Plan) -> Any:
         if not is_classifier(self._estimator):
@@ -61,11 +63,18 @@ class Evaluation:
         if (at := positive_position(classes := self._classes(plan))) is not None:
             label = classes[at]
             options["positive_label"] = label.strip() if isinstance(label, str) else label
+            options["aim_at_positive_label"] = False
         if table.text_columns:
             options["read"] = {"types": dict.fromkeys(table.text_columns, "category")}
-        job = client.submit(
-            frame, table.target, models=self._model, cv=cv, metrics=self._metrics, **options
-        )
+        options |= {"models": self._model, "cv": cv}
+        try:
+            job = client.submit(frame, table.target, metrics=self._metrics, **options)
+        except InvalidRequest as error:
+            # The service refuses a metric that it cannot compute, where scikit-learn gives 0 or
+            # NaN. Its scorers then run here, which leaves the training rows unscored.
+            if error.code != "unsuitable_metric" or self._with_train:
+                raise
+            job = client.submit(frame, table.target, metrics=self._fewest_metrics, **options)
         # The caller never sees this upload, so let it go when its job does.
         client.delete_dataset(job.document["request"]["dataset"]["id"])
         return job
@@ -76,7 +85,7 @@ class Evaluation:
         columns = {"fit_time": folds["fit_seconds"], "score_time": 0.0}
         for key in self._scorers:
             name = self._remote.get(key)
-            columns[f"test_{key}"] = folds[name] if name else np.nan
+            columns[f"test_{key}"] = folds[name] if name in folds else np.nan
             if name and self._with_train:
                 columns[f"train_{key}"] = train_scores(name, folds[f"train_{name}"])
         table = folds[[]].assign(**columns)

@@ -23,14 +23,26 @@ _TWO_SIDED = ("OneVsRestClassifier", "OneVsOneClassifier", "OutputCodeClassifier
 
 def swaps_classes(estimator: Any, data: Data) -> bool:
     """Other models are fitted on the codes as they are, and so keep scikit-learn's numbers."""
-    return data.positive == 0 and any(_is_aimed(part, path) for part, path in walk(estimator))
+    is_reversed = data.aim_at_positive_label and data.positive == 0
+    return is_reversed and any(_is_aimed(part, path) for part, path in walk(estimator))
+
+
+def first_code(estimator: Any, data: Data) -> int:
+    """scikit-learn's scorers are about the label 1, so for its own aim that must have code 1."""
+    if data.aim_at_positive_label or len(data.classes) != 2 or data.classes[0] != 1:
+        return 0
+    return int(any(_scores_one_class(part) for part, _ in walk(estimator)))
+
+
+def _scores_one_class(part: Any) -> bool:
+    return getattr(part, "scoring", None) in _SCORERS_OF_ONE_CLASS
 
 
 def _is_aimed(part: Any, path: Path) -> bool:
     """Whether it treats class 1 differently, without naming it."""
     return (
         any(getattr(part, name, None) is not None for name in _AIMED_WHEN_SET)
-        or getattr(part, "scoring", None) in _SCORERS_OF_ONE_CLASS
+        or _scores_one_class(part)
         or getattr(part, "positive", None) is True
         or getattr(getattr(part, "score_func", None), "__name__", None) == "r_regression"
         or is_a(part, "TunedThresholdClassifierCV")
@@ -44,8 +56,10 @@ def _is_two_sided(path: Path) -> bool:
     return any(is_a(owner, *_TWO_SIDED) for owner, _ in path)
 
 
-def translate_labels(part: Any, path: Path, data: Data, *, swapped: bool) -> None:
-    classes = (0, 1) if _is_two_sided(path) else data.classes[:: -1 if swapped else 1]
+def translate_labels(part: Any, path: Path, data: Data, *, swapped: bool, first: int) -> None:
+    classes = dict(enumerate(data.classes[:: -1 if swapped else 1], first))
+    if _is_two_sided(path):
+        classes = {0: 0, 1: 1}
     if isinstance(getattr(part, "class_weight", None), dict):
         part.class_weight = _class_weights(part.class_weight, classes)
     if is_a(part, "DummyClassifier") and part.constant is not None:
@@ -62,8 +76,8 @@ def translate_labels(part: Any, path: Path, data: Data, *, swapped: bool) -> Non
             setattr(part, name, shares[::-1])
 
 
-def _class_weights(sent: dict[str, Any], classes: tuple[Any, ...]) -> dict[int, float]:
-    weights = dict.fromkeys(range(len(classes)), 1.0)
+def _class_weights(sent: dict[str, Any], classes: dict[int, Any]) -> dict[int, float]:
+    weights = dict.fromkeys(classes, 1.0)
     for label, weight in sent.items():
         if not isinstance(weight, int | float) or weight < 0:
             detail = f"class_weight gives {label!r} the weight {weight!r}. Give a number from 0 up."
@@ -72,8 +86,8 @@ def _class_weights(sent: dict[str, Any], classes: tuple[Any, ...]) -> dict[int, 
     return weights
 
 
-def _code(label: Any, classes: tuple[Any, ...], parameter: str) -> int:
-    if (position := find_class(label, classes)) is not None:
-        return position
-    hint = suggestion(str(label), [str(each) for each in classes])
+def _code(label: Any, classes: dict[int, Any], parameter: str) -> int:
+    if (position := find_class(label, tuple(classes.values()))) is not None:
+        return list(classes)[position]
+    hint = suggestion(str(label), [str(each) for each in classes.values()])
     raise TenfoldError("unknown_label", f"{parameter} names {label!r}, which is no class. {hint}")

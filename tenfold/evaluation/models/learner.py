@@ -68,6 +68,8 @@ class Learner:
             raw = swapped_back(raw)
         if self._renumbers:  # With one class, there is no code to look up.
             raw = raw._replace(predicted=trained_on.take(raw.predicted, mode="clip"))
+        elif self._template.first_code:
+            raw = raw._replace(predicted=raw.predicted - self._template.first_code)
         predicted, proba, decision = aligned(raw, trained_on, self._data)
         predicted = with_threshold(predicted, proba, self._threshold, self._data.positive)
         return Outputs(predicted, proba, decision)

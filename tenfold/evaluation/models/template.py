@@ -4,12 +4,13 @@ from copy import copy, deepcopy
 from functools import partial
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from tenfold.evaluation.arrays import Ints
 from tenfold.evaluation.data import Data
 from tenfold.evaluation.models.inner_splits import accepts_splits, give_splits
-from tenfold.evaluation.models.labels import swaps_classes, translate_labels
+from tenfold.evaluation.models.labels import first_code, swaps_classes, translate_labels
 from tenfold.evaluation.models.nesting import Path, is_a, library_of, walk
 
 
@@ -17,6 +18,7 @@ class Template:
     def __init__(self, prototype: Any, data: Data, seed: int) -> None:
         self.prototype, self._data = prototype, data
         self.swaps_classes = swaps_classes(prototype, data)
+        self.first_code = first_code(prototype, data)
         ordered = data.group is not None or data.time is not None
         parts = list(walk(prototype))
         # scikit-learn's own classes never change a parameter's value, so copies can share them.
@@ -27,7 +29,9 @@ class Template:
             self._splits_inside |= takes_ours
             _seed(part, seed)
             if data.task == "classification":
-                translate_labels(part, path, data, swapped=self.swaps_classes)
+                translate_labels(
+                    part, path, data, swapped=self.swaps_classes, first=self.first_code
+                )
                 _score_each_class(part, path)
             if is_a(part, "TargetEncoder"):
                 _settle_target_encoder(part, data, None if takes_ours else seed)
@@ -44,6 +48,8 @@ class Template:
     def target(self, rows: Ints) -> NDArray[Any]:
         """What that copy is to be fitted to."""
         y = self._data.y[rows]
+        if self.first_code:
+            return np.add(y, self.first_code)
         return 1 - y if self.swaps_classes else y
 
 
