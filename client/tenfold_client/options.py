@@ -38,6 +38,7 @@ class JobOptions(DatasetOptions, total=False):
     missing_indicators: bool
     normalize_weights: bool
     aim_at_positive_label: bool
+    skip_empty_group_or_time: bool
     timeout_seconds: float
 
 

@@ -117,19 +117,32 @@ def _left_out(features: tuple[Column, ...], target: Column) -> frozenset[str]:
     return identifiers if len(identifiers) < len(features) else frozenset()
 
 
+def needed_columns(request: JobRequest) -> dict[str, str]:
+    """By role, the columns in which an empty cell leaves its row out."""
+    roles = ("target", "group", "time") if request.skip_empty_group_or_time else ("target",)
+    return {role: name for role in roles if (name := getattr(request.dataset, role))}
+
+
+def _usable_rows(request: JobRequest, table: Any) -> Ints:
+    usable = np.ones(table.num_rows, dtype=np.bool_)
+    for role, name in needed_columns(request).items():
+        usable &= pc.is_valid(table[name]).to_numpy(zero_copy_only=False)
+        if not usable.any():
+            code = "unsuitable_target" if role == "target" else f"invalid_{role}"
+            detail = f"The {role} {name!r} is empty in every row. Choose another column."
+            raise TenfoldError(code, detail, f"/dataset/{role}")
+    return np.flatnonzero(usable)
+
+
 def load_data(request: JobRequest, table: Any) -> Data:
     """The rows that have a target. The request's names must be the table's own."""
     ref, cv = request.dataset, request.cv
-    has_target = pc.is_valid(table[ref.target]).to_numpy(zero_copy_only=False)
-    rows = np.flatnonzero(has_target)
-    if not len(rows):
-        detail = f"The target {ref.target!r} is empty in every row. Choose another column."
-        raise TenfoldError("unsuitable_target", detail, "/dataset/target")
+    rows = _usable_rows(request, table)
 
     def column(name: str) -> Column:
         _refuse_unreadable(table, name)
         whole = Column.of(table, name)
-        return whole if len(rows) == len(has_target) else whole.take(rows)
+        return whole if len(rows) == table.num_rows else whole.take(rows)
 
     target = column(ref.target)
     if target.type == "number":

@@ -81,6 +81,9 @@ class JobRequest(Spec):
     aim_at_positive_label: StrictBool | None = None
     """False leaves parameters such as `scale_pos_weight` aimed where scikit-learn aims them,
     whichever label the metrics take as positive. Default: true."""
+    skip_empty_group_or_time: StrictBool | None = None
+    """Leave out the rows whose `dataset.group` or `dataset.time` is empty, which are otherwise
+    refused. `auto` sets it where the column that it chose has such rows."""
     gate: Annotated[list[GateRule], Field(min_length=1, max_length=100)] | None = None
     webhook: WebhookOrUrl | None = None
     timeout_seconds: Annotated[float, Field(gt=0, le=10**8)] | None = None

@@ -80,3 +80,29 @@ def test_an_id_may_repeat_in_copied_rows_but_not_in_an_entitys_rows():
 
 def test_an_entity_whose_rows_repeat_only_far_down_is_no_id():
     assert not found(pd.DataFrame({"user_id": np.tile(np.arange(150_000), 2)}))
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_short_sample_of_row_numbers_has_too_few_ties_for_a_measurement(seed):
+    random = np.random.default_rng(seed)
+    assert found(pd.DataFrame({"anything": random.choice(180, 60, replace=False)}))
+    assert not found(pd.DataFrame({"anything": random.choice(180, 60)}))
+
+
+@pytest.mark.parametrize("numbers", [SPARSE, ROWS * 7 + 1000, -ROWS, SPARSE[:40]])
+@pytest.mark.parametrize("copies", [1, 3])
+def test_numbers_that_run_through_the_classes_in_turn(numbers, copies):
+    frame = pd.DataFrame({"anything": numbers, "y": numbers > np.median(numbers)})
+    frame = pd.concat([frame] + [frame[frame["y"]]] * (copies - 1))
+    assert found(frame, "y") == {"anything"}
+
+
+def test_a_measurement_that_tells_the_classes_apart_is_kept():
+    y, noise = ROWS % 2, np.random.default_rng(0).normal(size=300)
+    apart, overlapping = (np.round(10**5 * (noise + by * y)) for by in (10, 2))
+    marks = np.random.default_rng(0).integers(50, size=300) + 50 * y
+    assert not found(pd.DataFrame({"a": apart, "b": overlapping, "c": marks, "y": y}), "y")
+
+
+def test_an_id_may_have_empty_cells():
+    assert found(pd.DataFrame({"id": np.where(ROWS % 5, SPARSE, np.nan)})) == {"id"}

@@ -263,3 +263,30 @@ def test_an_external_model_gets_the_chosen_folds(embedded):
     embedded.http.delete(f"/v1/jobs/{job_id}")
     sides = splits.groupby(["fold", frame.patient.to_numpy()[splits.row]])["role"].nunique()
     assert (sides == 1).all()
+
+
+@pytest.mark.parametrize(
+    ("frame", "role", "name"), [(patients(), "group", "patient"), (drifting(), "time", "date")]
+)
+def test_empty_cells_in_the_chosen_column_leave_their_rows_out(embedded, frame, role, name):
+    filled = np.arange(len(frame)) % 25 > 0
+    job = embedded.evaluate(frame.assign(**{name: frame[name].where(filled)}), "y", models=TREE)
+    assert roles(job) == {role: name}
+    without = embedded.evaluate(frame[filled], "y", models=TREE)
+    assert value(job, "rmse") == value(without, "rmse")
+    assert [f["columns"] for f in job["findings"] if f["code"] == "rows_dropped"] == [[name]]
+    assert_repeats(embedded, job)
+
+
+def test_a_date_that_one_class_lacks_is_not_split_by(embedded):
+    frame = drifting()
+    high = frame["y"] > frame["y"].quantile(0.8)
+    frame = frame.assign(y=high, date=frame["date"].mask(high))
+    assert roles(embedded.evaluate(frame, "y", models=NEAREST)) == {}
+
+
+@pytest.mark.parametrize("unit", [1, 1000])
+def test_unix_times_are_times_under_any_name(embedded, unit):
+    frame = drifting().drop(columns="date")
+    frame["ts"] = (1_600_000_000 + 3600 * np.arange(len(frame))) * unit
+    assert roles(embedded.evaluate(frame, "y", models=TREE)) == {"time": "ts"}

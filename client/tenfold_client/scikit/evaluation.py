@@ -85,7 +85,7 @@ class Evaluation:
         columns = {"fit_time": folds["fit_seconds"], "score_time": 0.0}
         for key in self._scorers:
             name = self._remote.get(key)
-            columns[f"test_{key}"] = folds[name] if name in folds else np.nan
+            columns[f"test_{key}"] = folds.get(name, np.nan)
             if name and self._with_train:
                 columns[f"train_{key}"] = train_scores(name, folds[f"train_{name}"])
         table = folds[[]].assign(**columns)

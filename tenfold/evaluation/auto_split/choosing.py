@@ -73,10 +73,13 @@ def _by_column(request: JobRequest, data: Data, suspect: Suspect, why: str) -> S
         options |= {"shuffle": True, "repeats": 1, "test_folds": 1}
         options |= {} if request.cv.final_test_size else {"seed": 0}
         what = f"The folds train on the past of {name!r} and test on what follows."
-    changes = {
+    changes: dict[str, Any] = {
         "dataset": request.dataset.model_copy(update=roles),
         "cv": request.cv.model_copy(update=options),
     }
+    if suspect.column.arrow.null_count:
+        changes["skip_empty_group_or_time"] = True
+        what += " Rows where it is empty could belong to either side, and are left out."
     return SplitOption(request.model_copy(update=changes), f"{what} {why}", [name])
 
 

@@ -4,7 +4,7 @@ A few extremely randomised trees predict the same rows twice, from as many train
 under random folds, and once under folds that respect the suspect column.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
 
@@ -176,6 +176,9 @@ def _rise(targets: Floats, flattered: Floats, honest: Floats) -> tuple[float, bo
 @np.errstate(all="ignore")  # A perfect fit divides by zero, and NaN passes no threshold.
 def measure_flattery(data: Data, suspect: Suspect) -> Measurement | None:
     """None where the column gives no folds to measure on."""
+    if suspect.column.arrow.null_count:
+        filled = np.flatnonzero(suspect.column.codes >= 0)
+        data, suspect = data.take(filled), replace(suspect, column=suspect.column.take(filled))
     rng, by_group = np.random.default_rng(0), suspect.role == "group"
     rows, codes = np.arange(len(data)), suspect.column.codes
     if len(data) > MOST_ROWS:

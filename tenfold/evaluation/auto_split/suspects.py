@@ -22,6 +22,7 @@ from tenfold.spec.request import JobRequest
 
 FEWEST_ROWS = 20
 LEAST_COPIED = 0.03
+MOST_EMPTY = 1 / 3
 MOST_TIMES = 2
 MOST_ENTITIES = 3
 MANY_ENTITIES = 40
@@ -64,9 +65,14 @@ class Suspects:
         return bool(self.columns or self.copies or self.inherited)
 
 
-def _can_split(column: Column, role: str) -> bool:
-    is_ordered = column.type in ("number", "datetime")
-    return column.arrow.null_count == 0 and (role == "group" or is_ordered)
+def _can_split(column: Column, role: str, data: Data) -> bool:
+    """Rows where it is empty will be left out, so they must be few, in each class too."""
+    if role == "time" and column.type not in ("number", "datetime"):
+        return False
+    if not column.arrow.null_count:
+        return True
+    classes = data.y if data.classes else np.zeros(len(data), dtype=np.int64)
+    return bool((np.bincount(classes, column.codes < 0) <= MOST_EMPTY * np.bincount(classes)).all())
 
 
 def _columns(request: JobRequest, data: Data, table: Any) -> list[Column]:
@@ -123,7 +129,9 @@ def _suspect_columns(sample: Sample, ids: list[int]) -> list[Suspect]:
     return [
         suspect
         for suspects, most in ((times, MOST_TIMES), (entities, MOST_ENTITIES))
-        for suspect in [each for each in suspects if _can_split(each.column, each.role)][:most]
+        for suspect in [
+            each for each in suspects if _can_split(each.column, each.role, sample.data)
+        ][:most]
     ]
 
 
@@ -138,7 +146,7 @@ def find_suspects(
     kind, is_grouped = earlier.split, request.dataset.group is not None
     if kind is not None and kind.by != "rows" and not is_grouped:
         for column in columns:
-            if column.name == kind.column and _can_split(column, kind.by):
+            if column.name == kind.column and _can_split(column, kind.by, data):
                 return Suspects(inherited=Suspect(kind.by, column))
     # Constant, empty and infinite columns make NaN here, and NaN passes no threshold.
     with np.errstate(all="ignore"):

@@ -6,6 +6,7 @@ from tenfold.evaluation.arrays import Floats, Ints
 from tenfold.evaluation.findings.naming import (
     names_birth,
     names_cycle,
+    names_entity,
     names_step,
     names_time,
     names_year,
@@ -19,6 +20,8 @@ from tenfold.spec.scores import Finding
 FEWEST_DATES = 3
 EARLIEST_YEAR, LATEST_YEAR = 1600, 2100
 EARLIEST_SHORT_YEAR = 40
+UNIX_SECONDS = (1.1e9, 1.99e9)
+"""From 2004 to 2033, which keeps clear of serial numbers that start at a round billion."""
 FEWEST_STEPS = 10
 LEAST_SHARE_LATER = 0.05
 
@@ -34,13 +37,20 @@ def _are_packed_dates(values: Floats) -> bool:
     return _within(values // 100, EARLIEST_YEAR, LATEST_YEAR) and _within(values % 100, 1, 12)
 
 
+def _are_unix_times(values: Floats) -> bool:
+    """In seconds, or in thousandths of them down to nanoseconds. The values ascend."""
+    first, last = UNIX_SECONDS
+    return any(first * 1000**k <= values[0] <= values[-1] <= last * 1000**k for k in range(4))
+
+
 def _is_clock(one: Sample) -> bool:
     """Whether it moves in equal steps with about as many rows at each, as no duration does."""
     steps, sizes = np.unique(one.present(0), return_counts=True)
     if len(steps) < FEWEST_STEPS or names_cycle(one.columns[0].name, steps[-1]):
         return False
     if not one.is_complete:  # A sample skips steps, and thins them unevenly.
-        steps, sizes = np.unique(one.columns[0].numbers, return_counts=True)
+        numbers = one.columns[0].numbers
+        steps, sizes = np.unique(numbers[np.isfinite(numbers)], return_counts=True)
     gaps, usual = np.diff(steps), np.median(sizes)
     is_even = (np.abs(sizes - usual) <= usual / 4).mean() >= 0.8
     return bool(is_even and np.isclose(gaps, np.median(gaps)).mean() >= 0.9)
@@ -57,6 +67,8 @@ def is_calendar(sample: Sample, at: int) -> bool:
         return False
     values = sample.present(at)
     if names_year(column.name) and _within(values, EARLIEST_YEAR, LATEST_YEAR):
+        return True
+    if _are_unix_times(values) and not names_entity(column.name):
         return True
     if not sample.is_whole[at]:
         return False

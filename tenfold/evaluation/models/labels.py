@@ -77,7 +77,8 @@ def translate_labels(part: Any, path: Path, data: Data, *, swapped: bool, first:
 
 
 def _class_weights(sent: dict[str, Any], classes: dict[int, Any]) -> dict[int, float]:
-    weights = dict.fromkeys(classes, 1.0)
+    # Some estimators count from 0 again inside, and would refuse a code that they do not have.
+    weights = dict.fromkeys(classes, 1.0) if 0 in classes else {}
     for label, weight in sent.items():
         if not isinstance(weight, int | float) or weight < 0:
             detail = f"class_weight gives {label!r} the weight {weight!r}. Give a number from 0 up."

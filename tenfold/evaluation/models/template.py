@@ -4,7 +4,6 @@ from copy import copy, deepcopy
 from functools import partial
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
 from tenfold.evaluation.arrays import Ints
@@ -49,7 +48,7 @@ class Template:
         """What that copy is to be fitted to."""
         y = self._data.y[rows]
         if self.first_code:
-            return np.add(y, self.first_code)
+            y = y + self.first_code
         return 1 - y if self.swaps_classes else y
 
 

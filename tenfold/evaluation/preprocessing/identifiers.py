@@ -6,6 +6,7 @@ A column is judged by its name and by all of its values in the dataset, so no fo
 import re
 from collections.abc import Sequence
 from enum import Enum, auto
+from typing import Any
 
 import numpy as np
 import pyarrow.compute as pc
@@ -17,9 +18,11 @@ FEWEST_ROWS = 10
 LEAST_DISTINCT = 0.9
 SCREENED_ROWS = 200
 EXAMINED_ROWS = 100_000
-FEWEST_CONSECUTIVE = 40
-FEWEST_CONSECUTIVE_IN_ORDER = 15
-CONSECUTIVE_PER_TIE = 20
+NEAR = 5
+FEWEST_TIES_MISSED = 6
+FEWEST_TIES_MISSED_IN_ORDER = 4
+MISSED_PER_TIE = 10
+FEWEST_ROWS_A_CLASS = 10
 MOST_SPACES = 3
 YEARS = (1500, 2100)
 
@@ -50,7 +53,7 @@ class _Verdict(Enum):
 
 
 def identifiers_among(features: Sequence[Column], target: Column | None = None) -> frozenset[str]:
-    """The names of those that are ids or row numbers. `target` serves only to recognise copies."""
+    """The names of those that are ids or row numbers. Without `target`, some go unrecognised."""
     verdicts = {column.name: _judge(column, features, target) for column in features}
     found = {_Verdict.IDENTIFIER}
     # A shuffled row number looks like ranks, but a table has only one.
@@ -75,6 +78,8 @@ def _judge(column: Column, features: Sequence[Column], target: Column | None) ->
         found = _is_distinct(column) and not _is_prose(column)
     elif _COUNTER.fullmatch(name) or (name == "X" and all(each.name != "Y" for each in features)):
         found = _is_distinct(column) or _counts_up(_first_numbers(column, EXAMINED_ROWS))
+    elif target is not None and _numbers_the_classes(column, target):
+        found = _is_distinct(column) or _repeats_only_in_copies(column, features, target)
     else:
         found = (
             _starts_distinct(column)
@@ -122,15 +127,40 @@ def _are_whole(values: Floats) -> bool:
     )
 
 
+def _are_distinct(values: Any) -> bool:
+    """Empty cells are no repeats, as long as most cells are filled."""
+    filled = max(len(values) - values.null_count, len(values) / 2)
+    return bool(len(pc.unique(values)) >= LEAST_DISTINCT * filled)
+
+
 def _starts_distinct(column: Column) -> bool:
     """The first rows rule out most columns, without a pass over the rest."""
-    first = column.source.slice(0, SCREENED_ROWS)
-    return len(pc.unique(first)) >= LEAST_DISTINCT * len(first)
+    return _are_distinct(column.source.slice(0, SCREENED_ROWS))
 
 
 def _is_distinct(column: Column) -> bool:
-    values = column.source
-    return _starts_distinct(column) and len(pc.unique(values)) >= LEAST_DISTINCT * len(values)
+    return _starts_distinct(column) and _are_distinct(column.source)
+
+
+def _numbers_the_classes(column: Column, target: Column) -> bool:
+    """Whether evenly spread numbers run through one class after another.
+
+    So do the row numbers of a table that was sorted by class, however few of its rows are left.
+    """
+    first = column.source.slice(0, SCREENED_ROWS)
+    if len(pc.unique(first)) < max(2 * FEWEST_ROWS_A_CLASS, len(first) / 4):
+        return False
+    rows = np.arange(0, len(target.arrow), max(1, len(target.arrow) // SCREENED_ROWS))
+    labels = target.take(rows)
+    values = column.take(rows).numbers
+    order = np.argsort(values)[: np.isfinite(values).sum()]
+    gaps, changes = np.diff(np.unique(values[order])), np.diff(labels.codes[order]) != 0
+    return bool(
+        1 < len(labels.levels) == changes.sum() + 1 <= len(gaps) / FEWEST_ROWS_A_CLASS
+        # Random points leave a wider gap once in 150 times; a measurement's tails often do.
+        and gaps.max() <= (np.log(len(gaps)) + 5) * gaps.mean()
+        and not _are_years_or_dates(values[order])
+    )
 
 
 def _repeats_only_in_copies(
@@ -153,17 +183,20 @@ def _counts_up(values: Floats) -> bool:
 def _are_serial(values: Floats) -> bool:
     """Whether the numbers were handed out, not measured.
 
-    Measurements that lie close enough to be consecutive also tie, about half as often. Serial
-    numbers never do, however the rows were sampled, filtered or shuffled.
+    Two measurements tie about half as often as they differ by 1, or by any other small number.
+    Serial numbers never do, however the rows were sampled, filtered or shuffled.
     """
     if not _are_whole(values) or values.min() < 0 or _are_years_or_dates(values):
         return False
-    gaps = np.diff(np.sort(values))
+    ascending = np.sort(values)
+    gaps = np.diff(ascending)
     if values.min() <= 1 and (gaps == 1).all():
         return True
-    consecutive, ties = int(np.sum(gaps == 1)), int(np.sum(gaps == 0))
-    fewest = FEWEST_CONSECUTIVE_IN_ORDER if _ascend(values) else FEWEST_CONSECUTIVE
-    return consecutive >= max(fewest, CONSECUTIVE_PER_TIE * ties)
+    above, beyond = (np.searchsorted(ascending, ascending + by, "right") for by in (0, NEAR))
+    expected, ties = (beyond - above).sum() / (2 * NEAR), np.sum(gaps == 0)
+    fewest = FEWEST_TIES_MISSED_IN_ORDER if _ascend(values) else FEWEST_TIES_MISSED
+    # Without two in a row they may be the steps of a scale, such as 0, 2, 4.
+    return bool(expected >= max(fewest, MISSED_PER_TIE * ties) and (gaps == 1).any())
 
 
 def _are_years_or_dates(values: Floats) -> bool:

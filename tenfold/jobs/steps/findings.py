@@ -6,7 +6,7 @@ from tenfold.evaluation.data import Column
 from tenfold.evaluation.faults import dispensable
 from tenfold.evaluation.findings import data_findings
 from tenfold.evaluation.models.checks import model_findings
-from tenfold.evaluation.roles import role_columns
+from tenfold.evaluation.roles import needed_columns, role_columns
 from tenfold.jobs.opened import OpenedJob
 from tenfold.spec.job import Result
 from tenfold.spec.scores import Finding
@@ -15,11 +15,13 @@ from tenfold.spec.scores import Finding
 def job_findings(job: OpenedJob, results: list[Result]) -> Iterator[Finding]:
     request, table = job.request, job.table
     if dropped := table.num_rows - len(job.all_data):
+        lacking = [name for name in needed_columns(request).values() if table[name].null_count]
+        names = " or ".join(map(repr, lacking))
         yield Finding(
             code="rows_dropped",
-            message=f"{dropped:,} of {table.num_rows:,} rows have no {request.dataset.target!r} "
+            message=f"{dropped:,} of {table.num_rows:,} rows have no {names} "
             "and were left out. The scores hold for rows like the others; check why these lack it.",
-            columns=[request.dataset.target],
+            columns=lacking,
         )
     yield from job.split_choice.added_to(_checked(job))
 

@@ -66,7 +66,7 @@ def _setting_hash(job: OpenedJob) -> str:
     roles |= {"positive": job.data.positive, "features": [each.name for each in job.data.features]}
     facts = [job.ref.project, job.ref.snapshot, __version__, request.task, request.seed, roles]
     facts += [request.missing_indicators is False, bool(request.normalize_weights)]
-    facts += [request.aim_at_positive_label is False]
+    facts += [request.aim_at_positive_label is False, bool(request.skip_empty_group_or_time)]
     facts += [request.dataset.features is None]  # Listing the features keeps the ids among them.
     digest = sha256(json.dumps(facts).encode())
     for folds in (job.folds, job.final_test):
