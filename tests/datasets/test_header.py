@@ -128,7 +128,7 @@ LAYOUTS = {
         {"skip_lines": [32, 33, 34]},
     ),
     "many notes": (["a,b,y", *PEOPLE, ",,", *(f"{p},," for p in PHRASES[:15])], ABY, {}),
-    "a last row with a slip": (["a,b,y", *PEOPLE[1:], "Ann,absent,"], ABY, {}),
+    "last rows with slips": (["a,b,y", *PEOPLE[2:], "Ann,absent,", "Bo,sick,"], ABY, {}),
     "a thin row above notes": (["a,b,y", *PEOPLE[1:], "Ann,,", ",,", "Draft,,"], ABY, {}),
     "names above phrases": (
         ["question,answer", *(f"{each},{each} too" for each in PHRASES)],

@@ -198,3 +198,8 @@ def test_notes_below_an_empty_row_are_not_data(read):
 
 def test_lines_of_json_arrays_are_not_taken_for_csv(read):
     assert read.refusal("[1.5, 2, 0]\n[2.5, 3, 1]\n").code == "invalid_json"
+
+
+@pytest.mark.parametrize("sign", "/@:")
+def test_long_runs_of_signs_do_not_stall_the_search_for_the_header(read, sign):
+    assert read.upload("a,y\n" + f"{sign * 200_000},1\n" * 3).rows == 3

@@ -92,7 +92,7 @@ def _text_format(
     if re.match(r'\{\s*(?:"|\}|$)', head[0]):
         by_line = head[0].endswith("}") and len(head) > 1
         return "JSON", read_json_lines if by_line else read_json
-    if re.match(r'\[\s*(?:[{\["]|\]?$|[-\d][^\]]*,.*\]$)', head[0]):
+    if re.match(r'\[\s*(?:[{\["]|\]?$|[-\d][^,\]]*,.*\]$)', head[0]):
         return "JSON", read_json
     if re.match(r"(?i)@(?:relation|attribute)\s", head[0]):
         return "ARFF", read_arff

@@ -18,10 +18,12 @@ VALUE = re.compile(
     re.IGNORECASE,
 )
 UNIT = re.compile(
-    r".*[%°/^²³µ].*|[(\[].*|[kmc]?[mgls]|min|sec|hr?|(?:year|day|hour)s?|deg.*|pp[mb]|[khm]?pa"
+    r".{0,20}[%°/^²³µ].{0,20}|[(\[].*|[kmc]?[mgls]|min|sec|hr?|(?:year|day|hour)s?|deg.*|pp[mb]|[khm]?pa"
     r"|[km]?[wv]h?|[km]?hz|usd|eur|[$€£]",
     re.IGNORECASE,
 )
+CODE = re.compile(r"[@/:].*[.:]|^#?\d|\d\.\w")
+SHAPE_CHARACTERS = 100
 PHRASE_WORDS = 4
 GAPS = frozenset([*MISSING, "NA", "None", "-", "."])
 CELLS_TO_TELL_A_KIND = 15
@@ -97,9 +99,9 @@ def likeness(record: Record, below: list[Record]) -> Likeness:
         else:
             found.others.append(cell)
             repeats = len(filled) >= 8 and 3 * len(set(filled)) <= len(filled)
-            usual = _commonest(_shape, filled)
+            usual = None if repeats else _commonest(_shape, filled)
             found.strangers += repeats or (usual == "phrase" and " " not in cell)
-            found.lookalikes += not repeats and usual is not None and usual == _shape(cell)
+            found.lookalikes += usual is not None and usual == _shape(cell)
     return found
 
 
@@ -109,9 +111,10 @@ def _commonest(describe: Callable[[str], str | None], cells: list[str]) -> str |
 
 def _shape(cell: str) -> str | None:
     """What tells a value from a name: "img/7.png" has the shape "a/a.a". None for a likely name."""
-    if len(cell.split()) >= PHRASE_WORDS:
+    start = cell[:SHAPE_CHARACTERS]
+    if len(start.split()) >= PHRASE_WORDS:
         return None if cell.endswith("?") else "phrase"
-    return re.sub(r"[\w-]+", "a", cell) if re.search(r"[@/:].*[.:]|^\d|\d\.\w", cell) else None
+    return re.sub(r"[\w-]+", "a", start) if CODE.search(start) else None
 
 
 def holds_names(record: Record, below: list[Record]) -> bool | None:

@@ -44,15 +44,19 @@ def _skip_notes(cells: Cells) -> None:
     end = len(lines)
     while end > max(len(lines) - NOTES, 2) and _could_be_note(cells, end - 1):
         end -= 1
-    values = list(map(kind_of, _texts(cells, end - 1))) if end else []
-    misplaced = sum(any(compress(_texts(cells, row), values)) for row in range(end, len(lines)))
+    if end == len(lines):
+        return
+    # Unlike thin rows of data, notes may wander from the first column to those of numbers.
+    last, *notes = (_texts(cells, row) for row in range(end - 1, len(lines)))
+    misplaced = any(any(compress(note, map(kind_of, last))) for note in notes)
+    wander = misplaced and len({bool(note[0]) for note in notes}) > 1
     for row in range(end, len(lines)):
         step, gap = np.diff(lines[row - 2 : row + 1])
         if (
             gap > step
             or NOTE.match("".join(_texts(cells, row)))
             or _labelled_totals(cells, row - 1) is not None
-            or misplaced > 1  # Words below numbers or dates, and in more than one row.
+            or wander
         ):
             cells.skip(lines >= lines[row])
             return
