@@ -221,6 +221,23 @@ def test_an_ambiguous_file_and_task_can_be_settled(page, site, tmp_path):
     assert (request["task"], request["dataset"]["exclude"]) == ("regression", ["order"])
 
 
+def test_a_messy_column_can_be_left_out_and_the_reading_is_shown(page, site, tmp_path):
+    lines = [f"{'3-4' if n == 9 else n % 9};{n % 7};{n % 11},5" for n in range(60)]
+    (path := tmp_path / "flats.csv").write_text("\n".join(["area;rooms;price", *lines]))
+    page.goto("/new")
+    page.locator("#file").set_input_files(path)
+    page.get_by_role("button", name="Upload").click()
+    page.get_by_role("link", name="Or go on without that column").click()
+    expect(page.locator("#read")).to_contain_text('delimiter=";"')
+    expect(page.get_by_label("Leave out area")).to_be_checked()
+    page.locator("[name=target]").select_option("price")
+    page.get_by_role("button", name="Run").click()
+    page.wait_for_url("**/jobs/*")
+    job = site.wait(page.url.rpartition("/")[2])
+    page.goto(f"/jobs/{job['id']}")
+    expect(page.locator("#selected")).to_contain_text(job["selected"]["model"])
+
+
 def test_a_schedule_is_paused_resumed_and_run_and_its_scores_make_a_history(page, site):
     name = f"<b>{uuid4().hex}"
     gate = [{"metric": "r2", "min": 1}]

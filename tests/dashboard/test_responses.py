@@ -147,6 +147,7 @@ def test_a_history_names_each_series_by_what_sets_it_apart(hours):
         labels = {"project": "churn", "region": region}
         ended = datetime(2026, 1, 1, tzinfo=UTC) - timedelta(hours=hours * step)
         fields = dict.fromkeys(ScoreItem.model_fields) | {"job_id": "j", "finished_at": ended}
+        fields |= {"status": "succeeded", "findings": []}
         return ScoreItem(**fields | {"labels": labels, "model": "_m", "metric": "r2", "value": 0.5})
 
     items = [score(step, region) for step in range(3) for region in "abcdefghi"]

@@ -17,7 +17,8 @@ function query(file) {
 
 function refuse({ detail, errors = [] }) {
   const named = errors.flatMap((error) => error.pointer.split("/"));
-  const field = fields.find((each) => named.includes(each.name));
+  named.push(detail.match(/\bread\.(\w+)/)?.[1]);
+  const [field] = named.flatMap((name) => fields.filter((each) => each.name === name));
   if (field || detail.includes("read.")) options.open = true;
   (field?.closest("label") ?? options).before(refusal);
   refusal.textContent = detail;
@@ -25,6 +26,15 @@ function refuse({ detail, errors = [] }) {
   refusal.scrollIntoView({ block: "center" });
   field?.setAttribute("aria-invalid", "true");
   field?.focus();
+}
+
+// A column that could not be read can be settled here, or left out of the job.
+function accept({ id, columns }) {
+  const messy = columns.filter((column) => column.problem);
+  if (!messy.length) return location.assign(`/new/${id}`);
+  refuse({ detail: `${messy[0].problem.detail} ` });
+  const textContent = `Or go on without ${messy.length > 1 ? `${messy.length} such columns` : "that column"}.`;
+  refusal.append(Object.assign(document.createElement("a"), { href: `/new/${id}`, textContent }));
 }
 
 function send(file) {
@@ -37,7 +47,7 @@ function send(file) {
   request.onloadend = () => {
     sending = false;
     sent.hidden = true;
-    if (request.status === 201) location.assign(`/new/${request.response.id}`);
+    if (request.status === 201) accept(request.response);
     else refuse(request.response ?? { detail: "The upload was cut off. Choose the file again and retry." });
   };
   sending = true;
