@@ -23,7 +23,7 @@ from tenfold.evaluation.metrics.registry import metric_named
 from tenfold.evaluation.predictions import Predictions
 from tenfold.evaluation.resolve import resolve
 from tenfold.evaluation.splitters import make_folds
-from tenfold.evaluation.statistics.noise import allowance, paired_allowance
+from tenfold.evaluation.statistics.noise import allowance, has_lost_its_lead, paired_allowance
 from tenfold.evaluation.statistics.summary import compare_pair, summarise
 from tenfold.evaluation.unit import run_unit
 from tenfold.spec.cv import CV
@@ -208,6 +208,8 @@ def passes(metric: str, score: Score, reference: Score, best_of: int = 1) -> boo
     if score.value is None:
         return False
     rise = error_of(metric, score) - error_of(metric, reference)
+    if has_lost_its_lead(metric_named(metric), score, reference):
+        return rise <= 0
     return rise <= allowance(metric_named(metric), reference, best_of)
 
 
@@ -251,6 +253,12 @@ def rates(cell: Cell) -> Iterator[dict]:
             "as_best": mean(series_failures(metric, each, "best") for each in orders),
             "doubled_passes": mean(seen),
             "doubling_damage_passes": mean(expected),
+            "dummy_passes": mean(
+                passes(metric, score.model_copy(update={"value": score.baseline}), earlier)
+                for score, earlier in permutations(clean, 2)
+                if error_of(metric, earlier.model_copy(update={"value": earlier.baseline}))
+                >= error_of(metric, earlier) / 0.9
+            ),
         }
 
 

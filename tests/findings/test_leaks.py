@@ -128,3 +128,22 @@ def test_the_past_of_a_series_is_no_leak():
     assert blamed(frame.assign(log=np.log(frame.y)), "y", R)["target_leak"] == ["log"]
     changed = frame.assign(change=frame.y - frame.before)
     assert blamed(changed, "y", R)["target_leak"] == ["before", "change"]
+
+
+def few_rows(seed, gap):
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame(rng.normal(size=(60, 4)), columns=[*"abcd"])
+    y = rng.integers(2, size=60) if gap else frame.a > 0
+    return frame.assign(a=frame.a + gap * y, y=y)
+
+
+@pytest.mark.parametrize(("gap", "least", "most"), [(4.5, 0, 3), (10, 20, 20), (0, 20, 20)])
+def test_a_strong_measurement_in_few_rows_is_no_copy_and_no_cut(gap, least, most):
+    raised = sum("target_leak" in blamed(few_rows(seed, gap), "y", C) for seed in range(20))
+    assert least <= raised <= most
+
+
+def test_small_generated_tables_have_none():
+    for seed in range(40):
+        X, y = datasets.make_classification(random_state=seed)
+        assert "target_leak" not in blamed(pd.DataFrame(X).add_prefix("x").assign(y=y), "y", C)

@@ -173,3 +173,50 @@ def test_copies_are_kept_together_unless_the_series_has_let_them_cross(
     series.run(table if kept_together else copied, "Status", LENIENT, cv=first_cv, **LOGISTIC)
     job = series.run(copied, "Status", LENIENT, **LOGISTIC)
     assert job["request"]["cv"].get("keep_copies_together", False) == kept_together
+
+
+@pytest.mark.parametrize(("column", "filler"), [("age", 0), ("plan", "unknown")])
+@pytest.mark.parametrize("left", [0, 5])
+def test_a_feature_overwritten_with_a_constant_has_emptied(series, column, filler, left):
+    table = churn_table().assign(plan=["basic", "plus", "pro"] * 100)
+    filled = table.assign(**{column: [*table[column][:left], *[filler] * (len(table) - left)]})
+
+    def run(frame, *rules):
+        return series.run(frame, "churned", LENIENT, *rules, **LOGISTIC)
+
+    run(table)
+    job = run(filled)
+    assert faults(job) == ["feature_emptied"]
+    assert repr(column) in job["gate"]["checks"][1]["reason"]
+    assert faults(run(filled, {"allow": ["feature_emptied"]})) == faults(run(filled)) == []
+
+
+def test_a_period_or_a_rare_flag_may_be_constant(series):
+    first = churn_table().assign(month=np.repeat([3, 4], 150), flag=np.arange(300) % 30 == 0)
+    for table in (first, first.assign(month=4, flag=False)):
+        assert faults(series.run(table, "churned", LENIENT, **LOGISTIC)) == []
+
+
+def test_a_target_of_zeros_never_becomes_the_score_to_beat(series):
+    table, rule = shops(0), {"metric": "rmse", "not_worse_than": "best"}
+
+    def run(kept):
+        frame = table.assign(y=table["y"].where(np.arange(600) < kept, 0))
+        return faults(series.run(frame, "y", rule, **RIDGE))
+
+    assert run(0) == ["feature_emptied"]
+    assert run(600) == []
+    assert "feature_emptied" in run(12)
+    assert run(600) == []
+
+
+def test_entities_are_reported_when_only_copies_are_kept_together(embedded):
+    table, cv = shops(3), {"method": "kfold", "keep_copies_together": True}
+    table = pd.concat([table, table[:100]]).assign(batch=lambda it: it.index % 7)
+
+    def codes(**roles):
+        job = embedded.evaluate(table, "y", roles=roles, cv=cv, **RIDGE)
+        return [finding["code"] for finding in job["findings"]]
+
+    assert "possible_groups" in codes()
+    assert "possible_groups" not in codes(group="batch")

@@ -168,3 +168,46 @@ def test_the_best_of_many_is_judged_without_its_luck(series):
     assert (check["passed"], check["basis"], check["value"]) == (False, "selected", selected)
     [winner] = [item for item in series.scores() if item["selected"] is not None]
     assert winner["value"] > 0.56 > winner["selected"] == selected
+
+
+def log_wages(seed):
+    table = rdataset("AER", "CPS1988").sample(500, random_state=seed, ignore_index=True)
+    return table.assign(wage=np.log(table["wage"]))
+
+
+def test_heavy_tails_do_not_excuse_half_as_much_error_again(series):
+    table = log_wages(9)
+    first = series.run(table, "wage", RMSE, **RIDGE)["results"][0]["scores"]["rmse"]
+    assert first["interval"]["high"] > 1.3 * first["value"]
+    check = check_of(series.run(log_wages(1), "wage", RMSE, **RIDGE))
+    assert check["passed"]
+    assert check["reference"]["allowance"] < 0.35 * first["value"]
+
+
+def test_a_model_that_has_lost_its_lead_gets_no_allowance(series):
+    wages = rdataset("AER", "CPS1988").sample(600, random_state=0)
+    series.run(wages[:300], "wage", RMSE, **RIDGE)
+    dummy = RIDGE | {"models": [{"estimator": "DummyRegressor"}]}
+    check = check_of(series.run(wages[300:], "wage", RMSE, **dummy))
+    assert (check["passed"], check["reference"]["allowance"]) == (False, 0)
+    assert "lost its lead" in check["reason"]
+    assert check_of(series.run(wages[300:], "wage", RMSE | {"tolerance": 1000}, **dummy))["passed"]
+
+
+def test_another_metric_does_not_restart_a_series(series):
+    mae, both = RMSE | {"metric": "mae"}, {"metrics": ["rmse", "mae"], **RIDGE}
+    first = series.run(diamonds(0), "price", RMSE, metrics=["rmse"], **RIDGE)
+    check = check_of(series.run(diamonds(0, wild=1000), "price", mae, **both))
+    assert not check["passed"]
+    assert first["id"] in check["reason"]
+    assert series.run(diamonds(0), "price", mae, RMSE, **both)["gate"]["passed"]
+    assert check_of(series.run(diamonds(0), "price", mae, **both))["passed"]
+
+
+def test_a_wrecked_score_that_no_gate_judged_is_no_reference(series):
+    tested = RIDGE | {"cv": FOLDS | {"final_test_size": 0.1}}
+    first = series.run(diamonds(0, wild=1000), "price", RMSE, **tested)
+    judged = check_of(first)["value"]
+    assert first["results"][0]["scores"]["rmse"]["value"] > 10 * judged
+    check = check_of(series.run(diamonds(1, wild=100), "price", RMSE, **RIDGE))
+    assert (check["passed"], check["reference"]["value"]) == (False, judged)

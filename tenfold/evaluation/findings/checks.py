@@ -17,13 +17,13 @@ from tenfold.evaluation.findings.sample import Sample, screening_rows
 from tenfold.evaluation.findings.sorted_rows import sorted_rows
 from tenfold.evaluation.findings.time_order import possible_time_order
 from tenfold.evaluation.folds import Folds
-from tenfold.spec.cv import CV, splits_by_time
+from tenfold.spec.cv import CV, keeps_copies_together, splits_by_time
 from tenfold.spec.models import ModelSpec
 from tenfold.spec.scores import Finding
 
 
 def _about_columns(
-    sample: Sample, cv: CV, folds: Folds, models: Sequence[ModelSpec]
+    sample: Sample, cv: CV, folds: Folds, models: Sequence[ModelSpec], group: str | None
 ) -> Iterator[Finding | None]:
     data, neighbours = sample.data, Neighbours.of(sample)
     ids = identifiers(sample)
@@ -35,7 +35,9 @@ def _about_columns(
         yield id_column([sample.columns[at].name for at in ids], data, models)
     yield possible_codes(sample, ids + leaking.positions)
     yield duplicate_rows(sample, [at for at in range(len(data.features)) if at not in is_id], folds)
-    if data.group is None and not splits_by_time(cv, data.time is not None):
+    # Copies that are kept together are groups too, but say nothing of entities.
+    ungrouped = group is None and (data.group is None or keeps_copies_together(cv))
+    if ungrouped and not splits_by_time(cv, data.time is not None):
         yield possible_groups(sample, neighbours, ids + leaking.alone, folds)
 
 
@@ -47,18 +49,19 @@ def data_findings(
     *,
     target: str | None = None,
     time: str | None = None,
+    group: str | None = None,
     models: Sequence[ModelSpec] = (),
 ) -> list[Finding]:
     """`others` are the columns that are neither features nor given a role, on the rows of `data`.
 
-    `target` and `time` name the columns with those roles, for the findings that concern them.
+    `target`, `time` and `group` name the columns with those roles.
     """
     columns = [*data.features, *others]
     sample = Sample(data, columns, screening_rows(data, len(columns)))
     # Constant, empty and infinite columns make NaN here, and NaN passes no threshold.
     with np.errstate(all="ignore"):
         found = [
-            *_about_columns(sample, cv, folds, models),
+            *_about_columns(sample, cv, folds, models, group),
             possible_time_order(sample, cv, folds, time),
             sorted_rows(sample, cv, folds, target),
             missing_code(sample, target),

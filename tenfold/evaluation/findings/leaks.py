@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import ndtr
 
 from tenfold.evaluation.arrays import Bools, Floats
 from tenfold.evaluation.findings.formulas import formula_terms
@@ -30,6 +31,9 @@ LEAST_SHARE_PRESENT = 0.25
 FEWEST_CHANCES = 12
 """How many pairs of neighbours must have had the chance to disagree."""
 LOG_ODDS_AGAINST_LUCK = 18
+HONEST_GAPS = 3.8, 6.0
+"""Between two classes' means, in standard deviations. A cut makes less, and a noisy copy more."""
+FEWEST_OVERLAPS = 2
 
 
 def _count_classes(sample: Sample) -> int:
@@ -170,6 +174,17 @@ def _merely_easy(sample: Sample, suspects: set[int], unused: list[int]) -> bool:
     return most_features or is_easy_without(sample, suspects.union(unused))
 
 
+def _is_apart_by_chance(sample: Sample, at: int) -> bool:
+    """Whether a measurement overlaps in two classes, but would hardly show it in so few rows."""
+    x, y = _pairs(sample, at)
+    if sample.is_label[at] or sample.levels[at] <= FEW_LEVELS:
+        return False
+    first, second = x[y == 0], x[y == 1]
+    gap = 2 * abs(first.mean() - second.mean()) / (first.std() + second.std())
+    least, most = HONEST_GAPS
+    return bool(least <= gap <= most and len(x) * ndtr(-gap / 2) < FEWEST_OVERLAPS)
+
+
 def leaks(sample: Sample, neighbours: Neighbours, unused: list[int]) -> Leaks:
     """`unused` are the features that reach no model."""
     if len(sample.rows) < FEWEST_ROWS:
@@ -186,6 +201,7 @@ def leaks(sample: Sample, neighbours: Neighbours, unused: list[int]) -> Leaks:
         doubtful = (alone | partial) - filled_in - _positions(sample, exact)
         if doubtful and _merely_easy(sample, alone | partial, unused):
             alone, partial = alone - doubtful, partial - doubtful
+        alone -= {at for at in alone - filled_in if _is_apart_by_chance(sample, at)}
     return Leaks(sorted(alone), sorted(partial), sorted(together))
 
 

@@ -20,7 +20,7 @@ MOST_STRAYS = 0.05
 """Rows of other classes for each row of the class, both as counts and as shares of their class."""
 MOST_STRAYS_IN_RANGE = 0.01
 LEAST_SHARE_IN_RANGE = 0.6
-FEWEST_IN_RANGE = 40
+FEWEST_IN_RANGE = 50
 """Ranges are held to more, as the tail of any strong feature is nearly pure."""
 LEAST_SHARE_FILLED = 0.35
 LEAST_SHARE = 0.55

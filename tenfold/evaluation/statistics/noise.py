@@ -22,6 +22,11 @@ _FEW_ERRORS = 0.6
 _NEGLIGIBLE = 0.05
 """A gap below this share of the noise between samples is too small to matter, however sure."""
 _MOST_LUCK = 0.5
+_MOST_SKEW = 1.5
+"""A regression's interval stretches for a wild row, which a gate is there to stop."""
+_LEAST_LEAD = 0.05
+"""The share of the baseline's error that a regression must remove to be clearly ahead of it."""
+_LEAD_KEPT = 0.1
 
 
 def allowance(metric: Metric, reference: Score, best_of: int = 1, row_ratio: float = 1.0) -> float:
@@ -31,12 +36,42 @@ def allowance(metric: Metric, reference: Score, best_of: int = 1, row_ratio: flo
     `row_ratio` is the reference's number of rows over that of the other score.
     """
     assert reference.value is not None
-    error = abs((metric.high if metric.greater_is_better else metric.low) - reference.value)
+    error = error_of(metric, reference.value)
     reach = _reach_toward_worse(metric, reference)
     luck = ndtri((best_of - 0.375) / (best_of + 0.25))  # Blom's mean of the largest.
     noise = _UNSEEN_ERRORS * reach * (sqrt(1 + min(row_ratio, _MOST_ROW_RATIO)) + float(luck))
     is_bounded = isfinite(metric.high - metric.low)
     return min(noise, max(_MOST_RISE[metric.task] * error, _FEW_ERRORS * reach * is_bounded))
+
+
+def has_lost_its_lead(metric: Metric, score: Score, reference: Score) -> bool:
+    """Whether the reference was clearly ahead of its baseline, and `score` hardly is.
+
+    A score and its baseline come from the same rows, so other rows do not explain that.
+    """
+    if score.value is None or reference.value is None:
+        return False
+    if score.baseline is None or reference.baseline is None:
+        return False
+    bar, own_bar = error_of(metric, reference.baseline), error_of(metric, score.baseline)
+    lead = bar - error_of(metric, reference.value)
+    own_lead = own_bar - error_of(metric, score.value)
+    is_regression = metric.task == "regression"
+    clear = _LEAST_LEAD * bar if is_regression else _reach_toward_worse(metric, reference)
+    return lead > clear and own_lead * bar <= _LEAD_KEPT * lead * own_bar
+
+
+def is_far_worse(metric: Metric, score: Score, other: Score) -> bool:
+    """Whether its error is over twice the worst that the other's interval allows."""
+    if score.value is None or other.value is None:
+        return False
+    error = error_of(metric, other.value)
+    return error_of(metric, score.value) > 2 * (error + _reach_toward_worse(metric, other))
+
+
+def error_of(metric: Metric, value: float) -> float:
+    """The distance from a perfect score."""
+    return abs((metric.high if metric.greater_is_better else metric.low) - value)
 
 
 def paired_allowance(unpaired: float, comparison: Comparison) -> float | None:
@@ -57,5 +92,6 @@ def _reach_toward_worse(metric: Metric, score: Score) -> float:
     """How far the interval extends on that side; without one, the spread of the folds."""
     if score.interval is None or score.value is None:
         return 2 * (score.std or 0.0) if score.aggregation == "mean" else 0.0
-    end = score.interval.low if metric.greater_is_better else score.interval.high
-    return abs(end - score.value)
+    down, up = abs(score.value - score.interval.low), abs(score.interval.high - score.value)
+    worse, better = (down, up) if metric.greater_is_better else (up, down)
+    return min(worse, _MOST_SKEW * better) if metric.task == "regression" else worse

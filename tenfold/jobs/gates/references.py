@@ -7,8 +7,8 @@ from sqlalchemy import ColumnElement, Connection, Select, case, false, func, nul
 
 from tenfold.jobs.database import Record
 from tenfold.jobs.deployment import Deployment
-from tenfold.jobs.gates.data_checks import TableProfile, table_profile
 from tenfold.jobs.gates.judged import JudgedScore, judged_score
+from tenfold.jobs.gates.profiles import TableProfile, table_profile
 from tenfold.jobs.messages import JobRef
 from tenfold.jobs.series import LATEST_FIRST, Measured, in_series, schedule_of
 from tenfold.jobs.stored import outputs_of
@@ -85,6 +85,8 @@ def find_evidence(connection: Connection, job: JobRef) -> Evidence:
         for position, rule in enumerate(rules)
         if isinstance(rule.not_worse_than, str)
     }
+    if references and all(found == FIRST for found in references.values()):
+        references = dict.fromkeys(references, _first_unless_rescored(connection, job, request))
     # Against the last run and not the best, so that one allowed run settles a lasting change.
     named = [rule.named_job for rule in rules if rule.named_job]
     earlier = [_is_job(job.project, job_id) for job_id in dict.fromkeys(named)]
@@ -100,8 +102,27 @@ def find_evidence(connection: Connection, job: JobRef) -> Evidence:
         .limit(1)
     )
     tables = (table_profile(connection, latest.where(each).scalar_subquery()) for each in earlier)
-    own = table_profile(connection, job.seq) or TableProfile(job.id, 0, {})
+    own = table_profile(connection, job.seq) or TableProfile(job.id, "", 0, {})
     return Evidence(own, [table for table in tables if table], references)
+
+
+def _vouched_for(project: str, request: JobRequest) -> Condition:
+    """The series' jobs that passed. A leak that got through makes a score that none can match."""
+    allows_leak = any("target_leak" in (rule.allow or ()) for rule in request.gate or ())
+    sound = true() if allows_leak else ~history.c.leaked
+    return in_series(project, request.labels) & history.c.gate_passed & sound
+
+
+def _first_unless_rescored(connection: Connection, job: JobRef, request: JobRequest) -> NoReference:
+    """For a gate with no reference at all. A new metric must not let any model through."""
+    latest = select(history.c.job_id).where(_vouched_for(job.project, request))
+    if (earlier := connection.scalar(latest.order_by(*LATEST_FIRST).limit(1))) is None:
+        return FIRST
+    return NoReference(
+        False,
+        f"cannot be compared: job {earlier} of this series has no such score. For one run, add a "
+        "not_worse_than rule on a metric that it has, or start a new series with other labels",
+    )
 
 
 def _is_job(project: str, job_id: str) -> Condition:
@@ -141,12 +162,7 @@ def _reference_for(
     if rule.named_job:
         candidates = candidates.where(_is_job(project, rule.named_job))
     else:
-        # A leak that got through makes a score that no sound model could match.
-        allows_leak = any("target_leak" in (each.allow or ()) for each in request.gate or ())
-        sound = true() if allows_leak else ~history.c.leaked
-        candidates = candidates.where(
-            in_series(project, request.labels), history.c.gate_passed, sound
-        )
+        candidates = candidates.where(_vouched_for(project, request))
     alike = [history.c.target == measured.target, history.c.split == measured.split]
     if metric.of_positives or (metric.classes == "two" and not metric.is_plain_mean):
         alike.append(history.c.positive_label.is_not_distinct_from(measured.positive_label))
@@ -181,12 +197,26 @@ def _reference(
         return _missing(rule)
     outcome = Outcome.model_validate_json(job.outcome)
     model = rule.model if found.model == rule.model else None
-    judged = judged_score(outcome, cast(str, rule.metric), model, final_test=final_test)
+    judged = _reference_score(outcome, cast(str, rule.metric), model, final_test)
     if judged is None or judged.score.value is None:
         return _missing(rule)
     outputs = outputs_of(connection, job.seq, [judged.position])[judged.position]
     files = sorted(each.file for each in outputs)
     return Reference(JobRef(*job[:5]), judged, files, table.rows, best_of)
+
+
+def _reference_score(
+    outcome: Outcome, metric: str, model: str | None, final_test: bool
+) -> JudgedScore | None:
+    """Of this job's kind, unless a gate that judged the final test overlooked a wrecked score."""
+    from tenfold.evaluation.metrics.registry import metric_named
+    from tenfold.evaluation.statistics.noise import is_far_worse
+
+    judged = judged_score(outcome, metric, model)
+    alike = judged_score(outcome, metric, model, final_test=final_test)
+    if judged and alike and is_far_worse(metric_named(metric), alike.score, judged.score):
+        return judged
+    return alike
 
 
 def _missing(rule: GateRule) -> NoReference:

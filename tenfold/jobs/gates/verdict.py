@@ -3,7 +3,12 @@
 from dataclasses import dataclass
 
 from tenfold.evaluation.metrics.registry import metric_named
-from tenfold.evaluation.statistics.noise import allowance, luck_allowance, paired_allowance
+from tenfold.evaluation.statistics.noise import (
+    allowance,
+    has_lost_its_lead,
+    luck_allowance,
+    paired_allowance,
+)
 from tenfold.jobs.gates.data_checks import failed_checks
 from tenfold.jobs.gates.judged import JudgedScore, judged_score
 from tenfold.jobs.gates.pairing import Contender, paired_comparison
@@ -42,9 +47,9 @@ class Judge:
     evidence: Evidence
 
     def verdict(self) -> GateVerdict:
-        request, evidence = self.job.request, self.evidence
-        checks = [self._check(position, rule) for position, rule in enumerate(request.gate or ())]
-        checks += failed_checks(request, self.outcome, evidence.table, evidence.earlier_tables)
+        job, evidence = self.job, self.evidence
+        checks = [self._check(at, rule) for at, rule in enumerate(job.request.gate or ())]
+        checks += failed_checks(job, self.outcome, evidence.table, evidence.earlier_tables)
         return GateVerdict(passed=all(check.passed for check in checks), checks=checks)
 
     def _check(self, position: int, rule: GateRule) -> GateCheck:
@@ -130,14 +135,16 @@ def _compared(
     noise = unpaired if margin is None else margin
     if margin is not None or theirs.luck is None:
         noise += luck_allowance(unpaired, (ours.luck or 0.0) - (theirs.luck or 0.0))
+    why = " on the same rows" * (margin is not None)
+    if has_lost_its_lead(metric, ours.score, theirs.score):
+        noise, why = 0.0, ", as it has lost its lead over the baseline,"
     sign = 1 if metric.greater_is_better else -1
     passed = _reaches(sign * value, sign * earlier - noise - tolerance)
     job_id = other.job.ref.id
     where = "this job" if other.job is own.job else f"job {job_id}"
     words = (
         f"is {'not ' * passed}worse than {earlier:.6g} ({theirs.model} in {where}) by more than "
-        f"{noise:.3g} for noise{' on the same rows' * (margin is not None)} and a tolerance of "
-        f"{tolerance:g}"
+        f"{noise:.3g} for noise{why} and a tolerance of {tolerance:g}"
     )
     reference = GateReference(
         job_id=job_id,

@@ -39,7 +39,7 @@ def _checked(job: OpenedJob) -> list[Finding]:
     with dispensable("Checking the data and the models"):
         used = role_columns(request).union(column.name for column in data.features)
         others = [Column.of(table, n).take(data.rows) for n in table.column_names if n not in used]
-        named = request.dataset.model_dump(include={"target", "time"})
+        named = request.dataset.model_dump(include={"target", "time", "group"})
         found = data_findings(data, request.cv, job.folds, others, models=request.models, **named)
         return found + model_findings(request.models, data)
     message = (
