@@ -19,7 +19,6 @@ from tenfold.datasets.reading.cells import (
     quoted,
     read_error,
     some,
-    texts,
 )
 from tenfold.datasets.reading.records import (
     Record,
@@ -215,7 +214,8 @@ def _blank(column: Array) -> Array:
 def _equal(column: Array, name: str) -> Array:
     if pa.types.is_floating(column.type):
         return pa.chunked_array([pa.repeat(False, len(column))])
-    return pc.is_in(column, texts([name, f"\N{BYTE ORDER MARK}{name}" if name else None]))
+    after_mark = pc.equal(column, f"\N{BYTE ORDER MARK}{name}")
+    return pc.or_(pc.equal(column, name), after_mark).fill_null(not name)
 
 
 def _rows_where(cells: Cells, test: Callable[[int, Array], Array]) -> Array:
