@@ -224,6 +224,6 @@ def test_a_large_table_with_a_class_of_two(embedded):
 def test_a_first_window_of_one_class(embedded):
     frame = noise(120).assign(t=pd.date_range("2024", periods=120))
     frame["y"] = ((frame.a > 0) & (frame.index >= 25)).astype(int)
-    job = embedded.evaluate(frame, roles={"time": "t"})
+    job = embedded.evaluate(frame, roles={"time": "t"}, cv={"method": "time_series"})
     assert min(values(job, "roc_auc")) > 0.7
     assert all("one class" in " ".join(result["warnings"]) for result in job["results"])

@@ -290,3 +290,8 @@ def test_unix_times_are_times_under_any_name(embedded, unit):
     frame = drifting().drop(columns="date")
     frame["ts"] = (1_600_000_000 + 3600 * np.arange(len(frame))) * unit
     assert roles(embedded.evaluate(frame, "y", models=TREE)) == {"time": "ts"}
+
+
+def test_a_factor_of_a_balanced_design_is_no_entity(embedded):
+    frame = rdataset("lattice", "USRegionalMortality").drop(columns="SE")
+    assert roles(embedded.evaluate(frame, "Rate", models=RIDGE)) == {}

@@ -34,6 +34,7 @@ class Suspect:
     column: Column
     is_evident: bool = True
     """Whether it is a date, or is named like an entity; others are inferred from a pattern."""
+    in_dated_table: bool = False
 
     @property
     def may_be_category(self) -> bool:
@@ -41,7 +42,8 @@ class Suspect:
         if self.is_evident and not names_kind(self.column.name):
             return False
         sizes = np.bincount(self.column.codes)
-        is_panel = (sizes == np.median(sizes)).mean() >= 0.8
+        # Without dates, equal sizes are as likely to be the levels of a designed experiment.
+        is_panel = self.in_dated_table and (sizes == np.median(sizes)).mean() >= 0.8
         return not (is_panel or len(sizes) >= max(MANY_ENTITIES, np.median(sizes)))
 
 
@@ -123,7 +125,7 @@ def _suspect_columns(sample: Sample, ids: list[int]) -> list[Suspect]:
     dated = sorted(time_columns(sample), key=lambda at: -sample.levels[at])
     times = [Suspect("time", sample.columns[at], is_calendar(sample, at)) for at in dated]
     entities = [
-        Suspect("group", one.columns[0], names_entity(one.columns[0].name))
+        Suspect("group", one.columns[0], names_entity(one.columns[0].name), bool(dated))
         for one in entity_columns(sample, Neighbours.of(sample), ids)
     ]
     return [
