@@ -208,7 +208,7 @@ def passes(metric: str, score: Score, reference: Score, best_of: int = 1) -> boo
     if score.value is None:
         return False
     rise = error_of(metric, score) - error_of(metric, reference)
-    if has_lost_its_lead(metric_named(metric), score, reference):
+    if has_lost_its_lead(metric_named(metric), score, reference, best_of):
         return rise <= 0
     return rise <= allowance(metric_named(metric), reference, best_of)
 

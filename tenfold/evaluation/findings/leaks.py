@@ -220,7 +220,6 @@ def target_leak(sample: Sample, found: Leaks) -> Finding | None:
         code="target_leak",
         message="".join(text.format(quoted(names(at))) for text, at in sentences if at)
         + "If a column is computed from the target, or is not known until the target is, the "
-        "scores are too good: add it to dataset.exclude. If it is known in time, a gate can "
-        'accept it with {"allow": ["target_leak"]}.',
+        "scores are too good: add it to dataset.exclude.",
         columns=names(found.positions),
     )

@@ -38,13 +38,12 @@ def allowance(metric: Metric, reference: Score, best_of: int = 1, row_ratio: flo
     assert reference.value is not None
     error = error_of(metric, reference.value)
     reach = _reach_toward_worse(metric, reference)
-    luck = ndtri((best_of - 0.375) / (best_of + 0.25))  # Blom's mean of the largest.
-    noise = _UNSEEN_ERRORS * reach * (sqrt(1 + min(row_ratio, _MOST_ROW_RATIO)) + float(luck))
+    noise = _UNSEEN_ERRORS * reach * (sqrt(1 + min(row_ratio, _MOST_ROW_RATIO)) + _luck(best_of))
     is_bounded = isfinite(metric.high - metric.low)
     return min(noise, max(_MOST_RISE[metric.task] * error, _FEW_ERRORS * reach * is_bounded))
 
 
-def has_lost_its_lead(metric: Metric, score: Score, reference: Score) -> bool:
+def has_lost_its_lead(metric: Metric, score: Score, reference: Score, best_of: int = 1) -> bool:
     """Whether the reference was clearly ahead of its baseline, and `score` hardly is.
 
     A score and its baseline come from the same rows, so other rows do not explain that.
@@ -58,6 +57,7 @@ def has_lost_its_lead(metric: Metric, score: Score, reference: Score) -> bool:
     own_lead = own_bar - error_of(metric, score.value)
     is_regression = metric.task == "regression"
     clear = _LEAST_LEAD * bar if is_regression else _reach_toward_worse(metric, reference)
+    clear *= 1 + _luck(best_of)
     return lead > clear and own_lead * bar <= _LEAD_KEPT * lead * own_bar
 
 
@@ -86,6 +86,11 @@ def paired_allowance(unpaired: float, comparison: Comparison) -> float | None:
 def luck_allowance(unpaired: float, extra_luck: float) -> float:
     """What was taken off one score for the luck of its pick, and not off the other, is no harm."""
     return min(max(extra_luck, 0.0), _MOST_LUCK * unpaired)
+
+
+def _luck(best_of: int) -> float:
+    """Blom's mean of the largest of so many standard normal draws."""
+    return float(ndtri((best_of - 0.375) / (best_of + 0.25)))
 
 
 def _reach_toward_worse(metric: Metric, score: Score) -> float:

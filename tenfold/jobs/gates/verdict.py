@@ -136,7 +136,7 @@ def _compared(
     if margin is not None or theirs.luck is None:
         noise += luck_allowance(unpaired, (ours.luck or 0.0) - (theirs.luck or 0.0))
     why = " on the same rows" * (margin is not None)
-    if has_lost_its_lead(metric, ours.score, theirs.score):
+    if has_lost_its_lead(metric, ours.score, theirs.score, best_of):
         noise, why = 0.0, ", as it has lost its lead over the baseline,"
     sign = 1 if metric.greater_is_better else -1
     passed = _reaches(sign * value, sign * earlier - noise - tolerance)
