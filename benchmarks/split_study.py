@@ -59,6 +59,13 @@ def a_fifth_copied(table, rng):
     return table.take(np.r_[:n, rng.choice(n, n // 5)])
 
 
+def the_rarest_class_or_the_table_tripled(table, rng):
+    rows = np.arange(len(table.y))
+    if table.task != "regression":
+        rows = rows[table.y == table.y.value_counts().idxmin()]
+    return table.take(np.r_[: len(table.y), rows, rows])
+
+
 def copied_with_one_column_jittered(table, rng):
     numbers = table.X.select_dtypes("number")
     if numbers.empty:
@@ -113,6 +120,7 @@ def a_category_of_15_that_matters(table, rng):
 
 PLANTED = {
     a_fifth_copied: "copies",
+    the_rarest_class_or_the_table_tripled: "copies",
     copied_with_one_column_jittered: "copies",
     entities_named_patient: "group patient",
     entities_under_a_bare_name: "group v0",

@@ -295,3 +295,20 @@ def test_unix_times_are_times_under_any_name(embedded, unit):
 def test_a_factor_of_a_balanced_design_is_no_entity(embedded):
     frame = rdataset("lattice", "USRegionalMortality").drop(columns="SE")
     assert roles(embedded.evaluate(frame, "Rate", models=RIDGE)) == {}
+
+
+def test_a_repeated_class_in_a_coarse_table_scores_as_the_table_did(embedded):
+    frame = rdataset("carData", "Cowles")
+    repeated = pd.concat([frame, *[frame[frame["volunteer"] == "yes"]] * 3]).sample(
+        frac=1, random_state=0
+    )
+    before, after = (embedded.evaluate(x, "volunteer", models=FOREST) for x in (frame, repeated))
+    assert (set(said(before)), set(said(after))) == (set(), {"split_chosen"})
+    assert value(after, "roc_auc") == pytest.approx(value(before, "roc_auc"), abs=0.04)
+    assert_repeats(embedded, after)
+
+
+def test_true_copies_stay_whole_in_a_table_that_was_then_repeated(embedded):
+    frame = copied_noise(copies=1).iloc[np.tile(np.r_[:150, :75], 2)]
+    job = embedded.evaluate(frame, "y", models=NEAREST)
+    assert (fold_of_rows(embedded, job).groupby(frame.index).nunique() == 1).all()

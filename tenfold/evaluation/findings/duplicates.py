@@ -9,7 +9,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from tenfold.evaluation.arrays import Floats, Ints
-from tenfold.evaluation.data import Data
+from tenfold.evaluation.data import Column, Data
 from tenfold.evaluation.findings.crossing import crossing_share
 from tenfold.evaluation.findings.naming import quoted
 from tenfold.evaluation.findings.sample import Sample, affordable, comparable
@@ -25,6 +25,8 @@ LEAST_UNUSUAL = 0.2
 MISSED_BY_LUCK = 4
 FEWEST_FOR_NEAR_COPIES = 3
 CLOSE = 0.1
+FEWEST_REPEATED_SETS = 15
+MOST_ALIKE = 0.05
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 
 Hashes = NDArray[np.uint64]
@@ -140,6 +142,18 @@ def _beyond_chance(rows: Ints, cells: Hashes, compared: list[int]) -> Copies | N
     return Copies(rows, hashes, compared, are_certain)
 
 
+def _times_repeated(data: Data, rows: Ints, sets: Hashes | Ints) -> Ints:
+    """For each row, how often its whole class was repeated, or for a numeric target the table.
+
+    Each set of equal rows then has a multiple of that many, however coarse the table is.
+    """
+    _, firsts, sizes = np.unique(sets, return_index=True, return_counts=True)
+    classes = data.y[rows] if data.classes else np.zeros(len(rows), dtype=np.int64)
+    times = np.zeros(classes.max() + 1, dtype=np.int64)
+    np.gcd.at(times, classes[firsts], sizes)
+    return np.where(np.bincount(classes[firsts]) >= FEWEST_REPEATED_SETS, times, 1)[classes]
+
+
 def find_copies(sample: Sample, features: list[int]) -> Copies | None:
     """Rows that are equal in the target and these features, or in all of them but one."""
     data = sample.data
@@ -162,7 +176,34 @@ def find_copies(sample: Sample, features: list[int]) -> Copies | None:
             near = _beyond_chance(rows, np.delete(cells, odd, axis=0), rest)
             if near is not None and near.are_certain:
                 return near
+    hashes = cells.sum(axis=0)
+    if _copies(hashes) >= FEWEST_REPEATED_SETS and _times_repeated(data, rows, hashes).max() > 1:
+        return Copies(rows, hashes, features, are_certain=True)
     return _beyond_chance(rows, cells, features)
+
+
+def _in_order_of_appearance(keys: Hashes | Ints) -> Ints:
+    codes: Ints = pa.array(keys).dictionary_encode().indices.to_numpy().astype(np.int64)
+    return codes
+
+
+def _cut_into_originals(data: Data, sets: Ints, compared: list[Column]) -> Ints:
+    """In a coarse table that was repeated, a set holds several originals that are alike by chance.
+
+    New rows will be as alike, so each original goes its own way with its share of the copies.
+    """
+    times = _times_repeated(data, np.arange(len(data)), sets)
+    is_alike = np.bincount(sets)[sets] > times
+    if times.max() == 1 or is_alike[times > 1].mean() <= MOST_ALIKE:
+        return sets
+    order = np.lexsort((sets,) if data.group is None else (data.group, sets))
+    place = np.empty_like(order)
+    place[order] = np.arange(len(sets)) - np.searchsorted(sets[order], sets[order])
+    originals = order[(place % times == 0)[order]][: affordable(COMPARED_ROWS, len(compared))]
+    values = np.vstack([Sample(data, compared, originals).values, data.y[originals] + 0.0])
+    if (earlier := _beyond_chance(originals, _cells(values), [])) and earlier.are_certain:
+        return sets  # The table had true copies before it was repeated.
+    return _in_order_of_appearance(sets * len(sets) + place // times)
 
 
 def copy_sets(data: Data, differ_in: Collection[str]) -> Ints:
@@ -172,13 +213,16 @@ def copy_sets(data: Data, differ_in: Collection[str]) -> Ints:
     hashes = np.zeros(len(data), dtype=np.uint64)
     for salt, values in zip(salts, chain([data.y + 0.0], map(comparable, compared)), strict=True):
         hashes += _hashed(_hashed(values, salt).view(np.float64), salt)
-    codes: Ints = pa.array(hashes).dictionary_encode().indices.to_numpy().astype(np.int64)
-    return codes
+    return _cut_into_originals(data, _in_order_of_appearance(hashes), compared)
 
 
 def duplicate_rows(sample: Sample, features: list[int], folds: Folds) -> Finding | None:
     if (copies := find_copies(sample, features)) is None:
         return None
+    if (groups := sample.data.group) is not None:
+        within_groups = copies.hashes + groups[copies.rows].astype(np.uint64)
+        if _times_repeated(sample.data, copies.rows, within_groups).max() > 1:
+            return None  # The repeats stay together, and other rows are alike by chance.
     share = crossing_share(folds, copies.rows, np.unique(copies.hashes, return_inverse=True)[1])
     if share < LEAST_SHARE:
         return None
