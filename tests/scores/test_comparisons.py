@@ -145,3 +145,19 @@ def test_better_follows_the_metrics_direction_and_one_pair_can_be_asked_for():
     assert (
         compare_pair(data, folds, cv, "mse", *(fixed(p, data, folds) for p in said.values())) == mse
     )
+
+
+@pytest.mark.parametrize("cv", [cv_of("holdout", test_size=0.5), cv_of("leave_one_out")])
+def test_a_median_that_steps_between_whole_numbers_is_no_evidence(cv):
+    """Half of each model's errors are at most 1, so its median is 1 or 2 by chance."""
+    data, differ, better = target_only(np.arange(401.0), "regression"), [], []
+    for seed in range(60):
+        a, b = data.y + np.random.default_rng(seed).normal(0, 2.2, (2, 401)).round()
+        summary = summary_of(data, cv, ["median_ae"], a=a, b=b)
+        differ.append(summary.comparisons[0].difference != 0)
+        better.append(summary.comparisons[0].better is not None)
+        interval = summary.scores["a"]["median_ae"].interval
+        assert interval.low <= 1
+        assert interval.high >= 2
+    assert np.mean(differ) > 0.3
+    assert np.mean(better) <= 0.05

@@ -1,5 +1,7 @@
 import numpy as np
 import pytest
+from scipy.special import expit
+from scipy.stats import norm
 from sklearn.metrics import mean_absolute_error
 
 from tenfold.evaluation.statistics import selection
@@ -97,12 +99,49 @@ def test_one_model_has_no_selected_score():
     assert summary_of(target_only(y, "regression"), FIVE_FOLD, ["mse"], **models).selected is None
 
 
-def test_a_score_that_cannot_be_corrected_says_so():
+def test_a_score_that_cannot_be_corrected_is_null_and_says_why():
     y, models = equals(np.random.default_rng(0))
-    summary = summary_of(
-        target_only(y, "regression"), cv_of("holdout"), ["neg_max_error"], **models
-    )
-    assert "luck included" in summary.selected.scores["neg_max_error"].reason
+    job = (target_only(y, "regression"), cv_of("holdout"))
+    for metrics in (["neg_max_error"], ["mae", "neg_max_error"]):
+        score = summary_of(*job, metrics, **models).selected.scores["neg_max_error"]
+        assert (score.value, score.mean, score.pooled, score.interval) == (None,) * 4
+        assert "final_test_size" in score.reason
+    clear = summary_of(*job, ["mae", "neg_max_error"], good=(9 * y + models["m0"]) / 10, **models)
+    assert clear.selected.scores == clear.scores["good"]
+
+
+@pytest.mark.parametrize(
+    ("metric", "rows", "positives", "cv", "truth"),
+    [
+        ("roc_auc", 50, 25, cv_of("holdout", stratify=True), norm.cdf(2**0.5)),
+        ("accuracy", 50, 25, cv_of("holdout", stratify=True), norm.cdf(1)),
+        ("recall", 200, 8, cv_of("stratified_kfold"), norm.cdf(1)),
+    ],
+)
+def test_a_perfect_score_by_luck_is_corrected(metric, rows, positives, cv, truth):
+    y, own, selected = (np.arange(rows) < positives).astype(int), [], []
+    for seed in range(20):
+        chances = expit(np.random.default_rng(seed).normal(2 * y - 1, size=(20, rows)))
+        models = {f"m{i}": np.column_stack([1 - p, p]) for i, p in enumerate(chances)}
+        summary = summary_of(target_only(y), cv, [metric], **models)
+        own.append(summary.scores[summary.selected.model][metric].value)
+        selected.append(summary.selected.scores[metric].value)
+    assert np.mean(own) > 0.99
+    assert truth - 0.1 < np.mean(selected) < truth + 0.02  # On so few rows it errs low.
+
+
+def test_luck_in_how_whole_fits_land_is_corrected():
+    """So many rows make every gap look certain, and yet the models are equally good."""
+    own, selected, truth = [], [], (2 / np.pi) ** 0.5
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        y, errors = rng.normal(size=(2, 5_000))
+        models = {f"m{i}": y + errors * rng.normal(1, 0.1, 5).repeat(1_000) for i in range(20)}
+        cv = cv_of("kfold", shuffle=False)
+        summary = summary_of(target_only(y, "regression"), cv, ["mae"], **models)
+        own.append(summary.scores[summary.selected.model]["mae"].value)
+        selected.append(summary.selected.scores["mae"].value)
+    assert abs(np.mean(selected) - truth) < 0.5 * (truth - np.mean(own))
 
 
 def test_sketches_stand_in_for_totals_that_are_too_many_to_keep(monkeypatch):
@@ -112,7 +151,15 @@ def test_sketches_stand_in_for_totals_that_are_too_many_to_keep(monkeypatch):
     monkeypatch.setattr("tenfold.evaluation.statistics.summary._TOTALS_KEPT", 1)
     sketched = summary_of(*job, **models)
     assert sketched.scores == exact.scores
-    assert luck(sketched, "mse") != luck(exact, "mse")
     assert luck(sketched, "mse") == pytest.approx(luck(exact, "mse"), rel=0.15)
     statistics = [[pair.statistic for pair in each.comparisons] for each in (sketched, exact)]
+    assert statistics[0] != statistics[1]
     assert statistics[0] == pytest.approx(statistics[1], rel=0.15)
+
+
+def test_a_large_grid_is_paired_almost_as_two_models_are():
+    y, models = equals(np.random.default_rng(0), count=12, rows=20_000)
+    job = (target_only(y, "regression"), FIVE_FOLD, ["mse"])
+    for pair in summary_of(*job, **models).comparisons[:3]:
+        (alone,) = summary_of(*job, a=models[pair.a], b=models[pair.b]).comparisons
+        assert pair.statistic == pytest.approx(alone.statistic, rel=0.04)

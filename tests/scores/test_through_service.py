@@ -117,3 +117,17 @@ def test_a_metric_that_no_fold_could_score_is_refused_and_never_a_default(embedd
     refusal = embedded.refusal(request | {"metrics": [metric]})
     assert (refusal["code"], metric in refusal["detail"]) == ("unsuitable_metric", True)
     assert all(score["value"] is not None for score in scores(embedded.run(request)).values())
+
+
+def test_a_gate_does_not_pass_a_winner_whose_luck_is_unknown(embedded):
+    table = frame_of(np.random.default_rng(0).normal(size=(100, 2)), np.arange(100.0))
+    job = embedded.evaluate(
+        table,
+        models=[{"estimator": "Ridge", "grid": {"alpha": [1, 100]}}],
+        cv={"method": "holdout"},
+        metrics=["neg_max_error"],
+        gate=[{"metric": "neg_max_error", "min": -1_000}],
+    )
+    assert job["selected"]["scores"]["neg_max_error"]["value"] is None
+    assert not job["gate"]["passed"]
+    assert "final_test_size" in job["gate"]["checks"][0]["reason"]

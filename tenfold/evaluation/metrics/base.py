@@ -32,6 +32,8 @@ class Metric:
     influence: Compute | None = None
     """How each row pulls the score: its error is about the weighted mean of these.
     Given all rows as one fold, unless the metric is a plain mean that `ranks`."""
+    jump: Callable[[Sample, float], float] | None = None
+    """The largest single step that chance could make it take, given so many independent rows."""
     greater_is_better: bool = True
     low: float = -np.inf
     high: float = np.inf

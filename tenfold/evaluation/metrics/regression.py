@@ -62,6 +62,15 @@ def _median_influence(sample: Sample) -> Floats:
     return sample.truth.centred(np.sign(errors - median)) * ((above - below) / (4 * reach))
 
 
+def _median_jump(sample: Sample, rows: float) -> float:
+    """The widest gap between errors within three standard errors of the middle rank."""
+    errors, weight = absolute_error(sample), sample.truth.weight
+    reach = min(0.25, 1.5 / rows**0.5)
+    below, above = (weighted_quantile(errors, weight, 0.5 + d) for d in (-reach, reach))
+    near = (below <= errors) & (errors <= above) & (True if weight is None else weight > 0)
+    return float(np.diff(np.sort(errors[near])).max(initial=0.0))
+
+
 def _zero_targets(sample: Sample) -> str | None:
     zeros = len(np.unique(sample.truth.rows[sample.truth.actual == 0]))
     if not zeros:
@@ -119,6 +128,7 @@ MEDIAN_AE = Metric(
     description="Median absolute error",
     compute=lambda sample: medians(sample.truth, absolute_error(sample)),
     influence=_median_influence,
+    jump=_median_jump,
     best_constant=_densest_half,
     **_LOSS,
 )

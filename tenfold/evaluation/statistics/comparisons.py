@@ -96,14 +96,16 @@ def _paired_spread(
         _training_share(measure) * noise.training,
         noise.training + a.threshold_noise + b.threshold_noise if measure.counts_calls else 0.0,
     )
-    spread = Spread(noise.testing + fitting, noise.degrees)
-    # A fit that lands well or badly moves all the rows of its fold at once, which rows cannot show.
-    between_fits = (
-        fold_variance * measure.design.fold_share - _FOLD_SPREAD_BY_CHANCE * noise.testing
-    )
-    if between_fits > 0:
-        spread = spread.plus(Spread(between_fits, a.folds_used - 1))
+    testing = max(noise.testing, a.jump_noise, b.jump_noise)
+    spread = Spread(testing + fitting, noise.degrees)
+    if unexplained := between_fits(fold_variance * measure.design.fold_share, testing):
+        spread = spread.plus(Spread(unexplained, a.folds_used - 1))
     return _padded(spread, min(a.support, b.support), measure)
+
+
+def between_fits(by_folds: float, by_rows: float) -> float:
+    """The variance from fits that land well or badly as a whole, which rows cannot show."""
+    return max(0.0, by_folds - _FOLD_SPREAD_BY_CHANCE * by_rows)
 
 
 def _training_share(measure: Measure) -> float:

@@ -51,6 +51,8 @@ class Estimate:
     """Kept where there are other models to pair this one with."""
     threshold_noise: float
     """The variance from where a fit happens to put its border. Also only kept for pairing."""
+    jump_noise: float
+    """The least variance of a value that moves in steps, which influence values cannot show."""
     support: float
     """One over how far one more cluster could move a score that lies between 0 and 1."""
     sample: Callable[[], Sample]
@@ -124,6 +126,12 @@ class Measure:
         )
         return float(np.nan_to_num((bold - shy) / 2)) ** 2
 
+    def _jump_noise(self, sample: Sample) -> float:
+        if self.metric.jump is None:
+            return 0.0
+        jump = self.metric.jump(sample.regrouped(self.design.whole), self._clusters)
+        return jump * jump / 2
+
     def value(self, sample: Sample) -> float:
         return self.design.value(self.metric, sample, self.pool)
 
@@ -154,6 +162,7 @@ class Measure:
             tail=heavy_tail(metric, sample, design) if traceable else None,
             totals=totals.sketched(totals_kept) if totals and totals_kept else None,
             threshold_noise=self._threshold_noise(sample) if traceable and totals_kept else 0.0,
+            jump_noise=self._jump_noise(sample) if traceable else 0.0,
             support=self._support(sample) if traceable else np.nan,
             sample=load,
         )

@@ -113,7 +113,8 @@ def _within_bounds(ends: Ends, value: float, measure: Measure, method: str) -> I
 
 
 def _spread(measure: Measure, estimate: Estimate, noise: Noise) -> Spread:
-    design, testing, degrees = measure.design, noise.testing, noise.degrees
+    design, degrees = measure.design, noise.degrees
+    testing = max(noise.testing, estimate.jump_noise)
     one_fold = design.fold_share
     if measure.compares_folds:
         # Unstable fits, and folds that differ in kind, show between folds and not between rows.

@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tenfold.evaluation.arrays import Floats
-from tenfold.evaluation.statistics.comparisons import ROUNDING
+from tenfold.evaluation.statistics.comparisons import ROUNDING, between_fits
 from tenfold.evaluation.statistics.estimate import Estimate, Measure
 from tenfold.evaluation.statistics.intervals import interval_of
 from tenfold.evaluation.statistics.totals import SMALL_SKETCH, sketch
@@ -25,12 +25,16 @@ _DRAWS = 500
 """Each is used with both signs."""
 _CLEAR_LEAD = 3.0
 """In standard errors. A model this far behind is no rival."""
-_TRAINING_NOISE = 0.2
+_TRAINING_NOISE = 0.05
 """The share of it that adds to the luck. Chosen on the tuning problems of the coverage study."""
-_UNCORRECTED = (
-    "This is the model's own score, luck included: the correction needs several rows or groups, "
-    "and for this metric several large folds. Set cv.final_test_size."
+_NOISIER_BY_CHANCE = 1.5
+"""Models of one score can differ this many times in variance, with no luck involved."""
+_UNKNOWN = (
+    "The luck of picking the best cannot be measured here: that needs several rows or groups, and "
+    "for some metrics several large folds. Set cv.final_test_size, or name the model in a gate."
 )
+_HIDDEN, _CLUSTERS, _FOLDS = 0, slice(1, SMALL_SKETCH + 1), slice(SMALL_SKETCH + 1, None)
+"""Where a model's deviations hold each source of noise."""
 
 
 class Rival(NamedTuple):
@@ -54,7 +58,13 @@ class Selection:
             return own
         luck = self._luck(measure, estimates)
         if luck is None:
-            return own.model_copy(update={"reason": f"{_UNCORRECTED} {own.reason or ''}".strip()})
+            return Score(
+                value=None,
+                aggregation=own.aggregation,
+                baseline=own.baseline,
+                interval_reason="There is no value.",
+                reason=_UNKNOWN,
+            )
         if luck == 0:
             return own
 
@@ -74,15 +84,12 @@ class Selection:
 
     def _luck(self, measure: Measure, estimates: Mapping[str, Estimate]) -> float | None:
         """None where there is nothing to resample."""
-        winner = estimates[self._best]
-        by_fold = winner.totals is None or self._estimates[self._best].totals is None
-        if by_fold not in self._rivals:
-            self._rivals[by_fold] = self._find_rivals(by_fold)
-        rivals = self._rivals[by_fold]
-        if not rivals:
-            return None if rivals is None else 0.0
-        own = _deviations(measure, winner, by_fold)
-        if own is None:
+        by_fold = self._estimates[self._best].noise is None
+        if self._rivals_by(by_fold) == []:
+            return 0.0
+        by_fold = by_fold or estimates[self._best].noise is None
+        rivals, own = self._rivals_by(by_fold), self._of_winner(measure, estimates, by_fold)
+        if rivals is None or own is None:
             return None
         luck = 0.0
         for rival in rivals:
@@ -94,33 +101,48 @@ class Selection:
             luck += 2 * rival.stake * max(0.0, min(winners_part, whole))
         return luck if isfinite(luck) else None
 
+    def _of_winner(
+        self, measure: Measure, estimates: Mapping[str, Estimate], by_fold: bool
+    ) -> Floats | None:
+        own = _deviations(measure, estimates[self._best], by_fold)
+        if own is not None and not by_fold:
+            own[_HIDDEN] = sqrt(_hidden_noise(measure, estimates, estimates[self._best]))
+        return own
+
+    def _rivals_by(self, by_fold: bool) -> list[Rival] | None:
+        if by_fold not in self._rivals:
+            self._rivals[by_fold] = self._find_rivals(by_fold)
+        return self._rivals[by_fold]
+
     def _find_rivals(self, by_fold: bool) -> list[Rival] | None:
         first, winner = self._first, self._estimates[self._best]
-        own = _deviations(first, winner, by_fold)
+        own = self._of_winner(first, self._estimates, by_fold)
         if own is None:
             return None
         close = []
         for model, estimate in self._estimates.items():
-            if (theirs := _deviations(first, estimate, by_fold)) is not None:
+            theirs = None if estimate is winner else _deviations(first, estimate, by_fold)
+            if theirs is not None:
                 noise, lead = own - theirs, abs(winner.value - estimate.value)
+                rows, folds = (float(noise[part] @ noise[part]) for part in (_CLUSTERS, _FOLDS))
+                # As in a comparison, folds count only for what the rows do not explain.
+                unexplained = sqrt(between_fits(folds, rows) / folds) if folds else 0.0
+                noise[_FOLDS] *= unexplained
                 error = sqrt(noise @ noise)
                 if max(ROUNDING * abs(winner.value), lead / _CLEAR_LEAD) < error < np.inf:
-                    close.append((model, lead, error, noise))
+                    direction = noise / error / error
+                    direction[_FOLDS] *= unexplained
+                    close.append((model, lead, error, noise / error, direction))
         if not close:
             return []
-        models, leads, errors, noises = zip(*close, strict=True)
-        sketches = np.array([sketch(noise, SMALL_SKETCH) for noise in noises])
-        stakes = _stakes(np.array(leads), np.array(errors), sketches)
-        return [
-            Rival(model, stake, noise / error**2)
-            for model, stake, error, noise in zip(models, stakes, errors, noises, strict=True)
-            if stake > 0
-        ]
+        models, leads, errors, noises, directions = zip(*close, strict=True)
+        stakes = _stakes(np.array(leads), np.array(errors), np.array(noises))
+        return [Rival(*each) for each in zip(models, stakes, directions, strict=True) if each[1]]
 
 
-def _stakes(leads: Floats, errors: Floats, sketches: Floats) -> list[float]:
+def _stakes(leads: Floats, errors: Floats, noises: Floats) -> list[float]:
     """For each rival, the mean over draws of how far it trails out of the bag where it wins."""
-    gains = _multipliers()[:, : sketches.shape[1]] @ sketches.T
+    gains = _multipliers()[:, : noises.shape[1]] @ noises.T
     gains *= errors / np.sqrt(np.square(gains).mean(axis=0))
     gains = np.vstack([gains, -gains])
     picked = (gains - leads).argmax(axis=1)
@@ -131,22 +153,41 @@ def _stakes(leads: Floats, errors: Floats, sketches: Floats) -> list[float]:
 
 @cache
 def _multipliers() -> Floats:
-    return np.random.default_rng(0).standard_normal((_DRAWS, SMALL_SKETCH))
+    return np.random.default_rng(0).standard_normal((_DRAWS, 2 * SMALL_SKETCH + 1))
 
 
 def _deviations(measure: Measure, estimate: Estimate, by_fold: bool) -> Floats | None:
     """Independent parts of the value's error, with good luck positive."""
     design = measure.design
-    if by_fold:
-        if estimate.fold_scores is None or not isfinite(estimate.value):
-            return None
-        parts = np.zeros(design.by_fold.count)
-        parts[measure.counted] = estimate.fold_scores - estimate.value
-        parts, scale = sketch(parts, SMALL_SKETCH), design.fold_share / (estimate.folds_used - 1)
-    elif estimate.totals is None or estimate.noise is None:
+    if not isfinite(estimate.value) or (by_fold and estimate.fold_scores is None):
         return None
-    else:
-        parts = estimate.totals.by_cluster
-        scale = (1 + 1 / estimate.noise.degrees) / design.predictions**2
-    scale *= 1 + _TRAINING_NOISE * design.tested_rows / design.train_rows
-    return parts * (measure.sign * sqrt(scale))
+    parts = np.zeros(_FOLDS.start + min(design.by_fold.count, SMALL_SKETCH))
+    if not by_fold:
+        if estimate.totals is None or estimate.noise is None:
+            return None
+        sums = sketch(estimate.totals.by_cluster, SMALL_SKETCH)
+        scale = sqrt(1 + 1 / estimate.noise.degrees) / design.predictions
+        parts[_CLUSTERS][: len(sums)] = sums * scale
+    if estimate.fold_scores is not None:
+        gaps = np.zeros(design.by_fold.count)
+        gaps[measure.counted] = estimate.fold_scores - estimate.value
+        scale = sqrt(design.fold_share / (estimate.folds_used - 1))
+        parts[_FOLDS] = sketch(gaps, SMALL_SKETCH) * scale
+    parts *= measure.sign * sqrt(1 + _TRAINING_NOISE * design.tested_rows / design.train_rows)
+    return parts
+
+
+def _hidden_noise(measure: Measure, estimates: Mapping[str, Estimate], winner: Estimate) -> float:
+    """Luck that spares a model errors also hides its noise: a perfect score shows none.
+
+    So the winner is taken to be as noisy as the models that score within its interval.
+    """
+    interval = interval_of(measure, winner)
+    if winner.noise is None or not isinstance(interval, Interval):
+        return 0.0
+    alike = [
+        each.noise.testing * each.support / winner.support
+        for each in estimates.values()
+        if each.noise and interval.low <= each.value <= interval.high
+    ]
+    return max(0.0, sum(alike) / len(alike) - _NOISIER_BY_CHANCE * winner.noise.testing)

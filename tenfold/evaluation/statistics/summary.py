@@ -13,7 +13,7 @@ from tenfold.evaluation.metrics.registry import metric_named
 from tenfold.evaluation.metrics.sample import Sample
 from tenfold.evaluation.predictions import Predictions
 from tenfold.evaluation.statistics.baselines import Baselines
-from tenfold.evaluation.statistics.comparisons import ROUNDING, compare_all
+from tenfold.evaluation.statistics.comparisons import ALL_PAIRS_UP_TO, ROUNDING, compare_all
 from tenfold.evaluation.statistics.design import Design
 from tenfold.evaluation.statistics.estimate import Estimate, Measure
 from tenfold.evaluation.statistics.findings import (
@@ -31,6 +31,8 @@ _VALUES_KEPT = 4_000_000
 """Up to this many predictions, over all models, are read only once."""
 _TOTALS_KEPT = 2_000_000
 """Over all models and metrics. Past this, models are paired on sketches of their totals."""
+_TOTALS_OF_A_GRID = 4_096
+"""For each of many regressions, whose fits can be quicker than pairing them row by row."""
 
 HeldOut = Mapping[str, Callable[[], Predictions]]
 Load = Callable[[], Sample]
@@ -60,6 +62,8 @@ def summarise(
     estimates: dict[Measure, dict[str, Estimate]] = {measure: {} for measure in measures}
     scores: dict[str, dict[str, Score]] = {model: {} for model in held_out}
     kept = max(SMALL_SKETCH, _TOTALS_KEPT // (len(loads) * len(measures))) if len(loads) > 1 else 0
+    if len(loads) > ALL_PAIRS_UP_TO and data.task == "regression":
+        kept = min(kept, _TOTALS_OF_A_GRID)
     for model, sample in loads.items():
         for measure in measures:
             estimates[measure][model] = estimate = measure.estimate(sample, kept)
