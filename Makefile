@@ -29,7 +29,7 @@ bench: .venv/installed-dev
 	$(BIN)/python -m benchmarks $(ONLY)
 
 chaos: .venv/installed-dev
-	$(BIN)/python -m benchmarks.chaos
+	$(BIN)/python -m harness.chaos
 
 coverage-study: .venv/installed-dev
 	$(BIN)/python -m benchmarks.coverage_study

@@ -14,22 +14,22 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from tenfold.evaluation.candidates import candidates_of
-from tenfold.evaluation.data import Data
-from tenfold.evaluation.engines.base import Work
+from harness.tables import rdataset, table_of
+from tenfold.evaluation.core.candidates import candidates_of
+from tenfold.evaluation.core.data import Data
+from tenfold.evaluation.core.folds import Folds
+from tenfold.evaluation.core.predictions import Predictions
+from tenfold.evaluation.engines.base import RunContext
 from tenfold.evaluation.engines.refit import RefitEngine
-from tenfold.evaluation.folds import Folds
+from tenfold.evaluation.engines.runner import run_unit
 from tenfold.evaluation.metrics.registry import metric_named
-from tenfold.evaluation.predictions import Predictions
-from tenfold.evaluation.resolve import resolve
 from tenfold.evaluation.splitters import make_folds
 from tenfold.evaluation.statistics.noise import allowance, has_lost_its_lead, paired_allowance
 from tenfold.evaluation.statistics.summary import compare_pair, summarise
-from tenfold.evaluation.unit import run_unit
+from tenfold.evaluation.validation.resolve import resolve
 from tenfold.spec.cv import CV
 from tenfold.spec.request import JobRequest
 from tenfold.spec.scores import Score
-from tests.support.tables import rdataset, table_of
 
 SIZES = (200, 800, 3000)
 RUNS = 20
@@ -128,7 +128,7 @@ def run(rows: pd.DataFrame, task: str, model: dict, positive=None) -> Run:
         "metrics": METRICS[task],
     }
     request, data = resolve(JobRequest.model_validate(request), table_of(rows))
-    work = Work(data, make_folds(request.cv, data), request.metrics)
+    work = RunContext(data, make_folds(request.cv, data), request.metrics)
     result = run_unit(RefitEngine(), work, candidates_of(request.models), np.arange(5))
     return Run(data, work.folds, request.cv, result.scored[0].batch.test)
 

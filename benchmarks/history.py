@@ -7,12 +7,12 @@ from sqlalchemy import insert, select
 
 from benchmarks.measuring import duration, interleaved, print_header, print_row, set_ups, timed
 from benchmarks.workloads import numbers
-from tenfold.jobs.scores import record_scores
-from tenfold.jobs.tables import jobs, labels
+from harness.jobs import churn_table
+from harness.servers import wait_for
+from harness.tables import frame_of
+from tenfold.automation.history import record_scores
+from tenfold.db.tables import jobs, labels
 from tenfold.spec.job import Outcome
-from tests.support.jobs import churn_table
-from tests.support.servers import wait_for
-from tests.support.tables import frame_of
 
 HOURS = 365 * 24
 SERIES = {"label": "project:churn", "metric": "roc_auc", "model": "LogisticRegression"}

@@ -11,9 +11,9 @@ from pathlib import Path
 from sklearn.datasets import make_regression
 
 from benchmarks.measuring import duration, interleaved, print_header, print_row
+from harness.service import TENFOLD, Service, environment
+from harness.tables import frame_of
 from tenfold_client import Client
-from tests.support.service import TENFOLD, Service, environment
-from tests.support.tables import frame_of
 
 REPEATS = 5
 SIZES = {"500 rows": 500, "1,000,000 predictions": 10**6}

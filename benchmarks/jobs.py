@@ -9,7 +9,7 @@ from cvmatrix import CVMatrix
 
 from benchmarks.measuring import duration, interleaved, print_header, print_row, set_ups
 from benchmarks.workloads import WORKLOADS
-from tests.support.tables import frame_of
+from harness.tables import frame_of
 
 
 def ridge_by_cvmatrix(X, y, splitter):

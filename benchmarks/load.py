@@ -14,10 +14,10 @@ from sqlalchemy import insert, select
 
 from benchmarks.measuring import duration, interleaved, print_header, print_row, set_ups, timed
 from benchmarks.workloads import numbers
-from tenfold.jobs.tables import jobs, labels
-from tests.support.jobs import ENDLESS, QUICK, noisy_table
-from tests.support.servers import is_gone, wait_for
-from tests.support.tables import frame_of
+from harness.jobs import ENDLESS, QUICK, noisy_table
+from harness.servers import is_gone, wait_for
+from harness.tables import frame_of
+from tenfold.db.tables import jobs, labels
 
 SHORT_FOLDS = {"method": "leave_p_out", "p": 3, "max_splits": 100_000}
 

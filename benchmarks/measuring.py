@@ -6,8 +6,8 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from statistics import median
 
-from tests.support.servers import Postgres, Redis
-from tests.support.service import Service
+from harness.servers import Postgres, Redis
+from harness.service import Service
 
 
 @contextmanager

@@ -12,9 +12,9 @@ import numpy as np
 from sklearn.datasets import make_classification, make_regression
 
 from benchmarks.measuring import duration, print_header, print_row, timed
-from tests.dashboard.browsing import chromium, pictures_drawn
-from tests.support.service import Service
-from tests.support.tables import frame_of
+from harness.browsing import chromium, pictures_drawn
+from harness.service import Service
+from harness.tables import frame_of
 
 REPEATS = 3
 PAGES = {

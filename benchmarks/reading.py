@@ -20,9 +20,9 @@ from benchmarks.measuring import duration, print_header, print_row, timed
 from tenfold.datasets.reading.formats import read_file
 from tenfold.datasets.reading.table import typed_table
 from tenfold.datasets.snapshots import snapshot_file
-from tenfold.datasets.store import Store
 from tenfold.settings import Settings
 from tenfold.spec.dataset import ReadOptions
+from tenfold.storage.store import Store
 
 MB = 10**6
 REPEATS = 5

@@ -7,7 +7,7 @@ from time import sleep
 
 from benchmarks.measuring import duration, interleaved, print_header, print_row, set_ups, timed
 from benchmarks.workloads import SCALER, classes, numbers
-from tests.support.tables import frame_of
+from harness.tables import frame_of
 
 RIDGE = {"models": [{"estimator": "Ridge", "preprocess": SCALER}], "cache": False}
 # Longer than a fit process keeps its last job open.

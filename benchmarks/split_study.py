@@ -16,9 +16,9 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.findings_study.tables import load_tables
-from tenfold.evaluation.resolve import resolve
+from harness.tables import table_of
+from tenfold.evaluation.validation.resolve import resolve
 from tenfold.spec.request import JobRequest
-from tests.support.tables import table_of
 
 DATED = """mosaicData/Births Stat2Data/TechStocks Stat2Data/LeafWidth Stat2Data/FinalFourIzzo17
     stevedata/usa_tradegdp Ecdat/BudgetItaly vcdExtra/AirCrash AER/CPSSW9204 openintro/exam_grades

@@ -16,8 +16,8 @@ from pyarrow import parquet
 from benchmarks.measuring import duration, print_header, print_row
 from benchmarks.reading import digits, mixed, numbers
 from tenfold.datasets.snapshots import snapshot_file
-from tenfold.datasets.store import Store
 from tenfold.settings import Settings
+from tenfold.storage.store import Store
 from tenfold_client.frames import parquet_file
 
 REPEATS = 5

@@ -16,7 +16,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
-from tests.support.tables import rdataset
+from harness.tables import rdataset
 
 MSE = ("neg_mean_squared_error",)
 SCALER = [{"transformer": "StandardScaler"}]

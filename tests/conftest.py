@@ -4,8 +4,8 @@ from itertools import count
 
 import pytest
 
-from tests.support.servers import Postgres, Redis, servers_are_installed
-from tests.support.service import Service
+from harness.servers import Postgres, Redis, servers_are_installed
+from harness.service import Service
 
 
 @pytest.fixture(scope="session")

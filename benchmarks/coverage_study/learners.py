@@ -8,9 +8,9 @@ import lightgbm
 import numpy as np
 from sklearn.tree import DecisionTreeRegressor
 
-from tenfold.evaluation.data import Data
-from tenfold.evaluation.folds import Folds
-from tenfold.evaluation.predictions import Predictions
+from tenfold.evaluation.core.data import Data
+from tenfold.evaluation.core.folds import Folds
+from tenfold.evaluation.core.predictions import Predictions
 
 Predict = Callable[[np.ndarray], np.ndarray]
 """Gives values, or a probability for each class."""

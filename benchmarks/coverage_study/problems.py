@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 from scipy.signal import lfilter
 
-from tenfold.evaluation.data import Data
+from tenfold.evaluation.core.data import Data
 
 GROUP_ROWS = 10
 

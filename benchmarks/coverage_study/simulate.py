@@ -13,11 +13,11 @@ from benchmarks.coverage_study.contests import Contest
 from benchmarks.coverage_study.learners import Predict, as_predictions, cross_predict, fit
 from benchmarks.coverage_study.problems import Population, Problem
 from benchmarks.coverage_study.real import RealPopulation, RealProblem
-from tenfold.evaluation.data import Data
-from tenfold.evaluation.folds import Folds
+from tenfold.evaluation.core.data import Data
+from tenfold.evaluation.core.folds import Folds
+from tenfold.evaluation.core.predictions import Predictions
 from tenfold.evaluation.metrics.registry import metric_named
-from tenfold.evaluation.predictions import Predictions
-from tenfold.evaluation.scoring import score_folds, value_of
+from tenfold.evaluation.metrics.scoring import score_folds, value_of
 from tenfold.evaluation.splitters import make_folds
 from tenfold.evaluation.statistics.summary import compare_pair, summarise
 from tenfold.spec.cv import CV, KFold

@@ -14,10 +14,10 @@ from pathlib import Path
 
 import pandas as pd
 
+from harness.tables import data_of, rdataset
 from tenfold.evaluation.findings import data_findings
 from tenfold.evaluation.splitters import make_folds
 from tenfold.spec.cv import KFold
-from tests.support.tables import data_of, rdataset
 
 DEFAULT_CV = KFold(method="stratified_kfold")
 

@@ -8,7 +8,7 @@ from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from sqlalchemy import Connection, func, select
 
-from tenfold.jobs.database import Database
+from tenfold.db.database import Database
 from tenfold.spec.problem import TenfoldError
 
 MIGRATION_LOCK = 0x7E9F01D

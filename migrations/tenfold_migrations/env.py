@@ -4,8 +4,8 @@ from contextlib import nullcontext
 
 from alembic import context
 
-from tenfold.jobs.database import Database
-from tenfold.jobs.tables import metadata
+from tenfold.db.database import Database
+from tenfold.db.tables import metadata
 from tenfold.settings import Settings
 
 given = context.config.attributes.get("connection")

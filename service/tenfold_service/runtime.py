@@ -9,12 +9,12 @@ from time import sleep
 
 from filelock import FileLock, Timeout
 
-from tenfold.jobs.roster import forget_workers
+from tenfold.queue.workers import forget_workers
 from tenfold.settings import Settings
 from tenfold.spec.problem import TenfoldError
 from tenfold_migrations import migrate, require_current
 from tenfold_workers.broker import connect
-from tenfold_workers.chores import start_chores
+from tenfold_workers.periodic import start_chores
 from tenfold_workers.worker import Worker
 
 API_CONNECTIONS = 12

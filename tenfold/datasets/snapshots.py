@@ -11,10 +11,10 @@ from tenfold.datasets.reading.formats import read_file, read_parts
 from tenfold.datasets.reading.table import typed_table
 from tenfold.datasets.sources import check_source, source_of
 from tenfold.datasets.sources.base import Copy, Intake
-from tenfold.datasets.store import Store
 from tenfold.settings import Settings
 from tenfold.spec.dataset import ColumnInfo, DatasetRef, ReadOptions, Snapshot
 from tenfold.spec.problem import TenfoldError
+from tenfold.storage.store import Store
 
 # Raise this with any change that makes the same bytes give another table.
 READER_VERSION = 2

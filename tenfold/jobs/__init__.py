@@ -1,1 +1,1 @@
-"""The life of a job, and the only code that writes SQL."""
+"""The life of a job: submit, commit, end, read, export and sweep."""

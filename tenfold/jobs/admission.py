@@ -7,12 +7,12 @@ from uuid import uuid4
 
 from sqlalchemy import Connection, insert, select
 
-from tenfold.jobs.columns import now
-from tenfold.jobs.counters import UNFINISHED_JOBS
-from tenfold.jobs.database import upsert
+from tenfold.db.columns import now
+from tenfold.db.database import upsert
+from tenfold.db.tables import jobs, labels
 from tenfold.jobs.datasets import find_dataset, find_read
-from tenfold.jobs.dispatch import queue_unit
-from tenfold.jobs.tables import jobs, labels
+from tenfold.queue.counters import UNFINISHED_JOBS
+from tenfold.queue.dispatch import queue_unit
 from tenfold.spec.problem import TenfoldError
 from tenfold.spec.request import JobRequest
 

@@ -6,17 +6,17 @@ from typing import Any
 
 from sqlalchemy import Connection, insert, update
 
-from tenfold.jobs import counters
-from tenfold.jobs.columns import now
+from tenfold.automation.gates.references import Evidence, find_evidence
+from tenfold.db.columns import now
+from tenfold.db.deployment import Deployment
+from tenfold.db.tables import folds, jobs, outputs, results, units
+from tenfold.execution.messages import Claim, JobRef, Prepared, UnitOutput
 from tenfold.jobs.datasets import add_read
-from tenfold.jobs.deployment import Deployment
-from tenfold.jobs.dispatch import add_lanes, dispatch
 from tenfold.jobs.ending import end_job
-from tenfold.jobs.gates.references import Evidence, find_evidence
-from tenfold.jobs.lanes import EXTERNAL, Lane
-from tenfold.jobs.leases import close_unit, fail_models, held_unit, lock_job
-from tenfold.jobs.messages import JobRef, Order, Prepared, Ran
-from tenfold.jobs.tables import folds, jobs, outputs, results, units
+from tenfold.queue import counters
+from tenfold.queue.dispatch import add_lanes, dispatch
+from tenfold.queue.leases import close_unit, fail_models, held_unit, lock_job
+from tenfold.queue.work import EXTERNAL, PendingWork
 from tenfold.spec.dataset import Snapshot
 from tenfold.spec.job import Outcome
 from tenfold.spec.problem import Problem, TenfoldError
@@ -24,7 +24,7 @@ from tenfold.spec.problem import Problem, TenfoldError
 AWAITING_PREDICTIONS = "The held-out predictions of an external model."
 
 
-def commit_snapshot(deployment: Deployment, order: Order, snapshot: Snapshot) -> JobRef | None:
+def commit_snapshot(deployment: Deployment, order: Claim, snapshot: Snapshot) -> JobRef | None:
     """The job with its data pinned, or None if this attempt has lost it."""
     job = order.job
     source = job.request["dataset"] | {"sha256": snapshot.sha256}
@@ -41,7 +41,7 @@ def commit_snapshot(deployment: Deployment, order: Order, snapshot: Snapshot) ->
 
 
 def commit_plan(
-    deployment: Deployment, order: Order, prepared: Prepared, lanes: list[Lane]
+    deployment: Deployment, order: Claim, prepared: Prepared, lanes: list[PendingWork]
 ) -> None:
     job = prepared.job
     changes: dict[str, Any] = {
@@ -64,7 +64,7 @@ def commit_plan(
         dispatch(connection, job.seq, order.slots)
 
 
-def commit_folds(deployment: Deployment, order: Order, ran: Ran) -> None:
+def commit_folds(deployment: Deployment, order: Claim, ran: UnitOutput) -> None:
     increments = counters.fold_times(ran.fold_rows.get("fit_seconds", []))
     with deployment.changing() as connection:
         job = lock_job(connection, order.job.seq)
@@ -103,7 +103,7 @@ def _insert_folds(connection: Connection, job: int, columns: dict[str, list[Any]
 
 
 def commit_outcome(
-    deployment: Deployment, order: Order, outcome: Outcome, evidence: Evidence | None = None
+    deployment: Deployment, order: Claim, outcome: Outcome, evidence: Evidence | None = None
 ) -> bool:
     """False, and nothing is written, if the `evidence` for its gate's verdict is out of date."""
     failed = [(result.model, result.error) for result in outcome.results if result.error]
@@ -122,10 +122,12 @@ def commit_outcome(
     return True
 
 
-def commit_error(deployment: Deployment, order: Order, problem: Problem) -> None:
+def commit_error(deployment: Deployment, order: Claim, problem: Problem) -> None:
     """An error that another try would only repeat."""
     if order.lane is not None:
-        commit_folds(deployment, order, Ran(errors=dict.fromkeys(order.lane.models, problem)))
+        commit_folds(
+            deployment, order, UnitOutput(errors=dict.fromkeys(order.lane.models, problem))
+        )
         return
     with deployment.changing() as connection:
         if lock_job(connection, order.job.seq) and close_unit(connection, order):

@@ -9,11 +9,11 @@ from uuid import uuid4
 from sqlalchemy import Connection, delete, exists, insert, select, update
 
 from tenfold.datasets.snapshots import remove_snapshot, snapshot_exists
-from tenfold.jobs.columns import now
-from tenfold.jobs.database import Record, upsert
-from tenfold.jobs.deployment import Deployment
-from tenfold.jobs.pages import owned, page
-from tenfold.jobs.tables import datasets, jobs, snapshots
+from tenfold.db.columns import now
+from tenfold.db.database import Record, upsert
+from tenfold.db.deployment import Deployment
+from tenfold.db.paging import owned, page
+from tenfold.db.tables import datasets, jobs, snapshots
 from tenfold.spec.dataset import Dataset, Snapshot
 from tenfold.spec.job import Page
 from tenfold.spec.problem import TenfoldError

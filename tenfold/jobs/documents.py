@@ -7,11 +7,11 @@ from typing import Any
 from pydantic_core import to_json
 from sqlalchemy import Select, bindparam, select
 
-from tenfold.jobs.database import Record
-from tenfold.jobs.deployment import Deployment
-from tenfold.jobs.pages import owned, page
-from tenfold.jobs.roster import LIVE_SLOTS
-from tenfold.jobs.tables import datasets, folds, jobs, labels, results, snapshots
+from tenfold.db.database import Record
+from tenfold.db.deployment import Deployment
+from tenfold.db.paging import owned, page
+from tenfold.db.tables import datasets, folds, jobs, labels, results, snapshots
+from tenfold.queue.workers import LIVE_SLOTS
 from tenfold.spec.job import UNFINISHED, FoldResult, Job, Outcome, Page, Status
 from tenfold.spec.names import suggestion
 from tenfold.spec.problem import TenfoldError

@@ -4,18 +4,18 @@ from contextlib import suppress
 
 from sqlalchemy import Connection, delete, insert, select, update
 
-from tenfold.jobs import counters
-from tenfold.jobs.columns import Clock, now
-from tenfold.jobs.database import Record, ring
+from tenfold.automation.gates.unjudged import unjudged
+from tenfold.automation.history import record_scores
+from tenfold.automation.pinning import pin_choices
+from tenfold.automation.series import schedule_of
+from tenfold.automation.webhooks.outbox import queue_webhook
+from tenfold.db.columns import Clock, now
+from tenfold.db.database import Record, ring
+from tenfold.db.deployment import Deployment
+from tenfold.db.tables import folds, jobs, trash, units
+from tenfold.execution.messages import job_folder
 from tenfold.jobs.datasets import free_unused
-from tenfold.jobs.deployment import Deployment
-from tenfold.jobs.gates.unjudged import unjudged
-from tenfold.jobs.messages import job_folder
-from tenfold.jobs.schedules.pinning import pin_choices
-from tenfold.jobs.scores import record_scores
-from tenfold.jobs.series import schedule_of
-from tenfold.jobs.tables import folds, jobs, trash, units
-from tenfold.jobs.webhooks.outbox import queue_webhook
+from tenfold.queue import counters
 from tenfold.spec.gate import GateRule
 from tenfold.spec.job import Outcome, Status
 from tenfold.spec.problem import Problem, TenfoldError, not_found

@@ -8,21 +8,21 @@ import numpy as np
 import pyarrow as pa
 from sqlalchemy import select
 
-from tenfold.evaluation.candidates import Candidate
-from tenfold.evaluation.data import Column
+from tenfold.db.deployment import Deployment
+from tenfold.db.paging import owned
+from tenfold.db.tables import datasets, jobs
+from tenfold.evaluation.core.candidates import Candidate
+from tenfold.evaluation.core.data import Column
+from tenfold.evaluation.core.predictions import Predictions
 from tenfold.evaluation.diagnostics import diagnose
-from tenfold.evaluation.predictions import Predictions
-from tenfold.jobs.deployment import Deployment
+from tenfold.execution.messages import JobRef
+from tenfold.execution.opened import OpenedJob
 from tenfold.jobs.documents import get_job, model_number
-from tenfold.jobs.files import read_batch, read_predictions
-from tenfold.jobs.messages import JobRef
-from tenfold.jobs.opened import OpenedJob
-from tenfold.jobs.pages import owned
-from tenfold.jobs.stored import outputs_of
-from tenfold.jobs.tables import datasets, jobs
+from tenfold.queue.outputs import outputs_of
 from tenfold.spec.diagnostics import Diagnostics
 from tenfold.spec.names import match_column
 from tenfold.spec.problem import TenfoldError
+from tenfold.storage.job_files import read_batch, read_predictions
 
 ROWS_PER_PIECE = 100_000
 ROLES = pa.array(["train", "test"])

@@ -5,10 +5,10 @@ from typing import Any
 
 import pyarrow as pa
 
-from tenfold.jobs.database import Record
-from tenfold.jobs.deployment import Deployment
+from tenfold.automation.history import OTHER_SCORES, read_scores
+from tenfold.db.database import Record
+from tenfold.db.deployment import Deployment
 from tenfold.jobs.exports import ROWS_PER_PIECE, TableStream
-from tenfold.jobs.scores import OTHER_SCORES, read_scores
 from tenfold.spec.history import ScoreFilter
 
 SCHEMA = pa.schema(

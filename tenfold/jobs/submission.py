@@ -1,15 +1,15 @@
 """Accepting a job: once this commits, the job will reach a final status."""
 
+from tenfold.automation.gates.references import check_references
+from tenfold.automation.gates.rules import check_rules
+from tenfold.automation.series import find_precedent
+from tenfold.automation.webhooks.sending import check_webhook
 from tenfold.datasets.snapshots import open_snapshot
 from tenfold.datasets.sources import check_source
-from tenfold.evaluation.resolve import check_on_rows, check_request
+from tenfold.db.deployment import Deployment
+from tenfold.evaluation.validation.resolve import check_on_rows, check_request
 from tenfold.jobs.admission import Idempotency, add_job, check_room, earlier_job
 from tenfold.jobs.datasets import find_dataset
-from tenfold.jobs.deployment import Deployment
-from tenfold.jobs.gates.references import check_references
-from tenfold.jobs.gates.rules import check_rules
-from tenfold.jobs.series import find_precedent
-from tenfold.jobs.webhooks.sending import check_webhook
 from tenfold.spec.problem import TenfoldError
 from tenfold.spec.request import JobRequest
 

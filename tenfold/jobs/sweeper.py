@@ -5,14 +5,14 @@ from datetime import timedelta
 
 from sqlalchemy import Double, bindparam, case, delete, func, select, update
 
-from tenfold.jobs.columns import Clock, now
+from tenfold.db.columns import Clock, now
+from tenfold.db.deployment import Deployment, announce
+from tenfold.db.tables import datasets, jobs, trash, units, workers
 from tenfold.jobs.datasets import delete_dataset, free_unused
-from tenfold.jobs.deployment import Deployment, announce
 from tenfold.jobs.ending import delete_job, end_job
-from tenfold.jobs.leases import lock_job, retry
-from tenfold.jobs.roster import ALIVE, LIVE_SLOTS
-from tenfold.jobs.setbacks import WORKER_LOST
-from tenfold.jobs.tables import datasets, jobs, trash, units, workers
+from tenfold.queue.leases import lock_job, retry
+from tenfold.queue.retries import WORKER_LOST
+from tenfold.queue.workers import ALIVE, LIVE_SLOTS
 from tenfold.spec.problem import TenfoldError
 
 OVERDUE = units.c.due < Clock()

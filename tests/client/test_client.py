@@ -18,9 +18,9 @@ from sklearn.preprocessing import PolynomialFeatures
 
 import tenfold
 import tenfold_client as tc
+from harness.jobs import ENDLESS, QUICK, noisy_table
 from tenfold.spec import dataset, gate, history, job, problem, request, schedule, scores
 from tenfold_client import documents, options, tables
-from tests.support.jobs import ENDLESS, QUICK, noisy_table
 
 TABLE = noisy_table()
 X, Y = TABLE.drop(columns="y"), TABLE["y"]

@@ -5,10 +5,10 @@ from typing import is_typeddict
 
 import pytest
 
+from harness.manuals import ROOT
 from tenfold_client import documents, tables
 from tenfold_client.options import DatasetOptions, JobOptions
 from tenfold_client.sources import SOURCE_FIELDS
-from tests.support.manuals import ROOT
 
 SCHEMAS = json.loads((ROOT / "openapi/openapi.json").read_text())["components"]["schemas"]
 TYPES = {name: each for name, each in vars(documents).items() if is_typeddict(each)}

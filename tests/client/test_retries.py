@@ -9,6 +9,8 @@ from uuid import uuid4
 import pandas as pd
 import pytest
 
+from harness.jobs import QUICK, noisy_table
+from harness.servers import wait_for
 from tenfold_client import (
     Client,
     InvalidRequest,
@@ -17,8 +19,6 @@ from tenfold_client import (
     Unavailable,
     transport,
 )
-from tests.support.jobs import QUICK, noisy_table
-from tests.support.servers import wait_for
 
 FORWARDED = ("content-type", "idempotency-key")
 

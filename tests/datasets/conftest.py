@@ -1,12 +1,12 @@
 import pytest
 
+from harness.s3 import S3, new_bucket
+from harness.webserver import web_server
 from tenfold.datasets.snapshots import open_snapshot, snapshot_file, snapshot_source
-from tenfold.datasets.store import Store
 from tenfold.settings import Settings
 from tenfold.spec.dataset import DatasetRef, ReadOptions
 from tenfold.spec.problem import TenfoldError
-from tests.support.s3 import S3, new_bucket
-from tests.support.webserver import web_server
+from tenfold.storage.store import Store
 
 
 class Reader:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.support.tables import rdataset
+from harness.tables import rdataset
 
 MANY = [f"{number}.5" for number in range(20)]
 

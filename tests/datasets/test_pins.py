@@ -1,9 +1,9 @@
 """A source that is pinned by its hash never gets an older reading than the project has."""
 
 from tenfold.datasets import snapshots
-from tenfold.jobs.database import Database
+from tenfold.db.database import Database
+from tenfold.db.deployment import Deployment
 from tenfold.jobs.datasets import add_read, find_dataset, find_read
-from tenfold.jobs.deployment import Deployment
 from tenfold_migrations import migrate
 
 

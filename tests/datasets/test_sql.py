@@ -5,8 +5,8 @@ from datetime import datetime
 import pytest
 from sqlalchemy import NullPool, create_engine, make_url, text
 
+from harness.servers import free_port
 from tenfold.datasets.sources import sql
-from tests.support.servers import free_port
 
 ROWS = ["(10, 0.1, 'b')", "(2, 1.234, 'a')", "(3, NULL, 'b')", "(1, 1e-12, 'b')"]
 TABLE = {

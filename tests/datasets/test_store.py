@@ -8,10 +8,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tenfold.datasets.store import Store
+from harness.servers import free_port
 from tenfold.settings import Settings
 from tenfold.spec.problem import TenfoldError
-from tests.support.servers import free_port
+from tenfold.storage.store import Store
 
 
 @pytest.fixture(params=["folder", "s3"])
@@ -122,7 +122,7 @@ def test_a_file_larger_than_the_cache_can_be_used(store_at, bucket):
 
 def test_scratch_is_cleared_after_a_killed_process_and_not_before(store_at, tmp_path):
     program = (
-        "import sys; from tenfold.datasets.store import Store, Settings\n"
+        "import sys; from tenfold.storage.store import Store, Settings\n"
         "with Store(Settings(home=sys.argv[1])).scratch() as folder: print(folder.name); input()"
     )
     command, store = [sys.executable, "-u", "-c", program, tmp_path / "a"], store_at(None)

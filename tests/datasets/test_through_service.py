@@ -7,11 +7,11 @@ from sklearn.linear_model import Ridge
 from sklearn.model_selection import KFold, cross_val_score
 from sqlalchemy import NullPool, create_engine
 
-from tests.support.jobs import SLOW, noisy_table
-from tests.support.s3 import new_bucket
-from tests.support.servers import wait_for
-from tests.support.service import Service
-from tests.support.webserver import web_server
+from harness.jobs import SLOW, noisy_table
+from harness.s3 import new_bucket
+from harness.servers import wait_for
+from harness.service import Service
+from harness.webserver import web_server
 
 FRAME = noisy_table()
 CSV = FRAME.to_csv(index=False).encode()

@@ -11,12 +11,12 @@ import pyarrow as pa
 import pytest
 from pyarrow import parquet
 
+from harness.webserver import web_server
 from tenfold.datasets import snapshots
 from tenfold.datasets.prefixes import is_under
 from tenfold.datasets.sources import check_source, local
 from tenfold.spec.dataset import DatasetRef
 from tenfold.spec.problem import TenfoldError
-from tests.support.webserver import web_server
 
 CSV = b"x,y\n1,a\n2,b\n"
 TABLE = {"x": ("number", [1, 2]), "y": ("category", ["a", "b"])}

@@ -9,12 +9,15 @@ from typing import Any, TypeVar
 
 import structlog
 
-from tenfold.jobs import commits, leases, series, stored
-from tenfold.jobs.database import OUTAGES
-from tenfold.jobs.deployment import Deployment
-from tenfold.jobs.gates.references import read_evidence
-from tenfold.jobs.messages import JobRef, Order
-from tenfold.jobs.setbacks import DATABASE_REFUSED, SHUTDOWN, Setback
+from tenfold.automation import series
+from tenfold.automation.gates.references import read_evidence
+from tenfold.db.database import OUTAGES
+from tenfold.db.deployment import Deployment
+from tenfold.execution.messages import Claim, JobRef
+from tenfold.jobs import commits
+from tenfold.queue import leases
+from tenfold.queue.outputs import outputs_and_errors, reusable
+from tenfold.queue.retries import DATABASE_REFUSED, SHUTDOWN, RetryCause
 from tenfold.spec.problem import TenfoldError
 from tenfold_workers.fit_process import FitProcess, Interrupted
 
@@ -31,7 +34,7 @@ log = structlog.get_logger()
 @dataclass
 class Attempt:
     deployment: Deployment
-    order: Order
+    order: Claim
     process: FitProcess
     aborting: Event
     renewed_at: float = field(default_factory=monotonic)
@@ -45,7 +48,7 @@ class Attempt:
         except TenfoldError as error:
             problem = error.problem
             if problem.code in STORE_FAULTS or problem.status == 503:
-                self._give_back(Setback(problem.code, problem.detail, strikes=1, back_off=True))
+                self._give_back(RetryCause(problem.code, problem.detail, strikes=1, back_off=True))
             else:
                 self._persist(commits.commit_error, self.order, problem)
         except Exception:
@@ -65,7 +68,7 @@ class Attempt:
 
     def _finish(self) -> None:
         order = self.order
-        outputs, errors = self._persist(stored.outputs_and_errors, order.job.seq)
+        outputs, errors = self._persist(outputs_and_errors, order.job.seq)
         outcome = self._step("finish", order, outputs, errors)
         if "gate" in order.job.request and not errors:
             # Meanwhile another job of the series may pass, or the reference be deleted.
@@ -83,7 +86,7 @@ class Attempt:
             job = self._persist(commits.commit_snapshot, order, self._step("snapshot", job))
         if job is not None:
             prepared = self._step("prepare", self._persist(series.with_precedent, job))
-            lanes = self._step("plan", order, prepared, self._persist(stored.reusable, prepared))
+            lanes = self._step("plan", order, prepared, self._persist(reusable, prepared))
             self._persist(commits.commit_plan, order, prepared, lanes)
 
     def _step(self, step: str, *arguments: object) -> Any:
@@ -100,7 +103,7 @@ class Attempt:
                 return leases.renew(self.deployment, self.order)
         return not self.aborting.is_set()
 
-    def _give_back(self, setback: Setback) -> None:
+    def _give_back(self, setback: RetryCause) -> None:
         log.warning("unit_interrupted", code=setback.code, cause=setback.cause)
         self._persist(leases.give_back, self.order, setback)
 

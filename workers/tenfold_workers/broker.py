@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import structlog
 from celery import Celery
 
-from tenfold.datasets.store import Store
-from tenfold.jobs.database import Database
-from tenfold.jobs.deployment import Deployment
+from tenfold.db.database import Database
+from tenfold.db.deployment import Deployment
 from tenfold.settings import Settings
+from tenfold.storage.store import Store
 
 TASK = "tenfold.run_unit"
 BROKER_TIMEOUT_SECONDS = 2

@@ -11,11 +11,11 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from tenfold.jobs.steps.finish import finish
-from tenfold.jobs.steps.judge import judge
-from tenfold.jobs.steps.prepare import plan, prepare, snapshot
-from tenfold.jobs.steps.run import run
-from tenfold.jobs.steps.workspace import Workspace
+from tenfold.automation.gates.step import judge
+from tenfold.execution.advance import finish
+from tenfold.execution.prepare import plan, prepare, snapshot
+from tenfold.execution.run import run
+from tenfold.execution.workspace import Workspace
 from tenfold.settings import Settings
 from tenfold.spec.problem import TenfoldError
 

@@ -14,7 +14,7 @@ from typing import Any
 
 import psutil
 
-from tenfold.jobs.setbacks import Setback
+from tenfold.queue.retries import RetryCause
 from tenfold.settings import Settings
 from tenfold_workers.spawning import CONTEXT, LOOP
 
@@ -24,7 +24,7 @@ WATCH_SECONDS = 0.05
 class Interrupted(Exception):
     """The step gave no answer, and its process is gone."""
 
-    def __init__(self, setback: Setback | None) -> None:
+    def __init__(self, setback: RetryCause | None) -> None:
         self.setback = setback
 
 
@@ -85,22 +85,22 @@ class FitProcess:
             raise answer
         if kind == "memory":
             self.stop()
-            raise Interrupted(Setback.own_fault("out_of_memory", "The fit ran out of memory."))
+            raise Interrupted(RetryCause.own_fault("out_of_memory", "The fit ran out of memory."))
         if kind == "bug":
             raise StepBug(answer)
         return answer
 
-    def _over_limit(self, deadline: float, seconds: float) -> Setback | None:
+    def _over_limit(self, deadline: float, seconds: float) -> RetryCause | None:
         if monotonic() > deadline:
             cause = f"The fit ran past {seconds:g} seconds (TENFOLD_FOLD_TIMEOUT_SECONDS)."
-            return Setback.own_fault("fold_timeout", cause)
+            return RetryCause.own_fault("fold_timeout", cause)
         with suppress(psutil.Error):
             memory = psutil.Process(self._process.pid).memory_info()
             # Mapped snapshots are the kernel's to drop, so they do not count.
             used = memory.rss - getattr(memory, "shared", 0)
             if self._is_too_much(used):
                 cause = f"The fit took {used >> 20:,} MiB of memory (TENFOLD_FOLD_MEMORY_BYTES)."
-                return Setback.own_fault("out_of_memory", cause)
+                return RetryCause.own_fault("out_of_memory", cause)
         return None
 
     def _is_too_much(self, used: int) -> bool:
@@ -109,10 +109,10 @@ class FitProcess:
         return used > self._fair_memory and psutil.virtual_memory().percent > 90
 
 
-def _cause_of_death(exit_code: int | None) -> Setback:
+def _cause_of_death(exit_code: int | None) -> RetryCause:
     if exit_code in (None, 255) or (sys.platform != "win32" and exit_code == -signal.SIGKILL):
         cause = "The fit process was killed from outside, as the kernel does when memory runs out."
-        return Setback("fit_killed", cause, strikes=1)
+        return RetryCause("fit_killed", cause, strikes=1)
     assert exit_code is not None
     how = signal.Signals(-exit_code).name if exit_code < 0 else f"exit status {exit_code}"
-    return Setback.own_fault("fit_crashed", f"The fit process crashed with {how}.")
+    return RetryCause.own_fault("fit_crashed", f"The fit process crashed with {how}.")

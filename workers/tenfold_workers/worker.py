@@ -10,14 +10,14 @@ import structlog
 from celery.app.trace import setup_worker_optimizations
 from celery.worker import state
 
-from tenfold.jobs.database import OUTAGES
-from tenfold.jobs.deployment import Deployment
-from tenfold.jobs.leases import claim
-from tenfold.jobs.roster import new_worker_id, report_alive
+from tenfold.db.database import OUTAGES
+from tenfold.db.deployment import Deployment
+from tenfold.queue.leases import claim
+from tenfold.queue.workers import new_worker_id, report_alive
 from tenfold_workers.attempt import Attempt
 from tenfold_workers.broker import TASK, Broker
-from tenfold_workers.chores import every
 from tenfold_workers.fit_process import FitProcess, Interrupted
+from tenfold_workers.periodic import every
 
 HEARTBEAT_SECONDS = 1
 log = structlog.get_logger()

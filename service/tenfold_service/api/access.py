@@ -8,9 +8,9 @@ from typing import Annotated
 from fastapi import Depends, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
-from tenfold.jobs import keys
-from tenfold.jobs.deployment import Deployment
-from tenfold.jobs.keys import Caller
+from tenfold.db import keys
+from tenfold.db.deployment import Deployment
+from tenfold.db.keys import Caller
 from tenfold.spec.problem import TenfoldError
 from tenfold_service.api.context import Service, TheService
 

@@ -7,7 +7,7 @@ from typing import Annotated, TypeVar
 from anyio import CapacityLimiter, to_thread
 from fastapi import Depends, Request
 
-from tenfold.jobs.deployment import Deployment
+from tenfold.db.deployment import Deployment
 from tenfold_service.api.rates import RateLimit
 from tenfold_service.api.waiting import Waiting
 from tenfold_workers.broker import Broker

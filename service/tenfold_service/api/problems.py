@@ -9,7 +9,7 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
-from tenfold.jobs.database import OUTAGES
+from tenfold.db.database import OUTAGES
 from tenfold.spec.problem import FieldError, Problem, TenfoldError, pointer_to
 
 MEDIA_TYPE = "application/problem+json"

@@ -10,7 +10,7 @@ from threading import Thread
 import structlog
 import uvicorn
 
-from tenfold.jobs.deployment import Deployment
+from tenfold.db.deployment import Deployment
 from tenfold.spec.problem import TenfoldError
 from tenfold_service.api.access import is_loopback, needs_key
 from tenfold_service.api.app import create_app

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from time import sleep
 
-from tenfold.jobs.database import OUTAGES
-from tenfold.jobs.deployment import Deployment
+from tenfold.db.database import OUTAGES
+from tenfold.db.deployment import Deployment
 from tenfold.jobs.documents import still_running
 
 # The database says when a job ends. This covers what it does not say, such as a delete.

@@ -23,7 +23,7 @@ def operating() -> Iterator["Settings"]:
     from pydantic import ValidationError
     from pydantic_settings import SettingsError
 
-    from tenfold.jobs.database import OUTAGES
+    from tenfold.db.database import OUTAGES
     from tenfold.settings import Settings
     from tenfold.spec.problem import TenfoldError
 

@@ -9,14 +9,14 @@ import typer
 from tenfold_service.cli.errors import operating
 
 if TYPE_CHECKING:
-    from tenfold.jobs.database import Database
+    from tenfold.db.database import Database
 
 app = typer.Typer(help="Create, list and revoke API keys.", no_args_is_help=True)
 
 
 @contextmanager
 def _database() -> Iterator["Database"]:
-    from tenfold.jobs.database import Database
+    from tenfold.db.database import Database
     from tenfold_migrations import migrate, require_current
 
     with operating() as settings:
@@ -32,7 +32,7 @@ def create(
     read_only: Annotated[bool, typer.Option("--read-only")] = False,
 ) -> None:
     """Print a new key. From then on, every call needs a key."""
-    from tenfold.jobs.keys import create_key
+    from tenfold.db.keys import create_key
 
     with _database() as database:
         key_id, key = create_key(database, project, name, read_only)
@@ -43,7 +43,7 @@ def create(
 @app.command("list")
 def list_() -> None:
     """Print each key's id, project, rights, date and name."""
-    from tenfold.jobs.keys import list_keys
+    from tenfold.db.keys import list_keys
 
     with _database() as database:
         for key in list_keys(database):
@@ -54,7 +54,7 @@ def list_() -> None:
 @app.command()
 def revoke(key_id: str) -> None:
     """Stop a key from working, at once."""
-    from tenfold.jobs.keys import revoke_key
+    from tenfold.db.keys import revoke_key
 
     with _database() as database:
         revoke_key(database, key_id)

@@ -53,8 +53,8 @@ def worker(
     if not check:
         _run(None, concurrency)
         return
-    from tenfold.jobs.database import Database
-    from tenfold.jobs.roster import host_has_worker
+    from tenfold.db.database import Database
+    from tenfold.queue.workers import host_has_worker
 
     with operating() as settings:
         if not host_has_worker(Database(settings)):
@@ -65,7 +65,7 @@ def worker(
 def migrate() -> None:
     """Create or upgrade the database's tables."""
     import tenfold_migrations
-    from tenfold.jobs.database import Database
+    from tenfold.db.database import Database
 
     with operating() as settings:
         tenfold_migrations.migrate(Database(settings))

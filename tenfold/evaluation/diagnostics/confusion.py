@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tenfold.evaluation.arrays import Floats
+from tenfold.evaluation.core.arrays import Floats
 from tenfold.evaluation.metrics.sample import Sample
 from tenfold.spec.base import Label
 from tenfold.spec.diagnostics import ClassScores

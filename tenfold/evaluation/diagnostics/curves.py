@@ -6,7 +6,7 @@ which are averaged vertically on a fixed grid. Probabilities do mean the same in
 
 import numpy as np
 
-from tenfold.evaluation.arrays import Floats, Ints
+from tenfold.evaluation.core.arrays import Floats, Ints
 from tenfold.evaluation.metrics.ranking import Curve
 from tenfold.evaluation.metrics.sample import Sample
 from tenfold.spec.diagnostics import CalibrationCurve, PrecisionRecallCurve, RocCurve

@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from tenfold.evaluation.data import Column, Data
+from tenfold.evaluation.core.data import Column, Data
+from tenfold.evaluation.core.predictions import Predictions
 from tenfold.evaluation.diagnostics.confusion import class_scores, confusion_matrix
 from tenfold.evaluation.diagnostics.curves import calibration_curve, ranking_curves
 from tenfold.evaluation.diagnostics.residuals import residuals_of
 from tenfold.evaluation.diagnostics.segments import breakdown
 from tenfold.evaluation.metrics.sample import Sample, Truth
-from tenfold.evaluation.predictions import Predictions
 from tenfold.spec.diagnostics import Diagnostics
 
 MOST_CURVES = 20

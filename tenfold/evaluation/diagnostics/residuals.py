@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tenfold.evaluation.arrays import Floats, Ints
+from tenfold.evaluation.core.arrays import Floats, Ints
 from tenfold.evaluation.metrics.sample import Sample
 from tenfold.spec.diagnostics import Histogram, ResidualPoints, Residuals, ResidualTrend
 

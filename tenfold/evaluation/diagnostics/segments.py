@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from tenfold.evaluation.arrays import Floats, Ints
-from tenfold.evaluation.data import Column, Data
+from tenfold.evaluation.core.arrays import Floats, Ints
+from tenfold.evaluation.core.data import Column, Data
+from tenfold.evaluation.core.predictions import Predictions
 from tenfold.evaluation.metrics.registry import metric_named
-from tenfold.evaluation.predictions import Predictions
-from tenfold.evaluation.scoring import score_folds
+from tenfold.evaluation.metrics.scoring import score_folds
 from tenfold.spec.base import Label
 from tenfold.spec.diagnostics import Breakdown, Segment
 

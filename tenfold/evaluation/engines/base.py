@@ -1,19 +1,25 @@
 """The interface of an engine."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
-from tenfold.evaluation.arrays import Floats, Ints
-from tenfold.evaluation.candidates import Candidate
-from tenfold.evaluation.data import Data
-from tenfold.evaluation.folds import Folds
-from tenfold.evaluation.predictions import Predictions
+from pydantic import JsonValue
+
+from tenfold.evaluation.core.arrays import Floats, Ints
+from tenfold.evaluation.core.candidates import Candidate
+from tenfold.evaluation.core.data import Data
+from tenfold.evaluation.core.folds import Folds
+from tenfold.evaluation.core.predictions import Predictions
 from tenfold.spec.base import Params
+
+Collect = Callable[[Any, Data, Ints], JsonValue]
+"""Called with a fold's fitted model, the run's data, and the fold's test rows."""
 
 
 @dataclass(frozen=True)
-class Work:
+class RunContext:
     """What all the models of a job have in common."""
 
     data: Data
@@ -25,10 +31,12 @@ class Work:
     """How many units the deployment can run at once."""
     threads: int = 1
     """Cores that this unit may use, but only where the count cannot change a number."""
+    collect: Collect | None = None
+    """If set, only engines that make a fitted model for each fold may serve the run."""
 
 
 @dataclass(frozen=True)
-class Bundle:
+class ModelGroup:
     """Models that share work, and so travel together."""
 
     candidates: Sequence[Candidate]
@@ -49,6 +57,8 @@ class Batch:
     chosen_params: Sequence[Params] | None = None
     warnings: Sequence[str] = ()
     """Each as `Category: message`."""
+    collected: Sequence[JsonValue] | None = None
+    """What `RunContext.collect` returned, for each fold."""
 
 
 @dataclass(frozen=True)
@@ -66,12 +76,12 @@ class Engine(ABC):
     name: str
 
     @abstractmethod
-    def plan(self, work: Work, candidates: Sequence[Candidate]) -> list[Bundle]:
+    def plan(self, work: RunContext, candidates: Sequence[Candidate]) -> list[ModelGroup]:
         """Bundles of the candidates that it serves. The rest go to the next engine."""
 
     @abstractmethod
     def run(
-        self, work: Work, candidates: Sequence[Candidate], folds: Ints
+        self, work: RunContext, candidates: Sequence[Candidate], folds: Ints
     ) -> Iterator[Batch | Failure]:
         """Run some of one bundle's candidates on these folds, which ascend.
 

@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from tenfold.evaluation.arrays import Ints
-from tenfold.evaluation.candidates import Candidate
-from tenfold.evaluation.engines.base import Batch, Work
-from tenfold.evaluation.models.outputs import Outputs
-from tenfold.evaluation.predictions import Predictions
+from tenfold.evaluation.core.arrays import Ints
+from tenfold.evaluation.core.candidates import Candidate
+from tenfold.evaluation.core.predictions import Predictions
+from tenfold.evaluation.engines.base import Batch, RunContext
+from tenfold.evaluation.learners.outputs import Outputs
 from tenfold.evaluation.preprocessing.fold import Preprocessor
 
 
@@ -33,7 +33,7 @@ class PreparedFold:
     seconds: float
     warnings: Sequence[str]
 
-    def scored_sides(self, work: Work) -> list[Side]:
+    def scored_sides(self, work: RunContext) -> list[Side]:
         return [self.test, self.train] if work.train_scores else [self.test]
 
     def batch(
@@ -55,7 +55,7 @@ class PreparedFold:
         return Predictions(np.array([self.number]), np.array([0, len(rows)]), rows, *answer)
 
 
-def prepare_fold(work: Work, preprocess: Preprocessor, fold: int) -> PreparedFold:
+def prepare_fold(work: RunContext, preprocess: Preprocessor, fold: int) -> PreparedFold:
     started = perf_counter()
     train, test = work.folds.split(fold)
     with listening() as said:

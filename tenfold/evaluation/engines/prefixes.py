@@ -4,13 +4,13 @@ import json
 from collections.abc import Iterator, Sequence
 from time import perf_counter
 
-from tenfold.evaluation.arrays import Ints
-from tenfold.evaluation.candidates import Candidate
-from tenfold.evaluation.engines.base import Batch, Bundle, Engine, Work
+from tenfold.evaluation.core.arrays import Ints
+from tenfold.evaluation.core.candidates import Candidate
+from tenfold.evaluation.engines.base import Batch, Engine, ModelGroup, RunContext
 from tenfold.evaluation.engines.fitting import listening, prepare_fold
 from tenfold.evaluation.engines.stages import FAMILIES
-from tenfold.evaluation.models.build import build_estimator
-from tenfold.evaluation.models.learner import Learner
+from tenfold.evaluation.estimators.build import build_estimator
+from tenfold.evaluation.learners.learner import Learner
 from tenfold.evaluation.preprocessing.fold import preprocessor
 from tenfold.evaluation.preprocessing.raw import as_input
 
@@ -21,10 +21,12 @@ _ADDITIVE = {"boosting_type": (None, "gbdt"), "booster": (None, "gbtree")}
 class PrefixEngine(Engine):
     name = "prefix"
 
-    def plan(self, work: Work, candidates: Sequence[Candidate]) -> list[Bundle]:
-        return [Bundle(group) for group in _by_all_but_size(candidates) if len(group) > 1]
+    def plan(self, work: RunContext, candidates: Sequence[Candidate]) -> list[ModelGroup]:
+        return [ModelGroup(group) for group in _by_all_but_size(candidates) if len(group) > 1]
 
-    def run(self, work: Work, candidates: Sequence[Candidate], folds: Ints) -> Iterator[Batch]:
+    def run(
+        self, work: RunContext, candidates: Sequence[Candidate], folds: Ints
+    ) -> Iterator[Batch]:
         ladders = [_Ladder(work, group) for group in _by_all_but_size(candidates)]
         for fold in map(int, folds):
             for ladder in ladders:
@@ -40,7 +42,7 @@ class PrefixEngine(Engine):
 class _Ladder:
     """Models that differ only in size, or in threshold."""
 
-    def __init__(self, work: Work, candidates: Sequence[Candidate]) -> None:
+    def __init__(self, work: RunContext, candidates: Sequence[Candidate]) -> None:
         self._work = work
         self._sizes = {candidate: _size(candidate) for candidate in candidates}
         self._learners = {each: Learner(each.spec, work.data, work.seed) for each in candidates}

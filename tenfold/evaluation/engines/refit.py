@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 from math import ceil
 from time import perf_counter
 
-from tenfold.evaluation.arrays import Ints
-from tenfold.evaluation.candidates import Candidate
-from tenfold.evaluation.engines.base import Batch, Bundle, Engine, Failure, Work
+from tenfold.evaluation.core.arrays import Ints
+from tenfold.evaluation.core.candidates import Candidate
+from tenfold.evaluation.engines.base import Batch, Engine, Failure, ModelGroup, RunContext
 from tenfold.evaluation.engines.fitting import PreparedFold, listening, prepare_fold
-from tenfold.evaluation.models.learner import Learner
-from tenfold.evaluation.models.outputs import outputs
+from tenfold.evaluation.learners.learner import Learner
+from tenfold.evaluation.learners.outputs import outputs
 from tenfold.evaluation.preprocessing.fold import preprocessor
 from tenfold.evaluation.preprocessing.raw import as_input
 
@@ -21,18 +21,18 @@ UNITS_A_SLOT = 2
 class RefitEngine(Engine):
     name = "refit"
 
-    def plan(self, work: Work, candidates: Sequence[Candidate]) -> list[Bundle]:
+    def plan(self, work: RunContext, candidates: Sequence[Candidate]) -> list[ModelGroup]:
         wanted = ceil(UNITS_A_SLOT * work.slots / work.folds.count) if work.slots > 1 else 1
         bundles = []
         for group in _by_preprocessing(candidates):
             share = ceil(wanted * len(group) / len(candidates))
             count = min(len(group), max(share, ceil(len(group) / MAX_BUNDLE)))
             # Dealt in turn, as a grid's cost tends to rise along it.
-            bundles += [Bundle(group[first::count]) for first in range(count)]
+            bundles += [ModelGroup(group[first::count]) for first in range(count)]
         return bundles
 
     def run(
-        self, work: Work, candidates: Sequence[Candidate], folds: Ints
+        self, work: RunContext, candidates: Sequence[Candidate], folds: Ints
     ) -> Iterator[Batch | Failure]:
         teams: dict[tuple[int, bool], _Team] = {}
         for at, group in enumerate(_by_preprocessing(candidates)):
@@ -55,7 +55,7 @@ class RefitEngine(Engine):
 class _Team:
     """Models that share their preprocessing. One that fails leaves the team."""
 
-    def __init__(self, work: Work, first: Candidate, *, named: bool) -> None:
+    def __init__(self, work: RunContext, first: Candidate, *, named: bool) -> None:
         self._work = work
         self._preprocess = preprocessor(first.spec.preprocess, work.data, work.seed, named=named)
         self.learners: dict[Candidate, Learner] = {}

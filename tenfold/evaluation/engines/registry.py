@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 
-from tenfold.evaluation.arrays import Ints
-from tenfold.evaluation.candidates import Candidate
-from tenfold.evaluation.engines.base import Batch, Bundle, Engine, Failure, Work
+from tenfold.evaluation.core.arrays import Ints
+from tenfold.evaluation.core.candidates import Candidate
+from tenfold.evaluation.core.faults import dispensable
+from tenfold.evaluation.engines.base import Batch, Engine, Failure, ModelGroup, RunContext
 from tenfold.evaluation.engines.bayes.engine import BayesEngine
 from tenfold.evaluation.engines.linear.engine import LinearEngine
 from tenfold.evaluation.engines.neighbours.engine import NeighboursEngine
 from tenfold.evaluation.engines.prefixes import PrefixEngine
 from tenfold.evaluation.engines.refit import RefitEngine
 from tenfold.evaluation.engines.tuning import TuningEngine
-from tenfold.evaluation.faults import dispensable
 
 
 class _Dispensable(Engine):
@@ -20,13 +20,13 @@ class _Dispensable(Engine):
     def __init__(self, engine: Engine) -> None:
         self.name, self._engine = engine.name, engine
 
-    def plan(self, work: Work, candidates: Sequence[Candidate]) -> list[Bundle]:
+    def plan(self, work: RunContext, candidates: Sequence[Candidate]) -> list[ModelGroup]:
         with dispensable(f"The {self.name} engine"):
             return self._engine.plan(work, candidates)
         return []
 
     def run(
-        self, work: Work, candidates: Sequence[Candidate], folds: Ints
+        self, work: RunContext, candidates: Sequence[Candidate], folds: Ints
     ) -> Iterator[Batch | Failure]:
         with dispensable(f"The {self.name} engine"):
             yield from self._engine.run(work, candidates, folds)
@@ -42,8 +42,8 @@ def engine_named(name: str) -> Engine:
 
 
 def assign(
-    work: Work, candidates: Sequence[Candidate], engines: Sequence[Engine] | None = None
-) -> Iterator[tuple[Engine, Bundle]]:
+    work: RunContext, candidates: Sequence[Candidate], engines: Sequence[Engine] | None = None
+) -> Iterator[tuple[Engine, ModelGroup]]:
     """Give each candidate to the first engine that serves it."""
     for engine in engines or ENGINES:
         for bundle in engine.plan(work, candidates) if candidates else ():

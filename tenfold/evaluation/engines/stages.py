@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tenfold.evaluation.data import Data
-from tenfold.evaluation.models.learner import FORESTS
-from tenfold.evaluation.models.outputs import Outputs, from_decision, outputs
+from tenfold.evaluation.core.data import Data
+from tenfold.evaluation.learners.learner import FORESTS
+from tenfold.evaluation.learners.outputs import Outputs, from_decision, outputs
 
 Stages = Callable[[Any, Any, Sequence[int], Data], Iterator[Outputs]]
 """From the largest model, some features and ascending sizes, to the outputs at each size."""

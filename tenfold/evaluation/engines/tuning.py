@@ -7,12 +7,12 @@ from time import perf_counter
 
 import numpy as np
 
-from tenfold.evaluation.arrays import Floats, Ints
-from tenfold.evaluation.candidates import Candidate, combinations, grid_size
-from tenfold.evaluation.engines.base import Batch, Bundle, Engine, Failure, Work
+from tenfold.evaluation.core.arrays import Floats, Ints
+from tenfold.evaluation.core.candidates import Candidate, combinations, grid_size
+from tenfold.evaluation.core.predictions import Predictions
+from tenfold.evaluation.engines.base import Batch, Engine, Failure, ModelGroup, RunContext
 from tenfold.evaluation.metrics.registry import greater_is_better
-from tenfold.evaluation.predictions import Predictions
-from tenfold.evaluation.scoring import value_of
+from tenfold.evaluation.metrics.scoring import value_of
 from tenfold.evaluation.splitters import make_folds, measure
 from tenfold.spec.base import Params
 from tenfold.spec.cv import CV
@@ -48,11 +48,11 @@ class TuningEngine(Engine):
         """The engines that run the combinations, in order. The last must serve any model."""
         self._engines = engines
 
-    def plan(self, work: Work, candidates: Sequence[Candidate]) -> list[Bundle]:
-        return [Bundle([each]) for each in candidates if each.spec.tune is not None]
+    def plan(self, work: RunContext, candidates: Sequence[Candidate]) -> list[ModelGroup]:
+        return [ModelGroup([each]) for each in candidates if each.spec.tune is not None]
 
     def run(
-        self, work: Work, candidates: Sequence[Candidate], folds: Ints
+        self, work: RunContext, candidates: Sequence[Candidate], folds: Ints
     ) -> Iterator[Batch | Failure]:
         searches = [_Search(self._engines, work, each) for each in candidates]
         for fold in folds.tolist():
@@ -66,7 +66,7 @@ class TuningEngine(Engine):
 class _Search:
     """One tuned model."""
 
-    def __init__(self, engines: Sequence[Engine], work: Work, tuned: Candidate) -> None:
+    def __init__(self, engines: Sequence[Engine], work: RunContext, tuned: Candidate) -> None:
         self._engines, self._work, self._tuned = engines, work, tuned
         spec, tune = tuned.spec, tuned.spec.tune
         if tune is None or tune.cv is None:
@@ -128,7 +128,7 @@ class _Search:
 class _Trials:
     """Some combinations' predictions on every inner fold."""
 
-    work: Work
+    work: RunContext
     parts: dict[Candidate, list[Predictions]] = field(default_factory=lambda: defaultdict(list))
     failures: dict[Candidate, str] = field(default_factory=dict)
 

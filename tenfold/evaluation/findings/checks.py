@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from tenfold.evaluation.data import Column, Data
+from tenfold.evaluation.core.data import Column, Data
+from tenfold.evaluation.core.folds import Folds
 from tenfold.evaluation.findings.duplicates import duplicate_rows
 from tenfold.evaluation.findings.entities import possible_groups
 from tenfold.evaluation.findings.identifiers import id_column, identifiers
@@ -16,7 +17,6 @@ from tenfold.evaluation.findings.rare_classes import rare_class
 from tenfold.evaluation.findings.sample import Sample, screening_rows
 from tenfold.evaluation.findings.sorted_rows import sorted_rows
 from tenfold.evaluation.findings.time_order import possible_time_order
-from tenfold.evaluation.folds import Folds
 from tenfold.spec.cv import CV, keeps_copies_together, splits_by_time
 from tenfold.spec.models import ModelSpec
 from tenfold.spec.scores import Finding

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from tenfold.evaluation.arrays import Ints
-from tenfold.evaluation.folds import Folds
+from tenfold.evaluation.core.arrays import Ints
+from tenfold.evaluation.core.folds import Folds
 
 MOST_FOLDS = 2_000
 MOST_FOLDS_IN_FULL = 3

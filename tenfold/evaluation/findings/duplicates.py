@@ -8,12 +8,12 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from tenfold.evaluation.arrays import Floats, Ints
-from tenfold.evaluation.data import Column, Data
+from tenfold.evaluation.core.arrays import Floats, Ints
+from tenfold.evaluation.core.data import Column, Data
+from tenfold.evaluation.core.folds import Folds
 from tenfold.evaluation.findings.crossing import crossing_share
 from tenfold.evaluation.findings.naming import quoted
 from tenfold.evaluation.findings.sample import Sample, affordable, comparable
-from tenfold.evaluation.folds import Folds
 from tenfold.spec.scores import Finding
 
 COMPARED_ROWS = 3_000

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from tenfold.evaluation.arrays import Ints, offsets_of
+from tenfold.evaluation.core.arrays import Ints, offsets_of
+from tenfold.evaluation.core.folds import Folds
 from tenfold.evaluation.findings.crossing import crossing_share
 from tenfold.evaluation.findings.naming import names_entity, quoted
 from tenfold.evaluation.findings.neighbours import Neighbours, ranks_of
 from tenfold.evaluation.findings.sample import Sample
 from tenfold.evaluation.findings.time_order import is_dated
-from tenfold.evaluation.folds import Folds
 from tenfold.spec.scores import Finding
 
 FEWEST_NAMED = 5

@@ -9,7 +9,7 @@ from itertools import combinations
 
 import numpy as np
 
-from tenfold.evaluation.arrays import Bools, Floats, Ints
+from tenfold.evaluation.core.arrays import Bools, Floats, Ints
 from tenfold.evaluation.findings.neighbours import ranks_of
 from tenfold.evaluation.findings.sample import Sample
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from tenfold.evaluation.data import Data
+from tenfold.evaluation.core.data import Data
 from tenfold.evaluation.findings.naming import listing, quoted
 from tenfold.evaluation.findings.sample import Sample
 from tenfold.evaluation.preprocessing.identifiers import identifiers_among

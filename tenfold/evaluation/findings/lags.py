@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from tenfold.evaluation.arrays import Floats, Ints
-from tenfold.evaluation.data import Data
+from tenfold.evaluation.core.arrays import Floats, Ints
+from tenfold.evaluation.core.data import Data
 from tenfold.evaluation.findings.neighbours import ranks_of
 from tenfold.evaluation.findings.sample import CONFIRMED_ROWS, Sample
 

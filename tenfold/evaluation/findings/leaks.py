@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtr
 
-from tenfold.evaluation.arrays import Bools, Floats
+from tenfold.evaluation.core.arrays import Bools, Floats
 from tenfold.evaluation.findings.formulas import formula_terms
 from tenfold.evaluation.findings.lags import lagging
 from tenfold.evaluation.findings.naming import names_entity, quoted

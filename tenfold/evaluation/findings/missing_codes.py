@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from tenfold.evaluation.arrays import Floats
+from tenfold.evaluation.core.arrays import Floats
 from tenfold.evaluation.findings.naming import listing
 from tenfold.evaluation.findings.sample import MISSING, Sample
 from tenfold.spec.scores import Finding

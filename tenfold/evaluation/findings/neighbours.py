@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from tenfold.evaluation.arrays import Bools, Floats
+from tenfold.evaluation.core.arrays import Bools, Floats
 from tenfold.evaluation.findings.sample import MISSING, Sample
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tenfold.evaluation.arrays import Floats
+from tenfold.evaluation.core.arrays import Floats
 from tenfold.evaluation.findings.naming import quoted
 from tenfold.evaluation.findings.neighbours import ranks_of
 from tenfold.evaluation.findings.sample import Sample

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import xlogy
 
-from tenfold.evaluation.arrays import Bools, Floats, Ints
+from tenfold.evaluation.core.arrays import Bools, Floats, Ints
 from tenfold.evaluation.findings.sample import MISSING, Sample
 from tenfold.evaluation.findings.separation import auc
 

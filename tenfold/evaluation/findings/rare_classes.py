@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from tenfold.evaluation.arrays import Bools
-from tenfold.evaluation.data import Data
+from tenfold.evaluation.core.arrays import Bools
+from tenfold.evaluation.core.data import Data
+from tenfold.evaluation.core.folds import Folds
 from tenfold.evaluation.findings.crossing import some_folds
 from tenfold.evaluation.findings.naming import listing
-from tenfold.evaluation.folds import Folds
 from tenfold.spec.cv import CV, KFold, LeaveOneOut, LeavePOut
 from tenfold.spec.scores import Finding
 

@@ -7,8 +7,8 @@ from typing import Self
 
 import numpy as np
 
-from tenfold.evaluation.arrays import Bools, Floats, Ints
-from tenfold.evaluation.data import Column, Data
+from tenfold.evaluation.core.arrays import Bools, Floats, Ints
+from tenfold.evaluation.core.data import Column, Data
 
 SCREENED_ROWS = 1_000
 CONFIRMED_ROWS = 20_000

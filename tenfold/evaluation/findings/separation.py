@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 import numpy as np
 
-from tenfold.evaluation.arrays import Bools, Floats
+from tenfold.evaluation.core.arrays import Bools, Floats
 from tenfold.evaluation.findings.neighbours import ranks_of
 from tenfold.evaluation.findings.sample import Sample
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from tenfold.evaluation.core.folds import Folds
 from tenfold.evaluation.findings.neighbours import ranks_of
 from tenfold.evaluation.findings.sample import Sample
-from tenfold.evaluation.folds import Folds
 from tenfold.spec.cv import CV, Holdout, KFold, TimeSeries
 from tenfold.spec.scores import Finding
 

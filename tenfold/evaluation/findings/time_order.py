@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from tenfold.evaluation.arrays import Floats, Ints
+from tenfold.evaluation.core.arrays import Floats, Ints
+from tenfold.evaluation.core.folds import Folds
 from tenfold.evaluation.findings.naming import (
     names_birth,
     names_cycle,
@@ -13,7 +14,6 @@ from tenfold.evaluation.findings.naming import (
     quoted,
 )
 from tenfold.evaluation.findings.sample import Sample
-from tenfold.evaluation.folds import Folds
 from tenfold.spec.cv import CV, keeps_copies_together, splits_by_time
 from tenfold.spec.scores import Finding
 

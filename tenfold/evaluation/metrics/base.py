@@ -7,7 +7,7 @@ from typing import Any, Literal, Self, TypeVar
 
 import numpy as np
 
-from tenfold.evaluation.arrays import Bools, Floats
+from tenfold.evaluation.core.arrays import Bools, Floats
 from tenfold.evaluation.metrics.sample import Sample, Truth
 from tenfold.spec.base import Task
 from tenfold.spec.scores import Needs

@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from tenfold.evaluation.arrays import Floats
+from tenfold.evaluation.core.arrays import Floats
 from tenfold.evaluation.metrics.base import Metric
 from tenfold.evaluation.metrics.ranking import RANKING, ROC_AUC_OVR, Curve
 from tenfold.evaluation.metrics.sample import Sample

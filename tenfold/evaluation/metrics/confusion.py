@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tenfold.evaluation.arrays import Floats
+from tenfold.evaluation.core.arrays import Floats
 from tenfold.evaluation.metrics.base import STEADY_RATIO_ROWS, Metric, once_per_sample, row_mean
 from tenfold.evaluation.metrics.sample import Sample
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from tenfold.evaluation.arrays import Floats
+from tenfold.evaluation.core.arrays import Floats
 from tenfold.evaluation.metrics.base import Metric
 from tenfold.evaluation.metrics.sample import Sample
 from tenfold.spec.base import Task

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from tenfold.evaluation.arrays import Floats
+from tenfold.evaluation.core.arrays import Floats
 from tenfold.evaluation.metrics.base import once_per_sample, row_mean, skill
 from tenfold.evaluation.metrics.sample import Sample, Truth
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tenfold.evaluation.arrays import Floats
+from tenfold.evaluation.core.arrays import Floats
 from tenfold.evaluation.metrics.sample import Truth
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tenfold.evaluation.arrays import Floats, Ints
+from tenfold.evaluation.core.arrays import Floats, Ints
 from tenfold.evaluation.metrics.base import Metric
 from tenfold.evaluation.metrics.sample import Sample, Truth
 

@@ -5,7 +5,7 @@ from functools import cache
 from importlib.metadata import entry_points
 from math import isfinite
 
-from tenfold.evaluation.data import Data
+from tenfold.evaluation.core.data import Data
 from tenfold.evaluation.metrics import class_pairs, confusion, probability, ranking, regression
 from tenfold.evaluation.metrics.base import Metric
 from tenfold.evaluation.metrics.delegated import DELEGATED

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy.special import xlogy
 
-from tenfold.evaluation.arrays import Floats
+from tenfold.evaluation.core.arrays import Floats
 from tenfold.evaluation.metrics.base import Metric, once_per_sample, root_mean, row_mean, skill
 from tenfold.evaluation.metrics.quantiles import medians, weighted_quantile
 from tenfold.evaluation.metrics.sample import Sample, Truth

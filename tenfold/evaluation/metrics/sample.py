@@ -7,9 +7,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from tenfold.evaluation.arrays import Bools, Floats, Ints
-from tenfold.evaluation.data import Data
-from tenfold.evaluation.predictions import Predictions
+from tenfold.evaluation.core.arrays import Bools, Floats, Ints
+from tenfold.evaluation.core.data import Data
+from tenfold.evaluation.core.predictions import Predictions
 
 _LOOPED_FOLD_ROWS = 200
 """From this mean fold size up, a loop over the folds beats one sort on two keys."""

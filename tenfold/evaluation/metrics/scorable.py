@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tenfold.evaluation.data import Data
+from tenfold.evaluation.core.data import Data
 from tenfold.evaluation.metrics.base import Metric
 from tenfold.evaluation.metrics.sample import Sample, Truth
 from tenfold.evaluation.splitters import make_folds

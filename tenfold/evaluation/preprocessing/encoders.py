@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tenfold.evaluation.arrays import Floats, Ints
-from tenfold.evaluation.data import Data
+from tenfold.evaluation.core.arrays import Floats, Ints
+from tenfold.evaluation.core.data import Data
 from tenfold.evaluation.preprocessing.auto import plan_of
 from tenfold.evaluation.preprocessing.raw import KEPT_CELLS
 from tenfold.evaluation.preprocessing.scaling import standardize

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, Literal
 
-from tenfold.evaluation.arrays import Ints
-from tenfold.evaluation.data import Data
+from tenfold.evaluation.core.arrays import Ints
+from tenfold.evaluation.core.data import Data
 from tenfold.evaluation.preprocessing.encoders import encode
 from tenfold.evaluation.preprocessing.steps import Steps
 from tenfold.spec.models import Step

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 import pyarrow.compute as pc
 
-from tenfold.evaluation.arrays import Floats
-from tenfold.evaluation.data import Column
+from tenfold.evaluation.core.arrays import Floats
+from tenfold.evaluation.core.data import Column
 
 FEWEST_ROWS = 10
 LEAST_DISTINCT = 0.9

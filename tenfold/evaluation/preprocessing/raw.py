@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from tenfold.evaluation.arrays import Floats, Ints
-from tenfold.evaluation.data import Column, Data
-from tenfold.evaluation.models.nesting import may_write, needs_dense
+from tenfold.evaluation.core.arrays import Floats, Ints
+from tenfold.evaluation.core.data import Column, Data
+from tenfold.evaluation.estimators.nesting import may_write, needs_dense
 
 KEPT_CELLS = 4_000_000  # A larger matrix is not worth a second copy of the table.
 _BLOCK_CELLS = 65_536  # Turning columns into rows is quick while the block stays in cache.

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tenfold.evaluation.arrays import Floats
+from tenfold.evaluation.core.arrays import Floats
 
 
 def scale_of(variance: Floats, mean: Floats, count: float | Floats) -> Floats:

@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from tenfold.evaluation.arrays import Ints
-from tenfold.evaluation.data import Column, Data
-from tenfold.evaluation.models.allowed import VECTORIZERS
-from tenfold.evaluation.models.build import build_transformer
-from tenfold.evaluation.models.nesting import is_a, reads_names
-from tenfold.evaluation.models.template import Template
+from tenfold.evaluation.core.arrays import Ints
+from tenfold.evaluation.core.data import Column, Data
+from tenfold.evaluation.estimators.allowed import VECTORIZERS
+from tenfold.evaluation.estimators.build import build_transformer
+from tenfold.evaluation.estimators.nesting import is_a, reads_names
+from tenfold.evaluation.estimators.template import Template
 from tenfold.evaluation.preprocessing.raw import as_input, raw_rows
 from tenfold.evaluation.preprocessing.scaling import standardize
 from tenfold.spec.models import Step

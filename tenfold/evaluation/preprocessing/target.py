@@ -8,9 +8,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tenfold.evaluation.arrays import Floats, Ints
-from tenfold.evaluation.data import Data
-from tenfold.evaluation.models.inner_splits import inner_splits
+from tenfold.evaluation.core.arrays import Floats, Ints
+from tenfold.evaluation.core.data import Data
+from tenfold.evaluation.estimators.inner_splits import inner_splits
 
 SMOOTHING_ROWS = 5
 INNER_FOLDS = 5

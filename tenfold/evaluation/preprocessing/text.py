@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from tenfold.evaluation.arrays import Floats, Ints
-from tenfold.evaluation.data import Column, Data
+from tenfold.evaluation.core.arrays import Floats, Ints
+from tenfold.evaluation.core.data import Column, Data
 from tenfold.evaluation.preprocessing.auto import TEXT_COMPONENTS
 
 MIN_DOCUMENTS = 2

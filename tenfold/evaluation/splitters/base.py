@@ -4,8 +4,8 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from tenfold.evaluation.data import Data
-from tenfold.evaluation.folds import Folds
+from tenfold.evaluation.core.data import Data
+from tenfold.evaluation.core.folds import Folds
 from tenfold.evaluation.splitters.members import Members
 from tenfold.spec.cv import Method
 from tenfold.spec.limits import LIMITS

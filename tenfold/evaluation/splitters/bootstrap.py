@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from tenfold.evaluation.arrays import Ints
-from tenfold.evaluation.folds import Folds
+from tenfold.evaluation.core.arrays import Ints
+from tenfold.evaluation.core.folds import Folds
 from tenfold.evaluation.splitters.base import SplitSize, Splitter, check_count
 from tenfold.evaluation.splitters.layouts.base import stacked
 from tenfold.evaluation.splitters.layouts.draws import Draws

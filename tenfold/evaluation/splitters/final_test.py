@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from tenfold.evaluation.data import Data
-from tenfold.evaluation.folds import Folds
+from tenfold.evaluation.core.data import Data
+from tenfold.evaluation.core.folds import Folds
 from tenfold.evaluation.splitters.holdout import HoldoutSplitter
 from tenfold.evaluation.splitters.layouts.base import compact
 from tenfold.evaluation.splitters.layouts.subsets import ListedSubsets

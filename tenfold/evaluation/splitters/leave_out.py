@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from tenfold.evaluation.arrays import Ints
-from tenfold.evaluation.folds import Folds
+from tenfold.evaluation.core.arrays import Ints
+from tenfold.evaluation.core.folds import Folds
 from tenfold.evaluation.splitters.base import SplitSize, Splitter, check_count
 from tenfold.evaluation.splitters.layouts.base import compact
 from tenfold.evaluation.splitters.layouts.subsets import (

@@ -6,9 +6,9 @@ from typing import Self
 
 import numpy as np
 
-from tenfold.evaluation.arrays import Ints, without_gaps
-from tenfold.evaluation.data import Data
-from tenfold.evaluation.folds import Folds
+from tenfold.evaluation.core.arrays import Ints, without_gaps
+from tenfold.evaluation.core.data import Data
+from tenfold.evaluation.core.folds import Folds
 from tenfold.evaluation.splitters.layouts.base import compact
 from tenfold.evaluation.splitters.layouts.grouped import Grouped
 from tenfold.spec.problem import TenfoldError

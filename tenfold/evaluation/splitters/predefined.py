@@ -4,8 +4,8 @@ from functools import cached_property
 
 import numpy as np
 
-from tenfold.evaluation.arrays import Ints, without_gaps
-from tenfold.evaluation.folds import Folds
+from tenfold.evaluation.core.arrays import Ints, without_gaps
+from tenfold.evaluation.core.folds import Folds
 from tenfold.evaluation.splitters.base import SplitSize, Splitter
 from tenfold.evaluation.splitters.layouts.base import compact
 from tenfold.evaluation.splitters.layouts.parts import Parts

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from tenfold.evaluation.data import Data
-from tenfold.evaluation.folds import Folds
+from tenfold.evaluation.core.data import Data
+from tenfold.evaluation.core.folds import Folds
 from tenfold.evaluation.splitters.base import SplitSize, Splitter
 from tenfold.evaluation.splitters.bootstrap import BootstrapSplitter
 from tenfold.evaluation.splitters.holdout import HoldoutSplitter, ShuffleSplitter

@@ -4,8 +4,8 @@ from functools import cached_property
 
 import numpy as np
 
-from tenfold.evaluation.arrays import Ints
-from tenfold.evaluation.folds import Folds
+from tenfold.evaluation.core.arrays import Ints
+from tenfold.evaluation.core.folds import Folds
 from tenfold.evaluation.splitters.base import SplitSize, Splitter, check_count
 from tenfold.evaluation.splitters.timeline import Timeline
 from tenfold.spec.cv import TimeSeries

@@ -5,8 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from tenfold.evaluation.arrays import Ints, offsets_of, without_gaps
-from tenfold.evaluation.data import Data
+from tenfold.evaluation.core.arrays import Ints, offsets_of, without_gaps
+from tenfold.evaluation.core.data import Data
 from tenfold.evaluation.splitters.layouts.base import compact
 from tenfold.evaluation.splitters.layouts.windows import Windows
 from tenfold.spec.problem import TenfoldError

@@ -6,11 +6,11 @@ from math import isnan
 
 import numpy as np
 
-from tenfold.evaluation.arrays import Floats
-from tenfold.evaluation.data import Data
+from tenfold.evaluation.core.arrays import Floats
+from tenfold.evaluation.core.data import Data
 from tenfold.evaluation.metrics.base import mean_target
 from tenfold.evaluation.metrics.sample import Sample, Truth
-from tenfold.evaluation.scoring import Layout
+from tenfold.evaluation.metrics.scoring import Layout
 from tenfold.evaluation.statistics.design import Design
 from tenfold.evaluation.statistics.estimate import Measure
 

@@ -7,7 +7,7 @@ from math import comb, isfinite, sqrt
 import numpy as np
 from scipy.special import bdtr
 
-from tenfold.evaluation.arrays import Bools
+from tenfold.evaluation.core.arrays import Bools
 from tenfold.evaluation.metrics.confusion import ACCURACY, correct
 from tenfold.evaluation.statistics.estimate import Estimate, Measure, variance_of
 from tenfold.evaluation.statistics.intervals import LEVEL, Spread, corrected_spread

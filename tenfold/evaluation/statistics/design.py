@@ -4,12 +4,12 @@ from functools import cached_property
 
 import numpy as np
 
-from tenfold.evaluation.arrays import Bools, Floats, Ints, without_gaps
-from tenfold.evaluation.data import Data
-from tenfold.evaluation.folds import Folds
+from tenfold.evaluation.core.arrays import Bools, Floats, Ints, without_gaps
+from tenfold.evaluation.core.data import Data
+from tenfold.evaluation.core.folds import Folds
+from tenfold.evaluation.core.predictions import Predictions
 from tenfold.evaluation.metrics.base import Metric
-from tenfold.evaluation.predictions import Predictions
-from tenfold.evaluation.scoring import Layout
+from tenfold.evaluation.metrics.scoring import Layout
 from tenfold.spec.cv import CV, Predefined, TimeSeries
 
 _FEWEST_TIME_BLOCKS = 10

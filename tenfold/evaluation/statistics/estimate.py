@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tenfold.evaluation.arrays import Floats
+from tenfold.evaluation.core.arrays import Floats
 from tenfold.evaluation.metrics.base import Metric
 from tenfold.evaluation.metrics.sample import Sample
-from tenfold.evaluation.scoring import mean_of
+from tenfold.evaluation.metrics.scoring import mean_of
 from tenfold.evaluation.statistics.design import Design
 from tenfold.evaluation.statistics.tails import Tail, heavy_tail
 from tenfold.evaluation.statistics.totals import Totals

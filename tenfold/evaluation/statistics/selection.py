@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tenfold.evaluation.arrays import Floats
+from tenfold.evaluation.core.arrays import Floats
 from tenfold.evaluation.statistics.comparisons import ROUNDING, between_fits
 from tenfold.evaluation.statistics.estimate import Estimate, Measure
 from tenfold.evaluation.statistics.intervals import interval_of

@@ -7,11 +7,11 @@ from math import isfinite, isnan
 
 import numpy as np
 
-from tenfold.evaluation.data import Data
-from tenfold.evaluation.folds import Folds
+from tenfold.evaluation.core.data import Data
+from tenfold.evaluation.core.folds import Folds
+from tenfold.evaluation.core.predictions import Predictions
 from tenfold.evaluation.metrics.registry import metric_named
 from tenfold.evaluation.metrics.sample import Sample
-from tenfold.evaluation.predictions import Predictions
 from tenfold.evaluation.statistics.baselines import Baselines
 from tenfold.evaluation.statistics.comparisons import ALL_PAIRS_UP_TO, ROUNDING, compare_all
 from tenfold.evaluation.statistics.design import Design
@@ -85,6 +85,20 @@ def summarise(
         if cv.final_test_size is None:
             findings.append(selection_bias(selected, first.name, scores[best][first.name], ranked))
     return Summary(scores, ranks, comparisons, [each for each in findings if each], selected)
+
+
+@np.errstate(all="ignore")
+def best_model(data: Data, folds: Folds, cv: CV, metric: str, held_out: HeldOut) -> str | None:
+    """The first model that `summarise` would rank first, without its intervals and tests."""
+    if not held_out:
+        return None
+    design, loads = _open(data, folds, cv, held_out)
+    measure = _measure(metric, design, loads)
+    values = {
+        model: design.value(measure.metric, load(), measure.pool) for model, load in loads.items()
+    }
+    ranks = _ranks({model: measure.sign * value for model, value in values.items()})
+    return next((model for model, rank in ranks.items() if rank == 1), None)
 
 
 @np.errstate(all="ignore")

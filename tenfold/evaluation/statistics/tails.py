@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tenfold.evaluation.arrays import Floats
+from tenfold.evaluation.core.arrays import Floats
 from tenfold.evaluation.metrics.base import Metric
 from tenfold.evaluation.metrics.sample import Sample
 from tenfold.evaluation.statistics.design import Design

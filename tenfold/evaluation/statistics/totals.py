@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from tenfold.evaluation.arrays import Floats
+from tenfold.evaluation.core.arrays import Floats
 
 SMALL_SKETCH = 256
 """A sketch of this width gives a standard error to within about 4%."""

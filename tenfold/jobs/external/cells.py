@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tenfold.evaluation.arrays import Floats, Ints
-from tenfold.evaluation.target import find_class
+from tenfold.evaluation.core.arrays import Floats, Ints
+from tenfold.evaluation.core.target import find_class
 from tenfold.spec.base import Label
 from tenfold.spec.names import suggestion
 from tenfold.spec.problem import TenfoldError

@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tenfold.evaluation.arrays import Floats, Ints
-from tenfold.evaluation.data import Data
+from tenfold.evaluation.core.arrays import Floats, Ints
+from tenfold.evaluation.core.data import Data
+from tenfold.evaluation.core.predictions import Predictions
 from tenfold.evaluation.metrics.registry import metric_named
-from tenfold.evaluation.predictions import Predictions
+from tenfold.execution.opened import OpenedJob
 from tenfold.jobs.external.cells import class_position, class_positions, numbers
 from tenfold.jobs.external.records import Records, splitter_order
-from tenfold.jobs.opened import OpenedJob
 from tenfold.spec.problem import TenfoldError
 
 # Wide enough for single precision; and for a sum, for probabilities written to four places.

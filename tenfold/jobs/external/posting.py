@@ -7,24 +7,24 @@ from pathlib import Path
 import numpy as np
 from sqlalchemy import Connection, select, update
 
-from tenfold.evaluation.candidates import Candidate
+from tenfold.db.deployment import Deployment
+from tenfold.db.paging import owned
+from tenfold.db.tables import jobs, results, units
+from tenfold.evaluation.core.candidates import Candidate
+from tenfold.evaluation.core.predictions import Predictions
 from tenfold.evaluation.engines.base import Batch
-from tenfold.evaluation.predictions import Predictions
-from tenfold.jobs.deployment import Deployment
-from tenfold.jobs.dispatch import dispatch
+from tenfold.execution.messages import JobRef
+from tenfold.execution.opened import OpenedJob
 from tenfold.jobs.documents import model_number
 from tenfold.jobs.exports import open_job
 from tenfold.jobs.external.checking import predictions_from
 from tenfold.jobs.external.reading import read_posted
-from tenfold.jobs.files import write_batches
-from tenfold.jobs.lanes import Lane
-from tenfold.jobs.leases import lock_job
-from tenfold.jobs.messages import JobRef
-from tenfold.jobs.opened import OpenedJob
-from tenfold.jobs.pages import owned
-from tenfold.jobs.roster import LIVE_SLOTS
-from tenfold.jobs.tables import jobs, results, units
+from tenfold.queue.dispatch import dispatch
+from tenfold.queue.leases import lock_job
+from tenfold.queue.work import PendingWork
+from tenfold.queue.workers import LIVE_SLOTS
 from tenfold.spec.problem import TenfoldError
+from tenfold.storage.job_files import write_batches
 
 
 def awaited_model(
@@ -89,7 +89,7 @@ def _has_them(connection: Connection, ref: JobRef, candidate: Candidate, digest:
 
 def _release(connection: Connection, job: int, model: int, file: str) -> None:
     held = connection.execute(select(units.c.id, units.c.lane).filter_by(job=job, state="held"))
-    by_model = {lane["models"][0]: (unit, Lane(**lane)) for unit, lane in held}
+    by_model = {lane["models"][0]: (unit, PendingWork(**lane)) for unit, lane in held}
     unit, lane = by_model.pop(model)
     lane = replace(lane, sources=[(model, model, [file])])
     released = {"state": "waiting", "lane": lane.to_json()}

@@ -5,9 +5,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from tenfold.evaluation.arrays import Bools, Floats, Ints
+from tenfold.evaluation.core.arrays import Bools, Floats, Ints
+from tenfold.execution.opened import OpenedJob
 from tenfold.jobs.external.cells import numbers
-from tenfold.jobs.opened import OpenedJob
 from tenfold.spec.problem import TenfoldError
 
 REMEDY = "Send one record for each row that /splits gives the role test, and no others."

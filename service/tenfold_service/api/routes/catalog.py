@@ -3,8 +3,8 @@ from typing import Any, get_args
 
 from fastapi import APIRouter, Depends
 
+from tenfold.evaluation.estimators import catalog as models
 from tenfold.evaluation.metrics import registry as metrics
-from tenfold.evaluation.models import catalog as models
 from tenfold.spec.base import Report
 from tenfold.spec.cv import CV
 from tenfold.spec.limits import LIMITS

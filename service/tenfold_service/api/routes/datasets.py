@@ -7,8 +7,8 @@ from pydantic import Field, field_validator
 from pydantic_core import from_json
 
 from tenfold.datasets.snapshots import snapshot_file
+from tenfold.db.deployment import Deployment
 from tenfold.jobs import datasets
-from tenfold.jobs.deployment import Deployment
 from tenfold.spec.dataset import Dataset, ReadOptions
 from tenfold.spec.job import Page
 from tenfold_service.api.access import Project

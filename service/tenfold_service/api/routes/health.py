@@ -9,7 +9,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
-from tenfold.jobs import counters
+from tenfold.queue import counters
 from tenfold.spec.base import Report
 from tenfold.spec.problem import TenfoldError
 from tenfold_service.api.access import project_of_caller

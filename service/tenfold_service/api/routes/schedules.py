@@ -2,7 +2,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 
-from tenfold.jobs.schedules import records, runs
+from tenfold.schedules import records, runs
 from tenfold.spec.job import Job, Page
 from tenfold.spec.schedule import Schedule, ScheduleChange, ScheduleRequest, ScheduleRun
 from tenfold_service.api.access import Project

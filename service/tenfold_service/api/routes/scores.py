@@ -3,7 +3,8 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Query, Response
 from pydantic import Field
 
-from tenfold.jobs import score_exports, scores
+from tenfold.automation import history
+from tenfold.jobs import score_exports
 from tenfold.spec.history import ScoreFilter, ScoreItem
 from tenfold.spec.job import Page
 from tenfold.spec.limits import LIMITS
@@ -32,6 +33,6 @@ async def list_scores(
     asked = service.deployment, project, query
     if query.format == "json":
         limit = query.limit or Paging().limit
-        return await service.lists(scores.list_scores, *asked, limit, query.cursor)
+        return await service.lists(history.list_scores, *asked, limit, query.cursor)
     table = await service.heavy(score_exports.scores_table, *asked, query.limit, query.cursor)
     return table_response(service, table, "scores", query.format)

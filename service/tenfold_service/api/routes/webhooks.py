@@ -1,6 +1,6 @@
 from fastapi import APIRouter
 
-from tenfold.jobs.webhooks import outbox
+from tenfold.automation.webhooks import outbox
 from tenfold.spec.webhook import Delivery
 from tenfold_service.api.access import Project
 from tenfold_service.api.bodies import GuardedRoute

@@ -7,8 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
-from tenfold.evaluation.arrays import Ints
-from tenfold.jobs.opened import OpenedJob
+from tenfold.evaluation.core.arrays import Ints
+from tenfold.execution.opened import OpenedJob
 from tenfold_service.dashboard.plots.canvas import COLOURS, ORANGE, drawn, legend
 
 MOST_FOLDS, MOST_CELLS = 12, 200

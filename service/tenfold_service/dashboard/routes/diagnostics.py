@@ -3,8 +3,8 @@ from typing import Annotated
 
 from fastapi import Query, Response
 
+from tenfold.db.deployment import Deployment
 from tenfold.jobs import exports
-from tenfold.jobs.deployment import Deployment
 from tenfold.spec.job import Job
 from tenfold.spec.problem import TenfoldError
 from tenfold_service.api.context import TheService

@@ -4,8 +4,8 @@ from typing import Annotated
 from fastapi import Query, Response
 from pydantic import Field
 
-from tenfold.jobs.deployment import Deployment
-from tenfold.jobs.scores import list_scores
+from tenfold.automation.history import list_scores
+from tenfold.db.deployment import Deployment
 from tenfold.spec.history import ScoreFilter
 from tenfold_service.api.context import TheService
 from tenfold_service.dashboard.forms import Filters

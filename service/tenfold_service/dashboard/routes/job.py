@@ -3,8 +3,8 @@ from typing import Annotated
 from fastapi import Depends, Query, Response
 from pydantic import Field
 
+from tenfold.db.deployment import Deployment
 from tenfold.jobs import documents, ending, exports
-from tenfold.jobs.deployment import Deployment
 from tenfold.spec.job import Job
 from tenfold.spec.problem import TenfoldError
 from tenfold_service.api.context import TheService

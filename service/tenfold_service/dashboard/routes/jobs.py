@@ -4,8 +4,8 @@ from typing import Annotated, get_args
 from fastapi import Query, Response
 from pydantic import BaseModel, Field
 
+from tenfold.db.deployment import Deployment
 from tenfold.jobs import documents
-from tenfold.jobs.deployment import Deployment
 from tenfold.spec.dataset import DatasetRef
 from tenfold.spec.gate import GateVerdict
 from tenfold.spec.job import JobDataset, Progress, Status

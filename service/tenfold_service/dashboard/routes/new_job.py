@@ -5,8 +5,8 @@ from fastapi import Response
 from fastapi.exceptions import RequestValidationError
 from starlette.datastructures import QueryParams
 
+from tenfold.db.deployment import Deployment
 from tenfold.jobs import datasets, submission
-from tenfold.jobs.deployment import Deployment
 from tenfold.spec.problem import Problem, TenfoldError
 from tenfold_service.api.context import TheService
 from tenfold_service.api.problems import problem_of

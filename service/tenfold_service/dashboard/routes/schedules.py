@@ -2,7 +2,7 @@ from typing import Annotated, Literal
 
 from fastapi import Query, Response
 
-from tenfold.jobs.schedules import records, runs
+from tenfold.schedules import records, runs
 from tenfold.spec.schedule import ScheduleChange
 from tenfold_service.api.context import TheService
 from tenfold_service.dashboard.forms import Filters

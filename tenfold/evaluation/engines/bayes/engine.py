@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from tenfold.evaluation.arrays import Bools, Ints
-from tenfold.evaluation.candidates import Candidate
-from tenfold.evaluation.engines.base import Work
+from tenfold.evaluation.core.arrays import Bools, Ints
+from tenfold.evaluation.core.candidates import Candidate
+from tenfold.evaluation.core.predictions import Predictions
+from tenfold.evaluation.engines.base import RunContext
 from tenfold.evaluation.engines.bayes.gaussians import Gaussians
 from tenfold.evaluation.engines.bayes.posterior import Posterior
 from tenfold.evaluation.engines.shortcuts.base import Answer, Models, Route, Shortcut
@@ -16,8 +17,7 @@ from tenfold.evaluation.engines.shortcuts.certainty import ranks_are_sure, thres
 from tenfold.evaluation.engines.shortcuts.design import Design
 from tenfold.evaluation.engines.shortcuts.recipes import design_of
 from tenfold.evaluation.engines.shortcuts.spread import ColumnSums, Scaling
-from tenfold.evaluation.models.outputs import with_threshold
-from tenfold.evaluation.predictions import Predictions
+from tenfold.evaluation.learners.outputs import with_threshold
 
 LEAST_CLASS_WEIGHT = 1e-6
 """GaussianNB passes over a class whose weight is close to 0."""
@@ -33,7 +33,7 @@ class BayesEngine(Shortcut):
         numbers = all(isinstance(each, int | float) and each > 0 for each in estimator.priors)
         return True if numbers and abs(sum(estimator.priors) - 1) < 1e-6 else None
 
-    def routes(self, work: Work, size: FoldSize, models: Models) -> list[Route]:
+    def routes(self, work: RunContext, size: FoldSize, models: Models) -> list[Route]:
         design = design_of(next(iter(models)).spec.preprocess, work.data)
         has_every_class = np.bincount(work.data.y, minlength=len(work.data.classes)).all()
         if not (design and has_every_class and _pays(size, len(work.data.classes), design.width)):
@@ -47,7 +47,7 @@ def _pays(size: FoldSize, classes: int, width: int) -> bool:
 
 
 class _SumsRoute(Route):
-    def __init__(self, work: Work, size: FoldSize, models: Models, design: Design) -> None:
+    def __init__(self, work: RunContext, size: FoldSize, models: Models, design: Design) -> None:
         self._data, self._models, self._design = work.data, models, design
         cells = len(work.data.classes) * design.width
         self.block_size = block_size(work, size, len(models), 4 * cells)

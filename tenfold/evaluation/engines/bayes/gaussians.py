@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tenfold.evaluation.arrays import Floats
+from tenfold.evaluation.core.arrays import Floats
 from tenfold.evaluation.engines.shortcuts.blocks import Side, chunks_of
 from tenfold.evaluation.engines.shortcuts.certainty import ROUNDING, summing_error
 from tenfold.evaluation.engines.shortcuts.design import Design

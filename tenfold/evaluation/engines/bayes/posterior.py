@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tenfold.evaluation.arrays import Bools, Floats
+from tenfold.evaluation.core.arrays import Bools, Floats
 from tenfold.evaluation.engines.shortcuts.certainty import RELATIVE
 
 ROUNDS_TO_ONE = 40.0

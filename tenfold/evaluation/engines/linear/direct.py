@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tenfold.evaluation.arrays import Bools, Floats
+from tenfold.evaluation.core.arrays import Bools, Floats
 from tenfold.evaluation.engines.linear.equations import Equations
 from tenfold.evaluation.engines.linear.spectrum import Penalty
 from tenfold.evaluation.engines.linear.table import ONE

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from math import isfinite
 from typing import Any
 
-from tenfold.evaluation.engines.base import Work
+from tenfold.evaluation.engines.base import RunContext
 from tenfold.evaluation.engines.linear import costs
 from tenfold.evaluation.engines.linear.routes import FeaturesRoute, SumsRoute, UpdateRoute
 from tenfold.evaluation.engines.linear.spectrum import MOST_COLUMNS
@@ -29,7 +29,7 @@ class LinearEngine(Shortcut):
         is_served = direct and isinstance(alpha, int | float) and isfinite(alpha)
         return bool(estimator.fit_intercept) if is_served else None
 
-    def routes(self, work: Work, size: FoldSize, models: Models) -> list[Route]:
+    def routes(self, work: RunContext, size: FoldSize, models: Models) -> list[Route]:
         data, (first, estimator) = work.data, next(iter(models.items()))
         design = design_of(first.spec.preprocess, data)
         width = design.width if design else len(data.features)
@@ -46,7 +46,7 @@ class LinearEngine(Shortcut):
 
 
 def _table_routes(
-    work: Work, size: FoldSize, models: Models, table: Table, refitting: float
+    work: RunContext, size: FoldSize, models: Models, table: Table, refitting: float
 ) -> Iterator[Route]:
     width, count = table.width, len(models)
     if table.design.width > MOST_COLUMNS:
@@ -61,7 +61,7 @@ def _table_routes(
         yield SumsRoute(table, models, folds, costs.by_sums(size, width, count))
 
 
-def _can_update(work: Work, size: FoldSize, table: Table) -> bool:
+def _can_update(work: RunContext, size: FoldSize, table: Table) -> bool:
     leaves_few_out = work.folds.trains_on_rest and size.test <= MOST_ROWS
     needs_only_tests = not work.train_scores and not len(table.design.gaps)
     return leaves_few_out and needs_only_tests and work.folds.count >= UPDATES_FROM_FOLDS

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from tenfold.evaluation.arrays import Floats
+from tenfold.evaluation.core.arrays import Floats
 from tenfold.evaluation.engines.linear.spectrum import Spectrum
 from tenfold.evaluation.engines.linear.table import ONE, TARGET, Table
 from tenfold.evaluation.engines.shortcuts.certainty import ROUNDING

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from tenfold.evaluation.arrays import Bools, Floats
-from tenfold.evaluation.engines.base import Work
+from tenfold.evaluation.core.arrays import Bools, Floats
+from tenfold.evaluation.engines.base import RunContext
 from tenfold.evaluation.engines.fitting import PreparedFold
 from tenfold.evaluation.engines.linear.direct import solve
 from tenfold.evaluation.engines.linear.equations import Equations
@@ -102,7 +102,7 @@ def _is_partition(block: Block) -> bool:
 class FeaturesRoute(FittedRoute):
     """One factorisation for each fold, of the features that its own preprocessing makes."""
 
-    def __init__(self, work: Work, models: Models, seconds_per_fold: float) -> None:
+    def __init__(self, work: RunContext, models: Models, seconds_per_fold: float) -> None:
         super().__init__(work, models, seconds_per_fold)
         self._penalties = Penalties(models)
         self._has_intercept = next(iter(models.values())).fit_intercept

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from tenfold.evaluation.arrays import Floats
+from tenfold.evaluation.core.arrays import Floats
 from tenfold.evaluation.engines.shortcuts.certainty import EPSILON, ROUNDING
 
 MOST_COLUMNS = 2_000

@@ -8,7 +8,7 @@ from math import ceil
 
 import numpy as np
 
-from tenfold.evaluation.arrays import Floats, Ints, gather_segments
+from tenfold.evaluation.core.arrays import Floats, Ints, gather_segments
 from tenfold.evaluation.engines.shortcuts.blocks import Side
 from tenfold.evaluation.engines.shortcuts.design import Design, thinned
 from tenfold.evaluation.engines.shortcuts.threads import Result, map_on_threads

@@ -11,7 +11,7 @@ from functools import cached_property
 
 import numpy as np
 
-from tenfold.evaluation.arrays import Bools, Floats
+from tenfold.evaluation.core.arrays import Bools, Floats
 from tenfold.evaluation.engines.linear.equations import Equations
 from tenfold.evaluation.engines.linear.spectrum import Penalty
 from tenfold.evaluation.engines.linear.table import ONE

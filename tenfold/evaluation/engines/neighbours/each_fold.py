@@ -4,24 +4,26 @@ from typing import Any
 
 import numpy as np
 
-from tenfold.evaluation.arrays import Floats
-from tenfold.evaluation.candidates import Candidate
-from tenfold.evaluation.engines.base import Work
+from tenfold.evaluation.core.arrays import Floats
+from tenfold.evaluation.core.candidates import Candidate
+from tenfold.evaluation.engines.base import RunContext
 from tenfold.evaluation.engines.fitting import PreparedFold
 from tenfold.evaluation.engines.neighbours.search import LARGEST_VALUE, Index, lengths
 from tenfold.evaluation.engines.neighbours.votes import Neighbours, Vote, uses_tree
 from tenfold.evaluation.engines.shortcuts.base import Answer, Models
 from tenfold.evaluation.engines.shortcuts.blocks import Block, chunks_of
 from tenfold.evaluation.engines.shortcuts.fitted import FittedRoute
-from tenfold.evaluation.models.learner import Learner
-from tenfold.evaluation.models.outputs import outputs
+from tenfold.evaluation.learners.learner import Learner
+from tenfold.evaluation.learners.outputs import outputs
 
 SPARE = 4
 """Neighbours listed past the largest k, to see who ties for the last place."""
 
 
 class EachFoldRoute(FittedRoute):
-    def __init__(self, work: Work, models: Models, power: float, seconds_per_fold: float) -> None:
+    def __init__(
+        self, work: RunContext, models: Models, power: float, seconds_per_fold: float
+    ) -> None:
         super().__init__(work, models, seconds_per_fold)
         self._power = power
 

@@ -3,7 +3,7 @@
 from math import inf
 from typing import Any
 
-from tenfold.evaluation.engines.base import Work
+from tenfold.evaluation.engines.base import RunContext
 from tenfold.evaluation.engines.neighbours.each_fold import EachFoldRoute
 from tenfold.evaluation.engines.neighbours.search import scans
 from tenfold.evaluation.engines.neighbours.whole_table import MOST_TEST_ROWS, WholeTableRoute
@@ -32,7 +32,7 @@ class NeighboursEngine(Shortcut):
         power: float | None = estimator.p
         return power if power and (1 <= power <= LARGEST_POWER or power == inf) else None
 
-    def routes(self, work: Work, size: FoldSize, models: Models) -> list[Route]:
+    def routes(self, work: RunContext, size: FoldSize, models: Models) -> list[Route]:
         first, estimator = next(iter(models.items()))
         power = self.shared_by(estimator)
         largest = max(each.n_neighbors for each in models.values())

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tenfold.evaluation.arrays import Floats, Ints
+from tenfold.evaluation.core.arrays import Floats, Ints
 from tenfold.evaluation.engines.shortcuts.certainty import summing_error
 from tenfold.evaluation.engines.shortcuts.threads import map_on_threads
 

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from tenfold.evaluation.arrays import Bools, Floats, Ints
-from tenfold.evaluation.candidates import Candidate
-from tenfold.evaluation.data import Data
+from tenfold.evaluation.core.arrays import Bools, Floats, Ints
+from tenfold.evaluation.core.candidates import Candidate
+from tenfold.evaluation.core.data import Data
 from tenfold.evaluation.engines.neighbours.search import expansion_error
 from tenfold.evaluation.engines.shortcuts.blocks import Side
 from tenfold.evaluation.engines.shortcuts.certainty import (
@@ -20,7 +20,7 @@ from tenfold.evaluation.engines.shortcuts.certainty import (
     threshold_is_sure,
     values_are_sure,
 )
-from tenfold.evaluation.models.outputs import with_threshold
+from tenfold.evaluation.learners.outputs import with_threshold
 
 MOST_TREE_COLUMNS = 15
 UNDERFLOW = 1e-70

@@ -9,8 +9,8 @@ from functools import cached_property
 
 import numpy as np
 
-from tenfold.evaluation.arrays import Bools, Floats, Ints
-from tenfold.evaluation.engines.base import Work
+from tenfold.evaluation.core.arrays import Bools, Floats, Ints
+from tenfold.evaluation.engines.base import RunContext
 from tenfold.evaluation.engines.neighbours.search import LARGEST_VALUE, Index, lengths
 from tenfold.evaluation.engines.neighbours.votes import Neighbours, uses_tree
 from tenfold.evaluation.engines.shortcuts.base import Answer, Models, Route
@@ -34,7 +34,7 @@ SPARE = 10
 class WholeTableRoute(Route):
     def __init__(
         self,
-        work: Work,
+        work: RunContext,
         size: FoldSize,
         models: Models,
         design: Design,

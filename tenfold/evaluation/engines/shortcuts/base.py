@@ -10,9 +10,10 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from tenfold.evaluation.arrays import Bools, Ints
-from tenfold.evaluation.candidates import Candidate
-from tenfold.evaluation.engines.base import Batch, Bundle, Engine, Work
+from tenfold.evaluation.core.arrays import Bools, Ints
+from tenfold.evaluation.core.candidates import Candidate
+from tenfold.evaluation.core.predictions import Predictions
+from tenfold.evaluation.engines.base import Batch, Engine, ModelGroup, RunContext
 from tenfold.evaluation.engines.shortcuts.blocks import (
     Block,
     FoldSize,
@@ -20,8 +21,7 @@ from tenfold.evaluation.engines.shortcuts.blocks import (
     is_among,
     most_folds,
 )
-from tenfold.evaluation.models.build import build_estimator
-from tenfold.evaluation.predictions import Predictions
+from tenfold.evaluation.estimators.build import build_estimator
 
 MOST_FOLDS_A_UNIT = 200_000
 SHORTEST_UNIT_SECONDS = 0.04
@@ -65,23 +65,27 @@ class Shortcut(Engine):
         """What estimators must have in common to share work; None if this one is not served."""
 
     @abstractmethod
-    def routes(self, work: Work, size: FoldSize, models: Models) -> list[Route]:
+    def routes(self, work: RunContext, size: FoldSize, models: Models) -> list[Route]:
         """Those that beat refitting. Each gets the folds that the ones before were unsure of."""
 
-    def plan(self, work: Work, candidates: Sequence[Candidate]) -> list[Bundle]:
+    def plan(self, work: RunContext, candidates: Sequence[Candidate]) -> list[ModelGroup]:
         return [
-            Bundle(list(models), _folds_per_unit(work, size, routes[0], len(models)))
+            ModelGroup(list(models), _folds_per_unit(work, size, routes[0], len(models)))
             for size, models in self._teams(work, candidates)
             if (routes := self.routes(work, size, models))
         ]
 
-    def run(self, work: Work, candidates: Sequence[Candidate], folds: Ints) -> Iterator[Batch]:
+    def run(
+        self, work: RunContext, candidates: Sequence[Candidate], folds: Ints
+    ) -> Iterator[Batch]:
         for size, models in self._teams(work, candidates):
             if routes := self.routes(work, size, models):
                 for block in blocks_of(work, folds, routes[0].block_size):
                     yield from _run_block(routes, list(models), block, folds)
 
-    def _teams(self, work: Work, candidates: Sequence[Candidate]) -> list[tuple[FoldSize, Models]]:
+    def _teams(
+        self, work: RunContext, candidates: Sequence[Candidate]
+    ) -> list[tuple[FoldSize, Models]]:
         teams: dict[Hashable, Models] = {}
         for candidate in candidates:
             spec = candidate.spec
@@ -102,7 +106,7 @@ class Shortcut(Engine):
         ]
 
 
-def _folds_per_unit(work: Work, size: FoldSize, route: Route, models: int) -> int | None:
+def _folds_per_unit(work: RunContext, size: FoldSize, route: Route, models: int) -> int | None:
     if not route.is_guessable:
         return None
     seconds = route.seconds_per_fold + STORING_SECONDS * size.predicted * models

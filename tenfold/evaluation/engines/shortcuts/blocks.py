@@ -8,9 +8,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from tenfold.evaluation.arrays import Bools, Floats, Ints, offsets_of
-from tenfold.evaluation.engines.base import Work
-from tenfold.evaluation.predictions import Predictions
+from tenfold.evaluation.core.arrays import Bools, Floats, Ints, offsets_of
+from tenfold.evaluation.core.predictions import Predictions
+from tenfold.evaluation.engines.base import RunContext
 
 CACHED_VALUES = 2**16
 """Temporary arrays of about this size stay in the processor's cache."""
@@ -61,7 +61,7 @@ class Side:
 
 @dataclass(frozen=True, eq=False)
 class Block:
-    work: Work
+    work: RunContext
     folds: Ints
 
     @cached_property
@@ -80,7 +80,7 @@ class Block:
         return [self.test, self.train] if self.work.train_scores else [self.test]
 
 
-def blocks_of(work: Work, folds: Ints, size: int) -> Iterator[Block]:
+def blocks_of(work: RunContext, folds: Ints, size: int) -> Iterator[Block]:
     """The blocks that cover these folds.
 
     A fold is always computed in the same company, whatever unit it falls in: the last bit of a
@@ -90,7 +90,7 @@ def blocks_of(work: Work, folds: Ints, size: int) -> Iterator[Block]:
         yield Block(work, np.arange(start, min(start + size, work.folds.count)))
 
 
-def spaced_folds(work: Work, count: int) -> Ints:
+def spaced_folds(work: RunContext, count: int) -> Ints:
     return np.unique(np.linspace(0, work.folds.count - 1, count).astype(np.int64))
 
 
@@ -105,7 +105,7 @@ class FoldSize:
     """Rows that a block has to list: not the training rows, where the test rows imply them."""
 
     @classmethod
-    def of(cls, work: Work) -> Self:
+    def of(cls, work: RunContext) -> Self:
         splits = work.folds
         sample = spaced_folds(work, 16)
         train = float(splits.train_sizes(sample).mean())
@@ -117,13 +117,13 @@ class FoldSize:
         return cls(train, test, predicted, predicted if splits.trains_on_rest else test + train)
 
 
-def most_folds(work: Work, size: FoldSize, models: int) -> int:
+def most_folds(work: RunContext, size: FoldSize, models: int) -> int:
     """How many folds' rows and predictions can be held at once."""
     values = size.predicted * models * (1 + len(work.data.classes))
     return max(1, int(MOST_PREDICTIONS / max(values, size.listed)))
 
 
-def block_size(work: Work, size: FoldSize, models: int, values_a_fold: float) -> int:
+def block_size(work: RunContext, size: FoldSize, models: int, values_a_fold: float) -> int:
     """Enough folds to spread NumPy's cost for each call, or a whole repeat if that is short."""
     most = min(most_folds(work, size, models), int(LARGEST_ARRAY / values_a_fold))
     fitting = int(4 * CACHED_VALUES / values_a_fold)

@@ -5,9 +5,9 @@ from math import sqrt
 
 import numpy as np
 
-from tenfold.evaluation.arrays import Bools, Floats, Ints
-from tenfold.evaluation.candidates import Candidate
-from tenfold.evaluation.data import Data
+from tenfold.evaluation.core.arrays import Bools, Floats, Ints
+from tenfold.evaluation.core.candidates import Candidate
+from tenfold.evaluation.core.data import Data
 from tenfold.evaluation.engines.shortcuts.blocks import Side
 
 EPSILON = float(np.finfo(np.float64).eps)

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from tenfold.evaluation.arrays import Bools, Floats, Ints
+from tenfold.evaluation.core.arrays import Bools, Floats, Ints
 from tenfold.evaluation.engines.shortcuts.blocks import Block
 
 SAMPLED_ROWS = 255

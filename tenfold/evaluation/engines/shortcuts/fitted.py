@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from tenfold.evaluation.engines.base import Work
+from tenfold.evaluation.engines.base import RunContext
 from tenfold.evaluation.engines.fitting import PreparedFold, prepare_fold
 from tenfold.evaluation.engines.shortcuts.base import Answer, Models, Route
 from tenfold.evaluation.engines.shortcuts.blocks import Block
@@ -20,7 +20,7 @@ from tenfold.evaluation.preprocessing.fold import Preprocessor, preprocessor
 class FittedRoute(Route):
     block_size = 1
 
-    def __init__(self, work: Work, models: Models, seconds_per_fold: float) -> None:
+    def __init__(self, work: RunContext, models: Models, seconds_per_fold: float) -> None:
         self.work, self.models, self.seconds_per_fold = work, models, seconds_per_fold
         self._steps = next(iter(models)).spec.preprocess
         self.is_guessable = design_of(self._steps, work.data) is not None

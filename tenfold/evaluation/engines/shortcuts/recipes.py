@@ -5,10 +5,10 @@ from typing import Any, Literal
 
 import numpy as np
 
-from tenfold.evaluation.arrays import Ints
-from tenfold.evaluation.data import Column, Data
+from tenfold.evaluation.core.arrays import Ints
+from tenfold.evaluation.core.data import Column, Data
 from tenfold.evaluation.engines.shortcuts.design import Design
-from tenfold.evaluation.models.build import build_transformer
+from tenfold.evaluation.estimators.build import build_transformer
 from tenfold.evaluation.preprocessing.auto import plan_of
 from tenfold.spec.models import Step
 

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from tenfold.evaluation.arrays import Bools, Floats, Ints
+from tenfold.evaluation.core.arrays import Bools, Floats, Ints
 from tenfold.evaluation.engines.shortcuts.blocks import Block, chunks_of
 from tenfold.evaluation.engines.shortcuts.certainty import summing_error
 from tenfold.evaluation.engines.shortcuts.design import Design

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tenfold.evaluation.arrays import Ints
-from tenfold.evaluation.folds import Folds
+from tenfold.evaluation.core.arrays import Ints
+from tenfold.evaluation.core.folds import Folds
 
 Compact = NDArray[Any]
 """Whole numbers in the narrowest type that holds them. Widen before any arithmetic."""

@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from tenfold.evaluation.arrays import Ints, gather_segments, offsets_of
-from tenfold.evaluation.folds import Folds
+from tenfold.evaluation.core.arrays import Ints, gather_segments, offsets_of
+from tenfold.evaluation.core.folds import Folds
 from tenfold.evaluation.splitters.layouts.base import Compact, TrainsOnRest, sorted_segments
 
 

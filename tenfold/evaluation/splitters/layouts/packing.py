@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tenfold.evaluation.folds import Folds
+from tenfold.evaluation.core.folds import Folds
 from tenfold.evaluation.splitters.layouts.draws import Draws
 from tenfold.evaluation.splitters.layouts.grouped import Grouped
 from tenfold.evaluation.splitters.layouts.orders import Orders

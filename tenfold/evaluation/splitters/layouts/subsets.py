@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from tenfold.evaluation.arrays import Ints, offsets_of
+from tenfold.evaluation.core.arrays import Ints, offsets_of
 from tenfold.evaluation.splitters.layouts.base import Compact, TrainsOnRest, absent, as_segments
 
 COUNTLESS = 10**18

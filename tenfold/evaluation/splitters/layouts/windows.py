@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tenfold.evaluation.arrays import Ints, gather_segments
-from tenfold.evaluation.folds import Folds
+from tenfold.evaluation.core.arrays import Ints, gather_segments
+from tenfold.evaluation.core.folds import Folds
 from tenfold.evaluation.splitters.layouts.base import Compact
 
 

@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from tenfold.evaluation.arrays import Floats, Ints
+from tenfold.evaluation.core.arrays import Floats, Ints
 
 NEGLIGIBLE = 1e-7
 MOST_EXCHANGES = 400

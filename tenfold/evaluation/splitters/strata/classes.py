@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from tenfold.evaluation.arrays import Ints, offsets_of
+from tenfold.evaluation.core.arrays import Ints, offsets_of
 from tenfold.evaluation.splitters.layouts.base import Compact, compact, empty_compact
 
 

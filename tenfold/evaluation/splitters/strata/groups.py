@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from tenfold.evaluation.arrays import Floats, Ints
-from tenfold.evaluation.data import Data
+from tenfold.evaluation.core.arrays import Floats, Ints
+from tenfold.evaluation.core.data import Data
 from tenfold.evaluation.splitters.layouts.subsets import AllSubsets, count_subsets
 from tenfold.evaluation.splitters.strata import numbers
 from tenfold.evaluation.splitters.strata.balance import NEGLIGIBLE, best_partition, imbalance

@@ -6,8 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from tenfold.evaluation.arrays import Floats, Ints
-from tenfold.evaluation.data import Data
+from tenfold.evaluation.core.arrays import Floats, Ints
+from tenfold.evaluation.core.data import Data
 from tenfold.evaluation.splitters.strata import numbers
 from tenfold.evaluation.splitters.strata.balance import exchange, imbalance, refill
 

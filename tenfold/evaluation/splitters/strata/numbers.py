@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from tenfold.evaluation.arrays import Floats, Ints
+from tenfold.evaluation.core.arrays import Floats, Ints
 from tenfold.evaluation.splitters.layouts.base import Compact, empty_compact
 
 MOST_BLOCKS_STEERED = 4

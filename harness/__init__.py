@@ -1,0 +1,1 @@
+"""Servers, tables and jobs that the tests and the benchmarks share."""

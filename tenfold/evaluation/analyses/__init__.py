@@ -1,0 +1,1 @@
+"""What a job finds out. Each analysis asks for runs, and reports on them."""

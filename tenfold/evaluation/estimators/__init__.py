@@ -1,0 +1,1 @@
+"""Estimators from JSON: what is on offer, and how each is built."""

@@ -1,0 +1,192 @@
+"""From JSON to an unfitted estimator. Every parameter is checked on the way, at any depth."""
+
+from collections.abc import Callable, Collection
+from functools import lru_cache, partial
+from typing import Any
+
+import numpy as np
+
+from tenfold.evaluation.estimators import boosters
+from tenfold.evaluation.estimators.composites import NAMED_PARTS, check_parts, with_part_names
+from tenfold.evaluation.estimators.guards import IGNORED, guard, imposed
+from tenfold.evaluation.estimators.nesting import library_of, signature_of
+from tenfold.evaluation.estimators.registry import BUILT_IN, EXTRAS, Kind, load, plugins
+from tenfold.spec.base import Params
+from tenfold.spec.models import ModelSpec, Step
+from tenfold.spec.names import suggestion
+from tenfold.spec.problem import TenfoldError, pointer_to
+
+Locate = Callable[[str], str]
+"""From a parameter's name to the JSON pointer of its value."""
+
+_CLASS_KINDS: tuple[Kind, ...] = ("estimator", "transformer", "kernel", "splitter")
+_BARE_NAMES: dict[str, Kind] = {
+    "score_func": "function",
+    "func": "function",
+    "inverse_func": "function",
+    "pooling_func": "function",
+    "dtype": "dtype",
+}
+_HOLD_A_CLASS = ("estimator", "final_estimator", "regressor", "transformer")
+# Left as None, these hide from checks and inner splits what will be fitted.
+_SPELT_OUT = {
+    "StackingClassifier": {"final_estimator": {"estimator": "LogisticRegression"}},
+    "StackingRegressor": {"final_estimator": {"estimator": "RidgeCV"}},
+}
+
+
+def build_estimator(spec: ModelSpec, pointer: str = "", locate: Locate | None = None) -> Any:
+    cls = load("estimator", spec.estimator, f"{pointer}/estimator")
+    return _construct(cls, spec.params, locate or partial(pointer_to, f"{pointer}/params"))
+
+
+def build_transformer(step: Step, pointer: str = "") -> Any:
+    cls = load("transformer", step.transformer, f"{pointer}/transformer")
+    return _construct(cls, step.params, partial(pointer_to, f"{pointer}/params"))
+
+
+def parameters_of(cls: type) -> Collection[str]:
+    library = library_of(cls)
+    return boosters.constraints(library) if library in EXTRAS else signature_of(cls)
+
+
+def _construct(cls: type, params: Params, locate: Locate) -> Any:
+    own = {
+        name: _value(cls, name, value, locate(name))
+        for name, value in params.items()
+        if name in parameters_of(cls) and name not in IGNORED
+    }
+    for name, default in _SPELT_OUT.get(cls.__name__, {}).items():
+        if own.get(name) is None:
+            own[name] = _decode(default, locate(name))
+    for name, parameter in signature_of(cls).items():
+        if parameter.default is parameter.empty and name not in own:
+            detail = f"{cls.__name__} needs the parameter {name!r}."
+            raise TenfoldError("missing_parameter", detail, locate(name))
+    try:
+        built = cls(**own, **imposed(cls))
+    except (TypeError, ValueError) as error:
+        raise TenfoldError("invalid_parameter", str(error), locate(next(iter(own), ""))) from None
+    check_parts(built, locate)
+    for key in sorted(params.keys() - own.keys(), key=lambda key: (key.count("__"), key)):
+        _assign(built, key, params[key], locate(key))
+    return built
+
+
+def _assign(root: Any, key: str, value: Any, pointer: str) -> None:
+    """Set what the constructor does not take: `part__parameter`, or a whole named part."""
+    *path, name = key.split("__")
+    owner = root
+    for each in path:
+        parts = _parts_by_name(owner)
+        if each not in parts:
+            hint = suggestion(each, parts) if parts else "Give the nested estimator first."
+            detail = f"{type(owner).__name__} holds nothing named {each!r}. {hint}"
+            raise TenfoldError("unknown_parameter", detail, pointer)
+        owner = parts[each]
+    cls = type(owner)
+    booster = library_of(cls) in EXTRAS
+    if name in IGNORED and (booster or name in signature_of(cls)):
+        return
+    known = [*parameters_of(cls), *_parts_by_name(owner)]
+    if booster and name not in known and value is None and name in owner.get_params():
+        return
+    if name not in known:
+        detail = f"{cls.__name__} takes no parameter {name!r} here. {suggestion(name, known)}"
+        raise TenfoldError("unknown_parameter", detail, pointer)
+    decoded = _value(cls, name, value, pointer)
+    try:
+        owner.set_params(**{name: decoded})
+    except (AttributeError, TypeError, ValueError) as error:
+        raise TenfoldError("invalid_parameter", f"{key} cannot be set: {error}", pointer) from None
+    check_parts(owner, lambda _: pointer)
+
+
+def _parts_by_name(owner: Any) -> dict[str, Any]:
+    held = {name: getattr(owner, name, None) for name in signature_of(type(owner))}
+    parts = {name: value for name, value in held.items() if hasattr(value, "set_params")}
+    for name in NAMED_PARTS:
+        if name in held and library_of(type(owner)) == "sklearn":
+            parts |= {item[0]: item[1] for item in getattr(owner, name)}
+    return parts
+
+
+def _value(cls: type, name: str, sent: Any, pointer: str) -> Any:
+    is_short = isinstance(sent, int | float | None) or (isinstance(sent, str) and len(sent) < 100)
+    return sent if is_short and _passes(cls, name, sent) else _checked(cls, name, sent, pointer)
+
+
+@lru_cache(maxsize=10_000, typed=True)
+def _passes(cls: type, name: str, sent: float | str | None) -> bool:
+    """Remembered, because a grid repeats most of its values in every combination."""
+    try:
+        return _checked(cls, name, sent, "") is sent
+    except TenfoldError:
+        return False
+
+
+def _checked(cls: type, name: str, sent: Any, pointer: str) -> Any:
+    from sklearn.utils._param_validation import validate_parameter_constraints
+
+    guard(cls, name, sent, pointer)
+    library = library_of(cls)
+    if name in _BARE_NAMES and isinstance(sent, str) and library == "sklearn":
+        return load(_BARE_NAMES[name], sent, pointer)
+    if name in _HOLD_A_CLASS and isinstance(sent, str) and library == "sklearn":
+        return _nested("estimator", {"estimator": sent}, pointer)
+    own_rules = getattr(cls, "_parameter_constraints", {})
+    rules = boosters.constraints(library) if library in EXTRAS else own_rules
+    value, faults = (_parts if name in NAMED_PARTS else _decode)(sent, pointer), []
+    # JSON has one kind of sequence, and some parameters insist on another.
+    for form in (list, tuple, np.array) if isinstance(value, list) else (lambda same: same,):
+        try:
+            validate_parameter_constraints(rules, {name: form(value)}, cls.__name__)
+        except (TypeError, ValueError, OverflowError) as error:
+            faults.append(str(error))
+        else:
+            return form(value)
+    raise TenfoldError("invalid_parameter", faults[0], pointer)
+
+
+def _parts(sent: Any, pointer: str) -> Any:
+    """A composite's parts as tuples: from lists, from objects with or without a name, or a map."""
+    if isinstance(sent, dict):
+        return [(name, _decode(part, pointer_to(pointer, name))) for name, part in sent.items()]
+    if not isinstance(sent, list):
+        return sent
+    return with_part_names([_part(item, f"{pointer}/{at}") for at, item in enumerate(sent)])
+
+
+def _part(sent: Any, pointer: str) -> Any:
+    match sent:
+        case {"name": name, **rest}:
+            return name, _decode(rest, pointer)
+        case list():
+            return tuple(_decode(sent, pointer))
+    return _decode(sent, pointer)
+
+
+def _decode(sent: Any, pointer: str) -> Any:
+    match sent:
+        case list():
+            return [_decode(item, f"{pointer}/{at}") for at, item in enumerate(sent)]
+        case {"number": "inf" | "-inf" | "nan" as number} if len(sent) == 1:
+            return np.nan if number == "nan" else float(number)
+        case {"function": str(name)} if len(sent) == 1:
+            return load("function", name, f"{pointer}/function")
+        case dict():
+            for kind in _CLASS_KINDS:
+                if isinstance(sent.get(kind), str):
+                    return _nested(kind, sent, pointer)
+    return sent
+
+
+def _nested(kind: Kind, sent: dict[str, Any], pointer: str) -> Any:
+    params, name = sent.get("params", {}), sent[kind]
+    if sent.keys() - {kind, "params"} or not isinstance(params, dict):
+        detail = f"A nested {kind} has the fields {kind!r} and 'params' (an object). Got {sent!r}."
+        raise TenfoldError("invalid_parameter", detail, pointer)
+    # scikit-learn calls them all estimators, so inside one that word serves for any class.
+    offered = [each for each in _CLASS_KINDS if name in BUILT_IN[each] or name in plugins(each)]
+    cls = load(offered[0] if offered and kind == "estimator" else kind, name, f"{pointer}/{kind}")
+    return _construct(cls, params, partial(pointer_to, f"{pointer}/params"))

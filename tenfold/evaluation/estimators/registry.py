@@ -1,0 +1,53 @@
+"""From a name to its class: the allow-list, and the operator's plugins."""
+
+from functools import cache
+from importlib import import_module
+from importlib.metadata import EntryPoint, entry_points
+from importlib.util import find_spec
+from typing import Any, Literal
+
+from tenfold.evaluation.estimators import allowed
+from tenfold.spec.names import suggestion
+from tenfold.spec.problem import TenfoldError
+
+Kind = Literal["estimator", "transformer", "kernel", "splitter", "function", "dtype"]
+BUILT_IN: dict[Kind, dict[str, str]] = {
+    "estimator": allowed.CLASSIFIERS | allowed.REGRESSORS | allowed.PIPELINE,
+    "transformer": allowed.TRANSFORMERS,
+    "kernel": allowed.KERNELS,
+    "splitter": allowed.SPLITTERS,
+    "function": allowed.FUNCTIONS,
+    "dtype": allowed.DTYPES,
+}
+EXTRAS = ("lightgbm", "xgboost")
+
+
+@cache
+def plugins(kind: Kind) -> dict[str, EntryPoint]:
+    """A plugin cannot take a built-in name: the fast engines trust what those names mean."""
+    if kind not in ("estimator", "transformer"):
+        return {}
+    found = entry_points(group=f"tenfold.{kind}s")
+    return {point.name: point for point in found if point.name not in BUILT_IN[kind]}
+
+
+def names(kind: Kind) -> list[str]:
+    """What this installation offers."""
+    installed = [name for name, module in BUILT_IN[kind].items() if _is_installed(module)]
+    return sorted([*installed, *plugins(kind)])
+
+
+def load(kind: Kind, name: object, pointer: str) -> Any:
+    if isinstance(name, str) and (module := BUILT_IN[kind].get(name)):
+        if not _is_installed(module):
+            detail = f"{name} is not installed here. The operator can add tenfold[{module}]."
+            raise TenfoldError("estimator_not_installed", detail, pointer)
+        return getattr(import_module(module), name)
+    if isinstance(name, str) and name in plugins(kind):
+        return plugins(kind)[name].load()
+    detail = f"There is no {kind} {name!r} on offer. {suggestion(str(name), names(kind))}"
+    raise TenfoldError(f"unknown_{kind}", detail, pointer)
+
+
+def _is_installed(module: str) -> bool:
+    return module not in EXTRAS or find_spec(module) is not None

@@ -1,0 +1,1 @@
+"""Fitting one model on training rows, and asking it for predictions."""

@@ -1,0 +1,142 @@
+"""Whether a model's steps and estimator suit the columns that they will be given."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from tenfold.evaluation.core.data import Data
+from tenfold.evaluation.estimators.allowed import VECTORIZERS
+from tenfold.evaluation.estimators.nesting import is_a, library_of, reads_names, walk
+from tenfold.evaluation.preprocessing.auto import plan_of
+from tenfold.spec.models import ModelSpec
+from tenfold.spec.names import match_column, suggestion
+from tenfold.spec.problem import TenfoldError
+
+_MONOTONIC = ("monotonic_cst", "monotone_constraints")
+_BY_POSITION = (*_MONOTONIC, "interaction_cst", "interaction_constraints", "categorical_features")
+_COUNTING = ("MultinomialNB", "ComplementNB", "CategoricalNB")
+_ENCODERS = ("OneHotEncoder", "OrdinalEncoder", "TargetEncoder", "MissingIndicator", *VECTORIZERS)
+
+
+def with_true_names(model: ModelSpec, data: Data, pointer: str) -> ModelSpec:
+    if isinstance(model.preprocess, str):
+        return model
+    known = dict.fromkeys(column.name for column in data.features)
+    steps = []
+    for at, step in enumerate(model.preprocess):
+        where = f"{pointer}/preprocess/{at}/columns"
+        named = [
+            match_column(name, known, f"{where}/{i}") for i, name in enumerate(step.columns or [])
+        ]
+        if len(set(named)) < len(named):
+            raise TenfoldError("duplicate_column", f"{named} names a column twice.", where)
+        steps.append(step.model_copy(update={"columns": named or None}))
+    return model.model_copy(update={"preprocess": steps})
+
+
+def check_columns(
+    model: ModelSpec, transformers: Sequence[Any], estimator: Any, data: Data, pointer: str
+) -> None:
+    where = f"{pointer}/preprocess"
+    if model.preprocess == "auto":
+        _check_positions_survive(estimator, data, where)
+        _check_signs(estimator, data, where)
+        return
+    _check_named_columns(transformers[0] if transformers else estimator, data, where)
+    native = ("category",) if not transformers and _takes_categories(estimator) else ()
+    labelled = [each.name for each in data.features if not (each.is_numeric or each.type in native)]
+    steps = [] if model.preprocess == "none" else model.preprocess
+    for at, (step, transformer) in enumerate(zip(steps, transformers, strict=True)):
+        wanted = set(step.columns or labelled)
+        given = [name for name in labelled if name in wanted]
+        width = len(step.columns or ()) or (1 if at else len(data.features))
+        if is_a(transformer, *VECTORIZERS) and (width > 1 or not (given or at)):
+            detail = f"{step.transformer} takes exactly one column, of text. Name it in columns."
+            raise TenfoldError("invalid_step", detail, f"{where}/{at}")
+        if _may_encode(transformer):
+            labelled = [name for name in labelled if name not in wanted]
+        elif given and not is_a(transformer, "SimpleImputer", "FunctionTransformer"):
+            raise _not_numbers(step.transformer, given, f"{where}/{at}")
+    if labelled and not _may_encode(estimator):
+        raise _not_numbers(str(model.estimator), labelled, where)
+
+
+def _takes_categories(estimator: Any) -> bool:
+    return (
+        library_of(type(estimator)) == "lightgbm"
+        or getattr(estimator, "enable_categorical", False)
+        or getattr(estimator, "categorical_features", None) == "from_dtype"
+    )
+
+
+def _may_encode(built: Any) -> bool:
+    return reads_names(built) or any(
+        is_a(part, *_ENCODERS, "DummyClassifier", "DummyRegressor")
+        or library_of(type(part)) == "plugin"
+        for part, _ in walk(built)
+    )
+
+
+def _not_numbers(receiver: str, columns: list[str], pointer: str) -> TenfoldError:
+    shown = ", ".join(map(repr, columns[:10])) + (" and others" if len(columns) > 10 else "")
+    detail = (
+        f"{receiver} takes numbers, but would be given {shown}. "
+        'Use preprocess "auto", encode these columns in an earlier step, or exclude them.'
+    )
+    return TenfoldError("non_numeric_columns", detail, pointer)
+
+
+def _check_named_columns(first: Any, data: Data, pointer: str) -> None:
+    """The columns that a leading ColumnTransformer picks, which it matches exactly."""
+    while is_a(first, "Pipeline"):
+        first = first.steps[0][1]
+    known = dict.fromkeys(column.name for column in data.features)
+    for name, _, columns in first.transformers if is_a(first, "ColumnTransformer") else ():
+        for column in columns if isinstance(columns, list) else [columns]:
+            if isinstance(column, str) and column not in known:
+                detail = (
+                    f"{name!r} picks {column!r}, which is no feature. {suggestion(column, known)}"
+                )
+                raise TenfoldError("unknown_column", detail, pointer)
+
+
+def _check_positions_survive(estimator: Any, data: Data, pointer: str) -> None:
+    """`auto` drops, adds and reorders columns, so a parameter could land on the wrong one."""
+    refers = any(
+        isinstance(value, list | tuple)
+        for part, _ in walk(estimator)
+        for value in (getattr(part, name, None) for name in _BY_POSITION)
+    )
+    if reads_names(estimator) or (refers and not _keeps_positions(data)):
+        detail = (
+            'This estimator refers to columns by name or position, which preprocess "auto" '
+            'changes. Set preprocess to "none" or to steps.'
+        )
+        if data.left_out:
+            detail += f" It leaves out {sorted(data.left_out)}, unless dataset.features is given."
+        raise TenfoldError("columns_moved", detail, pointer)
+
+
+def _keeps_positions(data: Data) -> bool:
+    plain = all(column.type in ("number", "boolean") for column in data.features)
+    return plain and len(plan_of(data).numbers) == len(data.features)
+
+
+def free_added_columns(estimator: Any, own: int, width: int) -> None:
+    """Missing indicators follow the table's `own` columns, and get no monotonic constraint."""
+    for part, _ in walk(estimator):
+        for name in _MONOTONIC:
+            signs = getattr(part, name, None)
+            if isinstance(signs, list | tuple) and len(signs) == own:
+                part.set_params(**{name: type(signs)([*signs, *[0] * (width - own)])})
+
+
+def _check_signs(estimator: Any, data: Data, pointer: str) -> None:
+    if not is_a(estimator, *_COUNTING):
+        return
+    plan = plan_of(data)
+    if plan.numbers or plan.target_encoded or plan.texts:
+        detail = (
+            f'{type(estimator).__name__} takes no negative values, and preprocess "auto" centres '
+            'numbers on 0. Use "none", or steps such as MinMaxScaler or CountVectorizer.'
+        )
+        raise TenfoldError("negative_features", detail, pointer)

@@ -1,1 +1,0 @@
-"""Estimators from JSON: what is on offer, how it is checked, built, fitted and asked."""

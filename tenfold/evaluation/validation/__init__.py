@@ -1,0 +1,1 @@
+"""Checking a request, and filling in its defaults."""

@@ -1,0 +1,50 @@
+"""Faults that scikit-learn reports only in fit: mostly valid parameters that cannot go together."""
+
+from typing import Any
+
+from tenfold.evaluation.estimators.nesting import is_a, library_of, walk
+from tenfold.evaluation.learners.learner import FORESTS
+from tenfold.spec.problem import TenfoldError
+
+
+def check_conflicts(estimator: Any, pointer: str) -> None:
+    for part, _ in walk(estimator):
+        try:
+            _raise_if_conflicting(part)
+        except ValueError as error:
+            detail = f"{type(part).__name__}: {error}"
+            raise TenfoldError("invalid_parameter", detail, pointer) from None
+
+
+def _raise_if_conflicting(part: Any) -> None:
+    scoring = getattr(part, "scoring", None) if library_of(type(part)) == "sklearn" else None
+    if isinstance(scoring, str) and scoring not in ("loss", "warn"):
+        from sklearn.metrics import get_scorer
+
+        get_scorer(scoring)
+    if is_a(part, "LogisticRegression"):
+        from sklearn.linear_model._logistic import _check_solver
+
+        _check_solver(part.solver, _penalty(part), part.dual)
+    elif is_a(part, "LinearSVC") and part.dual != "auto":
+        from sklearn.svm._base import _get_liblinear_solver_type
+
+        _get_liblinear_solver_type(part.multi_class, part.penalty, part.loss, part.dual)
+    elif is_a(part, *FORESTS):
+        if not part.bootstrap and (part.oob_score or part.max_samples is not None):
+            raise ValueError("oob_score and max_samples need bootstrap to be true.")
+    elif is_a(part, "VotingClassifier", "VotingRegressor"):
+        if part.weights is not None and len(part.weights) != len(part.estimators):
+            raise ValueError(f"give {len(part.estimators)} weights, not {len(part.weights)}.")
+    elif is_a(part, "DummyClassifier", "DummyRegressor"):
+        needs_value = part.strategy in ("constant", "quantile")
+        if needs_value and getattr(part, part.strategy) is None:
+            raise ValueError(f"strategy {part.strategy!r} needs the parameter of that name.")
+
+
+def _penalty(model: Any) -> str | None:
+    if model.penalty != "deprecated":
+        return model.penalty and str(model.penalty)
+    if float("inf") == model.C:
+        return None
+    return {0: "l2", 1: "l1"}.get(model.l1_ratio or 0, "elasticnet")

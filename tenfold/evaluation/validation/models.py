@@ -1,0 +1,213 @@
+"""Everything that can be said about a job's models before one is fitted."""
+
+import json
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+from tenfold.evaluation.core.candidates import combinations, grid_size
+from tenfold.evaluation.core.data import Data
+from tenfold.evaluation.estimators.build import build_estimator, build_transformer
+from tenfold.evaluation.estimators.inner_splits import careless_split, stops_early_unasked
+from tenfold.evaluation.estimators.nesting import children, is_a, last_step, task_of, walk
+from tenfold.evaluation.estimators.template import Template
+from tenfold.evaluation.learners.columns import check_columns, with_true_names
+from tenfold.evaluation.learners.weights import weight_argument
+from tenfold.evaluation.validation.conflicts import check_conflicts
+from tenfold.spec.base import Params, Task
+from tenfold.spec.cv import splits_by_time
+from tenfold.spec.limits import LIMITS
+from tenfold.spec.models import Grid, ModelSpec
+from tenfold.spec.problem import TenfoldError, pointer_to
+from tenfold.spec.scores import Finding
+
+_METHODS = {"proba": "predict_proba", "decision": "decision_function"}
+_PREDICTING_PARAMETERS = ("estimator", "estimators", "final_estimator", "regressor")
+_LEAST_BYTES_A_MODEL = 200
+_MOST_SPREAD_BYTES = 2 * LIMITS.request_bytes
+_DEFAULTS: dict[Task, tuple[str, str]] = {
+    "regression": ("Ridge", "HistGradientBoostingRegressor"),
+    "classification": ("LogisticRegression", "HistGradientBoostingClassifier"),
+}
+_SMALLEST_LEAF, _USUAL_LEAF = 2, 20
+_LEAVES_A_TABLE = 10
+
+
+def default_models(task: Task, data: Data) -> list[ModelSpec]:
+    """A linear model and a boosted one, whose `params` show where it departs from scikit-learn."""
+    linear, boosted = _DEFAULTS[task]
+    params: Params = {}
+    if (leaf := max(_SMALLEST_LEAF, len(data) // _LEAVES_A_TABLE)) < _USUAL_LEAF:
+        params["min_samples_leaf"] = leaf
+    if (data.group is not None or data.time is not None) and stops_early_unasked(data):
+        params["early_stopping"] = False  # It would judge by randomly held-out rows.
+    return [ModelSpec(estimator=linear), ModelSpec(estimator=boosted, params=params)]
+
+
+def check_models(models: list[ModelSpec]) -> Task | None:
+    """Check what needs no data. Returns the task that the estimators imply, if there are any."""
+    _check_size(models)
+    tasks: dict[Task, str] = {}
+    for model, pointer in _run_here(models):
+        _transformers(model, pointer)
+        for estimator in _variants(model, pointer):
+            tasks.setdefault(_task(estimator, pointer), type(last_step(estimator)).__name__)
+            if model.threshold is not None and not hasattr(estimator, "predict_proba"):
+                detail = (
+                    f"threshold {model.threshold} needs a classifier with probabilities, which "
+                    f"this {model.estimator} is not. CalibratedClassifierCV adds them."
+                )
+                raise TenfoldError("threshold_unsupported", detail, f"{pointer}/threshold")
+        if len(tasks) > 1:
+            detail = (
+                f"{tasks['classification']} is a classifier and {tasks['regression']} is a "
+                "regressor. The models of a job share one task."
+            )
+            raise TenfoldError("mixed_tasks", detail, f"{pointer}/estimator")
+    return next(iter(tasks), None)
+
+
+def check_models_on(models: list[ModelSpec], data: Data) -> list[ModelSpec]:
+    """Check what needs the data. Returns the models with each column under its true name."""
+    named = [with_true_names(model, data, f"/models/{at}") for at, model in enumerate(models)]
+    for model, pointer in _run_here(named):
+        if model.threshold is not None and len(data.classes) != 2:
+            detail = f"threshold is for two classes, and the target has {len(data.classes)}."
+            raise TenfoldError("threshold_unsupported", detail, f"{pointer}/threshold")
+        transformers = _transformers(model, pointer)
+        for estimator in _variants(model, pointer):
+            check_columns(model, transformers, estimator, data, pointer)
+            _check_labels(estimator, data, f"{pointer}/params")
+            if data.weight is not None and weight_argument(estimator) is None:
+                detail = (
+                    f"{model.estimator} cannot be fitted with row weights, or cannot pass them to "
+                    "all that it holds. Choose another estimator, or leave out dataset.weight."
+                )
+                raise TenfoldError("weights_unsupported", detail, f"{pointer}/estimator")
+        for at, transformer in enumerate(transformers):
+            _check_labels(transformer, data, f"{pointer}/preprocess/{at}/params")
+    return named
+
+
+def outputs_of(spec: ModelSpec) -> frozenset[str]:
+    """Which of `proba` and `decision` it gives, whichever of its grid's values are chosen."""
+    if spec.external:
+        return frozenset(_METHODS)
+    variants = list(_variants(spec, ""))
+    return frozenset(
+        output
+        for output, method in _METHODS.items()
+        if all(task_of(each) == "classification" and hasattr(each, method) for each in variants)
+    )
+
+
+def model_findings(models: list[ModelSpec], data: Data) -> list[Finding]:
+    if data.group is None and data.time is None:
+        return []
+    ignored = "groups" if data.group is not None else "time order"
+    messages = [
+        f"In {model.name or model.estimator}, an inner split ignores {ignored}: "
+        f"{type(part).__name__} {how}. The score is still honest, but the model may be tuned badly."
+        for model, pointer in _run_here(models)
+        for built in (*_transformers(model, pointer), *_variants(model, pointer))
+        for part, path in walk(built)
+        if (how := careless_split(part, path, data))
+    ]
+    if data.group is None:
+        messages += [
+            f"In {model.name or model.estimator}, tune.cv is {inner.method}, which ignores time "
+            "order. The score is still honest, but the model may be tuned badly: use time_series."
+            for model in models
+            if (inner := model.tune and model.tune.cv) and not splits_by_time(inner, has_time=True)
+        ]
+    return [
+        Finding(code="inner_split_ignores_groups", message=each) for each in dict.fromkeys(messages)
+    ]
+
+
+def _run_here(models: list[ModelSpec]) -> list[tuple[ModelSpec, str]]:
+    return [(model, f"/models/{at}") for at, model in enumerate(models) if not model.external]
+
+
+def _transformers(model: ModelSpec, pointer: str) -> list[Any]:
+    built = []
+    for at, step in enumerate([] if isinstance(model.preprocess, str) else model.preprocess):
+        built.append(build_transformer(step, f"{pointer}/preprocess/{at}"))
+        if not hasattr(built[-1], "transform"):
+            detail = f"This {step.transformer} cannot transform, so it cannot be a step."
+            raise TenfoldError("invalid_parameter", detail, f"{pointer}/preprocess/{at}")
+    return built
+
+
+def _variants(model: ModelSpec, pointer: str) -> Iterator[Any]:
+    """The estimator, built with each value of its grids: in every combination, if those are few."""
+    grids = {"grid": model.grid or {}, "tune/grid": model.tune.grid if model.tune else {}}
+    merged = grids["grid"] | grids["tune/grid"]
+    _check_overlap(grids, pointer)
+
+    def locate(chosen: dict[str, int], name: str) -> str:
+        for where, grid in grids.items():
+            if name in grid:
+                return f"{pointer_to(f'{pointer}/{where}', name)}/{chosen[name]}"
+        return pointer_to(f"{pointer}/params", name)
+
+    for chosen in _choices(merged):
+        params = model.params | {name: merged[name][at] for name, at in chosen.items()}
+        variant = model.model_copy(update={"params": params})
+        estimator = build_estimator(variant, pointer, partial(locate, chosen))
+        check_conflicts(estimator, pointer)
+        yield estimator
+
+
+def _choices(grid: Grid) -> Iterator[dict[str, int]]:
+    if grid_size(grid) <= LIMITS.results:
+        yield from combinations({name: list(range(len(values))) for name, values in grid.items()})
+        return
+    for name, values in grid.items():
+        for at in range(len(values)):
+            yield dict.fromkeys(grid, 0) | {name: at}
+
+
+def _check_overlap(grids: dict[str, Grid], pointer: str) -> None:
+    for name in grids["grid"].keys() & grids["tune/grid"].keys():
+        detail = f"{name!r} is in both grid and tune.grid, so the grid would have no effect."
+        raise TenfoldError("invalid_parameter", detail, pointer_to(f"{pointer}/grid", name))
+
+
+def _check_size(models: list[ModelSpec]) -> None:
+    """Bounds the checks' own work, which is each model's size times its variants."""
+    spread = 0
+    for model, pointer in _run_here(models):
+        grid = (model.grid or {}) | (model.tune.grid if model.tune else {})
+        size, values = grid_size(grid), sum(map(len, grid.values()))
+        largest = [max(len(json.dumps(value)) for value in each) for each in grid.values()]
+        length = max(_LEAST_BYTES_A_MODEL, len(json.dumps(model.params)) + sum(largest))
+        spread += length * (size if size <= LIMITS.results else values)
+        if spread > _MOST_SPREAD_BYTES:
+            detail = (
+                f"Written out once for each value or combination, these grids are too many: they "
+                f"pass {spread:,} bytes, and the limit is {_MOST_SPREAD_BYTES:,}. Split the job."
+            )
+            raise TenfoldError("too_many_models", detail, pointer)
+
+
+def _task(estimator: Any, pointer: str) -> Task:
+    for part, _ in reversed(list(walk(estimator))):
+        held = {task_of(each) for name, each in children(part) if name in _PREDICTING_PARAMETERS}
+        # These may hold either kind: they use scores, not labels.
+        lenient = is_a(part, "StackingClassifier", "OneVsRestClassifier", "RFE", "RFECV")
+        if held and task_of(part) and not lenient and held != {task_of(part)}:
+            detail = f"{type(part).__name__} can hold only estimators for {task_of(part)}."
+            raise TenfoldError("mixed_tasks", detail, f"{pointer}/params")
+    if (task := task_of(estimator)) is None:
+        name = type(last_step(estimator)).__name__
+        detail = f"A model must end in a classifier or a regressor, and this one ends in {name}."
+        raise TenfoldError("invalid_parameter", detail, f"{pointer}/estimator")
+    return task
+
+
+def _check_labels(built: Any, data: Data, pointer: str) -> None:
+    try:
+        Template(built, data, seed=0)
+    except TenfoldError as error:
+        raise TenfoldError(error.problem.code, error.problem.detail, pointer) from None

@@ -1,0 +1,1 @@
+"""What a fit process runs. It uses the store, never the database."""

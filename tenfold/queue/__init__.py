@@ -1,0 +1,1 @@
+"""Units of work: dispatch, leases, retries, and which workers are alive."""

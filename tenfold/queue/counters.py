@@ -1,0 +1,56 @@
+"""Running totals and current levels, for monitoring."""
+
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from sqlalchemy import Connection, func, select
+
+from tenfold.db.database import Database, upsert
+from tenfold.db.tables import counters, jobs, units, workers
+from tenfold.queue.workers import ALIVE
+
+FOLD_SECONDS_BOUNDS = (0.001, 0.01, 0.05, 0.2, 1.0, 5.0, 30.0, 300.0, 3600.0, float("inf"))
+Increments = Mapping[tuple[str, str], float]
+UNFINISHED_JOBS = select(func.count()).select_from(jobs).where(jobs.c.finished_at.is_(None))
+
+
+def fold_times(fit_seconds: list[float]) -> Increments:
+    buckets = Counter(bisect_left(FOLD_SECONDS_BOUNDS, seconds) for seconds in fit_seconds)
+    counts = {("folds_within", str(FOLD_SECONDS_BOUNDS[at])): n for at, n in buckets.items()}
+    return {**counts, ("fold_seconds", ""): sum(fit_seconds)}
+
+
+def add(connection: Connection, increments: Increments) -> None:
+    """Call it last in a transaction: every job shares these rows, and their locks."""
+    insert = upsert(connection, counters)
+    connection.execute(
+        insert.on_conflict_do_update(
+            index_elements=counters.primary_key,
+            set_={"value": counters.c.value + insert.excluded.value},
+        ),
+        [{"name": k[0], "label": k[1], "value": value} for k, value in sorted(increments.items())],
+    )
+
+
+@dataclass(frozen=True)
+class Readings:
+    totals: Mapping[str, Mapping[str, float]]
+    unfinished_jobs: int
+    units: Mapping[str, int]
+    worker_slots: list[int]
+
+
+def read(database: Database) -> Readings:
+    totals: dict[str, dict[str, float]] = defaultdict(dict)
+    by_state = select(units.c.state, func.count()).group_by(units.c.state)
+    with database.reading() as connection:
+        for name, label, value in connection.execute(select(counters)):
+            totals[name][label] = value
+        return Readings(
+            totals,
+            connection.execute(UNFINISHED_JOBS).scalar_one(),
+            dict(connection.execute(by_state).all()),
+            list(connection.scalars(select(workers.c.slots).where(ALIVE))),
+        )

@@ -1,0 +1,54 @@
+"""A block of a job's work: some models times some folds, for one engine."""
+
+from dataclasses import dataclass, replace
+from math import ceil
+from typing import Any, Self
+
+REFIT = "refit"
+REUSE = "reuse"
+EXTERNAL = "external"
+
+OWN_TASK_SECONDS = 0.2
+# Long enough that a task's few milliseconds vanish; short enough that other jobs soon get a turn.
+PACK_SECONDS = 0.3
+SMALLEST_PACK_SECONDS = 0.03
+
+
+@dataclass(frozen=True)
+class PendingWork:
+    engine: str
+    models: list[int]
+    spans: list[list[int]]
+    """Fold numbers as ascending [start, stop) pairs, so that millions are never listed."""
+    folds_per_unit: int | None = None
+    """None: pack folds by their measured time."""
+    sources: list[tuple[int, int, list[str]]] | None = None
+    """For stored predictions: a model, its number in the files, and the files."""
+
+    @property
+    def size(self) -> int:
+        return sum(stop - start for start, stop in self.spans)
+
+    def unit_size(self, seconds_per_fold: float | None, slots: int) -> int:
+        if self.folds_per_unit is not None:
+            return self.folds_per_unit
+        if seconds_per_fold is None or seconds_per_fold > OWN_TASK_SECONDS:
+            return 1
+        # Packs shrink toward the end of a lane, so that workers finish together.
+        fair_share = max(ceil(self.size / slots), ceil(SMALLEST_PACK_SECONDS / seconds_per_fold))
+        return min(fair_share, int(PACK_SECONDS / seconds_per_fold))
+
+    def cut(self, size: int) -> tuple[Self, Self]:
+        """The first `size` folds, and the rest."""
+        head, tail = [], []
+        for start, stop in self.spans:
+            middle = min(stop, start + size)
+            size -= middle - start
+            if start < middle:
+                head.append([start, middle])
+            if middle < stop:
+                tail.append([middle, stop])
+        return replace(self, spans=head), replace(self, spans=tail)
+
+    def to_json(self) -> dict[str, Any]:
+        return vars(self)

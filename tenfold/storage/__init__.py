@@ -1,0 +1,1 @@
+"""The store, and a job's files in it."""

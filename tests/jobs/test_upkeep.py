@@ -1,0 +1,113 @@
+"""Migrations, backups and retention."""
+
+import shutil
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.runtime.migration import MigrationContext
+
+from harness.jobs import QUICK, noisy_table
+from harness.servers import free_port, postgres_program
+from harness.service import TENFOLD, environment
+from harness.trials import Trial, with_faulty_plugin
+from tenfold.db.database import Database
+from tenfold.db.tables import metadata
+from tenfold.jobs.sweeper import tidy
+from tenfold.settings import Settings
+from tenfold.spec.problem import TenfoldError
+from tenfold_migrations import migrate, require_current
+from tenfold_workers.broker import connect
+
+
+@pytest.fixture
+def database(settings):
+    database = Database(Settings(**settings))
+    yield database
+    database.engine.dispose()
+
+
+def test_simultaneous_migrations_build_the_schema_that_the_code_expects(settings, database):
+    with pytest.raises(TenfoldError, match="tenfold migrate"):
+        require_current(database)
+
+    def run_migrate(_):
+        return subprocess.run([TENFOLD, "migrate"], env=environment(**settings)).returncode
+
+    with ThreadPoolExecutor() as pool:
+        assert list(pool.map(run_migrate, range(3))) == [0, 0, 0]
+    with database.reading() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), metadata) == []
+
+
+def test_a_newer_database_is_refused(database):
+    migrate(database)
+    with database.writing() as connection:
+        connection.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")
+    for start in (migrate, require_current):
+        with pytest.raises(TenfoldError, match="newer Tenfold"):
+            start(database)
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "mysql://u:hunter2@127.0.0.1/x",
+        "postgresql://u:hunter2@127.0.0.1:{}/x",
+        "postgresql://u:p@hunter2@127.0.0.1:{}/x",
+        "postgresql://u:hunter2/x@127.0.0.1:{}/x",
+    ],
+)
+def test_a_bad_database_url_is_reported_without_its_password(url, tmp_path):
+    env = environment(home=tmp_path, database_url=url.format(free_port()))
+    ended = subprocess.run([TENFOLD, "migrate"], env=env, capture_output=True, text=True)
+    assert ended.returncode in (1, 2)
+    assert ended.stderr.startswith("Error: ")
+    assert "hunter2" not in ended.stderr
+
+
+def test_a_backup_taken_mid_job_restores_and_finishes(
+    start_service, servers, postgres, redis, tmp_path
+):
+    plugin = with_faulty_plugin(tmp_path)
+    old = start_service(**servers, **plugin, lease_seconds=2, store_url=tmp_path / "store")
+    finished = old.evaluate(noisy_table(), models=[QUICK])
+    trial = Trial(old, seconds=0.6).midway()
+
+    dump = tmp_path / "tenfold.dump"
+    subprocess.run(
+        [postgres_program("pg_dump"), "-Fc", "-f", dump, servers["database_url"]], check=True
+    )
+    for process in old.processes:
+        process.kill()
+    shutil.copytree(tmp_path / "store", tmp_path / "restored")
+    shutil.rmtree(tmp_path / "store")
+
+    urls = {"database_url": postgres.new_database(), "broker_url": redis.new_database()}
+    subprocess.run([postgres_program("pg_restore"), "-d", urls["database_url"], dump], check=True)
+    trial.service = new = start_service(**urls, **plugin, store_url=tmp_path / "restored")
+    assert new.job(finished["id"]) == finished
+    assert len(new.table(finished, "predictions")) == 200
+    trial.check()
+
+
+def test_retention_is_off_unless_set(start_service):
+    service = start_service(slots=1)
+    old, recent = (service.evaluate(noisy_table().head(n), models=[QUICK]) for n in (100, 150))
+    service.sql(f"UPDATE jobs SET finished_at = '2020-01-01 00:00:00' WHERE id = '{old['id']}'")
+    service.sql("UPDATE datasets SET created_at = '2020-01-01 00:00:00'")
+
+    def after_tidying(**settings):
+        deployment, _ = connect(Settings(home=service.settings["home"], **settings))
+        tidy(deployment)
+        deployment.database.engine.dispose()
+        return [
+            [each["id"] for each in service.items(f"/v1/{kind}")] for kind in ("jobs", "datasets")
+        ]
+
+    assert [len(ids) for ids in after_tidying()] == [2, 2]
+    assert after_tidying(retention_days=30) == [[recent["id"]], [recent["dataset"]["id"]]]
+    store = service.settings["home"] / "store"
+    assert [each.name for each in (store / "jobs").iterdir()] == [recent["id"]]
+    assert len(list((store / "snapshots").iterdir())) == 1

@@ -1,0 +1,280 @@
+"""What a browser shows of a job, against what the API says of it."""
+
+import base64
+import io
+from uuid import uuid4
+
+import numpy as np
+import pandas as pd
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect
+
+from harness.browsing import PHONE, number_in, pictures_drawn, rows_of, tab_to, texts_in
+from harness.jobs import QUICK, noisy_table
+from harness.servers import wait_for
+from harness.tables import rdataset
+
+
+def shown(value):
+    return pytest.approx(value, abs=5e-5, rel=5e-4)
+
+
+def test_results_show_the_numbers_of_the_api(page, credit):
+    page.goto(f"/jobs/{credit['id']}")
+    page.get_by_role("link", name="accuracy", exact=True).click()
+    page.wait_for_url("**metric=accuracy*")
+
+    results = sorted(credit["results"], key=lambda result: result["rank"])
+    for row, result in zip(rows_of(page, "Leaderboard"), results, strict=True):
+        score = result["scores"]["accuracy"]
+        assert row[:2] == [str(result["rank"]), result["model"]]
+        assert number_in(row[2]) == shown(score["value"])
+        low, high = map(number_in, row[3].split(" to "))
+        assert (low, high) == shown((score["interval"]["low"], score["interval"]["high"]))
+        assert number_in(row[4]) == shown(result["scores"]["roc_auc"]["value"])
+    pairs = {(c["a"], c["b"]): c for c in credit["comparisons"] if c["metric"] == "accuracy"}
+    differences = {(a, b): number_in(gap) for a, b, gap, *_ in rows_of(page, "Comparisons")}
+    assert differences == shown({names: pair["difference"] for names, pair in pairs.items()})
+    final = {metric: number_in(value) for metric, value, _ in rows_of(page, "Final test")}
+    assert final == shown({m: s["value"] for m, s in credit["final_test"]["scores"].items()})
+    assert page.locator("#gate .badge").all_inner_texts() == ["Passed", "Failed"]
+    assert credit["findings"]
+    for finding in credit["findings"]:
+        expect(page.locator("#findings")).to_contain_text(finding["message"])
+    assert pictures_drawn(page) == [True, True]
+
+
+def test_the_other_tabs_show_the_numbers_of_the_api(page, site, credit):
+    page.goto(f"/jobs/{credit['id']}")
+    page.get_by_role("link", name="DecisionTreeClassifier").click()
+    page.get_by_label("Break down by").select_option("Records")
+    page.get_by_role("button", name="Show").click()
+    page.wait_for_url("**by=Records")
+    query = {"model": "DecisionTreeClassifier", "by": "Records"}
+    report = site.http.get(f"/v1/jobs/{credit['id']}/diagnostics", params=query).json()
+    matrix = [list(map(number_in, row[1:])) for row in rows_of(page, "Confusion matrix")]
+    assert matrix == report["confusion_matrix"]
+    segments = {row[0]: number_in(row[1]) for row in rows_of(page, "Breakdown")}
+    assert segments == {each["value"]: each["predictions"] for each in report["by"]["segments"]}
+    assert pictures_drawn(page) == [True] * 3
+
+    page.goto(f"/jobs/{credit['id']}/folds")
+    scores = [number_in(row[2]) for row in rows_of(page, "Folds")]
+    assert scores == shown([fold["scores"]["roc_auc"] for fold in site.folds(credit)])
+    page.goto(f"/jobs/{credit['id']}/setup")
+    assert rows_of(page, "Preprocessing") == [list(e.values()) for e in credit["preprocessing"]]
+
+
+def waiting_job(site, **fields):
+    """External models let a test decide when the job moves on."""
+    models = [{"name": name, "external": True} for name in "ab"]
+    job = {"id": site.submit(site.request(noisy_table(), models=models, **fields))}
+    wait_for(lambda: site.job(job["id"])["progress"]["total"])
+    return job
+
+
+def test_progress_is_live_and_leaves_the_focus_alone(page, site):
+    label = uuid4().hex
+    page.goto(f"/?label=live:{label}")
+    expect(page.get_by_text("No job matches")).to_be_visible()
+    job = waiting_job(site, labels={"live": label})
+    page.reload()
+    tab_to(page, "a.title")
+    detail = page.context.new_page()
+    detail.goto(f"/jobs/{job['id']}")
+    expect(detail.get_by_text("0 of 10 folds")).to_be_visible()
+    tested = site.table(job, "splits").query("role == 'test'")[["fold", "row"]]
+    predictions = tested.assign(predicted=0.5).to_csv(index=False)
+    for model, text in (("a", "5 of 10 folds"), ("b", "Succeeded")):
+        path = f"/v1/jobs/{job['id']}/predictions?model={model}"
+        site.http.post(path, content=predictions).raise_for_status()
+        for each in (page, detail):
+            expect(each.locator("main")).to_contain_text(text)
+    expect(page.locator("a.title")).to_be_focused()
+    assert [row[1] for row in rows_of(detail, "Leaderboard")] == ["a", "b"]
+
+
+def test_a_page_says_while_it_is_stale_and_can_cancel_its_job(page, site):
+    job = waiting_job(site)
+    page.goto(f"/jobs/{job['id']}")
+    page.context.set_offline(True)
+    expect(page.get_by_text("stopped updating")).to_be_visible()
+    page.context.set_offline(False)
+    expect(page.get_by_text("stopped updating")).to_be_hidden()
+    page.get_by_role("button", name="Cancel job").click()
+    expect(page.get_by_text("This job was cancelled")).to_be_visible()
+    assert site.job(job["id"])["status"] == "cancelled"
+
+
+def test_a_failed_model_shows_its_error_beside_the_others(page, site):
+    broken = {"estimator": "KNeighborsRegressor", "params": {"n_neighbors": 190}}
+    job = site.evaluate(noisy_table(), models=[broken, QUICK], status="failed")
+    page.goto(f"/jobs/{job['id']}")
+    expect(page.get_by_role("alert")).to_contain_text(job["error"]["detail"])
+    scored, failed = rows_of(page, "Leaderboard")
+    assert scored[:2] == ["1", "DecisionTreeRegressor"]
+    assert job["results"][0]["error"]["detail"] in failed[2]
+    assert pictures_drawn(page) == [True, True]
+    page.goto(f"/jobs/{job['id']}/diagnostics")
+    assert pictures_drawn(page) == [True] * 3
+
+
+def test_a_long_leaderboard_is_paged_in_rank_order(page, site):
+    grid = {"estimator": "Ridge", "grid": {"alpha": list(range(45, 0, -1))}}
+    job = site.evaluate(noisy_table(), models=[grid], cv={"method": "leave_one_out"})
+    page.goto(f"/jobs/{job['id']}")
+    names = []
+    for number in (1, 2, 3):
+        if number > 1:
+            page.get_by_role("link", name="Next").click()
+            page.wait_for_url(f"**page={number}")
+        names += [row[1] for row in rows_of(page, "Leaderboard")]
+    assert names == [r["model"] for r in sorted(job["results"], key=lambda r: r["rank"])]
+    assert len(rows_of(page, "Comparisons")) == 5
+
+
+def test_users_text_stays_text(page, site):
+    text = '<b id="x">$\\frac{a$ & 東京\x01'
+    classes = np.where(np.arange(60) % 3, "plain", "<i>$_$")
+    table = pd.DataFrame({f"{text}1": np.arange(60) % 7, f"{text}2": classes})
+    models = [{"estimator": "GaussianNB", "name": text}, {"estimator": "DummyClassifier"}]
+    request = site.request(table, f"{text}2", models=models, labels={text: text})
+    job = site.run(request)
+    here = f"/jobs/{job['id']}"
+    form = f"/new/{request['dataset']['id']}"
+    for path in ("/", form, here, f"{here}/folds", f"{here}/setup", f"{here}/diagnostics"):
+        page.goto(path)
+        assert text in page.locator("main").text_content()
+        assert page.locator("b, i").count() == 0
+        assert all(pictures_drawn(page))
+
+    curve = page.locator("img.plot").first.get_attribute("src").partition(",")[2]
+    assert any(each.startswith("<i>$_$ (") for each in texts_in(base64.b64decode(curve)))
+    assert text.replace("\x01", " ") in texts_in(site.http.get(f"{here}/fold-scores.svg").content)
+    page.locator(".label").click()
+    expect(page.locator("a.title")).to_have_attribute("href", here)
+
+
+def test_pages_fit_a_phone_and_pass_the_accessibility_rules(page, credit):
+    here = f"/jobs/{credit['id']}"
+    labelled = f"label=suite:{credit['request']['labels']['suite']}"
+    page.set_viewport_size(PHONE)
+    for path in (
+        *(here + tab for tab in ("", "/diagnostics?by=Age", "/folds", "/setup", "x")),
+        *(
+            f"/?{labelled}",
+            f"/history?{labelled}",
+            "/schedules",
+            "/new",
+            f"/new/{credit['dataset']['id']}",
+        ),
+    ):
+        page.goto(path)
+        page.locator("details").evaluate_all("all => all.forEach(each => each.open = true)")
+        assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"], path
+        audit = Axe().run(page)
+        assert audit.violations_count == 0, audit.generate_report()
+
+
+def test_a_file_goes_from_upload_to_predictions_by_keyboard(page, tmp_path):
+    rdataset("datasets", "iris").to_csv(path := tmp_path / "iris.csv", index=False)
+    page.goto("/new")
+    tab_to(page, "#file")
+    page.locator(":focus").set_input_files(path)
+    tab_to(page, "main button")
+    page.keyboard.press("Enter")
+    tab_to(page, "[name=target]")
+    page.keyboard.type("Species")
+    tab_to(page, "main button")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("heading", name="Leaderboard")).to_be_visible()
+    expect(page.get_by_role("heading", level=1)).to_have_text("Species in iris.csv")
+    tab_to(page, "text=predictions.csv")
+    with page.expect_download() as download:
+        page.keyboard.press("Enter")
+    assert len(pd.read_csv(io.BytesIO(download.value.path().read_bytes()))) == 2 * 150
+
+
+def test_an_ambiguous_file_and_task_can_be_settled(page, site, tmp_path):
+    lines = [f"{1 + n % 12:02}/{1 + n // 12:02}/2024,{n},{n % 7},{n % 4}" for n in range(60)]
+    (path := tmp_path / "ratings.csv").write_text("\n".join(["day,order,size,stars", *lines]))
+    page.goto("/new")
+    page.locator("#file").set_input_files(path)
+    page.get_by_role("button", name="Upload").click()
+    expect(page.get_by_role("alert")).to_contain_text("read.date_format")
+    expect(page.get_by_label("date_format")).to_be_focused()
+    page.keyboard.type("%d/%m/%Y")
+    page.get_by_label("types").fill("size:category\norder:number")
+    page.get_by_role("button", name="Upload").click()
+
+    page.locator("[name=target]").select_option("stars")
+    assert [row[1] for row in rows_of(page, "Columns")[:3]] == ["datetime", "number", "category"]
+    page.get_by_label("Leave out order").check()
+    page.get_by_role("button", name="Run").click()
+    expect(page.get_by_role("alert")).to_contain_text("classes or quantities")
+    expect(page.locator("[name=task]")).to_be_focused()
+    page.locator("[name=task]").select_option("regression")
+    page.get_by_role("button", name="Run").click()
+    page.wait_for_url("**/jobs/*")
+    request = site.wait(page.url.rpartition("/")[2])["request"]
+    assert (request["task"], request["dataset"]["exclude"]) == ("regression", ["order"])
+
+
+def test_a_messy_column_can_be_left_out_and_the_reading_is_shown(page, site, tmp_path):
+    lines = [f"{'3-4' if n == 9 else n % 9};{n % 7};{n % 11},5" for n in range(60)]
+    (path := tmp_path / "flats.csv").write_text("\n".join(["area;rooms;price", *lines]))
+    page.goto("/new")
+    page.locator("#file").set_input_files(path)
+    page.get_by_role("button", name="Upload").click()
+    page.get_by_role("link", name="Or go on without that column").click()
+    expect(page.locator("#read")).to_contain_text('delimiter=";"')
+    expect(page.get_by_label("Leave out area")).to_be_checked()
+    page.locator("[name=target]").select_option("price")
+    page.get_by_role("button", name="Run").click()
+    page.wait_for_url("**/jobs/*")
+    job = site.wait(page.url.rpartition("/")[2])
+    page.goto(f"/jobs/{job['id']}")
+    expect(page.locator("#selected")).to_contain_text(job["selected"]["model"])
+
+
+def test_a_schedule_is_paused_resumed_and_run_and_its_scores_make_a_history(page, site):
+    name = f"<b>{uuid4().hex}"
+    gate = [{"metric": "r2", "min": 1}]
+    job = site.request(noisy_table(), models=[QUICK], labels={"nightly": name}, gate=gate)
+    body = {"cron": "0 3 1 1 *", "name": name, "job": job}
+    path = site.http.post("/v1/schedules", json=body).headers["Location"]
+    page.goto("/schedules")
+    for action, paused in (("Pause", True), ("Resume", False)):
+        with page.expect_navigation():
+            page.get_by_role("button", name=f"{action} {name}").click()
+        assert site.http.get(path).json()["paused"] is paused
+    jobs = []
+    for _ in range(2):
+        page.get_by_role("button", name=f"Run now: {name}").click()
+        page.wait_for_url("**/jobs/*")
+        jobs.append(site.wait(page.url.rpartition("/")[2]))
+        page.goto("/schedules")
+    expect(page.get_by_role("listitem").filter(has_text=name)).to_contain_text("Gate failed")
+
+    page.get_by_role("link", name=f"nightly:{name}").click()
+    page.get_by_label("Metric").select_option("mae")
+    page.get_by_label("Since").fill("2020-01-01")
+    page.get_by_role("button", name="Filter").click()
+    expect(page.get_by_role("heading", level=1)).to_have_text("History of mae")
+    values = [number_in(row[3]) for row in rows_of(page, "Scores")]
+    assert values == shown([job["results"][0]["scores"]["mae"]["value"] for job in jobs])
+    plot = site.http.get(page.locator("img.plot").get_attribute("src"))
+    assert {"mae", "DecisionTreeRegressor", "Gate failed"} <= set(texts_in(plot.content))
+    assert pictures_drawn(page) == [True]
+    site.http.delete(path)
+
+
+def test_the_explorer_shows_the_api_and_can_call_it(page):
+    page.goto("/docs")
+    expect(page.get_by_text("OAS 3.1")).to_be_visible()
+    operation = page.locator("#operations-service-check_alive")
+    operation.get_by_role("button").first.click()
+    operation.get_by_role("button", name="Try it out").click()
+    operation.get_by_role("button", name="Execute").click()
+    expect(operation.locator(".live-responses-table")).to_contain_text('"status": "ok"')
