@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from tenfold.evaluation.core.data import Column
-from tenfold.evaluation.core.faults import dispensable
+from tenfold.evaluation.core.errors import warn_on_error
 from tenfold.evaluation.findings import data_findings
 from tenfold.evaluation.validation.models import model_findings
 from tenfold.evaluation.validation.roles import needed_columns, role_columns
@@ -36,7 +36,7 @@ def job_findings(job: OpenedJob, results: list[Result]) -> Iterator[Finding]:
 
 def _checked(job: OpenedJob) -> list[Finding]:
     request, data, table = job.request, job.data, job.table
-    with dispensable("Checking the data and the models"):
+    with warn_on_error("Checking the data and the models"):
         used = role_columns(request).union(column.name for column in data.features)
         others = [Column.of(table, n).take(data.rows) for n in table.column_names if n not in used]
         named = request.dataset.model_dump(include={"target", "time", "group"})

@@ -1,4 +1,4 @@
-"""Array types, and the ragged layout that lets one NumPy call serve many folds."""
+"""Array types, and ragged arrays: segments end to end, so one NumPy call serves many folds."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +21,12 @@ def gather_segments(offsets: Ints, chosen: Ints) -> tuple[Ints, Ints]:
     sizes = offsets[chosen + 1] - starts
     gathered = offsets_of(sizes)
     return np.repeat(starts - gathered[:-1], sizes) + np.arange(gathered[-1]), gathered
+
+
+def sorted_segments(values: Ints, offsets: Ints, bound: int) -> Ints:
+    """Sort each segment on its own. All values are from 0 to `bound - 1`."""
+    shifts = np.repeat(np.arange(len(offsets) - 1) * bound, np.diff(offsets))
+    return np.sort(values + shifts) - shifts
 
 
 def without_gaps(codes: Ints) -> tuple[Ints, Ints]:

@@ -1,4 +1,4 @@
-"""A request's models, with each grid spread out: one candidate for each result."""
+"""A request's models, with each grid expanded: one candidate for each result."""
 
 import json
 from dataclasses import dataclass

@@ -98,9 +98,9 @@ class Data:
     left_out: frozenset[str] = frozenset()
     """The features that `auto` leaves out as ids or row numbers."""
     missing_indicators: bool = True
-    """Whether `auto` adds them."""
+    """Whether `auto` adds a column that marks where a number is missing."""
     aim_at_positive_label: bool = True
-    """Whether parameters that are aimed at a class follow `positive`."""
+    """Whether parameters that refer to "the positive class" mean the class `positive`."""
     weight_unit: float | None = None
     """The weight that counts as one row in a fit. None: weights are fitted as they are."""
     memo: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)

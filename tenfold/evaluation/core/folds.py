@@ -21,7 +21,7 @@ class Folds(ABC):
 
     @abstractmethod
     def tests(self, folds: Ints) -> tuple[Ints, Ints]:
-        """The test rows of many folds end to end, and their offsets. Costs only their size."""
+        """The test rows of many folds end to end, and their offsets. Linear in their number."""
 
     @abstractmethod
     def train_sizes(self, folds: Ints) -> Ints:

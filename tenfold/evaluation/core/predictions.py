@@ -1,4 +1,4 @@
-"""What one model said about the rows of some folds."""
+"""One model's predictions for the rows of some folds."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -17,11 +17,11 @@ AFFIRMATIVE = frozenset({"yes", "y", "true", "t", "1"})
 NEGATIVE = frozenset({"no", "n", "false", "f", "0", "-1"})
 
 
-def _refused(target: Column, why: str, code: str = "unsuitable_target") -> TenfoldError:
+def _target_error(target: Column, why: str, code: str = "unsuitable_target") -> TenfoldError:
     return TenfoldError(code, f"The target {target.name!r} {why}", "/dataset/target")
 
 
-def _whole(values: Any) -> bool:
+def _are_integers(values: Any) -> bool:
     return bool((values == np.round(values)).all())
 
 
@@ -34,8 +34,8 @@ def infer_task(target: Column) -> Task:
     values = target.levels
     if len(values) <= 2:
         return "classification"
-    if len(values) <= MOST_AMBIGUOUS_VALUES and _whole(values):
-        raise _refused(
+    if len(values) <= MOST_AMBIGUOUS_VALUES and _are_integers(values):
+        raise _target_error(
             target,
             f"has {len(values)} whole-number values, which could be classes or quantities. "
             "Set task to classification or regression, or name an estimator.",
@@ -56,15 +56,17 @@ def refuse_ambiguous_label(table: Any, name: str) -> None:
             f"To leave those rows out, list {MISSING_IN_R!r} in read.missing. To score it as a "
             f"class, declare {name!r} a category in read.types."
         )
-        raise _refused(target, why, "ambiguous_target")
+        raise _target_error(target, why, "ambiguous_target")
 
 
 def check_target(target: Column, task: Task) -> None:
     if target.type == "datetime":
-        raise _refused(target, "holds dates. Predict a number, such as a duration, or a class.")
+        raise _target_error(
+            target, "holds dates. Predict a number, such as a duration, or a class."
+        )
     if task == "regression":
         if not target.is_numeric:
-            raise _refused(
+            raise _target_error(
                 target,
                 f"holds labels such as {target.levels[0]!r}, and regression needs numbers. "
                 "Use a classifier, or read the column as a number with read.types.",
@@ -72,11 +74,11 @@ def check_target(target: Column, task: Task) -> None:
         return
     values = target.levels
     if len(values) < 2:
-        raise _refused(target, f"has the one class {classes_of(target)[0]!r}; two are needed.")
-    if target.type == "number" and len(values) > 2 and not _whole(values):
-        raise _refused(target, "holds fractions, not classes. Use regression.")
+        raise _target_error(target, f"has the one class {classes_of(target)[0]!r}; two are needed.")
+    if target.type == "number" and len(values) > 2 and not _are_integers(values):
+        raise _target_error(target, "holds fractions, not classes. Use regression.")
     if len(values) > LIMITS.classes:
-        raise _refused(
+        raise _target_error(
             target,
             f"has {len(values):,} classes; the limit is {LIMITS.classes:,}. "
             "Check that it is the right column, and not an id or a quantity.",
@@ -92,7 +94,7 @@ def classes_of(target: Column) -> tuple[Label, ...]:
     return tuple(values)
 
 
-def _spelled(label: Label) -> str:
+def _as_text(label: Label) -> str:
     return str(int(label) if isinstance(label, float) and label.is_integer() else label).casefold()
 
 
@@ -100,7 +102,7 @@ def find_class(label: Label, classes: tuple[Label, ...]) -> int | None:
     """The position of a label as a caller would write it: 1, "1" and "1.0" are one class."""
     if label in classes:
         return classes.index(label)
-    alike = [at for at, known in enumerate(classes) if _spelled(known) == _spelled(label)]
+    alike = [at for at, known in enumerate(classes) if _as_text(known) == _as_text(label)]
     if len(alike) == 1:
         return alike[0]
     try:
@@ -118,7 +120,7 @@ def positive_class(target: Column, classes: tuple[Label, ...], wanted: Label | N
         return None
     if wanted is None:
         for at, (label, other) in enumerate((classes, classes[::-1])):
-            if _spelled(label) in AFFIRMATIVE and _spelled(other) in NEGATIVE:
+            if _as_text(label) in AFFIRMATIVE and _as_text(other) in NEGATIVE:
                 return at
         first, last = np.bincount(target.codes)
         return int(last <= first)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from tenfold.evaluation.core.arrays import Ints
 from tenfold.evaluation.core.candidates import Candidate
-from tenfold.evaluation.core.faults import dispensable
+from tenfold.evaluation.core.errors import warn_on_error
 from tenfold.evaluation.engines.base import Batch, Engine, Failure, ModelGroup, RunContext
 from tenfold.evaluation.engines.bayes.engine import BayesEngine
 from tenfold.evaluation.engines.linear.engine import LinearEngine
@@ -21,14 +21,14 @@ class _Dispensable(Engine):
         self.name, self._engine = engine.name, engine
 
     def plan(self, work: RunContext, candidates: Sequence[Candidate]) -> list[ModelGroup]:
-        with dispensable(f"The {self.name} engine"):
+        with warn_on_error(f"The {self.name} engine"):
             return self._engine.plan(work, candidates)
         return []
 
     def run(
         self, work: RunContext, candidates: Sequence[Candidate], folds: Ints
     ) -> Iterator[Batch | Failure]:
-        with dispensable(f"The {self.name} engine"):
+        with warn_on_error(f"The {self.name} engine"):
             yield from self._engine.run(work, candidates, folds)
 
 

@@ -1,8 +1,8 @@
 """From a request's `cv` and the data to folds."""
 
 from tenfold.evaluation.splitters.base import SplitSize
-from tenfold.evaluation.splitters.final_test import set_aside
-from tenfold.evaluation.splitters.layouts.packing import pack_folds, unpack_folds
+from tenfold.evaluation.splitters.holdout import set_aside
+from tenfold.evaluation.splitters.packing import pack_folds, unpack_folds
 from tenfold.evaluation.splitters.registry import make_folds, measure, settle
 
 __all__ = [

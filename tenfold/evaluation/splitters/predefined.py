@@ -7,8 +7,8 @@ import numpy as np
 from tenfold.evaluation.core.arrays import Ints, without_gaps
 from tenfold.evaluation.core.folds import Folds
 from tenfold.evaluation.splitters.base import SplitSize, Splitter
-from tenfold.evaluation.splitters.layouts.base import compact
-from tenfold.evaluation.splitters.layouts.parts import Parts
+from tenfold.evaluation.splitters.kfold import Parts
+from tenfold.evaluation.splitters.layouts import compact
 from tenfold.spec.cv import Predefined
 from tenfold.spec.limits import LIMITS
 from tenfold.spec.problem import TenfoldError
@@ -37,12 +37,12 @@ class PredefinedSplitter(Splitter[Predefined]):
             )
 
     def _check_groups_whole(self) -> None:
-        if (groups := self.members.groups) is None:
+        if (groups := self.items.groups) is None:
             return
-        witness = np.empty(self.members.count, dtype=np.int64)
-        witness[groups] = np.arange(len(groups))
-        if len(strays := np.flatnonzero(self._codes != self._codes[witness[groups]])):
-            one, other = sorted(self.data.rows[[strays[0], witness[groups[strays[0]]]]])
+        one_row_of = np.empty(self.items.count, dtype=np.int64)
+        one_row_of[groups] = np.arange(len(groups))
+        if len(differing := np.flatnonzero(self._codes != self._codes[one_row_of[groups]])):
+            one, other = sorted(self.data.rows[[differing[0], one_row_of[groups[differing[0]]]]])
             raise self._refusal(
                 "folds_cut_group",
                 f"puts rows {one} and {other}, of one group, in different folds. Choose: give "

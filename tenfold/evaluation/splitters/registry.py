@@ -1,15 +1,14 @@
-"""The methods on offer."""
+"""The splitter for each `cv.method`."""
 
 from typing import Any
 
 from tenfold.evaluation.core.data import Data
 from tenfold.evaluation.core.folds import Folds
-from tenfold.evaluation.splitters.base import SplitSize, Splitter
+from tenfold.evaluation.splitters.base import SplitItems, SplitSize, Splitter
 from tenfold.evaluation.splitters.bootstrap import BootstrapSplitter
 from tenfold.evaluation.splitters.holdout import HoldoutSplitter, ShuffleSplitter
 from tenfold.evaluation.splitters.kfold import KFoldSplitter
 from tenfold.evaluation.splitters.leave_out import LeaveOneOutSplitter, LeavePOutSplitter
-from tenfold.evaluation.splitters.members import Members
 from tenfold.evaluation.splitters.predefined import PredefinedSplitter
 from tenfold.evaluation.splitters.time_series import TimeSeriesSplitter
 from tenfold.spec.cv import CV, Holdout
@@ -44,13 +43,13 @@ def settle(cv: CV, data: Data) -> CV:
 
 
 def _splitter(cv: CV, data: Data) -> Splitter[Any]:
-    members = Members.of(data)
-    members.check_splittable()
-    return SPLITTERS[cv.method](settle(cv, data), data, members)
+    items = SplitItems.of(data)
+    items.check_splittable()
+    return SPLITTERS[cv.method](settle(cv, data), data, items)
 
 
 def measure(cv: CV, data: Data) -> SplitSize:
-    """The size of what `make_folds` would make, or its refusal."""
+    """The size of what `make_folds` would make. Raises the error that it would raise."""
     return _splitter(cv, data).measure()
 
 

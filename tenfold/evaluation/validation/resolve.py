@@ -9,7 +9,7 @@ from tenfold.evaluation.core.data import Data
 from tenfold.evaluation.core.target import find_class
 from tenfold.evaluation.metrics.registry import check_metric_names, check_metrics, default_metrics
 from tenfold.evaluation.splitters import SplitSize, make_folds, measure, set_aside, settle
-from tenfold.evaluation.splitters.members import Members
+from tenfold.evaluation.splitters.base import SplitItems
 from tenfold.evaluation.validation.auto_split.choosing import split_options
 from tenfold.evaluation.validation.auto_split.methods import (
     at_random,
@@ -174,11 +174,11 @@ def _default_inner_cv(options: Auto, data: Data, outer: CV) -> CV:
     if data.group is None and (data.time is not None or isinstance(outer, TimeSeries)):
         return by_time(options)
     inner = at_random(options)
-    if data.group is None or Members.of(data).count > MANY_GROUPS:
+    if data.group is None or SplitItems.of(data).count > MANY_GROUPS:
         return inner
     folds = make_folds(outer, data)
     trained_on = (data.take(folds.split(fold)[0]) for fold in range(min(folds.count, MANY_GROUPS)))
-    return with_folds_that_fit(inner, min(trained_on, key=lambda rows: Members.of(rows).count))
+    return with_folds_that_fit(inner, min(trained_on, key=lambda rows: SplitItems.of(rows).count))
 
 
 def _with_inner_cv(model: ModelSpec, data: Data, outer: CV, metric: str, pointer: str) -> ModelSpec:

@@ -16,9 +16,8 @@ from tenfold.evaluation.splitters import (
     settle,
     unpack_folds,
 )
-from tenfold.evaluation.splitters.kfold import KFoldSplitter
-from tenfold.evaluation.splitters.layouts.parts import Parts
-from tenfold.evaluation.splitters.members import Members
+from tenfold.evaluation.splitters.base import SplitItems
+from tenfold.evaluation.splitters.kfold import KFoldSplitter, Parts
 from tenfold.evaluation.splitters.registry import SPLITTERS
 from tenfold.evaluation.splitters.time_series import TimeSeriesSplitter
 from tenfold.spec.problem import TenfoldError
@@ -150,7 +149,7 @@ def test_contract(method):
 
 class IgnoresGroups(KFoldSplitter):
     def make(self):
-        return KFoldSplitter(self.cv, self.data, Members(len(self.data), len(self.data))).make()
+        return KFoldSplitter(self.cv, self.data, SplitItems(len(self.data), len(self.data))).make()
 
 
 class IgnoresSeed(KFoldSplitter):
@@ -159,15 +158,15 @@ class IgnoresSeed(KFoldSplitter):
     def make(self):
         IgnoresSeed.calls += 1
         return KFoldSplitter(
-            self.cv.model_copy(update={"seed": self.calls}), self.data, self.members
+            self.cv.model_copy(update={"seed": self.calls}), self.data, self.items
         ).make()
 
 
 class LeavesAFoldEmpty(KFoldSplitter):
     def make(self):
-        labels = np.zeros((self.cv.repeats, self.members.count), dtype=np.uint8)
+        labels = np.zeros((self.cv.repeats, self.items.count), dtype=np.uint8)
         labels[:, -1] = self.cv.n_splits
-        return self.members.to_rows(Parts(labels, self.cv.n_splits))
+        return self.items.to_rows(Parts(labels, self.cv.n_splits))
 
 
 class RunsBackwards(TimeSeriesSplitter):

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from tenfold.evaluation.splitters import make_folds, pack_folds, unpack_folds
-from tenfold.evaluation.splitters.layouts.packing import LAYOUTS
+from tenfold.evaluation.splitters.packing import LAYOUTS
 from tests.evaluation.splitters.support import cv_of, listed, rows_only
 
 STORED = [

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from tenfold.evaluation.core.data import Column, Data
 from tenfold.evaluation.findings.naming import listing, quoted
-from tenfold.evaluation.splitters.members import Members
+from tenfold.evaluation.splitters.base import SplitItems
 from tenfold.evaluation.validation.auto_split.methods import options_for_random_folds
 from tenfold.evaluation.validation.auto_split.probe import Measurement, measure_flattery
 from tenfold.evaluation.validation.auto_split.suspects import CopiedRows, Suspect, Suspects
@@ -108,7 +108,7 @@ def _why(suspect: Suspect, found: Measurement, every: list[tuple[Suspect, Measur
 
 def _keeping_copies(request: JobRequest, data: Data, copies: CopiedRows) -> SplitOption:
     options = {"keep_copies_together": True, "copies_differ_in": copies.differ_in or None}
-    options |= _counting_groups(request.cv, int(copies.groups.max()) + 1, Members.of(data).count)
+    options |= _counting_groups(request.cv, int(copies.groups.max()) + 1, SplitItems.of(data).count)
     but = f", but for {quoted(copies.differ_in)}" if copies.differ_in else ""
     reason = (
         f"Copies of a row stay in one fold: {len(data) - len(copies.originals):,} of the "

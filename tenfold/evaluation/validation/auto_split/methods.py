@@ -8,7 +8,7 @@ from tenfold.evaluation.core.arrays import Ints
 from tenfold.evaluation.core.data import Data
 from tenfold.evaluation.findings.duplicates import copy_sets
 from tenfold.evaluation.splitters import measure
-from tenfold.evaluation.splitters.members import Members
+from tenfold.evaluation.splitters.base import SplitItems
 from tenfold.spec.cv import CV, Auto, FoldOptions, KFold, TimeSeries, keeps_copies_together
 from tenfold.spec.dataset import DatasetRef
 from tenfold.spec.problem import TenfoldError
@@ -62,7 +62,7 @@ def concrete(cv: CV, data: Data) -> CV:
 def with_folds_that_fit(cv: CV, data: Data) -> CV:
     """With no more folds than there are groups, or timestamps to test on."""
     if isinstance(cv, KFold):
-        n_splits = max(2, min(cv.n_splits, Members.of(data).count))
+        n_splits = max(2, min(cv.n_splits, SplitItems.of(data).count))
         test_folds = max(1, cv.test_folds * n_splits // cv.n_splits)
         return cv.model_copy(update={"n_splits": n_splits, "test_folds": test_folds})
     return cv.model_copy(update={"n_splits": max(2, measure(cv, data).count)})

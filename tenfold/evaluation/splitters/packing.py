@@ -1,4 +1,4 @@
-"""Folds as plain arrays, so that no library upgrade changes a stored job's splits.
+"""Folds as plain arrays in folds.npz, so that no library upgrade changes a stored job's splits.
 
 `layout` names the layout, and each of its fields is an array under the field's name. Folds held
 inside others have their field's name and a dot as a prefix. Later releases must open these: to
@@ -13,12 +13,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tenfold.evaluation.core.folds import Folds
-from tenfold.evaluation.splitters.layouts.draws import Draws
-from tenfold.evaluation.splitters.layouts.grouped import Grouped
-from tenfold.evaluation.splitters.layouts.orders import Orders
-from tenfold.evaluation.splitters.layouts.parts import Parts
-from tenfold.evaluation.splitters.layouts.subsets import AllSubsets, ListedSubsets
-from tenfold.evaluation.splitters.layouts.windows import Windows
+from tenfold.evaluation.splitters.bootstrap import Draws
+from tenfold.evaluation.splitters.holdout import Orders
+from tenfold.evaluation.splitters.kfold import Parts
+from tenfold.evaluation.splitters.layouts import Grouped
+from tenfold.evaluation.splitters.leave_out import AllSubsets, ListedSubsets
+from tenfold.evaluation.splitters.time_series import Windows
 
 LAYOUTS: dict[str, Any] = {
     "parts": Parts,

@@ -1,4 +1,4 @@
-"""Work that a job can do without."""
+"""Errors in optional work, which must not fail the job."""
 
 import traceback
 import warnings
@@ -7,8 +7,8 @@ from contextlib import contextmanager
 
 
 @contextmanager
-def dispensable(what: str) -> Iterator[None]:
-    """Turn a fault into a warning, which reaches the operator's log and fails any test."""
+def warn_on_error(what: str) -> Iterator[None]:
+    """Turn an exception into a warning, which reaches the operator's log and fails any test."""
     try:
         yield
     except MemoryError:
