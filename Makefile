@@ -18,11 +18,11 @@ check: .venv/installed-dev
 	$(BIN)/lint-imports
 	export TENFOLD_HOME=$$(mktemp -d); trap 'rm -r "$$TENFOLD_HOME"' EXIT; unset TENFOLD_DATABASE_URL; \
 		$(BIN)/tenfold migrate && $(BIN)/alembic check
-	$(BIN)/python -m tenfold_service.api.app | diff openapi/openapi.json - \
+	$(BIN)/python -m tenfold_service.app | diff openapi/openapi.json - \
 		|| { echo "openapi/openapi.json is out of date: run make openapi"; exit 1; }
 
 openapi: .venv/installed
-	$(BIN)/python -m tenfold_service.api.app > openapi/openapi.json
+	$(BIN)/python -m tenfold_service.app > openapi/openapi.json
 
 # For some of it: make bench ONLY="jobs load"
 bench: .venv/installed-dev

@@ -13,7 +13,7 @@ from random import Random
 import chardet
 
 from benchmarks.measuring import print_header, print_row
-from tenfold.datasets.reading.encoding import ENCODINGS
+from tenfold.datasets.formats.encoding import ENCODINGS
 
 LANGUAGES = {
     "cp1252": "de fr es pt_BR it sv da fi nl",

@@ -17,9 +17,9 @@ import pandas as pd
 import psutil
 
 from benchmarks.measuring import duration, print_header, print_row, timed
-from tenfold.datasets.reading.formats import read_file
-from tenfold.datasets.reading.table import typed_table
+from tenfold.datasets.formats.registry import read_file
 from tenfold.datasets.snapshots import snapshot_file
+from tenfold.datasets.table import typed_table
 from tenfold.settings import Settings
 from tenfold.spec.dataset import ReadOptions
 from tenfold.storage.store import Store

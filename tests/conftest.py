@@ -4,6 +4,7 @@ from itertools import count
 
 import pytest
 
+from harness.s3 import S3, new_bucket
 from harness.servers import Postgres, Redis, servers_are_installed
 from harness.service import Service
 
@@ -81,3 +82,20 @@ def deployed(tmp_path_factory, postgres, redis):
 def service(request):
     """Shared by many tests, on each set-up in turn. It may read `service.files`."""
     return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(scope="session")
+def s3_server():
+    with S3() as server:
+        yield server
+
+
+@pytest.fixture
+def s3(s3_server):
+    with s3_server.in_use() as client:
+        yield client
+
+
+@pytest.fixture
+def bucket(s3):
+    return new_bucket(s3)

@@ -13,11 +13,11 @@ from tenfold_client.documents import Dataset, JobDocument, Json, Status
 from tenfold_client.errors import InvalidRequest, cannot_send
 from tenfold_client.frames import frame_of
 from tenfold_client.job import Job
-from tenfold_client.options import JobOptions, build_request
-from tenfold_client.progress import ShowProgress, printable
+from tenfold_client.request.options import JobOptions, build_request
+from tenfold_client.request.sources import Data, LocalData, as_file, reference_to, with_source
+from tenfold_client.results.progress import ShowProgress, printable
+from tenfold_client.results.tables import SCORE_COLUMNS
 from tenfold_client.schedules import Schedules
-from tenfold_client.sources import Data, LocalData, as_file, reference_to, with_source
-from tenfold_client.tables import SCORE_COLUMNS
 from tenfold_client.transport import Transport, segment
 
 if TYPE_CHECKING:

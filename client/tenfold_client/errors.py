@@ -1,11 +1,8 @@
 """What can go wrong, as one family of exceptions."""
 
-from typing import TYPE_CHECKING
+from typing import Any
 
 from tenfold_client.documents import FieldError, Problem
-
-if TYPE_CHECKING:
-    from tenfold_client.job import Job
 
 
 class TenfoldError(Exception):
@@ -48,9 +45,9 @@ class ServiceError(TenfoldError):
 
 
 class JobError(TenfoldError):
-    """A job was accepted but gave no usable result. `job` has whatever it did give."""
+    """A job was accepted but gave no usable result. `job` is the `Job`, with what it gave."""
 
-    def __init__(self, job: "Job", code: str, detail: str) -> None:
+    def __init__(self, job: Any, code: str, detail: str) -> None:
         error = job.document["error"]
         super().__init__(code, detail, error["errors"] if error else None)
         self.job, self.args = job, (job, code, detail)

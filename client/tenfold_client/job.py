@@ -8,7 +8,6 @@ from pathlib import Path
 from time import monotonic, sleep
 from typing import TYPE_CHECKING, Self
 
-from tenfold_client import tables
 from tenfold_client.documents import JobDocument, Json, Status
 from tenfold_client.errors import (
     GateNotPassed,
@@ -19,8 +18,9 @@ from tenfold_client.errors import (
     WaitTimeout,
 )
 from tenfold_client.frames import download_frame, frame_of
-from tenfold_client.progress import ShowProgress, watching
-from tenfold_client.sources import LocalData, as_file
+from tenfold_client.request.sources import LocalData, as_file
+from tenfold_client.results import tables
+from tenfold_client.results.progress import ShowProgress, watching
 from tenfold_client.transport import Transport, segment
 
 if TYPE_CHECKING:

@@ -6,8 +6,8 @@ from typing import Any, TypedDict, Unpack, cast
 from tenfold_client.documents import Schedule, ScheduleRun
 from tenfold_client.errors import cannot_send
 from tenfold_client.job import Job
-from tenfold_client.options import JobOptions, build_request
-from tenfold_client.sources import reference_to, with_source
+from tenfold_client.request.options import JobOptions, build_request
+from tenfold_client.request.sources import reference_to, with_source
 from tenfold_client.transport import Transport, segment
 
 PATH = "/v1/schedules"

@@ -62,7 +62,7 @@ def running(
         api = None
         if address:
             # Imported here, so that a worker's own process never loads the numerical libraries.
-            from tenfold_service.api.server import Server
+            from tenfold_service.server import Server
 
             api = Server(deployment, broker, *address)
         if slots:

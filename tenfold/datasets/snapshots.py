@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from tenfold.datasets.limits import check_bytes
-from tenfold.datasets.reading.formats import read_file, read_parts
-from tenfold.datasets.reading.table import typed_table
+from tenfold.datasets.errors import check_bytes
+from tenfold.datasets.formats.registry import read_file, read_parts
 from tenfold.datasets.sources import check_source, source_of
 from tenfold.datasets.sources.base import Copy, Intake
+from tenfold.datasets.table import typed_table
 from tenfold.settings import Settings
 from tenfold.spec.dataset import ColumnInfo, DatasetRef, ReadOptions, Snapshot
 from tenfold.spec.problem import TenfoldError

@@ -20,7 +20,9 @@ import tenfold
 import tenfold_client as tc
 from harness.jobs import ENDLESS, QUICK, noisy_table
 from tenfold.spec import dataset, gate, history, job, problem, request, schedule, scores
-from tenfold_client import documents, options, tables
+from tenfold_client import documents
+from tenfold_client.request import options
+from tenfold_client.results import tables
 
 TABLE = noisy_table()
 X, Y = TABLE.drop(columns="y"), TABLE["y"]

@@ -6,9 +6,10 @@ from typing import is_typeddict
 import pytest
 
 from harness.manuals import ROOT
-from tenfold_client import documents, tables
-from tenfold_client.options import DatasetOptions, JobOptions
-from tenfold_client.sources import SOURCE_FIELDS
+from tenfold_client import documents
+from tenfold_client.request.options import DatasetOptions, JobOptions
+from tenfold_client.request.sources import SOURCE_FIELDS
+from tenfold_client.results import tables
 
 SCHEMAS = json.loads((ROOT / "openapi/openapi.json").read_text())["components"]["schemas"]
 TYPES = {name: each for name, each in vars(documents).items() if is_typeddict(each)}

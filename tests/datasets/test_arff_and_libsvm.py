@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from scipy.io import arff
 from sklearn.datasets import dump_svmlight_file
 
-from tenfold.datasets.reading.formats import read_file
-from tenfold.datasets.reading.table import typed_table
+from tenfold.datasets.formats.registry import read_file
+from tenfold.datasets.table import typed_table
 from tenfold.spec.dataset import ReadOptions
 from tenfold.spec.problem import TenfoldError
 

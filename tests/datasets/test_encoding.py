@@ -2,7 +2,7 @@
 
 import pytest
 
-from tenfold.datasets.reading import encoding
+from tenfold.datasets.formats import encoding
 
 
 def file_of(values):

@@ -26,7 +26,7 @@ from hypothesis import strategies as st
 from pyarrow import orc, parquet
 from scipy.io import savemat
 
-from tenfold.datasets.reading import typed_columns
+from tenfold.datasets.columns import typed
 from tenfold.spec.limits import LIMITS
 from tenfold.spec.problem import TenfoldError
 
@@ -226,7 +226,7 @@ def test_a_fault_in_a_workbook_names_the_row_that_excel_shows(read):
     assert len(read(workbook(data=rows), skip_lines=[24])["x"][1]) == 20
 
 
-def test_typed_columns_become_the_five_types(read):
+def test_typed_become_the_five_types(read):
     noon = datetime(2024, 1, 2, 12)  # noqa: DTZ001
     cases = {
         "int8": (pa.array([1], pa.int8()), "number", 1),
@@ -514,5 +514,5 @@ def test_a_bad_option_is_pointed_at(read, variant, option, code):
 
 @pytest.mark.parametrize("variant", ["currency", "dates as %d %b %Y", "missing as None", "parquet"])
 def test_columns_too_long_for_short_offsets_read_the_same(read, monkeypatch, variant):
-    monkeypatch.setattr(typed_columns, "STRING_BYTES", 0)
+    monkeypatch.setattr(typed, "STRING_BYTES", 0)
     assert read(VARIANTS[variant], missing=["long"]) == EXPECTED

@@ -10,9 +10,9 @@ import pyarrow as pa
 import pyreadstat
 import pytest
 
-from tenfold.datasets.reading import statistical
-from tenfold.datasets.reading.isolation import isolated
-from tenfold.datasets.reading.stored_dates import with_dates
+from tenfold.datasets.formats import statistical
+from tenfold.datasets.formats.isolation import isolated
+from tenfold.datasets.formats.stored_dates import with_dates
 from tenfold.spec.dataset import ReadOptions
 from tenfold.spec.problem import TenfoldError
 

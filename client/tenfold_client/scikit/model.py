@@ -8,7 +8,7 @@ from sklearn.model_selection import GridSearchCV, check_cv
 
 from tenfold_client.documents import Json
 from tenfold_client.errors import cannot_send
-from tenfold_client.estimators import describe_estimator, encode
+from tenfold_client.request.estimators import describe_estimator, encode
 from tenfold_client.scikit.scorers import default_scorer, service_computes
 from tenfold_client.scikit.splits import method_of, seeded
 from tenfold_client.scikit.table import ONLY_COLUMN

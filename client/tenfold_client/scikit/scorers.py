@@ -10,7 +10,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import Pipeline
 
 from tenfold_client.errors import cannot_send
-from tenfold_client.estimators import is_from_library
+from tenfold_client.request.estimators import is_from_library
 
 OF_LABEL_ONE = ("f1", "precision", "recall", "jaccard", "average_precision")
 OF_THE_LAST_CLASS = ("positive_likelihood_ratio", "neg_negative_likelihood_ratio")

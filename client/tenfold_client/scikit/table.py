@@ -12,7 +12,7 @@ from scipy.sparse import issparse
 
 from tenfold_client.documents import Json
 from tenfold_client.errors import cannot_send
-from tenfold_client.estimators import READ_CATEGORY_DTYPES
+from tenfold_client.request.estimators import READ_CATEGORY_DTYPES
 
 ONLY_COLUMN = "x0"
 

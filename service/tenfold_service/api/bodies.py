@@ -2,9 +2,12 @@
 
 import math
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
+from contextlib import asynccontextmanager
+from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
+import anyio
 from fastapi import Request, Response
 from fastapi.routing import APIRoute
 from pydantic_core import from_json
@@ -12,6 +15,7 @@ from starlette.requests import ClientDisconnect
 
 from tenfold.spec.limits import LIMITS
 from tenfold.spec.problem import TenfoldError
+from tenfold_service.api.context import Service
 
 
 async def limited_stream(request: Request, limit: int) -> AsyncIterator[bytes]:
@@ -88,3 +92,38 @@ class GuardedRoute(APIRoute):
             return await handle(await _with_checked_json(request) if self.body_field else request)
 
         return guarded
+
+
+WRITE_BYTES = 1 << 21
+DOCUMENTED_FILE: dict[str, Any] = {
+    "requestBody": {
+        "required": True,
+        "content": {
+            "application/octet-stream": {
+                "schema": {"type": "string", "format": "binary"},
+                "example": "size,rooms,price\n54,2,210\n80,3,305\n",
+            }
+        },
+    }
+}
+
+
+@asynccontextmanager
+async def received_file(service: Service, request: Request) -> AsyncIterator[Path]:
+    if request.headers.get("content-type", "").startswith("multipart/"):
+        detail = "Send the file as the raw body (curl --data-binary @FILE), not as a form."
+        raise TenfoldError("unsupported_media_type", detail, status=415)
+    limit = service.deployment.settings.max_dataset_bytes
+    with service.deployment.store.scratch() as folder:
+        path, pending = anyio.Path(folder / "upload"), bytearray()
+        async with await path.open("wb") as file:
+            async for chunk in limited_stream(request, limit):
+                pending += chunk
+                if len(pending) >= WRITE_BYTES:
+                    await file.write(pending)
+                    pending.clear()
+            await file.write(pending)
+        try:
+            yield Path(path)
+        finally:
+            await path.unlink(missing_ok=True)  # Freeing gigabytes would stall the event loop.

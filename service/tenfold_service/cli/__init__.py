@@ -2,7 +2,7 @@
 
 import typer
 
-from tenfold_service.cli import jobs, keys, processes, run
+from tenfold_service.cli.commands import jobs, keys, processes, run
 
 app = typer.Typer(
     help="Cross-validation as a service.",

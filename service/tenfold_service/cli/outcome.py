@@ -17,7 +17,7 @@ from tenfold_service.cli.errors import FAILED, GATE_NOT_PASSED, WRONG_USAGE, lea
 if TYPE_CHECKING:
     from tenfold_client import Job
     from tenfold_client.documents import JobDocument
-    from tenfold_client.progress import Watcher
+    from tenfold_client.results.progress import Watcher
 
 # The request was sound in these, although their status is that of a refusal.
 RUN_FAULTS = ("model_failed", "timeout")
@@ -50,7 +50,7 @@ def calling() -> Iterator[None]:
         yield
     except Exception as error:
         from tenfold_client import errors
-        from tenfold_client.progress import printable
+        from tenfold_client.results.progress import printable
 
         if isinstance(error, OSError) and error.filename:
             leave(f"{error.filename!r}: {error.strerror}.", FAILED)
@@ -82,7 +82,7 @@ class Output:
         if self.quiet:
             yield False
         else:
-            from tenfold_client.progress import progress_display
+            from tenfold_client.results.progress import progress_display
 
             with progress_display(first_words) as watcher:
                 yield watcher
@@ -91,12 +91,12 @@ class Output:
         if self.as_json:
             print_json(job)
         else:
-            from tenfold_service.cli.report import print_report
+            from tenfold_service.cli.printing.report import print_report
 
             print_report(job)
 
     def conclude(self, job: "Job") -> NoReturn:
-        from tenfold_client.progress import printable
+        from tenfold_client.results.progress import printable
 
         error, results = job.document["error"], job.document["results"]
         if results or self.as_json:

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from tenfold_client.documents import Json
-from tenfold_client.sources import SOURCE_FIELDS, is_uri
+from tenfold_client.request.sources import SOURCE_FIELDS, is_uri
 from tenfold_service.cli.errors import WRONG_USAGE, leave
 from tenfold_service.cli.job_files import parse_value
 

@@ -1,4 +1,4 @@
-"""Adding the pages and their files to the app."""
+"""Adding the pages and their static files to the app."""
 
 from fastapi import FastAPI
 from fastapi.staticfiles import StaticFiles

@@ -2,7 +2,7 @@
 
 import re
 
-from tenfold.datasets.reading.options import check_options
+from tenfold.datasets.formats.registry import check_options
 from tenfold.datasets.sources import local, objects, sql, web
 from tenfold.datasets.sources.base import Source
 from tenfold.settings import Settings

@@ -6,9 +6,15 @@ from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import unquote
 
-from tenfold.datasets.limits import chunks_of
-from tenfold.datasets.sources.base import Copy, Intake, not_allowed, not_found, unreadable
-from tenfold.datasets.sources.parts import copy_folder
+from tenfold.datasets.errors import chunks_of
+from tenfold.datasets.sources.base import (
+    Copy,
+    Intake,
+    copy_folder,
+    not_allowed,
+    not_found,
+    unreadable,
+)
 from tenfold.settings import Settings
 from tenfold.spec.dataset import DatasetRef
 

@@ -4,9 +4,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from tenfold.datasets.limits import chunks_of
-from tenfold.datasets.sources.base import Copy, Intake, not_allowed, not_found, unreadable
-from tenfold.datasets.sources.parts import copy_folder
+from tenfold.datasets.errors import chunks_of
+from tenfold.datasets.sources.base import (
+    Copy,
+    Intake,
+    copy_folder,
+    not_allowed,
+    not_found,
+    unreadable,
+)
 from tenfold.settings import Settings
 from tenfold.spec.dataset import DatasetRef
 from tenfold.storage.s3 import s3_filesystem

@@ -10,9 +10,9 @@ import pyarrow.compute as pc
 from sqlalchemy import Connection, inspect
 from sqlalchemy.exc import DBAPIError, NoSuchTableError
 
-from tenfold.datasets.limits import check_shape
-from tenfold.datasets.reading.cells import every, matching, texts
-from tenfold.datasets.reading.typed_columns import cell_text
+from tenfold.datasets.arrays import every, matching, texts
+from tenfold.datasets.columns.typed import cell_text
+from tenfold.datasets.errors import check_shape
 from tenfold.datasets.sources.base import Copy, Intake
 from tenfold.datasets.sources.connections import connected, url_of
 from tenfold.settings import Settings

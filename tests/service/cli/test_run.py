@@ -11,7 +11,7 @@ from sklearn.model_selection import KFold, cross_val_score
 from harness.jobs import ENDLESS, noisy_table
 from harness.tables import rdataset
 from tenfold_service.cli.job_files import parse_value
-from tenfold_service.cli.terminal import number_format
+from tenfold_service.cli.printing.terminal import number_format
 
 RUN = "run", "table.csv", "--target", "y"
 RIDGE = *RUN, "--model", "Ridge"

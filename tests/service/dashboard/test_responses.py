@@ -163,7 +163,7 @@ def test_pages_stay_out_of_the_openapi_document(embedded):
 
 
 def test_starting_does_not_import_matplotlib():
-    check = "import sys, tenfold_service.api.app; sys.exit('matplotlib' in sys.modules)"
+    check = "import sys, tenfold_service.app; sys.exit('matplotlib' in sys.modules)"
     subprocess.run([sys.executable, "-c", check], check=True)
 
 

@@ -12,11 +12,10 @@ from tenfold.jobs import datasets
 from tenfold.spec.dataset import Dataset, ReadOptions
 from tenfold.spec.job import Page
 from tenfold_service.api.access import Project
-from tenfold_service.api.bodies import GuardedRoute
+from tenfold_service.api.bodies import DOCUMENTED_FILE, GuardedRoute, received_file
 from tenfold_service.api.context import TheService
 from tenfold_service.api.problems import documented
 from tenfold_service.api.queries import Paging
-from tenfold_service.api.uploads import DOCUMENTED_FILE, received_file
 
 router = APIRouter(prefix="/v1/datasets", tags=["datasets"], route_class=GuardedRoute)
 

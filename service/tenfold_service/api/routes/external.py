@@ -6,11 +6,10 @@ from tenfold.jobs.external import posting
 from tenfold.spec.base import Spec
 from tenfold.spec.job import Job
 from tenfold_service.api.access import Project
-from tenfold_service.api.bodies import GuardedRoute
+from tenfold_service.api.bodies import GuardedRoute, received_file
 from tenfold_service.api.context import TheService
 from tenfold_service.api.problems import documented
 from tenfold_service.api.routes.jobs import accepted
-from tenfold_service.api.uploads import received_file
 
 router = APIRouter(prefix="/v1/jobs/{job_id}", tags=["results"], route_class=GuardedRoute)
 FILE: dict[str, Any] = {

@@ -1,0 +1,1 @@
+"""Turning a caller's arguments, estimators and data into a request."""

@@ -1,0 +1,95 @@
+"""From keyword arguments to a request."""
+
+from collections.abc import Mapping, Sequence
+from difflib import get_close_matches
+from typing import Any, Literal, TypedDict
+
+from tenfold_client.documents import Json
+from tenfold_client.errors import InvalidRequest
+from tenfold_client.frames import is_frame
+from tenfold_client.request.estimators import describe_estimator, encode
+
+Model = str | Mapping[str, Any] | object
+"""A class name, a model's JSON, or an estimator."""
+
+
+class DatasetOptions(TypedDict, total=False):
+    features: Sequence[str]
+    exclude: Sequence[str]
+    group: str
+    time: str
+    weight: str
+    positive_label: bool | int | float | str
+    sha256: str
+    read: Mapping[str, Any]
+
+
+class JobOptions(DatasetOptions, total=False):
+    models: Model | Sequence[Model]
+    cv: int | str | Mapping[str, Any]
+    """A number of folds, a method's name, or the whole of `cv`."""
+    metrics: str | Sequence[str]
+    task: Literal["classification", "regression"]
+    labels: Mapping[str, str]
+    gate: Sequence[Mapping[str, Any]]
+    webhook: Mapping[str, Any]
+    cache: bool
+    train_scores: bool
+    missing_indicators: bool
+    normalize_weights: bool
+    aim_at_positive_label: bool
+    skip_empty_group_or_time: bool
+    timeout_seconds: float
+
+
+def build_request(data: object, target: str, options: JobOptions) -> Json:
+    """Everything but the source. An option given as None is left to its default."""
+    _refuse_unknown(options)
+    request: Json = {name: value for name, value in options.items() if value is not None}
+    for name in request.keys() & {"features", "exclude", "metrics"}:
+        request[name] = [request[name]] if isinstance(request[name], str) else list(request[name])
+    dataset = {
+        name: request.pop(name) for name in DatasetOptions.__annotations__ if name in request
+    }
+    request["dataset"] = {"target": target, **dataset}
+    if isinstance(cv := request.get("cv", {}), str):
+        request["cv"] = {"method": cv}
+    elif hasattr(cv, "__index__"):
+        request["cv"] = {"n_splits": cv}
+    if "models" in request:
+        models = request["models"]
+        listed = models if isinstance(models, list | tuple) else [models]
+        request["models"] = [_model(each, data, request) for each in listed]
+    return request
+
+
+def _refuse_unknown(options: JobOptions) -> None:
+    known = JobOptions.__annotations__
+    for name in options.keys() - known.keys():
+        near = get_close_matches(name, known, n=1) or known
+        raise InvalidRequest(
+            "unknown_option", f"There is no option {name!r}. Try {', '.join(near)}."
+        )
+
+
+def _model(model: Model, data: object, request: Json) -> Json:
+    spec: Json = dict(model) if isinstance(model, Mapping) else {"estimator": model}
+    estimator = spec.get("estimator")
+    if estimator is not None and not isinstance(estimator, str):
+        described = describe_estimator(estimator, _features(data, request))
+        params = described["params"] | spec.get("params", {})
+        # A Pipeline brings its own preprocessing, which needs the columns as they are.
+        own = {"preprocess": "none"} if described["estimator"] == "Pipeline" else {}
+        spec = own | spec | described | {"params": params}
+    return {name: encode(value, f"the model's {name}") for name, value in spec.items()}
+
+
+def _features(data: Any, request: Json) -> Any:
+    """The columns that the estimator will be given, where they are known here."""
+    if not is_frame(data):
+        return None
+    dataset, cv = request["dataset"], request.get("cv")
+    roles = [dataset.get(role) for role in ("target", "group", "time", "weight")]
+    roles += [*dataset.get("exclude", ()), cv.get("column") if isinstance(cv, Mapping) else None]
+    names = dataset.get("features") or [name for name in data.columns if name not in roles]
+    return data.head(0)[names] if set(names) <= set(data.columns) else None

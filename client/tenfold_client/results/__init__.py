@@ -1,0 +1,1 @@
+"""Showing a job's progress and results."""

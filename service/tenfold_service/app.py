@@ -1,0 +1,45 @@
+"""The FastAPI app: the API and the dashboard. Run as a program, it prints the OpenAPI document."""
+
+import json
+
+from fastapi import FastAPI
+
+from tenfold import __version__
+from tenfold_service.api.problems import answer_errors_as_problems, documented
+from tenfold_service.api.routes import (
+    catalog,
+    datasets,
+    external,
+    health,
+    jobs,
+    results,
+    schedules,
+    scores,
+    webhooks,
+)
+from tenfold_service.dashboard.mounting import mount_dashboard
+
+# Each of these admits its caller first.
+RESOURCES = (jobs, webhooks, results, external, datasets, schedules, scores, catalog)
+
+
+def create_app() -> FastAPI:
+    """Before it serves, give it `state.service`."""
+    app = FastAPI(
+        title="Tenfold",
+        version=__version__,
+        summary="Cross-validation as a service",
+        docs_url=None,
+        redoc_url=None,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    answer_errors_as_problems(app)
+    for resource in RESOURCES:
+        app.include_router(resource.router, responses=documented(401, 403, 422, 429, 503))
+    app.include_router(health.router)
+    mount_dashboard(app)
+    return app
+
+
+if __name__ == "__main__":
+    print(json.dumps(create_app().openapi(), indent=2))

@@ -1,0 +1,1 @@
+"""Jobs, printed for people."""

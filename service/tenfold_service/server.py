@@ -1,0 +1,65 @@
+"""Serving the API from a thread, so that the main one is free for signals."""
+
+import gc
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from threading import Thread
+
+import structlog
+import uvicorn
+
+from tenfold.db.deployment import Deployment
+from tenfold.spec.problem import TenfoldError
+from tenfold_service.api.access import is_loopback, needs_key
+from tenfold_service.api.context import Service
+from tenfold_service.app import create_app
+from tenfold_workers.broker import Broker
+from tenfold_workers.spawning import COMMON_MODELS
+
+log = structlog.get_logger()
+
+
+class Server:
+    def __init__(self, deployment: Deployment, broker: Broker, host: str, port: int) -> None:
+        if not is_loopback(host) and not needs_key(deployment):
+            detail = (
+                f"Serving on {host} with no key would let anyone in. "
+                "Run `tenfold keys create` first, or set TENFOLD_API_KEY."
+            )
+            raise TenfoldError("key_required", detail)
+        for module in COMMON_MODELS:  # Or the first submission would wait for them.
+            import_module(module)
+        app = create_app()
+        app.state.service = self._service = Service(deployment, broker)
+        config = uvicorn.Config(
+            app,
+            log_config=None,
+            access_log=False,
+            timeout_keep_alive=75,
+            timeout_graceful_shutdown=10,
+        )
+        self._server = uvicorn.Server(config)
+        self._host = f"[{host}]" if ":" in host else host
+        try:
+            family = socket.AF_INET6 if ":" in host else socket.AF_INET
+            self._socket = socket.create_server((host, port), family=family, backlog=2048)
+        except OSError as error:
+            detail = f"Cannot listen on {host}:{port}: {error.strerror}. Try another --port."
+            raise TenfoldError("address_unavailable", detail, status=500) from None
+
+    @contextmanager
+    def serving(self) -> Iterator[str]:
+        url = f"http://{self._host}:{self._socket.getsockname()[1]}"
+        gc.freeze()  # A full collection over these libraries would hold every poll up.
+        thread = Thread(target=self._server.run, args=([self._socket],), daemon=True)
+        thread.start()
+        Thread(target=self._service.waiting.watch, daemon=True).start()
+        log.info("listening", url=url)
+        try:
+            yield url
+        finally:
+            self._service.waiting.close()
+            self._server.should_exit = True
+            thread.join()

@@ -1,0 +1,86 @@
+"""The refusal of a file that is not what its first bytes promise."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import IO
+
+from tenfold.spec.dataset import ReadOptions
+from tenfold.spec.limits import LIMITS
+from tenfold.spec.problem import TenfoldError
+
+CHUNK_BYTES = 1 << 20
+FORMATS = "CSV, Parquet or another format that Tenfold reads"
+
+
+def check_bytes(size: int, max_bytes: int) -> None:
+    if size > max_bytes:
+        raise TenfoldError(
+            "dataset_too_large",
+            f"The data takes at least {size:,} bytes, uncompressed, and the limit is "
+            f"{max_bytes:,}. Use fewer rows or columns, or raise TENFOLD_MAX_DATASET_BYTES.",
+            status=413,
+        )
+
+
+def check_shape(rows: int = 0, columns: int = 0) -> None:
+    for what, count, limit in (("rows", rows, LIMITS.rows), ("columns", columns, LIMITS.columns)):
+        if count > limit:
+            raise TenfoldError(
+                f"too_many_{what}",
+                f"The table has at least {count:,} {what}, and the limit is {limit:,}. Use fewer.",
+                status=413,
+            )
+
+
+def chunks_of(stream: IO[bytes]) -> Iterator[bytes]:
+    return iter(lambda: stream.read(CHUNK_BYTES), b"")
+
+
+def bounded(chunks: Iterable[bytes], max_bytes: int) -> Iterator[bytes]:
+    size = 0
+    for chunk in chunks:
+        size += len(chunk)
+        check_bytes(size, max_bytes)
+        yield chunk
+
+
+def damaged(kind: str, reason: object, what: str = "The file") -> TenfoldError:
+    reason = str(reason).strip().partition("\n")[0][:200].rstrip(".")
+    detail = f"{what} cannot be read as {kind}: {reason}. Export or send it again."
+    return TenfoldError("unreadable_file", detail)
+
+
+@contextmanager
+def reporting(kind: str, *faults: type[Exception], what: str = "The file") -> Iterator[None]:
+    try:
+        yield
+    except MemoryError:  # Arrow's is one of its own faults too.
+        raise
+    except faults as error:
+        raise damaged(kind, error, what) from None
+
+
+class MessyColumnError(TenfoldError):
+    """A fault in one column, which leaves the rest of the table usable."""
+
+
+def read_error(code: str, detail: str, option: str) -> TenfoldError:
+    return TenfoldError(code, detail, f"/dataset/read/{option}")
+
+
+def refuse_idle_options(options: ReadOptions, idle: Sequence[str], source: str) -> None:
+    for option in idle:
+        if getattr(options, option) is not None:
+            raise read_error(
+                "option_has_no_effect",
+                f"read.{option} has no effect on {source}. Leave it out.",
+                option,
+            )
+
+
+def quoted(text: str) -> str:
+    return repr(text if len(text) <= 60 else f"{text[:60]}…")
+
+
+def unsupported_format(found: str) -> TenfoldError:
+    return TenfoldError("unsupported_format", f"The file holds {found}. Save it as {FORMATS}.")

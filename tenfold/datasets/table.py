@@ -1,0 +1,137 @@
+"""From cells to a snapshot's table."""
+
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from itertools import count
+from typing import Any, Self
+
+import pyarrow as pa
+
+from tenfold.datasets.arrays import Array, whole
+from tenfold.datasets.cells import Cells, TextColumn
+from tenfold.datasets.columns.numbers import DecimalMarks, Numbers
+from tenfold.datasets.columns.text import as_labels, is_free_text, read_text
+from tenfold.datasets.columns.typed import as_text, simplified, type_of
+from tenfold.datasets.errors import MessyColumnError, check_shape, refuse_idle_options
+from tenfold.datasets.layout.totals import settle_totals
+from tenfold.spec.dataset import ColumnProblem, ColumnType, ReadOptions
+from tenfold.spec.names import match_column
+from tenfold.spec.problem import TenfoldError
+
+Undecided = tuple[TextColumn, Numbers]
+
+
+@dataclass(frozen=True)
+class Messy:
+    """A column that could not be read: its text, and why."""
+
+    values: Array
+    problem: ColumnProblem
+
+    @classmethod
+    def of(cls, column: TextColumn, error: MessyColumnError) -> Self:
+        problem = ColumnProblem(code=error.problem.code, detail=error.problem.detail)
+        return cls(whole(as_labels(replace(column, values=as_text(column.values)))), problem)
+
+
+def typed_table(cells: Cells, options: ReadOptions) -> pa.Table:
+    """Uses up `cells`: each column's text is let go as soon as it is read."""
+    check_shape(len(cells.places.numbers), len(cells.names))
+    names = cells.names = _distinct(cells.names)
+    if cells.free_form:
+        settle_totals(cells, options.totals_row)
+    if not names or len(cells.places.numbers) == 0:
+        raise TenfoldError("empty_dataset", "The data has no rows. Check the export or the query.")
+    declared = {
+        match_column(name, names, "/dataset/read/types"): kind
+        for name, kind in (options.types or {}).items()
+    }
+    marks = DecimalMarks(cells.decimal, cells.inferred.get("delimiter") == ",")
+    if cells.free_form and any(pa.types.is_floating(each.type) for each in cells.columns):
+        marks.proven.add(".")  # The tokenizer has parsed decimals.
+
+    def read(position: int) -> Array | Undecided | Messy:
+        name, values = names[position], cells.columns[position]
+        cells.columns[position] = None
+        if position in cells.problems:
+            return Messy(whole(values), cells.problems[position])
+        column = TextColumn(name, values, cells.places, cells.free_form, cells.missing)
+        try:
+            return _read(column, declared.get(name), options, marks)
+        except MessyColumnError as error:
+            return Messy.of(column, error)
+
+    pa.default_memory_pool().release_unused()  # The tokenizer's buffers.
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        found = list(pool.map(read, range(len(names))))
+    found = [_decided(marks, *each) if isinstance(each, tuple) else each for each in found]
+    fields = [
+        _field(name, each, declared.get(name)) for name, each in zip(names, found, strict=True)
+    ]
+    if not any(isinstance(each, Messy) or type_of(each) == "datetime" for each in found):
+        refuse_idle_options(options, ["date_format"], "this table, where no column has that format")
+    used = _options_used(options, {"decimal": marks.inferred, **cells.inferred})
+    return pa.table(
+        [each.values if isinstance(each, Messy) else each for each in found],
+        schema=pa.schema(fields, metadata={"read": used.model_dump_json(exclude_none=True)}),
+    )
+
+
+def _distinct(names: list[str]) -> list[str]:
+    """A repeated name gets a suffix, as in pandas: x, x.1, x.2."""
+    taken, distinct = set(names), []
+    suffixes: dict[str, Iterator[str]] = {}
+    for name in names:
+        if name in suffixes:
+            distinct.append(next(each for each in suffixes[name] if each not in taken))
+            taken.add(distinct[-1])
+        else:
+            distinct.append(name)
+            suffixes[name] = map(f"{name}.".__add__, map(str, count(1)))
+    return distinct
+
+
+def _options_used(given: ReadOptions, inferred: dict[str, Any]) -> ReadOptions:
+    skipped = sorted({*(given.skip_lines or ()), *inferred.get("skip_lines", ())})
+    return ReadOptions(**inferred | given.to_json() | {"skip_lines": skipped or None})
+
+
+def _field(name: str, found: Array | Messy, declared: ColumnType | None) -> pa.Field:
+    if isinstance(found, Messy):
+        metadata = {"type": "category", "problem": found.problem.model_dump_json()}
+        return pa.field(name, found.values.type, metadata=metadata)
+    kind = declared or type_of(found) or ("text" if is_free_text(found) else "category")
+    metadata = {"type": kind, "declared": "true"} if declared else {"type": kind}
+    return pa.field(name, found.type, metadata=metadata)
+
+
+def _decided(marks: DecimalMarks, column: TextColumn, numbers: Numbers) -> Array | Messy:
+    try:
+        return whole(marks.choose(column, numbers))
+    except MessyColumnError as error:
+        return Messy.of(column, error)
+
+
+def _read(
+    column: TextColumn, declared: ColumnType | None, options: ReadOptions, marks: DecimalMarks
+) -> Array | Undecided:
+    """Numbers that need the table's decimal mark are left undecided; the others teach it."""
+    values = simplified(column.values)
+    if kind := type_of(values):
+        # read.missing and read.date_format speak of numbers too: -999, 20240131.
+        respelled = kind == "number" and (options.missing or options.date_format)
+        if declared in (None, kind) and not respelled:
+            return whole(values)
+        values, options = as_text(values), options.model_copy(update={"decimal": "."})
+    elif pa.types.is_dictionary(column.values.type):
+        declared = declared or "category"
+    column = replace(column, values=values)
+    found = read_text(column, declared, options)
+    if not isinstance(found, Numbers):
+        return whole(found)
+    if len(found.doubtful) and not options.decimal:
+        return column, found
+    if kind is None:
+        marks.learn(found)
+    return whole(found.readings.get(options.decimal or "", next(iter(found.readings.values()))))
