@@ -15,7 +15,7 @@ from time import process_time
 import numpy as np
 import pandas as pd
 
-from benchmarks.findings_study.tables import load_tables
+from harness.planted.tables import load_tables
 from harness.tables import table_of
 from tenfold.evaluation.validation.resolve import resolve
 from tenfold.spec.request import JobRequest

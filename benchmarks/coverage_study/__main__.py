@@ -8,8 +8,9 @@ import numpy as np
 import sklearn
 from threadpoolctl import threadpool_limits
 
-from benchmarks.coverage_study import cells, report
-from benchmarks.coverage_study.simulate import coverage, damaged, null_comparisons, winners
+from benchmarks.coverage_study import cells
+from harness.simulation import report
+from harness.simulation.simulate import coverage, damaged, null_comparisons, winners
 from tenfold.spec.scores import Comparison
 
 

@@ -4,9 +4,9 @@ import argparse
 
 import numpy as np
 
-from benchmarks.findings_study.faults import FAULTS
-from benchmarks.findings_study.planted_leaks import LEAKS
-from benchmarks.findings_study.tables import leaking_and_honest, load_tables
+from harness.planted.faults import FAULTS
+from harness.planted.leaks import LEAKS
+from harness.planted.tables import leaking_and_honest, load_tables
 from tenfold.spec.cv import KFold
 
 UNSHUFFLED = KFold(method="kfold", shuffle=False)

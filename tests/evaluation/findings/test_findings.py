@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, reject, settings
 from hypothesis import strategies as st
 
-from benchmarks.findings_study.faults import FAULTS
-from benchmarks.findings_study.tables import load_tables
+from harness.planted.faults import FAULTS
+from harness.planted.tables import load_tables
 from harness.tables import data_of, rdataset
 from tenfold.evaluation.findings import data_findings
 from tenfold.evaluation.findings.naming import names_entity

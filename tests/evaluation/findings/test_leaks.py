@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 from sklearn import datasets
 
-from benchmarks.findings_study.planted_leaks import LEAKS
-from benchmarks.findings_study.tables import Table, load_tables
+from harness.planted.leaks import LEAKS
+from harness.planted.tables import Table, load_tables
 from harness.tables import rdataset
 from tests.evaluation.findings.test_findings import C, R, blamed, noise
 

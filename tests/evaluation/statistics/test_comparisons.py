@@ -4,9 +4,9 @@ from scipy import stats
 from sklearn.datasets import make_moons
 from sklearn.svm import SVC
 
-from benchmarks.coverage_study.problems import Problem
-from benchmarks.coverage_study.real import RealProblem
-from benchmarks.coverage_study.simulate import damaged, null_comparisons
+from harness.simulation.problems import Problem
+from harness.simulation.real import RealProblem
+from harness.simulation.simulate import damaged, null_comparisons
 from harness.tables import data_of
 from tenfold.evaluation.splitters import make_folds
 from tenfold.evaluation.statistics.summary import compare_pair

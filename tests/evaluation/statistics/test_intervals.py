@@ -4,11 +4,11 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from benchmarks.coverage_study import report
-from benchmarks.coverage_study.cells import K_FOLD
-from benchmarks.coverage_study.problems import Problem
-from benchmarks.coverage_study.real import RealProblem
-from benchmarks.coverage_study.simulate import coverage
+from harness.simulation import report
+from harness.simulation.methods import K_FOLD
+from harness.simulation.problems import Problem
+from harness.simulation.real import RealProblem
+from harness.simulation.simulate import coverage
 from tenfold.evaluation.metrics.registry import BUILT_IN
 from tenfold.spec.problem import TenfoldError
 from tenfold.spec.scores import Score

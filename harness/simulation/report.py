@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 import numpy as np
 from scipy.special import bdtr
 
-from benchmarks.coverage_study.cells import K_FOLD, metrics_of
-from benchmarks.coverage_study.problems import Problem
-from benchmarks.coverage_study.simulate import Cell
+from harness.simulation.methods import K_FOLD, metrics_of
+from harness.simulation.problems import Problem
+from harness.simulation.simulate import Cell
 
 Results = Mapping[Problem, Mapping[str, Mapping[str, Cell]]]
 FLOOR = 0.93

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from benchmarks.findings_study.faults import PLANTED, as_numbers, planted
+from harness.planted.faults import PLANTED, as_numbers, planted
 
 
 def _of_two_classes(leak):

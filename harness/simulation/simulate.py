@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy.special import stdtrit
 
-from benchmarks.coverage_study.cells import SEED, cv_of, default_metrics_of, metrics_of
-from benchmarks.coverage_study.contests import Contest
-from benchmarks.coverage_study.learners import Predict, as_predictions, cross_predict, fit
-from benchmarks.coverage_study.problems import Population, Problem
-from benchmarks.coverage_study.real import RealPopulation, RealProblem
+from harness.simulation.contests import Contest
+from harness.simulation.learners import Predict, as_predictions, cross_predict, fit
+from harness.simulation.methods import SEED, cv_of, default_metrics_of, metrics_of
+from harness.simulation.problems import Population, Problem
+from harness.simulation.real import RealPopulation, RealProblem
 from tenfold.evaluation.core.data import Data
 from tenfold.evaluation.core.folds import Folds
 from tenfold.evaluation.core.predictions import Predictions

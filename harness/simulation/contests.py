@@ -6,9 +6,9 @@ from functools import partial
 
 import numpy as np
 
-from benchmarks.coverage_study.learners import LEARNERS, Learner, Predict, tree
-from benchmarks.coverage_study.problems import Problem
-from benchmarks.coverage_study.real import RealProblem
+from harness.simulation.learners import LEARNERS, Learner, Predict, tree
+from harness.simulation.problems import Problem
+from harness.simulation.real import RealProblem
 
 
 def _on_columns(learner: Learner, columns: np.ndarray, X: np.ndarray, *rest) -> Predict:

@@ -1,0 +1,1 @@
+"""Real tables, and faults to plant in them, on which the findings can be checked."""

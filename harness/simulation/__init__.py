@@ -1,0 +1,1 @@
+"""Tables drawn from known populations, on which intervals and comparisons can be checked."""
