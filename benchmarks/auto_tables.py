@@ -37,7 +37,7 @@ def evaluate(path: Path, target: str, settings: Settings) -> tuple[str, str]:
     store = Store(settings)
     snapshot = snapshot_file(path, path.name, None, store, settings)
     request = JobRequest.model_validate({"dataset": {"id": "table", "target": target}})
-    request, data = resolve(request, open_snapshot(snapshot.key, store))
+    request, data, _ = resolve(request, open_snapshot(snapshot.key, store))
     work = RunContext(data, make_folds(request.cv, data), request.metrics)
     candidates = candidates_of(request.models)
     result = run_unit(RefitEngine(), work, candidates, np.arange(work.folds.count))

@@ -24,7 +24,11 @@ from tenfold.evaluation.engines.refit import RefitEngine
 from tenfold.evaluation.engines.runner import run_unit
 from tenfold.evaluation.metrics.registry import metric_named
 from tenfold.evaluation.splitters import make_folds
-from tenfold.evaluation.statistics.noise import allowance, has_lost_its_lead, paired_allowance
+from tenfold.evaluation.statistics.gate_allowance import (
+    allowance,
+    has_lost_its_lead,
+    paired_allowance,
+)
 from tenfold.evaluation.statistics.summary import compare_pair, summarise
 from tenfold.evaluation.validation.resolve import resolve
 from tenfold.spec.cv import CV
@@ -127,7 +131,7 @@ def run(rows: pd.DataFrame, task: str, model: dict, positive=None) -> Run:
         "cv": {"method": "stratified_kfold"},
         "metrics": METRICS[task],
     }
-    request, data = resolve(JobRequest.model_validate(request), table_of(rows))
+    request, data, _ = resolve(JobRequest.model_validate(request), table_of(rows))
     work = RunContext(data, make_folds(request.cv, data), request.metrics)
     result = run_unit(RefitEngine(), work, candidates_of(request.models), np.arange(5))
     return Run(data, work.folds, request.cv, result.scored[0].batch.test)

@@ -9,7 +9,7 @@ from tenfold.evaluation.core.candidates import Candidate, candidates_of
 from tenfold.evaluation.core.data import Data
 from tenfold.evaluation.core.folds import Folds
 from tenfold.evaluation.engines.base import RunContext
-from tenfold.evaluation.validation.auto_split.record import SplitChoice
+from tenfold.evaluation.validation.auto_split.choosing import SplitChoice
 from tenfold.evaluation.validation.resolve import load_rows
 from tenfold.execution.messages import JobRef
 from tenfold.spec.request import JobRequest

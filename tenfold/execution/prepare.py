@@ -12,7 +12,7 @@ from tenfold.datasets.snapshots import snapshot_source
 from tenfold.evaluation.core.candidates import Candidate
 from tenfold.evaluation.estimators.catalog import library_versions
 from tenfold.evaluation.splitters import make_folds, pack_folds, set_aside
-from tenfold.evaluation.validation.resolve import resolve_and_explain
+from tenfold.evaluation.validation.resolve import resolve
 from tenfold.execution.messages import Claim, JobRef, Outputs, Prepared
 from tenfold.execution.opened import FINAL_TEST_FILE, FOLDS_FILE, SPLIT_CHOICE_FILE, OpenedJob
 from tenfold.execution.plan import lanes_for
@@ -32,9 +32,7 @@ def snapshot(workspace: Workspace, ref: JobRef) -> Snapshot:
 def prepare(workspace: Workspace, ref: JobRef) -> Prepared:
     store = workspace.store
     submitted = OpenedJob(ref, store)
-    request, all_data, choice = resolve_and_explain(
-        submitted.request, submitted.table, ref.precedent
-    )
+    request, all_data, choice = resolve(submitted.request, submitted.table, ref.precedent)
     check_rules(request)
 
     job = workspace.open(replace(ref, request=request.to_json(), precedent=None))

@@ -29,3 +29,12 @@ def match_column(name: str, columns: Collection[str], pointer: str) -> str:
     raise TenfoldError(
         "unknown_column", f"There is no column {name!r}. {suggestion(name, columns)}", pointer
     )
+
+
+def listing(names: list[str], most: int = 5) -> str:
+    shown = ", ".join(names[:most])
+    return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
+
+
+def quoted(names: list[str]) -> str:
+    return listing([repr(name) for name in names])

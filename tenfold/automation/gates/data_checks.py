@@ -11,7 +11,7 @@ from tenfold.automation.gates.profiles import TableProfile
 from tenfold.datasets.snapshots import open_snapshot, snapshot_exists
 from tenfold.evaluation.core.arrays import Floats, Ints
 from tenfold.evaluation.core.data import Column
-from tenfold.evaluation.findings.sample import comparable, random_rows
+from tenfold.evaluation.findings.table_sample import comparable, random_rows
 from tenfold.execution.opened import OpenedJob
 from tenfold.spec.gate import BuiltInCheck, GateCheck
 from tenfold.spec.job import Outcome

@@ -210,7 +210,7 @@ def _reference_score(
 ) -> JudgedScore | None:
     """Of this job's kind, unless a gate that judged the final test overlooked a wrecked score."""
     from tenfold.evaluation.metrics.registry import metric_named
-    from tenfold.evaluation.statistics.noise import is_far_worse
+    from tenfold.evaluation.statistics.gate_allowance import is_far_worse
 
     judged = judged_score(outcome, metric, model)
     alike = judged_score(outcome, metric, model, final_test=final_test)

@@ -8,7 +8,7 @@ from tenfold.automation.gates.pairing import Contender, paired_comparison
 from tenfold.automation.gates.references import Evidence, NoReference
 from tenfold.automation.gates.unjudged import blank_check
 from tenfold.evaluation.metrics.registry import metric_named
-from tenfold.evaluation.statistics.noise import (
+from tenfold.evaluation.statistics.gate_allowance import (
     allowance,
     has_lost_its_lead,
     luck_allowance,

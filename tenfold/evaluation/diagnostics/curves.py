@@ -7,8 +7,8 @@ which are averaged vertically on a fixed grid. Probabilities do mean the same in
 import numpy as np
 
 from tenfold.evaluation.core.arrays import Floats, Ints
-from tenfold.evaluation.metrics.ranking import Curve
-from tenfold.evaluation.metrics.sample import Sample
+from tenfold.evaluation.metrics.held_out import HeldOut
+from tenfold.evaluation.metrics.ranking import ThresholdCurve
 from tenfold.spec.diagnostics import CalibrationCurve, PrecisionRecallCurve, RocCurve
 
 GRID_STEPS = 200
@@ -49,20 +49,26 @@ def _summed_precision(precision: Floats, start: Floats, stop: Floats) -> Floats:
     return heights
 
 
-def ranking_curves(sample: Sample, label: int) -> tuple[RocCurve, PrecisionRecallCurve] | None:
-    curve = Curve(sample.truth, sample.confidence_in(label), label)
+def ranking_curves(held_out: HeldOut, label: int) -> tuple[RocCurve, PrecisionRecallCurve] | None:
+    curve = ThresholdCurve(held_out.truth, held_out.confidence_in(label), label)
     if not (n_folds := int(curve.defined.sum())):
         return None
-    steps = np.flatnonzero(curve.members * curve.each_step(curve.defined.astype(np.float64)))
+    steps = np.flatnonzero(curve.positives * curve.each_step(curve.defined.astype(np.float64)))
     fold = np.searchsorted(curve.first_steps, steps, side="right") - 1
-    members, others = curve.member_total[fold], curve.other_total[fold]
-    hits, alarms = curve.upward(curve.members)[steps], curve.upward(curve.others)[steps]
+    positives, negatives = curve.positive_total[fold], curve.negative_total[fold]
+    hits, false_positives = (
+        curve.upward(curve.positives)[steps],
+        curve.upward(curve.negatives)[steps],
+    )
 
-    gain, recall = curve.members[steps] / members, hits / members
-    precision = np.fmin(hits / (hits + alarms), 1)
-    start, stop = (alarms - curve.others[steps]) / others, alarms / others
+    gain, recall = curve.positives[steps] / positives, hits / positives
+    precision = np.fmin(hits / (hits + false_positives), 1)
+    start, stop = (
+        (false_positives - curve.negatives[steps]) / negatives,
+        false_positives / negatives,
+    )
     start, stop = start.clip(0, 1), stop.clip(0, 1)
-    name = sample.truth.data.classes[label]
+    name = held_out.truth.data.classes[label]
 
     def mean(heights: Floats) -> list[float]:
         return list((heights / n_folds).clip(0, 1).tolist())
@@ -83,8 +89,8 @@ def ranking_curves(sample: Sample, label: int) -> tuple[RocCurve, PrecisionRecal
     )
 
 
-def calibration_curve(sample: Sample, label: int) -> CalibrationCurve:
-    truth, proba = sample.truth, sample.probabilities[:, label]
+def calibration_curve(held_out: HeldOut, label: int) -> CalibrationCurve:
+    truth, proba = held_out.truth, held_out.probabilities[:, label]
     weight = np.isfinite(proba) * (1.0 if truth.weight is None else truth.weight)
     proba = np.nan_to_num(proba)
     bins = np.searchsorted(np.linspace(0, 1, CALIBRATION_BINS + 1)[1:-1], proba)

@@ -11,24 +11,24 @@ from tenfold.evaluation.diagnostics.confusion import class_scores, confusion_mat
 from tenfold.evaluation.diagnostics.curves import calibration_curve, ranking_curves
 from tenfold.evaluation.diagnostics.residuals import residuals_of
 from tenfold.evaluation.diagnostics.segments import breakdown
-from tenfold.evaluation.metrics.sample import Sample, Truth
+from tenfold.evaluation.metrics.held_out import GroundTruth, HeldOut
 from tenfold.spec.diagnostics import Diagnostics
 
 MOST_CURVES = 20
 
 
-def _add_curves(report: Diagnostics, sample: Sample, support: Sequence[float]) -> None:
-    if sample.proba is None and sample.decision is None:
+def _add_curves(report: Diagnostics, held_out: HeldOut, support: Sequence[float]) -> None:
+    if held_out.proba is None and held_out.decision is None:
         report.notes.append("No curves: the model gives no probabilities or decision scores.")
         return
-    positive = sample.truth.data.positive
-    if positive is None and sample.proba is not None:
-        sample = replace(sample, decision=None)  # As roc_auc_ovr, which ranks by probability.
+    positive = held_out.truth.data.positive
+    if positive is None and held_out.proba is not None:
+        held_out = replace(held_out, decision=None)  # As roc_auc_ovr, which ranks by probability.
     commonest = np.argsort(np.negative(support), kind="stable")[:MOST_CURVES]
     labels = sorted(commonest.tolist()) if positive is None else [positive]
     if len(support) > MOST_CURVES:
         report.notes.append(f"Curves are for the {MOST_CURVES} commonest classes.")
-    ranked = [curves for label in labels if (curves := ranking_curves(sample, label))]
+    ranked = [curves for label in labels if (curves := ranking_curves(held_out, label))]
     report.roc = [roc for roc, _ in ranked]
     report.precision_recall = [precision_recall for _, precision_recall in ranked]
     if len(ranked) < len(labels):
@@ -36,26 +36,26 @@ def _add_curves(report: Diagnostics, sample: Sample, support: Sequence[float]) -
             "A class has ROC and precision-recall curves only if a test fold holds both it and "
             "another: scores from different folds do not rank together."
         )
-    if sample.proba is None:
+    if held_out.proba is None:
         report.notes.append("No calibration curve: the model gives no probabilities.")
     else:
-        report.calibration = [calibration_curve(sample, label) for label in labels]
+        report.calibration = [calibration_curve(held_out, label) for label in labels]
 
 
 def diagnose(
     data: Data, predictions: Predictions, metrics: Sequence[str], by: Column | None = None
 ) -> Diagnostics:
     """`by` is a column on the rows of `data`, for each of whose values `metrics` are scored."""
-    sample = Sample.of(Truth.of(data, predictions.rows, predictions.offsets), predictions)
+    held_out = HeldOut.of(GroundTruth.of(data, predictions.rows, predictions.offsets), predictions)
     report = Diagnostics(predictions=len(predictions.rows))
     with np.errstate(all="ignore"):
         if data.task == "classification":
-            matrix = confusion_matrix(sample)
+            matrix = confusion_matrix(held_out)
             report.classes, report.confusion_matrix = list(data.classes), matrix.tolist()
             report.per_class = class_scores(matrix, data.classes)
-            _add_curves(report, sample, matrix.sum(axis=1).tolist())
+            _add_curves(report, held_out, matrix.sum(axis=1).tolist())
         else:
-            report.residuals, left_out = residuals_of(sample)
+            report.residuals, left_out = residuals_of(held_out)
             if left_out:
                 report.notes.append(f"Residuals leave out {left_out:,} that are not finite.")
         if by is not None:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from tenfold.evaluation.core.arrays import Floats, Ints
-from tenfold.evaluation.metrics.sample import Sample
+from tenfold.evaluation.metrics.held_out import HeldOut
 from tenfold.spec.diagnostics import Histogram, ResidualPoints, Residuals, ResidualTrend
 
 QUANTILES = (0, 0.01, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99, 1)
@@ -42,10 +42,10 @@ def _plotted(errors: Floats) -> Ints:
     return np.union1d(largest, drawn)
 
 
-def residuals_of(sample: Sample) -> tuple[Residuals | None, int]:
+def residuals_of(held_out: HeldOut) -> tuple[Residuals | None, int]:
     """Of the rows that have weight; and how many residuals are left out as not finite."""
-    truth = sample.truth
-    errors = truth.actual - sample.predicted
+    truth = held_out.truth
+    errors = truth.actual - held_out.predicted
     weight = np.ones(len(errors)) if truth.weight is None else truth.weight
     finite = np.abs(errors) < LARGEST_SQUARABLE
     kept, left_out = np.flatnonzero(finite & (weight > 0)), int((~finite).sum())
@@ -61,11 +61,11 @@ def residuals_of(sample: Sample) -> tuple[Residuals | None, int]:
         std=np.sqrt(shares @ np.square(errors - mean)),
         quantiles=dict(zip(map(str, QUANTILES), quantiles.tolist(), strict=True)),
         histogram=_histogram(errors, weight),
-        trend=_trend(errors, sample.predicted[kept], shares),
+        trend=_trend(errors, held_out.predicted[kept], shares),
         points=ResidualPoints(
             row=truth.data.rows[truth.rows[plotted]].tolist(),
             actual=truth.actual[plotted].tolist(),
-            predicted=sample.predicted[plotted].tolist(),
+            predicted=held_out.predicted[plotted].tolist(),
         ),
     )
     return residuals, left_out

@@ -11,11 +11,11 @@ from tenfold.evaluation.findings.entities import possible_groups
 from tenfold.evaluation.findings.identifiers import id_column, identifiers
 from tenfold.evaluation.findings.leaks import leaks, target_leak
 from tenfold.evaluation.findings.missing_codes import missing_code
-from tenfold.evaluation.findings.neighbours import Neighbours
+from tenfold.evaluation.findings.neighbours import NeighbourGaps
 from tenfold.evaluation.findings.possible_codes import possible_codes
 from tenfold.evaluation.findings.rare_classes import rare_class
-from tenfold.evaluation.findings.sample import Sample, screening_rows
 from tenfold.evaluation.findings.sorted_rows import sorted_rows
+from tenfold.evaluation.findings.table_sample import TableSample, screening_rows
 from tenfold.evaluation.findings.time_order import possible_time_order
 from tenfold.spec.cv import CV, keeps_copies_together, splits_by_time
 from tenfold.spec.models import ModelSpec
@@ -23,9 +23,9 @@ from tenfold.spec.scores import Finding
 
 
 def _about_columns(
-    sample: Sample, cv: CV, folds: Folds, models: Sequence[ModelSpec], group: str | None
+    sample: TableSample, cv: CV, folds: Folds, models: Sequence[ModelSpec], group: str | None
 ) -> Iterator[Finding | None]:
-    data, neighbours = sample.data, Neighbours.of(sample)
+    data, neighbours = sample.data, NeighbourGaps.of(sample)
     ids = identifiers(sample)
     is_id = set(ids)
     no_model_sees_ids = data.left_out and all(model.preprocess == "auto" for model in models)
@@ -57,7 +57,7 @@ def data_findings(
     `target`, `time` and `group` name the columns with those roles.
     """
     columns = [*data.features, *others]
-    sample = Sample(data, columns, screening_rows(data, len(columns)))
+    sample = TableSample(data, columns, screening_rows(data, len(columns)))
     # Constant, empty and infinite columns make NaN here, and NaN passes no threshold.
     with np.errstate(all="ignore"):
         found = [

@@ -17,26 +17,26 @@ def some_folds(folds: Folds, most: int) -> Ints:
     return np.linspace(0, count - 1, chosen).astype(np.int64)
 
 
-def _kin_trained_on(folds: Folds, kind_of: Ints, sizes: Ints) -> Ints:
+def _same_set_trained_on(folds: Folds, set_of: Ints, sizes: Ints) -> Ints:
     """For each test row that has a kind, how many rows of that kind its fold trains on."""
     if folds.trains_on_rest:
         rows, offsets = folds.tests(some_folds(folds, MOST_FOLDS))
-        known = np.flatnonzero(kind_of[rows] >= 0)
-        kinds = kind_of[rows[known]]
-        cells = np.searchsorted(offsets, known, side="right") * len(sizes) + kinds
+        known = np.flatnonzero(set_of[rows] >= 0)
+        sets = set_of[rows[known]]
+        cells = np.searchsorted(offsets, known, side="right") * len(sizes) + sets
         _, cell, tested = np.unique(cells, return_inverse=True, return_counts=True)
-        trained: Ints = sizes[kinds] - tested[cell]
+        trained: Ints = sizes[sets] - tested[cell]
         return trained
     counts = []
     for fold in some_folds(folds, MOST_FOLDS_IN_FULL):
-        train, test = (kinds[kinds >= 0] for kinds in (kind_of[at] for at in folds.split(fold)))
+        train, test = (sets[sets >= 0] for sets in (set_of[at] for at in folds.split(fold)))
         counts.append(np.bincount(train, minlength=len(sizes))[test])
     return np.concatenate(counts)
 
 
-def crossing_share(folds: Folds, rows: Ints, kinds: Ints) -> float:
+def crossing_share(folds: Folds, rows: Ints, sets: Ints) -> float:
     """Of the times that these rows are tested, the share in which one of their kind trains."""
-    kind_of = np.full(folds.n_rows, -1)
-    kind_of[rows] = kinds
-    trained = _kin_trained_on(folds, kind_of, np.bincount(kinds))
+    set_of = np.full(folds.n_rows, -1)
+    set_of[rows] = sets
+    trained = _same_set_trained_on(folds, set_of, np.bincount(sets))
     return float(np.count_nonzero(trained) / max(len(trained), 1))

@@ -12,8 +12,8 @@ from tenfold.evaluation.core.arrays import Floats, Ints
 from tenfold.evaluation.core.data import Column, Data
 from tenfold.evaluation.core.folds import Folds
 from tenfold.evaluation.findings.crossing import crossing_share
-from tenfold.evaluation.findings.naming import quoted
-from tenfold.evaluation.findings.sample import Sample, affordable, comparable
+from tenfold.evaluation.findings.table_sample import TableSample, affordable, comparable
+from tenfold.spec.names import quoted
 from tenfold.spec.scores import Finding
 
 COMPARED_ROWS = 3_000
@@ -41,7 +41,7 @@ def _hashed(values: Floats, salt: Hashes | np.uint64) -> Hashes:
     return hashes
 
 
-def _rows_with_their_copies(sample: Sample, features: list[int]) -> Ints:
+def _rows_with_their_copies(sample: TableSample, features: list[int]) -> Ints:
     """A sample that is drawn by value, so that a row's copies are in it whenever the row is."""
     rows, most = np.arange(len(sample.data)), affordable(COMPARED_ROWS, len(features))
     by_variety = sorted(features, key=lambda at: (sample.is_label[at], -sample.levels[at]))
@@ -154,7 +154,7 @@ def _times_repeated(data: Data, rows: Ints, sets: Hashes | Ints) -> Ints:
     return np.where(np.bincount(classes[firsts]) >= FEWEST_REPEATED_SETS, times, 1)[classes]
 
 
-def find_copies(sample: Sample, features: list[int]) -> Copies | None:
+def find_copies(sample: TableSample, features: list[int]) -> Copies | None:
     """Rows that are equal in the target and these features, or in all of them but one."""
     data = sample.data
     if not features:
@@ -163,7 +163,7 @@ def find_copies(sample: Sample, features: list[int]) -> Copies | None:
         rows, values = sample.rows, sample.values[features]
     else:
         rows = _rows_with_their_copies(sample, features)
-        values = Sample(data, [sample.columns[at] for at in features], rows).values
+        values = TableSample(data, [sample.columns[at] for at in features], rows).values
     cells = _cells(np.vstack([values, data.y[rows] + 0.0]))
     if len(features) >= FEWEST_FOR_NEAR_COPIES:
         without, hashes = _copies_without_each(cells)[:-1], cells.sum(axis=0)
@@ -200,7 +200,7 @@ def _cut_into_originals(data: Data, sets: Ints, compared: list[Column]) -> Ints:
     place = np.empty_like(order)
     place[order] = np.arange(len(sets)) - np.searchsorted(sets[order], sets[order])
     originals = order[(place % times == 0)[order]][: affordable(COMPARED_ROWS, len(compared))]
-    values = np.vstack([Sample(data, compared, originals).values, data.y[originals] + 0.0])
+    values = np.vstack([TableSample(data, compared, originals).values, data.y[originals] + 0.0])
     if (earlier := _beyond_chance(originals, _cells(values), [])) and earlier.are_certain:
         return sets  # The table had true copies before it was repeated.
     return _in_order_of_appearance(sets * len(sets) + place // times)
@@ -216,7 +216,7 @@ def copy_sets(data: Data, differ_in: Collection[str]) -> Ints:
     return _cut_into_originals(data, _in_order_of_appearance(hashes), compared)
 
 
-def duplicate_rows(sample: Sample, features: list[int], folds: Folds) -> Finding | None:
+def duplicate_rows(sample: TableSample, features: list[int], folds: Folds) -> Finding | None:
     if (copies := find_copies(sample, features)) is None:
         return None
     if (groups := sample.data.group) is not None:

@@ -3,17 +3,18 @@
 import numpy as np
 
 from tenfold.evaluation.core.arrays import Ints, offsets_of
+from tenfold.evaluation.core.column_hints import names_entity
 from tenfold.evaluation.core.folds import Folds
 from tenfold.evaluation.findings.crossing import crossing_share
-from tenfold.evaluation.findings.naming import names_entity, quoted
-from tenfold.evaluation.findings.neighbours import Neighbours, ranks_of
-from tenfold.evaluation.findings.sample import Sample
+from tenfold.evaluation.findings.neighbours import NeighbourGaps, ranks_of
+from tenfold.evaluation.findings.table_sample import TableSample
 from tenfold.evaluation.findings.time_order import is_dated
+from tenfold.spec.names import quoted
 from tenfold.spec.scores import Finding
 
 FEWEST_NAMED = 5
 FEWEST_UNNAMED = 10
-FEWEST_SHARERS = 0.5
+FEWEST_ROWS_SHARING = 0.5
 LARGEST_SHARE = 0.15
 LEAST_CROSSING = 0.1
 MOST_UNEXPLAINED = 0.75
@@ -23,7 +24,7 @@ MOST_ROUND = 0.5
 MOST_EXAMINED = 4
 
 
-def _in_equal_blocks(sample: Sample, at: int) -> bool:
+def _in_equal_blocks(sample: TableSample, at: int) -> bool:
     """Whether the table goes through the values in turn, giving each as many rows, as panels do."""
     if not sample.is_complete:
         return False
@@ -32,7 +33,7 @@ def _in_equal_blocks(sample: Sample, at: int) -> bool:
     return bool(len(sizes) == sample.levels[at] and (sizes == np.median(sizes)).mean() >= 0.8)
 
 
-def _target_clusters(sample: Sample, neighbours: Neighbours, at: int) -> bool:
+def _target_clusters(sample: TableSample, neighbours: NeighbourGaps, at: int) -> bool:
     """Whether rows with the same value have closer targets than the value's meaning explains."""
     within, between = neighbours.within, neighbours.between
     noise = 1.5 if sample.data.task == "regression" else 1 / np.float64(neighbours.differ) - 0.5
@@ -47,7 +48,7 @@ def _target_clusters(sample: Sample, neighbours: Neighbours, at: int) -> bool:
     )
 
 
-def _is_measured(one: Sample, sizes: Ints) -> bool:
+def _is_rounded_measurement(one: TableSample, sizes: Ints) -> bool:
     """Whether numbers repeat as a rounded measurement does, and not as an entity's number."""
     if one.is_label[0] or _in_equal_blocks(one, 0):
         return False
@@ -71,25 +72,29 @@ def _is_measured(one: Sample, sizes: Ints) -> bool:
     return bool(within >= MOST_UNEXPLAINED * between)
 
 
-def _is_entity(one: Sample) -> bool:
+def _is_entity(one: TableSample) -> bool:
     sizes = np.unique(one.present(0), return_counts=True)[1]
-    if one.sharers(0) < FEWEST_SHARERS or sizes.max() > sizes.sum() / 2:
+    if one.rows_sharing_value(0) < FEWEST_ROWS_SHARING or sizes.max() > sizes.sum() / 2:
         return False
     if names_entity(one.columns[0].name):
         return True
     # Entities are many and small; the values of an ordinary category are few and large.
     many = len(sizes) ** 2 * 100 >= len(one.data) and sizes.max() <= LARGEST_SHARE * sizes.sum()
-    return many and _target_clusters(one, Neighbours.of(one), 0) and not _is_measured(one, sizes)
+    return (
+        many
+        and _target_clusters(one, NeighbourGaps.of(one), 0)
+        and not _is_rounded_measurement(one, sizes)
+    )
 
 
-def _is_split(one: Sample, folds: Folds) -> bool:
+def _is_split(one: TableSample, folds: Folds) -> bool:
     present = np.isfinite(one.values[0])
-    _, kinds, sizes = np.unique(one.values[0][present], return_inverse=True, return_counts=True)
-    repeated = sizes[kinds] > 1
-    return crossing_share(folds, one.rows[present][repeated], kinds[repeated]) >= LEAST_CROSSING
+    _, sets, sizes = np.unique(one.values[0][present], return_inverse=True, return_counts=True)
+    repeated = sizes[sets] > 1
+    return crossing_share(folds, one.rows[present][repeated], sets[repeated]) >= LEAST_CROSSING
 
 
-def _suspects(sample: Sample, neighbours: Neighbours, skipped: list[int]) -> list[int]:
+def _suspects(sample: TableSample, neighbours: NeighbourGaps, skipped: list[int]) -> list[int]:
     """The columns worth a closer look: those named like entities, and then the likeliest."""
     discrete = (sample.is_label | sample.is_whole) & (sample.levels >= FEWEST_NAMED)
     discrete[skipped] = False
@@ -108,14 +113,16 @@ def _suspects(sample: Sample, neighbours: Neighbours, skipped: list[int]) -> lis
     return named + clustered + sparse
 
 
-def entity_columns(sample: Sample, neighbours: Neighbours, skipped: list[int]) -> list[Sample]:
+def entity_columns(
+    sample: TableSample, neighbours: NeighbourGaps, skipped: list[int]
+) -> list[TableSample]:
     """A closer sample of each column whose values look like entities, the likeliest first."""
     suspects = _suspects(sample, neighbours, skipped)[:MOST_EXAMINED]
-    return [one for one in map(sample.closer, suspects) if _is_entity(one)]
+    return [one for one in map(sample.enlarged, suspects) if _is_entity(one)]
 
 
 def possible_groups(
-    sample: Sample, neighbours: Neighbours, skipped: list[int], folds: Folds
+    sample: TableSample, neighbours: NeighbourGaps, skipped: list[int], folds: Folds
 ) -> Finding | None:
     entities = entity_columns(sample, neighbours, skipped)
     names = [one.columns[0].name for one in entities if _is_split(one, folds)]

@@ -11,7 +11,7 @@ import numpy as np
 
 from tenfold.evaluation.core.arrays import Bools, Floats, Ints
 from tenfold.evaluation.findings.neighbours import ranks_of
-from tenfold.evaluation.findings.sample import Sample
+from tenfold.evaluation.findings.table_sample import TableSample
 
 MOST_SEARCHED = 100
 SEARCHED_ROWS = 400
@@ -37,7 +37,7 @@ NEAR_THE_CUT = 10
 WIDEST_GAP = 2
 
 
-class Fit:
+class LeastSquares:
     """Least squares with an intercept. `x` has a line for each column."""
 
     def __init__(self, x: Floats, y: Floats, rows: Bools | slice = slice(None)) -> None:
@@ -50,7 +50,7 @@ class Fit:
         self.residuals: Floats = y - self.slopes @ x
         self.error = float(np.square(self.residuals[rows]).mean())
         self.unexplained = float(self.error / np.square(y[rows]).mean())
-        self.worth: Floats = self.slopes**2 / inverse.diagonal() / used.shape[1]
+        self.importance: Floats = self.slopes**2 / inverse.diagonal() / used.shape[1]
         """How much the error would rise without each column."""
 
     def closest_rows(self) -> Bools:
@@ -59,11 +59,11 @@ class Fit:
         return rows
 
 
-def _trimmed(x: Floats, y: Floats, fit: Fit) -> tuple[Fit, Bools]:
+def _trimmed(x: Floats, y: Floats, fit: LeastSquares) -> tuple[LeastSquares, Bools]:
     """Refits without the rows that fit worst, as real tables have typing errors and exceptions."""
     for _ in range(2):
         rows = fit.closest_rows()
-        fit = Fit(x, y, rows)
+        fit = LeastSquares(x, y, rows)
     return fit, rows
 
 
@@ -83,17 +83,17 @@ def _searchable(x: Floats, y: Floats) -> tuple[Ints, Bools]:
     return columns[:count], complete[count - 1] if count else np.zeros(len(y), dtype=np.bool_)
 
 
-def _needed_terms(x: Floats, y: Floats, fit: Fit, rows: Bools) -> Ints:
+def _needed_terms(x: Floats, y: Floats, fit: LeastSquares, rows: Bools) -> Ints:
     """Drops the columns that the fit does as well without, the least useful first."""
     terms = np.arange(len(x))
     while len(terms) > 1:
-        spare = np.flatnonzero(fit.worth <= fit.error / 2 + EXACT * y[rows].var())
+        spare = np.flatnonzero(fit.importance <= fit.error / 2 + EXACT * y[rows].var())
         if not len(spare):
             break
         # Of two columns that repeat each other both look spare, so only a few go at once.
-        least = spare[np.argsort(fit.worth[spare])[: max(len(spare) // 4, 1)]]
+        least = spare[np.argsort(fit.importance[spare])[: max(len(spare) // 4, 1)]]
         terms = np.delete(terms, least)
-        fit = Fit(x[terms], y, rows)
+        fit = LeastSquares(x[terms], y, rows)
     return terms
 
 
@@ -118,7 +118,7 @@ def _exact_terms(written: Floats, target: Floats, logged: bool) -> list[int]:
     if len(columns) < 2:
         return []
     x, y = x[columns].compress(known, axis=1), y[known]
-    if not (fit := Fit(x, y)).unexplained <= WORTH_A_LOOK:
+    if not (fit := LeastSquares(x, y)).unexplained <= WORTH_A_LOOK:
         return []
     fit, rows = _trimmed(x, y, fit)
     if not fit.unexplained <= MOST_UNEXPLAINED:
@@ -126,7 +126,7 @@ def _exact_terms(written: Floats, target: Floats, logged: bool) -> list[int]:
     terms = _needed_terms(x, y, fit, rows)
     if len(terms) > min(MOST_FACTORS if logged else MOST_TERMS, len(y) / ROWS_A_TERM / 2):
         return []
-    fit, parts = Fit(x[terms], y, rows), written[columns[terms]][:, known][:, rows]
+    fit, parts = LeastSquares(x[terms], y, rows), written[columns[terms]][:, known][:, rows]
     rounding = fit.slopes**2 @ [_rounding_variance(part, logged) for part in parts]
     rounding += _rounding_variance(target[known][rows], logged)
     is_exact = fit.error <= 1.5 * rounding or fit.unexplained <= EXACT
@@ -138,9 +138,10 @@ def _likely_pairs(x: Floats, y: Floats, worth_a_look: float) -> Iterator[tuple[i
     columns, known = _searchable(x, y)
     if (
         len(columns) >= 2
-        and (fit := Fit(x[columns].compress(known, axis=1), y[known])).unexplained <= worth_a_look
+        and (fit := LeastSquares(x[columns].compress(known, axis=1), y[known])).unexplained
+        <= worth_a_look
     ):
-        yield from combinations(columns[np.argsort(-fit.worth)[:3]].tolist(), 2)
+        yield from combinations(columns[np.argsort(-fit.importance)[:3]].tolist(), 2)
 
 
 def _unexplained_ranks(score: Floats, y_ranks: Floats) -> float:
@@ -166,24 +167,27 @@ def _base_and_rate(x: Floats, y: Floats) -> list[int]:
         known = np.isfinite(x[first] + x[second])
         a, b, target = x[first, known], x[second, known], y[known]
         terms = np.array([a, b, (a - a.mean()) * (b - b.mean())])
-        if (fit := Fit(terms, target)).unexplained <= MOST_UNEXPLAINED:
+        if (fit := LeastSquares(terms, target)).unexplained <= MOST_UNEXPLAINED:
             fit = _trimmed(terms, target, fit)[0]
-            if fit.unexplained <= UNEXPLAINED_BY_RATE and fit.worth[2] >= LEAST_GAIN * fit.error:
+            if (
+                fit.unexplained <= UNEXPLAINED_BY_RATE
+                and fit.importance[2] >= LEAST_GAIN * fit.error
+            ):
                 return [first, second]
     return []
 
 
-def _is_cut(score: Floats, member: Bools) -> bool:
+def _is_cut(score: Floats, in_class: Bools) -> bool:
     """Whether a threshold gives the classes, and rows crowd up to it as they do to a made-up line.
 
     Classes that really differ have a gap between them, or overlap.
     """
-    order, members = np.argsort(score), int(member.sum())
-    fewer = min(members, len(member) - members)
+    order, class_size = np.argsort(score), int(in_class.sum())
+    fewer = min(class_size, len(in_class) - class_size)
     near = max(NEAR_THE_CUT, fewer // 10)
     if fewer < 2 * near:
         return False
-    for below, cut in ((member, members), (~member, len(member) - members)):
+    for below, cut in ((in_class, class_size), (~in_class, len(in_class) - class_size)):
         if (~below[order[:cut]]).sum() <= MOST_MISPLACED * fewer:
             ends = score[order[[cut - 2 * near, cut - near, cut + near - 1, cut + 2 * near - 1]]]
             before, across, after = np.diff(ends)
@@ -192,20 +196,20 @@ def _is_cut(score: Floats, member: Bools) -> bool:
     return False
 
 
-def _cut_pair(x: Floats, member: Bools) -> list[int]:
+def _cut_pair(x: Floats, in_class: Bools) -> list[int]:
     """Two columns whose sum, difference, product or ratio was cut into the classes."""
     for inputs in (x, np.log(np.abs(x))):
         for first, second in _likely_pairs(
-            inputs, member.astype(np.float64), WORTH_A_LOOK_FOR_CLASSES
+            inputs, in_class.astype(np.float64), WORTH_A_LOOK_FOR_CLASSES
         ):
             known = np.isfinite(inputs[first] + inputs[second])
             a, b = inputs[first, known], inputs[second, known]
-            if _is_cut(a - b, member[known]) or _is_cut(a + b, member[known]):
+            if _is_cut(a - b, in_class[known]) or _is_cut(a + b, in_class[known]):
                 return [first, second]
     return []
 
 
-def formula_terms(sample: Sample, skipped: Collection[int]) -> list[int]:
+def formula_terms(sample: TableSample, skipped: Collection[int]) -> list[int]:
     """The positions of features, other than `skipped`, that together give the target."""
     varied = (~sample.is_label & (sample.levels > 1))[: len(sample.data.features)]
     varied[list(skipped)] = False

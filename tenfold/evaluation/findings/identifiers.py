@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 
 from tenfold.evaluation.core.data import Data
-from tenfold.evaluation.findings.naming import listing, quoted
-from tenfold.evaluation.findings.sample import Sample
+from tenfold.evaluation.findings.table_sample import TableSample
 from tenfold.evaluation.preprocessing.identifiers import identifiers_among
 from tenfold.spec.models import ModelSpec
+from tenfold.spec.names import listing, quoted
 from tenfold.spec.scores import Finding
 
 
-def identifiers(sample: Sample) -> list[int]:
+def identifiers(sample: TableSample) -> list[int]:
     """The positions of the features that number or name the rows."""
     features = sample.data.features
     names = sample.data.left_out or identifiers_among(features)

@@ -7,7 +7,7 @@ import numpy as np
 from tenfold.evaluation.core.arrays import Floats, Ints
 from tenfold.evaluation.core.data import Data
 from tenfold.evaluation.findings.neighbours import ranks_of
-from tenfold.evaluation.findings.sample import CONFIRMED_ROWS, Sample
+from tenfold.evaluation.findings.table_sample import CONFIRMED_ROWS, TableSample
 
 MOST_EXAMINED = 200
 SLOW = 0.25
@@ -27,7 +27,7 @@ def _rank_correlation(a: Floats, b: Floats) -> float:
     return float(abs(np.corrcoef(ranks_of(a), ranks_of(b))[0, 1]))
 
 
-def _follows_the_past(x: Floats, y: Floats) -> bool:
+def _has_serial_errors(x: Floats, y: Floats) -> bool:
     """For rows in turn. The error of a noisy copy has nothing to do with the rows around it."""
     x, y = x[np.isfinite(x)], y[np.isfinite(x)]
     if len(y) < FEWEST_ROWS:
@@ -62,7 +62,7 @@ def _holds_other_targets(x: Floats, y: Floats, targets: Floats) -> bool:
     return bool(exact - by_chance >= LEAST_BORROWED and (x == y).mean() <= MOST_OWN)
 
 
-def lagging(sample: Sample, suspects: set[int]) -> set[int]:
+def lagging(sample: TableSample, suspects: set[int]) -> set[int]:
     """Those of the numeric `suspects` that know the target no better than the row before does."""
     numeric = [at for at in suspects if not sample.is_label[at]][:MOST_EXAMINED]
     if not numeric:
@@ -75,7 +75,7 @@ def lagging(sample: Sample, suspects: set[int]) -> set[int]:
         if _rank_correlation(x, y) > 1 - 1e-9:  # The target on another scale.
             continue
         if _holds_other_targets(x, y, targets) or any(
-            _follows_the_past(whole[rows], data.y[rows]) for rows in orders
+            _has_serial_errors(whole[rows], data.y[rows]) for rows in orders
         ):
             found.add(at)
     return found

@@ -7,14 +7,15 @@ import numpy as np
 from scipy.special import ndtr
 
 from tenfold.evaluation.core.arrays import Bools, Floats
+from tenfold.evaluation.core.column_hints import names_entity
 from tenfold.evaluation.findings.formulas import formula_terms
 from tenfold.evaluation.findings.lags import lagging
-from tenfold.evaluation.findings.naming import names_entity, quoted
-from tenfold.evaluation.findings.neighbours import Neighbours, ranks_of
+from tenfold.evaluation.findings.neighbours import NeighbourGaps, ranks_of
 from tenfold.evaluation.findings.pure_values import pure_values
-from tenfold.evaluation.findings.sample import Sample
 from tenfold.evaluation.findings.separation import is_easy_without
+from tenfold.evaluation.findings.table_sample import TableSample
 from tenfold.evaluation.findings.time_order import is_dated
+from tenfold.spec.names import quoted
 from tenfold.spec.scores import Finding
 
 FEWEST_ROWS = 20
@@ -31,22 +32,22 @@ LEAST_SHARE_PRESENT = 0.25
 FEWEST_CHANCES = 12
 """How many pairs of neighbours must have had the chance to disagree."""
 LOG_ODDS_AGAINST_LUCK = 18
-HONEST_GAPS = 3.8, 6.0
+NATURAL_GAPS = 3.8, 6.0
 """Between two classes' means, in standard deviations. A cut makes less, and a noisy copy more."""
 FEWEST_OVERLAPS = 2
 
 
-def _count_classes(sample: Sample) -> int:
+def _count_classes(sample: TableSample) -> int:
     return len(np.unique(sample.data.y[sample.rows])) if sample.data.classes else 0
 
 
-def _pairs(sample: Sample, at: int) -> tuple[Floats, Floats]:
+def _pairs(sample: TableSample, at: int) -> tuple[Floats, Floats]:
     """A column's values and their targets, where it has a value."""
     present = np.isfinite(sample.values[at])
     return sample.values[at][present], sample.data.y[sample.rows[present]]
 
 
-def _is_telling(sample: Sample, at: int, differ: float) -> bool:
+def _has_enough_values(sample: TableSample, at: int, differ: float) -> bool:
     """Whether the rows where a column has a value are a fair share, and vary in their target."""
     _, counts = np.unique(_pairs(sample, at)[1], return_counts=True)
     n = counts.sum()
@@ -54,7 +55,7 @@ def _is_telling(sample: Sample, at: int, differ: float) -> bool:
     return bool(varies and n >= LEAST_SHARE_PRESENT * len(sample.rows))
 
 
-def _by_lookup(sample: Sample, neighbours: Neighbours, relabelled: float) -> Bools:
+def _by_lookup(sample: TableSample, neighbours: NeighbourGaps, relabelled: float) -> Bools:
     """Whether each value of a coarse column goes with one target.
 
     With about one value for each class, `relabelled` of the target may stay unexplained.
@@ -69,7 +70,7 @@ def _by_lookup(sample: Sample, neighbours: Neighbours, relabelled: float) -> Boo
     return found
 
 
-def _by_order(sample: Sample, neighbours: Neighbours) -> Bools:
+def _by_order(sample: TableSample, neighbours: NeighbourGaps) -> Bools:
     """Whether sorting by a numeric column, where it has a value, sorts the target."""
     between = neighbours.between
     valued = neighbours.within + between
@@ -87,7 +88,7 @@ def _by_order(sample: Sample, neighbours: Neighbours) -> Bools:
     return found
 
 
-def _copies_the_target(sample: Sample, neighbours: Neighbours) -> Bools:
+def _copies_the_target(sample: TableSample, neighbours: NeighbourGaps) -> Bools:
     """In all but a few rows, however far off those are."""
     errors = (sample.values != sample.data.y[sample.rows]).mean(axis=1)
     enough = len(sample.rows) * neighbours.differ >= FEWEST_CHANCES
@@ -95,7 +96,7 @@ def _copies_the_target(sample: Sample, neighbours: Neighbours) -> Bools:
     return found
 
 
-def _on_a_line(sample: Sample) -> Bools:
+def _on_a_line(sample: TableSample) -> Bools:
     """A noisy copy of a long-tailed target scrambles its ranks, but still follows its values."""
     x, y = sample.values, sample.data.y[sample.rows]
     x, y = x - x.mean(axis=1, keepdims=True), y - y.mean()
@@ -104,7 +105,7 @@ def _on_a_line(sample: Sample) -> Bools:
     return found
 
 
-def _bins_the_target(sample: Sample) -> Bools:
+def _bins_the_target(sample: TableSample) -> Bools:
     """Whether each value of a column is one stretch of the sorted target."""
     y = sample.data.y[sample.rows]
     order = np.argsort(y)
@@ -120,7 +121,7 @@ def _bins_the_target(sample: Sample) -> Bools:
     return found
 
 
-def _has_its_own_finding(sample: Sample, at: int) -> bool:
+def _has_its_own_finding(sample: TableSample, at: int) -> bool:
     """A target that is fixed for an entity, or that follows a trend, calls for another split."""
     if sample.levels[at] <= FEW_LEVELS:
         return False
@@ -129,13 +130,15 @@ def _has_its_own_finding(sample: Sample, at: int) -> bool:
     return bool(trend or (repeats and names_entity(sample.columns[at].name)))
 
 
-def _positions(sample: Sample, found: Bools) -> set[int]:
+def _positions(sample: TableSample, found: Bools) -> set[int]:
     features = np.flatnonzero(found[: len(sample.data.features)]).tolist()
     return {at for at in features if not _has_its_own_finding(sample, at)}
 
 
-def _telling(sample: Sample, neighbours: Neighbours, found: Bools) -> set[int]:
-    return {at for at in _positions(sample, found) if _is_telling(sample, at, neighbours.differ)}
+def _with_enough_values(sample: TableSample, neighbours: NeighbourGaps, found: Bools) -> set[int]:
+    return {
+        at for at in _positions(sample, found) if _has_enough_values(sample, at, neighbours.differ)
+    }
 
 
 @dataclass(frozen=True)
@@ -154,11 +157,11 @@ class Leaks:
         return self.alone + self.partial + self.together
 
 
-def _alone(sample: Sample, neighbours: Neighbours) -> set[int]:
+def _alone(sample: TableSample, neighbours: NeighbourGaps) -> set[int]:
     is_binary = len(sample.data.classes) == 2
     relabelled = UNEXPLAINED_BY_NEAR_COPY if is_binary else UNEXPLAINED_BY_RELABELLING
     sorts = _by_lookup(sample, neighbours, relabelled) | _by_order(sample, neighbours)
-    found = _telling(sample, neighbours, sorts)
+    found = _with_enough_values(sample, neighbours, sorts)
     if sample.data.task == "regression":
         found |= _positions(sample, _on_a_line(sample))
         found -= lagging(sample, found)
@@ -168,24 +171,24 @@ def _alone(sample: Sample, neighbours: Neighbours) -> set[int]:
     return found
 
 
-def _merely_easy(sample: Sample, suspects: set[int], unused: list[int]) -> bool:
+def _merely_easy(sample: TableSample, suspects: set[int], unused: list[int]) -> bool:
     """Whether two classes differ in many ways, so that the score does not rest on the suspects."""
     most_features = len(suspects) >= 2 and 2 * len(suspects) > len(sample.data.features)
     return most_features or is_easy_without(sample, suspects.union(unused))
 
 
-def _is_apart_by_chance(sample: Sample, at: int) -> bool:
+def _is_apart_by_chance(sample: TableSample, at: int) -> bool:
     """Whether a measurement overlaps in two classes, but would hardly show it in so few rows."""
     x, y = _pairs(sample, at)
     if sample.is_label[at] or sample.levels[at] <= FEW_LEVELS:
         return False
     first, second = x[y == 0], x[y == 1]
     gap = 2 * abs(first.mean() - second.mean()) / (first.std() + second.std())
-    least, most = HONEST_GAPS
+    least, most = NATURAL_GAPS
     return bool(least <= gap <= most and len(x) * ndtr(-gap / 2) < FEWEST_OVERLAPS)
 
 
-def leaks(sample: Sample, neighbours: Neighbours, unused: list[int]) -> Leaks:
+def leaks(sample: TableSample, neighbours: NeighbourGaps, unused: list[int]) -> Leaks:
     """`unused` are the features that reach no model."""
     if len(sample.rows) < FEWEST_ROWS:
         return Leaks([], [], [])
@@ -205,7 +208,7 @@ def leaks(sample: Sample, neighbours: Neighbours, unused: list[int]) -> Leaks:
     return Leaks(sorted(alone), sorted(partial), sorted(together))
 
 
-def target_leak(sample: Sample, found: Leaks) -> Finding | None:
+def target_leak(sample: TableSample, found: Leaks) -> Finding | None:
     def names(positions: list[int]) -> list[str]:
         return [sample.columns[at].name for at in positions]
 

@@ -5,8 +5,8 @@ import re
 import numpy as np
 
 from tenfold.evaluation.core.arrays import Floats
-from tenfold.evaluation.findings.naming import listing
-from tenfold.evaluation.findings.sample import MISSING, Sample
+from tenfold.evaluation.findings.table_sample import MISSING, TableSample
+from tenfold.spec.names import listing
 from tenfold.spec.scores import Finding
 
 FEWEST_ROWS = 2
@@ -54,7 +54,7 @@ def _may_be_code(value: float) -> bool:
     return bool(_NINES.fullmatch(code) or _ROUND_AND_NEGATIVE.fullmatch(code))
 
 
-def missing_code(sample: Sample, target: str | None) -> Finding | None:
+def missing_code(sample: TableSample, target: str | None) -> Finding | None:
     data, found = sample.data, {}
     # One code in a thousand targets is enough to spoil a score, so all of them are read.
     if data.task == "regression" and any(map(_may_be_code, (data.y.min(), data.y.max()))):

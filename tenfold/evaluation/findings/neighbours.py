@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 
 from tenfold.evaluation.core.arrays import Bools, Floats
-from tenfold.evaluation.findings.sample import MISSING, Sample
+from tenfold.evaluation.findings.table_sample import MISSING, TableSample
 
 
 def ranks_of(values: Floats) -> Floats:
@@ -19,7 +19,7 @@ def ranks_of(values: Floats) -> Floats:
 
 
 @dataclass(frozen=True, eq=False)
-class Gaps:
+class TargetGaps:
     """Over some pairs of neighbours, for each column."""
 
     pairs: Floats
@@ -40,16 +40,16 @@ class Gaps:
 
 
 @dataclass(frozen=True, eq=False)
-class Neighbours:
-    within: Gaps
+class NeighbourGaps:
+    within: TargetGaps
     """Pairs with the same value."""
-    between: Gaps
+    between: TargetGaps
     """Pairs with adjacent values."""
     differ: float
     """The chance that two rows at random have different targets."""
 
     @classmethod
-    def of(cls, sample: Sample) -> Self:
+    def of(cls, sample: TableSample) -> Self:
         data, y = sample.data, sample.data.y[sample.rows]
         differ = 1 - float(np.square(np.unique(y, return_counts=True)[1] / len(y)).sum())
         if data.task == "regression":
@@ -60,5 +60,7 @@ class Neighbours:
         counted = sample.ascending[:, 1:] != MISSING
         if data.group is not None:  # Rows of one group never inform each other.
             counted &= np.diff(data.group[sample.rows][sample.order]) != 0
-        within, between = (Gaps.over(gaps, counted & tie) for tie in (sample.tied, ~sample.tied))
+        within, between = (
+            TargetGaps.over(gaps, counted & tie) for tie in (sample.tied, ~sample.tied)
+        )
         return cls(within, between, differ)

@@ -3,10 +3,10 @@
 import numpy as np
 
 from tenfold.evaluation.core.arrays import Floats
-from tenfold.evaluation.findings.naming import quoted
 from tenfold.evaluation.findings.neighbours import ranks_of
-from tenfold.evaluation.findings.sample import Sample
+from tenfold.evaluation.findings.table_sample import TableSample
 from tenfold.evaluation.findings.time_order import is_dated
+from tenfold.spec.names import quoted
 from tenfold.spec.scores import Finding
 
 FEWEST_LEVELS = 10
@@ -18,7 +18,7 @@ LEAST_ROUGHNESS = 0.6
 STANDARD_ERRORS = 6
 
 
-def _is_rough(values: Floats, y: Floats) -> bool:
+def _has_unordered_effect(values: Floats, y: Floats) -> bool:
     """Whether the target differs by value, and between adjacent values as much as between any."""
     known = np.isfinite(values)
     level, y = (values[known] - values[known].min()).astype(np.int64), y[known] - y[known].mean()
@@ -39,7 +39,7 @@ def _is_rough(values: Floats, y: Floats) -> bool:
     )
 
 
-def _target(sample: Sample) -> Floats:
+def _target(sample: TableSample) -> Floats:
     if sample.numeric_target is not None:
         return ranks_of(sample.numeric_target)
     y = sample.data.y[sample.rows]
@@ -47,7 +47,7 @@ def _target(sample: Sample) -> Floats:
     return is_commonest
 
 
-def possible_codes(sample: Sample, skipped: list[int]) -> Finding | None:
+def possible_codes(sample: TableSample, skipped: list[int]) -> Finding | None:
     varied = (sample.is_whole & (sample.levels >= FEWEST_LEVELS))[: len(sample.data.features)]
     varied[skipped] = False
     suspects = [
@@ -57,12 +57,13 @@ def possible_codes(sample: Sample, skipped: list[int]) -> Finding | None:
     ][:MOST_EXAMINED]
     if not suspects:
         return None
-    closer = sample.closer(*suspects)
-    y = _target(closer)
+    enlarged = sample.enlarged(*suspects)
+    y = _target(enlarged)
     names = [
         column.name
-        for column, values in zip(closer.columns, closer.values, strict=True)
-        if np.ptp(values[np.isfinite(values)]) < len(sample.data) and _is_rough(values, y)
+        for column, values in zip(enlarged.columns, enlarged.values, strict=True)
+        if np.ptp(values[np.isfinite(values)]) < len(sample.data)
+        and _has_unordered_effect(values, y)
     ]
     if not names:
         return None

@@ -6,8 +6,8 @@ from tenfold.evaluation.core.arrays import Bools
 from tenfold.evaluation.core.data import Data
 from tenfold.evaluation.core.folds import Folds
 from tenfold.evaluation.findings.crossing import some_folds
-from tenfold.evaluation.findings.naming import listing
 from tenfold.spec.cv import CV, KFold, LeaveOneOut, LeavePOut
+from tenfold.spec.names import listing
 from tenfold.spec.scores import Finding
 
 FEWEST_ROWS = 5

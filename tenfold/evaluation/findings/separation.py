@@ -6,20 +6,22 @@ import numpy as np
 
 from tenfold.evaluation.core.arrays import Bools, Floats
 from tenfold.evaluation.findings.neighbours import ranks_of
-from tenfold.evaluation.findings.sample import Sample
+from tenfold.evaluation.findings.table_sample import TableSample
 
 EASY_AUC = 0.97
 MOST_INPUTS = 200
 MOST_LABELS = 30
 
 
-def auc(score: Floats, member: Bools) -> float:
+def auc(score: Floats, in_class: Bools) -> float:
     """NaN unless there are rows of both kinds."""
-    members = member.sum()
-    return float((ranks_of(score) @ member - members**2 / 2) / (members * (~member).sum()))
+    class_size = in_class.sum()
+    return float(
+        (ranks_of(score) @ in_class - class_size**2 / 2) / (class_size * (~in_class).sum())
+    )
 
 
-def _inputs(sample: Sample, positions: list[int]) -> Floats:
+def _inputs(sample: TableSample, positions: list[int]) -> Floats:
     """A line for the standardised ranks of each number, and one for each value of each label."""
     lines = [np.zeros(len(sample.rows))]
     for at in positions:
@@ -35,11 +37,11 @@ def _inputs(sample: Sample, positions: list[int]) -> Floats:
     return centred
 
 
-def is_easy_without(sample: Sample, left_out: Collection[int]) -> bool:
+def is_easy_without(sample: TableSample, left_out: Collection[int]) -> bool:
     """Whether the other features tell two classes apart, by ridge regression with leave-one-out."""
-    member = sample.data.y[sample.rows] == 1
+    in_class = sample.data.y[sample.rows] == 1
     x = _inputs(sample, [at for at in range(len(sample.data.features)) if at not in left_out])
-    y = member - member.mean()
+    y = in_class - in_class.mean()
     solved = np.linalg.solve(x @ x.T + np.eye(len(x)), x)
     leverage = np.einsum("ij,ij->j", x, solved)
-    return auc((x @ y @ solved - leverage * y) / (1 - leverage), member) >= EASY_AUC
+    return auc((x @ y @ solved - leverage * y) / (1 - leverage), in_class) >= EASY_AUC

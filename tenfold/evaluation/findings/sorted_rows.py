@@ -4,7 +4,7 @@ import numpy as np
 
 from tenfold.evaluation.core.folds import Folds
 from tenfold.evaluation.findings.neighbours import ranks_of
-from tenfold.evaluation.findings.sample import Sample
+from tenfold.evaluation.findings.table_sample import TableSample
 from tenfold.spec.cv import CV, Holdout, KFold, TimeSeries
 from tenfold.spec.scores import Finding
 
@@ -13,7 +13,7 @@ NEARLY_EXACTLY = 0.995
 STANDARD_ERRORS = 3.3
 
 
-def _sortedness(sample: Sample) -> float:
+def _sortedness(sample: TableSample) -> float:
     """From 0, for an order that luck could give, to 1 for sorted rows or a class at one end."""
     y = sample.data.y[np.sort(sample.rows)]
     n = len(y)
@@ -29,7 +29,7 @@ def _sortedness(sample: Sample) -> float:
     return float(shift.max(where=beyond_luck & in_runs, initial=0))
 
 
-def sorted_rows(sample: Sample, cv: CV, folds: Folds, target: str | None) -> Finding | None:
+def sorted_rows(sample: TableSample, cv: CV, folds: Folds, target: str | None) -> Finding | None:
     if not isinstance(cv, KFold | Holdout | TimeSeries) or sample.data.time is not None:
         return None
     if cv.draws_at_random() or cv.is_stratified():

@@ -3,38 +3,29 @@
 import numpy as np
 
 from tenfold.evaluation.core.arrays import Floats, Ints
-from tenfold.evaluation.core.folds import Folds
-from tenfold.evaluation.findings.naming import (
+from tenfold.evaluation.core.column_hints import (
+    are_packed_dates,
     names_birth,
     names_cycle,
     names_entity,
     names_step,
     names_time,
     names_year,
-    quoted,
+    within,
 )
-from tenfold.evaluation.findings.sample import Sample
+from tenfold.evaluation.core.folds import Folds
+from tenfold.evaluation.findings.table_sample import TableSample
 from tenfold.spec.cv import CV, keeps_copies_together, splits_by_time
+from tenfold.spec.names import quoted
 from tenfold.spec.scores import Finding
 
 FEWEST_DATES = 3
-EARLIEST_YEAR, LATEST_YEAR = 1600, 2100
+YEARS = (1600, 2100)
 EARLIEST_SHORT_YEAR = 40
 UNIX_SECONDS = (1.1e9, 1.99e9)
 """From 2004 to 2033, which keeps clear of serial numbers that start at a round billion."""
 FEWEST_STEPS = 10
 LEAST_SHARE_LATER = 0.05
-
-
-def _within(values: Floats, low: int, high: int) -> bool:
-    return bool(low <= values.min() and values.max() <= high)
-
-
-def _are_packed_dates(values: Floats) -> bool:
-    """As 201501 or 20150131."""
-    if values[0] >= 10**7 and _within(values % 100, 1, 31):
-        values = values // 100
-    return _within(values // 100, EARLIEST_YEAR, LATEST_YEAR) and _within(values % 100, 1, 12)
 
 
 def _are_unix_times(values: Floats) -> bool:
@@ -43,7 +34,7 @@ def _are_unix_times(values: Floats) -> bool:
     return any(first * 1000**k <= values[0] <= values[-1] <= last * 1000**k for k in range(4))
 
 
-def _is_clock(one: Sample) -> bool:
+def _is_clock(one: TableSample) -> bool:
     """Whether it moves in equal steps with about as many rows at each, as no duration does."""
     steps, sizes = np.unique(one.present(0), return_counts=True)
     if len(steps) < FEWEST_STEPS or names_cycle(one.columns[0].name, steps[-1]):
@@ -56,7 +47,7 @@ def _is_clock(one: Sample) -> bool:
     return bool(is_even and np.isclose(gaps, np.median(gaps)).mean() >= 0.9)
 
 
-def is_calendar(sample: Sample, at: int) -> bool:
+def is_calendar(sample: TableSample, at: int) -> bool:
     """Whether the values are dates or years."""
     column = sample.columns[at]
     if sample.levels[at] < FEWEST_DATES:
@@ -66,24 +57,24 @@ def is_calendar(sample: Sample, at: int) -> bool:
     if column.type != "number":
         return False
     values = sample.present(at)
-    if names_year(column.name) and _within(values, EARLIEST_YEAR, LATEST_YEAR):
+    if names_year(column.name) and within(values, *YEARS):
         return True
     if _are_unix_times(values) and not names_entity(column.name):
         return True
     if not sample.is_whole[at]:
         return False
-    if column.name.lower() in ("year", "yr") and _within(values, EARLIEST_SHORT_YEAR, 99):
+    if column.name.lower() in ("year", "yr") and within(values, EARLIEST_SHORT_YEAR, 99):
         return True
-    return values[0] >= 100 * EARLIEST_YEAR and _are_packed_dates(values)
+    return values[0] >= 100 * YEARS[0] and are_packed_dates(values, YEARS)
 
 
-def is_dated(sample: Sample, at: int) -> bool:
+def is_dated(sample: TableSample, at: int) -> bool:
     column = sample.columns[at]
     may_count = column.type == "number" and names_step(column.name)
-    return is_calendar(sample, at) or (may_count and _is_clock(sample.closer(at)))
+    return is_calendar(sample, at) or (may_count and _is_clock(sample.enlarged(at)))
 
 
-def time_columns(sample: Sample) -> list[int]:
+def time_columns(sample: TableSample) -> list[int]:
     """The columns that may say when each row was recorded."""
     return [
         at
@@ -114,7 +105,9 @@ def _finding(subject: str, names: list[str], remedy: str) -> Finding:
     )
 
 
-def possible_time_order(sample: Sample, cv: CV, folds: Folds, time: str | None) -> Finding | None:
+def possible_time_order(
+    sample: TableSample, cv: CV, folds: Folds, time: str | None
+) -> Finding | None:
     data = sample.data
     if data.time is not None:
         times = data.time[sample.rows].astype(np.float64)

@@ -8,18 +8,18 @@ from typing import Any, Literal, Self, TypeVar
 import numpy as np
 
 from tenfold.evaluation.core.arrays import Bools, Floats
-from tenfold.evaluation.metrics.sample import Sample, Truth
+from tenfold.evaluation.metrics.held_out import GroundTruth, HeldOut
 from tenfold.spec.base import Task
 from tenfold.spec.scores import Needs
 
-Compute = Callable[[Sample], Floats]
+Compute = Callable[[HeldOut], Floats]
 Shared = TypeVar("Shared")
 Requires = Literal["rows", "two_targets", "positives", "every_class"]
 STEADY_RATIO_ROWS = 20
 """On fewer rows a fold's own spread can be near 0, and a ratio to it without bound."""
 
 
-def mean_target(truth: Truth) -> float:
+def mean_target(truth: GroundTruth) -> float:
     return float(truth.mean(truth.actual)[0])
 
 
@@ -32,7 +32,7 @@ class Metric:
     influence: Compute | None = None
     """How each row pulls the score: its error is about the weighted mean of these.
     Given all rows as one fold, unless the metric is a plain mean that `ranks`."""
-    jump: Callable[[Sample, float], float] | None = None
+    largest_step: Callable[[HeldOut, float], float] | None = None
     """The largest single step that chance could make it take, given so many independent rows."""
     greater_is_better: bool = True
     low: float = -np.inf
@@ -53,7 +53,7 @@ class Metric:
     """A job pools it where test folds average fewer rows than this."""
     loss: Compute | None = None
     """The value for each row, where the metric is made from their mean."""
-    worsened: Callable[[float, float], float] = lambda error, rise: error * (1 + rise)
+    error_after_rise: Callable[[float, float], float] = lambda error, rise: error * (1 + rise)
     """Its distance from a perfect score, were one more row to raise that mean by a share `rise`."""
     of_positives: bool = False
     """Whether, with two classes, the positive rows alone carry it."""
@@ -63,24 +63,24 @@ class Metric:
     """Why no interval would be sound."""
     ranks: bool = False
     """Whether it compares rows' scores with each other, which only one fitted model's can be."""
-    best_constant: Callable[[Truth], float] = mean_target
+    best_constant: Callable[[GroundTruth], float] = mean_target
     """For regression: the single prediction that scores best."""
-    remark: Callable[[Sample], str | None] = lambda _: None
+    remark: Callable[[HeldOut], str | None] = lambda _: None
 
-    def can_score(self, sample: Sample) -> bool:
-        has_decision = self.needs == "decision_or_proba" and sample.decision is not None
-        return self.needs == "prediction" or sample.proba is not None or has_decision
+    def can_score(self, held_out: HeldOut) -> bool:
+        has_decision = self.needs == "decision_or_proba" and held_out.decision is not None
+        return self.needs == "prediction" or held_out.proba is not None or has_decision
 
-    def scores(self, sample: Sample) -> Floats:
+    def scores(self, held_out: HeldOut) -> Floats:
         """One for each fold; NaN where undefined."""
-        if not self.can_score(sample):
-            return np.full(sample.truth.count, np.nan)
+        if not self.can_score(held_out):
+            return np.full(held_out.truth.count, np.nan)
         with np.errstate(all="ignore"):
-            scores = self.compute(sample)
+            scores = self.compute(held_out)
         infinite = np.isinf(scores)
         return np.where(infinite, np.nan, scores) if infinite.any() else scores
 
-    def large_enough(self, truth: Truth) -> Bools:
+    def large_enough(self, truth: GroundTruth) -> Bools:
         match self.requires:
             case "rows":
                 return truth.total > 0
@@ -96,7 +96,7 @@ class Metric:
         """The form that scikit-learn's `neg_` scorers report."""
 
         def flipped(compute: Compute) -> Compute:
-            return lambda sample: 0.0 - compute(sample)  # Unlike `-x`, never -0.0.
+            return lambda held_out: 0.0 - compute(held_out)  # Unlike `-x`, never -0.0.
 
         return replace(
             self,
@@ -109,14 +109,14 @@ class Metric:
         )
 
 
-def once_per_sample(per_row: Callable[[Sample], Shared]) -> Callable[[Sample], Shared]:
+def cached_per_row(per_row: Callable[[HeldOut], Shared]) -> Callable[[HeldOut], Shared]:
     """Share an array of row values between the metrics, and the groupings, of one sample."""
 
     @wraps(per_row)
-    def shared(sample: Sample) -> Shared:
-        if per_row not in sample.per_row:
-            sample.per_row[per_row] = per_row(sample)
-        found: Shared = sample.per_row[per_row]
+    def shared(held_out: HeldOut) -> Shared:
+        if per_row not in held_out.per_row:
+            held_out.per_row[per_row] = per_row(held_out)
+        found: Shared = held_out.per_row[per_row]
         return found
 
     return shared
@@ -125,8 +125,8 @@ def once_per_sample(per_row: Callable[[Sample], Shared]) -> Callable[[Sample], S
 def row_mean(value: Compute, **traits: Any) -> Metric:
     """The weighted mean of one value for each row."""
     return Metric(
-        compute=lambda sample: sample.truth.mean(value(sample)),
-        influence=lambda sample: sample.truth.centred(value(sample)),
+        compute=lambda held_out: held_out.truth.mean(value(held_out)),
+        influence=lambda held_out: held_out.truth.centred(value(held_out)),
         is_plain_mean=True,
         loss=value,
         **traits,
@@ -134,38 +134,38 @@ def row_mean(value: Compute, **traits: Any) -> Metric:
 
 
 def root_mean(value: Compute, **traits: Any) -> Metric:
-    def influence(sample: Sample) -> Floats:
-        mean = sample.truth.mean(value(sample))[0]
-        pulls: Floats = value(sample) - mean
-        pulls *= 0.5 / np.sqrt(mean) if mean else 0.0
-        return pulls
+    def influence(held_out: HeldOut) -> Floats:
+        mean = held_out.truth.mean(value(held_out))[0]
+        values: Floats = value(held_out) - mean
+        values *= 0.5 / np.sqrt(mean) if mean else 0.0
+        return values
 
     return Metric(
-        compute=lambda sample: np.sqrt(sample.truth.mean(value(sample))),
+        compute=lambda held_out: np.sqrt(held_out.truth.mean(value(held_out))),
         influence=influence,
         loss=value,
-        worsened=lambda error, rise: error * (1 + rise) ** 0.5,
+        error_after_rise=lambda error, rise: error * (1 + rise) ** 0.5,
         **traits,
     )
 
 
-def skill(loss: Compute, constant_loss: Callable[[Truth], Floats], **traits: Any) -> Metric:
+def skill(loss: Compute, constant_loss: Callable[[GroundTruth], Floats], **traits: Any) -> Metric:
     """One less the ratio of the model's loss to that of each fold's own best constant."""
 
-    def compute(sample: Sample) -> Floats:
-        truth = sample.truth
+    def compute(held_out: HeldOut) -> Floats:
+        truth = held_out.truth
         if not truth.varies.any():
             return np.full(truth.count, np.nan)
-        ratio = truth.mean(loss(sample)) / truth.mean(constant_loss(truth))
+        ratio = truth.mean(loss(held_out)) / truth.mean(constant_loss(truth))
         return np.where(truth.varies, 1 - ratio, np.nan)
 
-    def influence(sample: Sample) -> Floats:
-        own, constant = loss(sample), constant_loss(sample.truth)
-        scale = sample.truth.mean(constant)[0]
-        pulls: Floats = constant * (sample.truth.mean(own)[0] / scale)
-        pulls -= own
-        pulls *= 1 / scale
-        return pulls
+    def influence(held_out: HeldOut) -> Floats:
+        own, constant = loss(held_out), constant_loss(held_out.truth)
+        scale = held_out.truth.mean(constant)[0]
+        values: Floats = constant * (held_out.truth.mean(own)[0] / scale)
+        values -= own
+        values *= 1 / scale
+        return values
 
     return Metric(
         compute=compute,
@@ -173,7 +173,7 @@ def skill(loss: Compute, constant_loss: Callable[[Truth], Floats], **traits: Any
         high=1.0,
         loss=loss,
         # A target far from the others costs the constant as much as the model.
-        worsened=lambda error, rise: error * (1 + rise) / (1 + error * rise),
+        error_after_rise=lambda error, rise: error * (1 + rise) / (1 + error * rise),
         fewest_fold_rows=STEADY_RATIO_ROWS,
         requires="two_targets",
         undefined_when="every target is the same, or a prediction is not finite",

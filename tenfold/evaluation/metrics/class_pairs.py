@@ -6,15 +6,15 @@ import numpy as np
 
 from tenfold.evaluation.core.arrays import Floats
 from tenfold.evaluation.metrics.base import Metric
-from tenfold.evaluation.metrics.ranking import RANKING, ROC_AUC_OVR, Curve
-from tenfold.evaluation.metrics.sample import Sample
+from tenfold.evaluation.metrics.held_out import HeldOut
+from tenfold.evaluation.metrics.ranking import RANKING, ROC_AUC_OVR, ThresholdCurve
 
 
-def _against_each_class(sample: Sample, label: int) -> Floats:
+def _against_each_class(held_out: HeldOut, label: int) -> Floats:
     """A row for each class, of which its own is 0, and a column for each fold."""
-    truth = sample.truth
-    curve = Curve(truth, sample.probabilities[:, label], label)
-    share_above = 1 - curve.below(curve.members) / curve.each_step(curve.member_total)
+    truth = held_out.truth
+    curve = ThresholdCurve(truth, held_out.probabilities[:, label], label)
+    share_above = 1 - curve.below(curve.positives) / curve.each_step(curve.positive_total)
     outranked = np.empty(len(curve.order))
     outranked[curve.order] = curve.each_row(share_above)
     areas = truth.tally(truth.actual, outranked) / truth.class_totals
@@ -22,15 +22,15 @@ def _against_each_class(sample: Sample, label: int) -> Floats:
     return np.where(curve.defined, areas, np.nan)
 
 
-def _mean_area(sample: Sample, *, by_class_size: bool) -> Floats:
-    truth, classes = sample.truth, len(sample.truth.data.classes)
+def _mean_area(held_out: HeldOut, *, by_class_size: bool) -> Floats:
+    truth, classes = held_out.truth, len(held_out.truth.data.classes)
     if classes == 2:
-        return ROC_AUC_OVR.compute(sample)
+        return ROC_AUC_OVR.compute(held_out)
     shares = (
         truth.class_totals / truth.total if by_class_size else np.full((classes, 1), 1 / classes)
     )
     total = sum(
-        ((shares + shares[label]) * _against_each_class(sample, label)).sum(axis=0)
+        ((shares + shares[label]) * _against_each_class(held_out, label)).sum(axis=0)
         for label in range(classes)
     )
     return np.asarray(total / (2 * (classes - 1)))

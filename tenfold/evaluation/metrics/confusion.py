@@ -6,69 +6,71 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tenfold.evaluation.core.arrays import Floats
-from tenfold.evaluation.metrics.base import STEADY_RATIO_ROWS, Metric, once_per_sample, row_mean
-from tenfold.evaluation.metrics.sample import Sample
+from tenfold.evaluation.metrics.base import STEADY_RATIO_ROWS, Metric, cached_per_row, row_mean
+from tenfold.evaluation.metrics.held_out import HeldOut
 
 _CELLS_AT_ONCE = 2**20
 _NUDGE = 1e-7
 
 
-class Tallies(NamedTuple):
+class ConfusionTotals(NamedTuple):
     """Weights, with a row for each class and a column for each fold."""
 
     hit: Floats
     actual: Floats
-    called: Floats
+    predicted: Floats
     positive: int | None
 
 
-Formula = Callable[[Tallies], Any]
+Formula = Callable[[ConfusionTotals], Any]
 
 
-@once_per_sample
-def correct(sample: Sample) -> Floats:
-    return np.asarray(np.equal(sample.truth.actual, sample.predicted).astype(np.float64))
+@cached_per_row
+def correct(held_out: HeldOut) -> Floats:
+    return np.asarray(np.equal(held_out.truth.actual, held_out.predicted).astype(np.float64))
 
 
-def _tallies(sample: Sample) -> Tallies:
-    if Tallies not in sample.per_fold:
-        truth = sample.truth
-        hits = correct(sample) if truth.weight is None else correct(sample) * truth.weight
-        sample.per_fold[Tallies] = Tallies(
+def _totals(held_out: HeldOut) -> ConfusionTotals:
+    if ConfusionTotals not in held_out.per_fold:
+        truth = held_out.truth
+        hits = correct(held_out) if truth.weight is None else correct(held_out) * truth.weight
+        held_out.per_fold[ConfusionTotals] = ConfusionTotals(
             truth.tally(truth.actual, hits),
             truth.class_totals,
-            truth.tally(sample.predicted, truth.weight),
+            truth.tally(held_out.predicted, truth.weight),
             truth.data.positive,
         )
-    tallies: Tallies = sample.per_fold[Tallies]
-    return tallies
+    confusion: ConfusionTotals = held_out.per_fold[ConfusionTotals]
+    return confusion
 
 
-def _from_tallies(formula: Formula, **traits: Any) -> Metric:
-    def compute(sample: Sample) -> Floats:
-        count = sample.truth.count
-        step = _CELLS_AT_ONCE // len(sample.truth.data.classes)
+def _from_totals(formula: Formula, **traits: Any) -> Metric:
+    def compute(held_out: HeldOut) -> Floats:
+        count = held_out.truth.count
+        step = _CELLS_AT_ONCE // len(held_out.truth.data.classes)
         if count <= step:
-            return np.asarray(formula(_tallies(sample)))
-        parts = (sample.part(slice(start, start + step)) for start in range(0, count, step))
-        return np.concatenate([formula(_tallies(part)) for part in parts])
+            return np.asarray(formula(_totals(held_out)))
+        parts = (held_out.part(slice(start, start + step)) for start in range(0, count, step))
+        return np.concatenate([formula(_totals(part)) for part in parts])
 
-    def influence(sample: Sample) -> Floats:
-        hit, actual, called = _slopes(formula, _tallies(sample)) * sample.truth.total[0]
-        labels = sample.truth.actual
-        pulls: Floats = hit[labels] * correct(sample) + actual[labels] + called[sample.predicted]
-        return pulls
+    def influence(held_out: HeldOut) -> Floats:
+        hit, actual, predicted = _slopes(formula, _totals(held_out)) * held_out.truth.total[0]
+        labels = held_out.truth.actual
+        values: Floats = (
+            hit[labels] * correct(held_out) + actual[labels] + predicted[held_out.predicted]
+        )
+        return values
 
     traits = {"low": 0.0, "high": 1.0} | traits
     return Metric(task="classification", compute=compute, influence=influence, **traits)
 
 
-def _slopes(formula: Formula, tallies: Tallies) -> Floats:
+def _slopes(formula: Formula, confusion: ConfusionTotals) -> Floats:
     """The formula's slope in each total. The nudge is relative, so absent classes stay absent."""
-    totals = np.concatenate(tallies[:3])
+    totals = np.concatenate(confusion[:3])
     size = len(totals)
     nudged = (totals * (1 + _NUDGE * np.eye(size, size + 1))).reshape(3, -1, size + 1)
-    scores = formula(Tallies(nudged[0], nudged[1], nudged[2], tallies.positive))
+    scores = formula(ConfusionTotals(nudged[0], nudged[1], nudged[2], confusion.positive))
     return _ratio(scores[:-1] - scores[-1], _NUDGE * totals[:, 0]).reshape(3, -1)
 
 
@@ -76,53 +78,55 @@ def _ratio(top: Floats, bottom: Floats) -> Floats:
     return np.divide(top, bottom, out=np.zeros_like(top), where=bottom > 0)
 
 
-def _balanced_accuracy(t: Tallies) -> Any:
+def _balanced_accuracy(t: ConfusionTotals) -> Any:
     return _ratio(t.hit, t.actual).sum(axis=0) / (t.actual > 0).sum(axis=0)
 
 
-def _shares(t: Tallies) -> tuple[Floats, Floats, Floats]:
+def _shares(t: ConfusionTotals) -> tuple[Floats, Floats, Floats]:
     """The share of hits beyond chance, and each class's share of the targets and of the calls."""
     total = t.actual.sum(axis=0)
-    actual, called = t.actual / total, t.called / t.called.sum(axis=0)
-    return t.hit.sum(axis=0) / total - (actual * called).sum(axis=0), actual, called
+    actual, predicted = t.actual / total, t.predicted / t.predicted.sum(axis=0)
+    return t.hit.sum(axis=0) / total - (actual * predicted).sum(axis=0), actual, predicted
 
 
-def _mcc(t: Tallies) -> Any:
-    beyond_chance, actual, called = _shares(t)
-    actual_spread, called_spread = ((share * (1 - share)).sum(axis=0) for share in (actual, called))
-    correlation = _ratio(beyond_chance, np.sqrt(actual_spread * called_spread))
-    return np.where(actual_spread > 0, correlation.clip(-1, 1), np.nan)
+def _mcc(t: ConfusionTotals) -> Any:
+    beyond_chance, actual, predicted = _shares(t)
+    actual_variance, predicted_variance = (
+        (share * (1 - share)).sum(axis=0) for share in (actual, predicted)
+    )
+    correlation = _ratio(beyond_chance, np.sqrt(actual_variance * predicted_variance))
+    return np.where(actual_variance > 0, correlation.clip(-1, 1), np.nan)
 
 
-def _kappa(t: Tallies) -> Any:
-    beyond_chance, actual, called = _shares(t)
-    return beyond_chance / (actual * (1 - called)).sum(axis=0)
+def _kappa(t: ConfusionTotals) -> Any:
+    beyond_chance, actual, predicted = _shares(t)
+    return beyond_chance / (actual * (1 - predicted)).sum(axis=0)
 
 
-def _likelihood_ratio(t: Tallies, label: int) -> Any:
+def _likelihood_ratio(t: ConfusionTotals, label: int) -> Any:
     """How much likelier a call of `label` is on a positive row than on a negative one."""
     on_own = t.hit[label] / t.actual[label]
-    on_other = (t.called[label] - t.hit[label]) / t.actual[1 - label]
+    on_other = (t.predicted[label] - t.hit[label]) / t.actual[1 - label]
     return on_own / on_other if label == t.positive else on_other / on_own
 
 
 def _family(
-    name: str, bottom: Callable[[Tallies], Floats], undefined_when: str
+    name: str, bottom: Callable[[ConfusionTotals], Floats], undefined_when: str
 ) -> dict[str, Metric]:
     """Hits over `bottom`: for the positive label, and averaged over the classes in three ways."""
 
-    def macro(t: Tallies) -> Any:
-        return _ratio(t.hit, bottom(t)).sum(axis=0) / (t.actual + t.called > 0).sum(axis=0)
+    def macro(t: ConfusionTotals) -> Any:
+        return _ratio(t.hit, bottom(t)).sum(axis=0) / (t.actual + t.predicted > 0).sum(axis=0)
 
-    def weighted(t: Tallies) -> Any:
+    def weighted(t: ConfusionTotals) -> Any:
         return (_ratio(t.hit, bottom(t)) * t.actual).sum(axis=0) / t.actual.sum(axis=0)
 
-    def denominators(sample: Sample) -> Floats:
-        return bottom(_tallies(sample))[:, 0]
+    def denominators(held_out: HeldOut) -> Floats:
+        return bottom(_totals(held_out))[:, 0]
 
     title = name.capitalize()
     return {
-        name: _from_tallies(
+        name: _from_totals(
             lambda t: t.hit[t.positive] / bottom(t)[t.positive],
             description=f"{title} of the positive label",
             classes="two",
@@ -132,17 +136,17 @@ def _family(
             undefined_when=undefined_when,
             model_may_undefine=name == "precision",
         ),
-        f"{name}_macro": _from_tallies(
+        f"{name}_macro": _from_totals(
             macro,
             description=f"{title}, averaged over the classes",
             requires="every_class",
             denominators=denominators,
         ),
-        f"{name}_micro": _from_tallies(
+        f"{name}_micro": _from_totals(
             lambda t: t.hit.sum(axis=0) / bottom(t).sum(axis=0),
             description=f"{title}, from the totals of all classes",
         ),
-        f"{name}_weighted": _from_tallies(
+        f"{name}_weighted": _from_totals(
             weighted,
             description=f"{title}, averaged over the classes by their size",
             requires="two_targets",
@@ -152,15 +156,15 @@ def _family(
 
 _NO_POSITIVES = "no row has the positive label or is predicted to"
 PER_CLASS = {
-    **_family("precision", lambda t: t.called, "the model never predicts the positive label"),
+    **_family("precision", lambda t: t.predicted, "the model never predicts the positive label"),
     **_family("recall", lambda t: t.actual, "no row has the positive label"),
-    **_family("f1", lambda t: (t.actual + t.called) / 2, _NO_POSITIVES),
-    **_family("jaccard", lambda t: t.actual + t.called - t.hit, _NO_POSITIVES),
+    **_family("f1", lambda t: (t.actual + t.predicted) / 2, _NO_POSITIVES),
+    **_family("jaccard", lambda t: t.actual + t.predicted - t.hit, _NO_POSITIVES),
 }
 ACCURACY = row_mean(
     correct, task="classification", description="Share of right labels", low=0.0, high=1.0
 )
-BALANCED_ACCURACY = _from_tallies(
+BALANCED_ACCURACY = _from_totals(
     _balanced_accuracy, description="Mean recall of the classes", requires="every_class"
 )
 _AGREEMENT: dict[str, Any] = {
@@ -168,8 +172,8 @@ _AGREEMENT: dict[str, Any] = {
     "requires": "two_targets",
     "undefined_when": "all rows are of one class",
 }
-MCC = _from_tallies(_mcc, description="Matthews correlation", **_AGREEMENT)
-KAPPA = _from_tallies(_kappa, description="Cohen's kappa", **_AGREEMENT)
+MCC = _from_totals(_mcc, description="Matthews correlation", **_AGREEMENT)
+KAPPA = _from_totals(_kappa, description="Cohen's kappa", **_AGREEMENT)
 _RATIO: dict[str, Any] = {
     "high": np.inf,
     "classes": "two",
@@ -177,13 +181,13 @@ _RATIO: dict[str, Any] = {
     "model_may_undefine": True,
     "fewest_fold_rows": STEADY_RATIO_ROWS,
 }
-POSITIVE_LIKELIHOOD_RATIO = _from_tallies(
+POSITIVE_LIKELIHOOD_RATIO = _from_totals(
     lambda t: _likelihood_ratio(t, int(t.positive == 1)),
     description="True positive rate over false positive rate",
     undefined_when="there is no false positive, or no positive row",
     **_RATIO,
 )
-NEGATIVE_LIKELIHOOD_RATIO = _from_tallies(
+NEGATIVE_LIKELIHOOD_RATIO = _from_totals(
     lambda t: _likelihood_ratio(t, int(t.positive == 0)),
     description="False negative rate over true negative rate",
     undefined_when="there is no true negative, or no positive row",

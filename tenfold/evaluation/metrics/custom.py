@@ -7,7 +7,7 @@ import numpy as np
 
 from tenfold.evaluation.core.arrays import Floats
 from tenfold.evaluation.metrics.base import Metric
-from tenfold.evaluation.metrics.sample import Sample
+from tenfold.evaluation.metrics.held_out import HeldOut
 from tenfold.spec.base import Task
 from tenfold.spec.scores import Needs
 
@@ -29,9 +29,9 @@ def custom_metric(
     fields of `Metric`, such as `low` and `high`.
     """
 
-    def compute(sample: Sample) -> Floats:
-        truth = sample.truth
-        actual, output = _arguments(sample, needs)
+    def compute(held_out: HeldOut) -> Floats:
+        truth = held_out.truth
+        actual, output = _arguments(held_out, needs)
         scores = np.full(truth.count, np.nan)
         spans = truth.spans()
         scored = truth.total > 0
@@ -58,13 +58,13 @@ def custom_metric(
     )
 
 
-def _arguments(sample: Sample, needs: Needs) -> tuple[Any, Any]:
-    actual, positive = sample.truth.actual, sample.truth.data.positive
+def _arguments(held_out: HeldOut, needs: Needs) -> tuple[Any, Any]:
+    actual, positive = held_out.truth.actual, held_out.truth.data.positive
     if needs == "proba":
-        sample = Sample(sample.truth, sample.predicted, sample.proba)
+        held_out = HeldOut(held_out.truth, held_out.predicted, held_out.proba)
     if positive is None:
-        return actual, sample.predicted if needs == "prediction" else sample.confidence
+        return actual, held_out.predicted if needs == "prediction" else held_out.confidence
     actual = (actual == positive).astype(np.int64)
     if needs == "prediction":
-        return actual, (sample.predicted == positive).astype(np.int64)
-    return actual, sample.confidence_in(positive)
+        return actual, (held_out.predicted == positive).astype(np.int64)
+    return actual, held_out.confidence_in(positive)

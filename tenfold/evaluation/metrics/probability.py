@@ -5,65 +5,67 @@ from typing import Any
 import numpy as np
 
 from tenfold.evaluation.core.arrays import Floats
-from tenfold.evaluation.metrics.base import once_per_sample, row_mean, skill
-from tenfold.evaluation.metrics.sample import Sample, Truth
+from tenfold.evaluation.metrics.base import cached_per_row, row_mean, skill
+from tenfold.evaluation.metrics.held_out import GroundTruth, HeldOut
 
 _EPSILON = np.finfo(np.float64).eps
 
 
-def _of_actual(sample: Sample, per_class: Floats) -> Floats:
-    return np.asarray(per_class[np.arange(len(per_class)), sample.truth.actual])
+def _of_actual(held_out: HeldOut, per_class: Floats) -> Floats:
+    return np.asarray(per_class[np.arange(len(per_class)), held_out.truth.actual])
 
 
-@once_per_sample
-def _actual_probability(sample: Sample) -> Floats:
-    proba = sample.probabilities
+@cached_per_row
+def _actual_probability(held_out: HeldOut) -> Floats:
+    proba = held_out.probabilities
     if proba.shape[1] > 2:
-        return _of_actual(sample, proba)
+        return _of_actual(held_out, proba)
     # scikit-learn's scorers keep only the second class's, which shows where that is close to 1.
-    return np.where(sample.truth.actual == 1, proba[:, 1], 1 - proba[:, 1])
+    return np.where(held_out.truth.actual == 1, proba[:, 1], 1 - proba[:, 1])
 
 
-def _surprise(probability: Floats) -> Floats:
+def _negative_log(probability: Floats) -> Floats:
     return np.asarray(-np.log(probability.clip(_EPSILON, 1 - _EPSILON)))
 
 
-@once_per_sample
-def _log_loss(sample: Sample) -> Floats:
-    return _surprise(_actual_probability(sample))
+@cached_per_row
+def _log_loss(held_out: HeldOut) -> Floats:
+    return _negative_log(_actual_probability(held_out))
 
 
-@once_per_sample
-def _brier(sample: Sample) -> Floats:
+@cached_per_row
+def _brier(held_out: HeldOut) -> Floats:
     """Summed over the classes; with two, as in scikit-learn, the positive label's term alone."""
-    truth, positive = sample.truth, sample.truth.data.positive
+    truth, positive = held_out.truth, held_out.truth.data.positive
     if positive is not None:
-        return np.asarray(np.square(sample.probabilities[:, positive] - (truth.actual == positive)))
-    misses = sample.probabilities - (truth.actual[:, None] == np.arange(len(truth.data.classes)))
+        return np.asarray(
+            np.square(held_out.probabilities[:, positive] - (truth.actual == positive))
+        )
+    misses = held_out.probabilities - (truth.actual[:, None] == np.arange(len(truth.data.classes)))
     return np.asarray(np.einsum("ij,ij->i", misses, misses))
 
 
-def _own_class_share(truth: Truth) -> Floats:
+def _own_class_share(truth: GroundTruth) -> Floats:
     return np.asarray((truth.class_totals / truth.total)[truth.actual, truth.fold])
 
 
-def _constant_brier(truth: Truth) -> Floats:
+def _constant_brier(truth: GroundTruth) -> Floats:
     squares = np.square(truth.class_totals / truth.total).sum(axis=0)
     loss: Floats = 1 - 2 * _own_class_share(truth) + truth.each_row(squares)
     return loss if truth.data.positive is None else loss / 2
 
 
-def _in_top_two(sample: Sample) -> Floats:
-    scores = sample.confidence
-    own = _of_actual(sample, scores)[:, None]
+def _in_top_two(held_out: HeldOut) -> Floats:
+    scores = held_out.confidence
+    own = _of_actual(held_out, scores)[:, None]
     # scikit-learn breaks ties toward the later class.
-    later = np.arange(scores.shape[1]) > sample.truth.actual[:, None]
+    later = np.arange(scores.shape[1]) > held_out.truth.actual[:, None]
     ahead = ((scores > own) | ((scores == own) & later)).sum(axis=1)
     return np.where(np.isnan(scores).any(axis=1), np.nan, ahead < 2)
 
 
-def _clipped_rows(sample: Sample) -> str | None:
-    clipped = len(np.unique(sample.truth.rows[_actual_probability(sample) < _EPSILON]))
+def _clipped_rows(held_out: HeldOut) -> str | None:
+    clipped = len(np.unique(held_out.truth.rows[_actual_probability(held_out) < _EPSILON]))
     if not clipped:
         return None
     return (
@@ -90,7 +92,7 @@ BRIER = row_mean(
 )
 D2_LOG_LOSS = skill(
     _log_loss,
-    lambda truth: _surprise(_own_class_share(truth)),
+    lambda truth: _negative_log(_own_class_share(truth)),
     description="Share of the class shares' log loss that the model removes",
     remark=_clipped_rows,
     **_PROBA,

@@ -3,7 +3,7 @@
 import numpy as np
 
 from tenfold.evaluation.core.arrays import Floats
-from tenfold.evaluation.metrics.sample import Truth
+from tenfold.evaluation.metrics.held_out import GroundTruth
 
 
 def weighted_quantile(values: Floats, weight: Floats | None, share: float = 0.5) -> float:
@@ -22,7 +22,7 @@ def weighted_quantile(values: Floats, weight: Floats | None, share: float = 0.5)
     return float(values[order[at]] + values[order[min(at + on_the_edge, last)]]) / 2
 
 
-def medians(truth: Truth, values: Floats) -> Floats:
+def medians(truth: GroundTruth, values: Floats) -> Floats:
     if truth.count == len(values):
         return np.where(truth.total > 0, values, np.nan)
     if truth.weight is None:

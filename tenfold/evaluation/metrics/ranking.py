@@ -8,13 +8,13 @@ import numpy as np
 
 from tenfold.evaluation.core.arrays import Floats, Ints
 from tenfold.evaluation.metrics.base import Metric
-from tenfold.evaluation.metrics.sample import Sample, Truth
+from tenfold.evaluation.metrics.held_out import GroundTruth, HeldOut
 
 
-class Curve:
+class ThresholdCurve:
     """One class against the rest. A step is a fold's rows that share a score; steps ascend."""
 
-    def __init__(self, truth: Truth, scores: Floats, label: int) -> None:
+    def __init__(self, truth: GroundTruth, scores: Floats, label: int) -> None:
         self.truth = truth
         self.order = truth.order(scores)
         ordered = scores[self.order]
@@ -25,13 +25,19 @@ class Curve:
         self.first_steps = truth.offsets[:-1]
         if self.starts is not None:
             self.first_steps = self.starts.searchsorted(self.first_steps)
-        self.is_member = (truth.actual == label)[self.order]
+        self.is_positive = (truth.actual == label)[self.order]
         weight = self._sorted_weight()
-        members = self.is_member * weight
-        self.members, self.others = self._per_step(members), self._per_step(weight - members)
-        self.member_total, self.other_total = self.sum(self.members), self.sum(self.others)
+        positives = self.is_positive * weight
+        self.positives, self.negatives = (
+            self._per_step(positives),
+            self._per_step(weight - positives),
+        )
+        self.positive_total, self.negative_total = (
+            self.sum(self.positives),
+            self.sum(self.negatives),
+        )
         scored = ~np.isnan(ordered[truth.offsets[1:] - 1])  # NaN sorts last.
-        self.defined = (self.member_total > 0) & (self.other_total > 0) & scored
+        self.defined = (self.positive_total > 0) & (self.negative_total > 0) & scored
 
     def _sorted_weight(self) -> Any:
         """Scaled within each fold, so that a heavy fold costs later running sums no precision."""
@@ -47,11 +53,13 @@ class Curve:
         return np.add.reduceat(per_step, self.first_steps)
 
     def each_step(self, per_fold: Floats) -> Floats:
-        return _spread(per_fold, self.first_steps, len(self.members))
+        return _repeated(per_fold, self.first_steps, len(self.positives))
 
     def each_row(self, per_step: Floats) -> Floats:
         """In ascending order of score."""
-        return per_step if self.starts is None else _spread(per_step, self.starts, len(self.order))
+        return (
+            per_step if self.starts is None else _repeated(per_step, self.starts, len(self.order))
+        )
 
     def through(self, per_step: Floats) -> Floats:
         """The sum over this step and those below it in the fold."""
@@ -67,75 +75,79 @@ class Curve:
         return sums
 
     @cached_property
-    def others_below(self) -> Floats:
-        return self.below(self.others)
+    def negatives_below(self) -> Floats:
+        return self.below(self.negatives)
 
     def upward(self, per_step: Floats) -> Floats:
         """The sum over this step and those above it in the fold."""
         return self.each_step(self.sum(per_step)) - self.through(per_step) + per_step
 
-    def influence(self, of_members: Floats, of_others: Floats) -> Floats:
+    def influence(self, at_positives: Floats, at_negatives: Floats) -> Floats:
         """Each row's pull, from the slope of its fold's score in the weight of its step."""
-        slopes = np.where(self.is_member, self.each_row(of_members), self.each_row(of_others))
-        slopes *= self.truth.each_row(self.member_total + self.other_total)
-        pulls = np.empty(len(self.order))
-        pulls[self.order] = slopes
-        return pulls
+        slopes = np.where(
+            self.is_positive, self.each_row(at_positives), self.each_row(at_negatives)
+        )
+        slopes *= self.truth.each_row(self.positive_total + self.negative_total)
+        values = np.empty(len(self.order))
+        values[self.order] = slopes
+        return values
 
 
-def _spread(values: Floats, starts: Ints, length: int) -> Floats:
+def _repeated(values: Floats, starts: Ints, length: int) -> Floats:
     return values if len(values) in (1, length) else values.repeat(np.diff(starts, append=length))
 
 
-def _auc(curve: Curve) -> Floats:
-    return curve.sum(curve.members * curve.others_below) / (curve.member_total * curve.other_total)
+def _auc(curve: ThresholdCurve) -> Floats:
+    return curve.sum(curve.positives * curve.negatives_below) / (
+        curve.positive_total * curve.negative_total
+    )
 
 
-def _auc_influence(curve: Curve, mean: float) -> Floats:
+def _auc_influence(curve: ThresholdCurve, mean: float) -> Floats:
     """DeLong's: the share of the other class that a row is rightly placed against."""
-    per_pair = curve.each_step(1 / (curve.member_total * curve.other_total))
-    of_members = curve.others_below - curve.each_step(mean * curve.other_total)
-    of_others = curve.each_step((1 - mean) * curve.member_total) - curve.below(curve.members)
-    return curve.influence(of_members * per_pair, of_others * per_pair)
+    per_pair = curve.each_step(1 / (curve.positive_total * curve.negative_total))
+    at_positives = curve.negatives_below - curve.each_step(mean * curve.negative_total)
+    at_negatives = curve.each_step((1 - mean) * curve.positive_total) - curve.below(curve.positives)
+    return curve.influence(at_positives * per_pair, at_negatives * per_pair)
 
 
-def _precision(curve: Curve) -> tuple[Floats, Floats]:
+def _precision(curve: ThresholdCurve) -> tuple[Floats, Floats]:
     """At each step's threshold: the precision, and the step's members over the weight called."""
-    called = curve.upward(curve.members + curve.others)
-    called[called <= 0] = np.inf
-    return curve.upward(curve.members) / called, curve.members / called
+    predicted = curve.upward(curve.positives + curve.negatives)
+    predicted[predicted <= 0] = np.inf
+    return curve.upward(curve.positives) / predicted, curve.positives / predicted
 
 
-def _average_precision(curve: Curve) -> Floats:
-    return curve.sum(curve.members * _precision(curve)[0]) / curve.member_total
+def _average_precision(curve: ThresholdCurve) -> Floats:
+    return curve.sum(curve.positives * _precision(curve)[0]) / curve.positive_total
 
 
-def _average_precision_influence(curve: Curve, mean: float) -> Floats:
+def _average_precision_influence(curve: ThresholdCurve, mean: float) -> Floats:
     precision, reach = _precision(curve)
-    dilution, members = curve.through(reach * precision), curve.each_step(curve.member_total)
-    of_members = precision - mean + curve.through(reach) - dilution
-    return curve.influence(of_members / members, -dilution / members)
+    dilution, positives = curve.through(reach * precision), curve.each_step(curve.positive_total)
+    at_positives = precision - mean + curve.through(reach) - dilution
+    return curve.influence(at_positives / positives, -dilution / positives)
 
 
 def _ranking(
-    area: Callable[[Curve], Floats],
-    area_influence: Callable[[Curve, float], Floats],
-    binary_label: Callable[[Truth], int],
+    area: Callable[[ThresholdCurve], Floats],
+    area_influence: Callable[[ThresholdCurve, float], Floats],
+    binary_label: Callable[[GroundTruth], int],
     by_class_size: bool = False,
     **traits: Any,
 ) -> Metric:
     """With more than two classes, the average over each class against the rest."""
 
-    def curves(sample: Sample) -> Iterator[tuple[Curve, Floats]]:
+    def curves(held_out: HeldOut) -> Iterator[tuple[ThresholdCurve, Floats]]:
         """Each curve with its share of the average."""
-        truth, classes = sample.truth, len(sample.truth.data.classes)
-        only_proba = traits["needs"] == "proba" or sample.decision is None
-        scored = Sample(truth, sample.predicted, sample.proba) if only_proba else sample
+        truth, classes = held_out.truth, len(held_out.truth.data.classes)
+        only_proba = traits["needs"] == "proba" or held_out.decision is None
+        scored = HeldOut(truth, held_out.predicted, held_out.proba) if only_proba else held_out
         if classes == 2:
-            key = (Curve, only_proba, label := binary_label(truth))
-            if key not in sample.per_fold:
-                sample.per_fold[key] = Curve(truth, scored.confidence_in(label), label)
-            yield sample.per_fold[key], np.ones(truth.count)
+            key = (ThresholdCurve, only_proba, label := binary_label(truth))
+            if key not in held_out.per_fold:
+                held_out.per_fold[key] = ThresholdCurve(truth, scored.confidence_in(label), label)
+            yield held_out.per_fold[key], np.ones(truth.count)
             return
         for label in range(classes):
             share = (
@@ -143,25 +155,25 @@ def _ranking(
                 if by_class_size
                 else np.full(truth.count, 1 / classes)
             )
-            yield Curve(truth, scored.confidence_in(label), label), share
+            yield ThresholdCurve(truth, scored.confidence_in(label), label), share
 
-    def scores(curve: Curve) -> Floats:
+    def scores(curve: ThresholdCurve) -> Floats:
         return np.where(curve.defined, area(curve).clip(0, 1), np.nan)
 
-    def compute(sample: Sample) -> Floats:
-        return np.asarray(sum(share * scores(curve) for curve, share in curves(sample)))
+    def compute(held_out: HeldOut) -> Floats:
+        return np.asarray(sum(share * scores(curve) for curve, share in curves(held_out)))
 
-    def influence(sample: Sample) -> Floats:
+    def influence(held_out: HeldOut) -> Floats:
         # Measured from the mean of all folds: a fold's only positive row has no pull within it.
-        truth, pulls, means = sample.truth, np.zeros(len(sample.predicted)), []
-        for curve, share in curves(sample):
+        truth, values, means = held_out.truth, np.zeros(len(held_out.predicted)), []
+        for curve, share in curves(held_out):
             mean = float(scores(curve)[curve.defined].mean())
-            pulls += area_influence(curve, mean) * truth.each_row(share)
+            values += area_influence(curve, mean) * truth.each_row(share)
             means.append(mean)
         if by_class_size and len(means) > 2:  # A row also adds to its own class's share.
             of_class = np.array(means)[truth.actual]
-            pulls += of_class - np.average(of_class, weights=truth.weight)
-        return pulls
+            values += of_class - np.average(of_class, weights=truth.weight)
+        return values
 
     traits = RANKING | traits | {"is_plain_mean": area is _auc}
     return Metric(compute=compute, influence=influence, **traits)

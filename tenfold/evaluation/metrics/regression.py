@@ -6,73 +6,73 @@ import numpy as np
 from scipy.special import xlogy
 
 from tenfold.evaluation.core.arrays import Floats
-from tenfold.evaluation.metrics.base import Metric, once_per_sample, root_mean, row_mean, skill
+from tenfold.evaluation.metrics.base import Metric, cached_per_row, root_mean, row_mean, skill
+from tenfold.evaluation.metrics.held_out import GroundTruth, HeldOut
 from tenfold.evaluation.metrics.quantiles import medians, weighted_quantile
-from tenfold.evaluation.metrics.sample import Sample, Truth
 
 _EPSILON = np.finfo(np.float64).eps
 
 
-@once_per_sample
-def error(sample: Sample) -> Floats:
-    errors: Floats = sample.truth.actual - sample.predicted
+@cached_per_row
+def error(held_out: HeldOut) -> Floats:
+    errors: Floats = held_out.truth.actual - held_out.predicted
     return errors
 
 
-@once_per_sample
-def squared_error(sample: Sample) -> Floats:
-    return np.square(error(sample))
+@cached_per_row
+def squared_error(held_out: HeldOut) -> Floats:
+    return np.square(error(held_out))
 
 
-@once_per_sample
-def absolute_error(sample: Sample) -> Floats:
-    return np.abs(error(sample))
+@cached_per_row
+def absolute_error(held_out: HeldOut) -> Floats:
+    return np.abs(error(held_out))
 
 
-def _magnitude(truth: Truth) -> Floats:
+def _magnitude(truth: GroundTruth) -> Floats:
     return np.asarray(np.maximum(np.abs(truth.actual), _EPSILON))
 
 
-@once_per_sample
-def _squared_log_error(sample: Sample) -> Floats:
-    return np.asarray(np.square(np.log1p(sample.truth.actual) - np.log1p(sample.predicted)))
+@cached_per_row
+def _squared_log_error(held_out: HeldOut) -> Floats:
+    return np.asarray(np.square(np.log1p(held_out.truth.actual) - np.log1p(held_out.predicted)))
 
 
-def _poisson_deviance(sample: Sample) -> Floats:
-    actual, predicted = sample.truth.actual, sample.predicted
+def _poisson_deviance(held_out: HeldOut) -> Floats:
+    actual, predicted = held_out.truth.actual, held_out.predicted
     deviance = 2 * (xlogy(actual, actual / predicted) - actual + predicted)
     return np.where((actual >= 0) & (predicted > 0), deviance, np.nan)
 
 
-def _gamma_deviance(sample: Sample) -> Floats:
-    actual, predicted = sample.truth.actual, sample.predicted
+def _gamma_deviance(held_out: HeldOut) -> Floats:
+    actual, predicted = held_out.truth.actual, held_out.predicted
     deviance = 2 * (np.log(predicted / actual) + actual / predicted - 1)
     return np.where((actual > 0) & (predicted > 0), deviance, np.nan)
 
 
-def _absolute_deviation(truth: Truth) -> Floats:
+def _absolute_deviation(truth: GroundTruth) -> Floats:
     return np.asarray(np.abs(truth.actual - truth.each_row(medians(truth, truth.actual))))
 
 
-def _median_influence(sample: Sample) -> Floats:
+def _median_influence(held_out: HeldOut) -> Floats:
     """Which side of the median a row is on, over the density there."""
-    errors, weight = absolute_error(sample), sample.truth.weight
+    errors, weight = absolute_error(held_out), held_out.truth.weight
     reach = min(0.45, len(errors) ** (-1 / 3))
     below, median, above = (weighted_quantile(errors, weight, 0.5 + d) for d in (-reach, 0, reach))
-    return sample.truth.centred(np.sign(errors - median)) * ((above - below) / (4 * reach))
+    return held_out.truth.centred(np.sign(errors - median)) * ((above - below) / (4 * reach))
 
 
-def _median_jump(sample: Sample, rows: float) -> float:
+def _median_largest_step(held_out: HeldOut, rows: float) -> float:
     """The widest gap between errors within three standard errors of the middle rank."""
-    errors, weight = absolute_error(sample), sample.truth.weight
+    errors, weight = absolute_error(held_out), held_out.truth.weight
     reach = min(0.25, 1.5 / rows**0.5)
     below, above = (weighted_quantile(errors, weight, 0.5 + d) for d in (-reach, reach))
     near = (below <= errors) & (errors <= above) & (True if weight is None else weight > 0)
     return float(np.diff(np.sort(errors[near])).max(initial=0.0))
 
 
-def _zero_targets(sample: Sample) -> str | None:
-    zeros = len(np.unique(sample.truth.rows[sample.truth.actual == 0]))
+def _zero_targets(held_out: HeldOut) -> str | None:
+    zeros = len(np.unique(held_out.truth.rows[held_out.truth.actual == 0]))
     if not zeros:
         return None
     return (
@@ -81,20 +81,20 @@ def _zero_targets(sample: Sample) -> str | None:
     )
 
 
-def _median(truth: Truth) -> float:
+def _median(truth: GroundTruth) -> float:
     return weighted_quantile(truth.actual, truth.weight)
 
 
-def _relative_median(truth: Truth) -> float:
+def _relative_median(truth: GroundTruth) -> float:
     weight = 1.0 if truth.weight is None else truth.weight
     return weighted_quantile(truth.actual, weight / _magnitude(truth))
 
 
-def _midrange(truth: Truth) -> float:
+def _midrange(truth: GroundTruth) -> float:
     return float(truth.largest(truth.actual)[0] - truth.largest(-truth.actual)[0]) / 2
 
 
-def _densest_half(truth: Truth) -> float:
+def _densest_half(truth: GroundTruth) -> float:
     """The middle of the shortest range of targets that holds over half of the weight."""
     order = truth.actual.argsort()
     targets = truth.actual[order]
@@ -118,7 +118,7 @@ MSE = row_mean(squared_error, description="Mean squared error", **_LOSS)
 RMSE = root_mean(squared_error, description="Root mean squared error", **_LOSS)
 MAE = row_mean(absolute_error, description="Mean absolute error", best_constant=_median, **_LOSS)
 MAPE = row_mean(
-    lambda sample: absolute_error(sample) / _magnitude(sample.truth),
+    lambda held_out: absolute_error(held_out) / _magnitude(held_out.truth),
     description="Mean absolute error as a share of the target",
     best_constant=_relative_median,
     remark=_zero_targets,
@@ -126,15 +126,15 @@ MAPE = row_mean(
 )
 MEDIAN_AE = Metric(
     description="Median absolute error",
-    compute=lambda sample: medians(sample.truth, absolute_error(sample)),
+    compute=lambda held_out: medians(held_out.truth, absolute_error(held_out)),
     influence=_median_influence,
-    jump=_median_jump,
+    largest_step=_median_largest_step,
     best_constant=_densest_half,
     **_LOSS,
 )
 MAX_ERROR = Metric(
     description="Largest absolute error",
-    compute=lambda sample: sample.truth.largest(absolute_error(sample)),
+    compute=lambda held_out: held_out.truth.largest(absolute_error(held_out)),
     best_constant=_midrange,
     no_interval="The largest error grows with the number of rows, so it has no true value.",
     **_LOSS,
@@ -162,7 +162,7 @@ R2 = skill(
     description="Share of the squared error about the mean that the model removes",
 )
 EXPLAINED_VARIANCE = skill(
-    lambda sample: np.square(sample.truth.centred(error(sample))),
+    lambda held_out: np.square(held_out.truth.centred(error(held_out))),
     lambda truth: truth.squared_deviation,
     task="regression",
     description="As r2, but forgiving a constant offset",

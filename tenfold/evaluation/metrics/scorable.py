@@ -4,7 +4,7 @@ import numpy as np
 
 from tenfold.evaluation.core.data import Data
 from tenfold.evaluation.metrics.base import Metric
-from tenfold.evaluation.metrics.sample import Sample, Truth
+from tenfold.evaluation.metrics.held_out import GroundTruth, HeldOut
 from tenfold.evaluation.splitters import make_folds
 from tenfold.spec.cv import CV, KFold, LeaveOneOut
 
@@ -27,19 +27,19 @@ def has_score(metric: Metric, data: Data, cv: CV) -> bool:
     if metric.requires == "rows":
         return True
     if metric.ranks:
-        return _deals_every_class(data, cv) or bool(
+        return _every_fold_has_every_class(data, cv) or bool(
             metric.large_enough(_test_folds(data, cv)).any()
         )
     tests_all = isinstance(cv, KFold | LeaveOneOut)
     rows = np.arange(len(data)) if tests_all else _test_folds(data, cv).rows
-    tested = Truth.of(data, rows, np.array([0, len(rows)]))
+    tested = GroundTruth.of(data, rows, np.array([0, len(rows)]))
     if metric.large_enough(tested).all():
         return True
     is_class = tested.actual[:, None] == np.arange(len(data.classes))
-    return not np.isnan(metric.scores(Sample(tested, tested.actual, is_class * 1.0))[0])
+    return not np.isnan(metric.scores(HeldOut(tested, tested.actual, is_class * 1.0))[0])
 
 
-def _deals_every_class(data: Data, cv: CV) -> bool:
+def _every_fold_has_every_class(data: Data, cv: CV) -> bool:
     """The usual job, which needs no folds drawn."""
     if not (isinstance(cv, KFold) and cv.is_stratified()):
         return False
@@ -50,9 +50,9 @@ def _deals_every_class(data: Data, cv: CV) -> bool:
     return bool(np.bincount(labels, minlength=classes).min() >= cv.n_splits)
 
 
-def _test_folds(data: Data, cv: CV) -> Truth:
+def _test_folds(data: Data, cv: CV) -> GroundTruth:
     key = (_test_folds, cv.model_dump_json())
     if key not in data.memo:
         folds = make_folds(cv, data)
         data.memo[key] = folds.tests(np.arange(folds.count))
-    return Truth.of(data, *data.memo[key])
+    return GroundTruth.of(data, *data.memo[key])

@@ -12,6 +12,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from tenfold.evaluation.core.arrays import Floats
+from tenfold.evaluation.core.column_hints import are_packed_dates, within, words_of
 from tenfold.evaluation.core.data import Column
 
 FEWEST_ROWS = 10
@@ -32,7 +33,6 @@ _SAVED_INDEX = re.compile(
     r"|(?i:row[ ._]?(names?|nr|no|num|number|index))"
 )
 _COUNTER = re.compile(r"Unnamed: \d+|level_\d|(?i:index|idx|row|#|obs|serial|seq)")
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _KEY_WORDS = frozenset({"id", "uuid", "guid", "identifier", "key", "pk", "no", "nr", "sno"})
 _JOINED_KEY = re.compile(
     r"(account|case|client|cust|customer|house|item|member|order|passenger|patient|person|product"
@@ -66,7 +66,7 @@ def _judge(column: Column, features: Sequence[Column], target: Column | None) ->
     name, is_label = column.name, column.type == "category"
     if len(column.source) < FEWEST_ROWS or not (is_label or _holds_whole_numbers(column)):
         return _Verdict.OTHER
-    words = [word.lower() for word in _WORD.findall(name)]
+    words = words_of(name)
     if _SAVED_INDEX.fullmatch(name):
         # Joined tables and Dask's partitions each count from 0, so an index may repeat.
         found = not is_label or _is_distinct(column)
@@ -93,9 +93,7 @@ def _judge(column: Column, features: Sequence[Column], target: Column | None) ->
 
 def _names_key(words: list[str]) -> bool:
     """`PassengerId`, `id_loan` and `Sr. No.` do; `no_of_rooms` and `paid` do not."""
-    return bool(
-        words and (words[0] == "id" or words[-1] in _KEY_WORDS or _JOINED_KEY.fullmatch(words[-1]))
-    )
+    return bool(words[0] == "id" or words[-1] in _KEY_WORDS or _JOINED_KEY.fullmatch(words[-1]))
 
 
 def _holds_whole_numbers(column: Column) -> bool:
@@ -201,12 +199,4 @@ def _are_serial(values: Floats) -> bool:
 
 def _are_years_or_dates(values: Floats) -> bool:
     """As 2015, 201501 or 20150131."""
-
-    def within(parts: Floats, low: int, high: int) -> bool:
-        return bool(((parts >= low) & (parts <= high)).all())
-
-    def are_months(parts: Floats) -> bool:
-        return within(parts // 100, *YEARS) and within(parts % 100, 1, 12)
-
-    are_days = are_months(values // 100) and within(values % 100, 1, 31)
-    return within(values, *YEARS) or are_months(values) or are_days
+    return within(values, *YEARS) or are_packed_dates(values, YEARS)

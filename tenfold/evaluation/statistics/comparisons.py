@@ -9,8 +9,8 @@ from scipy.special import bdtr
 
 from tenfold.evaluation.core.arrays import Bools
 from tenfold.evaluation.metrics.confusion import ACCURACY, correct
-from tenfold.evaluation.statistics.estimate import Estimate, Measure, variance_of
-from tenfold.evaluation.statistics.intervals import LEVEL, Spread, corrected_spread
+from tenfold.evaluation.statistics.estimate import AppliedMetric, Estimate, variance_of
+from tenfold.evaluation.statistics.intervals import LEVEL, ScoreVariance, corrected_variance
 from tenfold.spec.scores import Comparison, CorrectedT, Interval
 
 ALL_PAIRS_UP_TO = 10
@@ -23,46 +23,50 @@ _GROUPED_TRAINING_NOISE = 1.25
 """Two groups that are alike each predict the other, so their errors are not independent."""
 _RARE_LABEL_TRAINING_NOISE = 2.0
 """Further shares: how often a fit names a rare class is itself very noisy."""
-_FOLD_SPREAD_BY_CHANCE = 1.4
+_FOLD_VARIANCE_BY_CHANCE = 1.4
 """Gaps between folds up to this many times what the rows explain are put down to the rows."""
 
 
-def compare_all(measure: Measure, estimates: Mapping[str, Estimate], best: str) -> list[Comparison]:
+def compare_all(
+    applied: AppliedMetric, estimates: Mapping[str, Estimate], best: str
+) -> list[Comparison]:
     """Every pair in request order, or with many models the best against each other one."""
     few = len(estimates) <= ALL_PAIRS_UP_TO
     pairs = combinations(estimates, 2) if few else [(best, b) for b in estimates if b != best]
-    family = [_compare(measure, (a, b), estimates[a], estimates[b]) for a, b in pairs]
+    family = [_compare(applied, (a, b), estimates[a], estimates[b]) for a, b in pairs]
     # The best was picked by looking at every pair, so those that are not shown count too.
     _adjust_by_holm(family, unseen=comb(len(estimates), 2) - len(family))
     for pair in family:
         if pair.difference and pair.p_adjusted is not None and pair.p_adjusted < 1 - LEVEL:
-            pair.better = pair.a if measure.sign * pair.difference > 0 else pair.b
+            pair.better = pair.a if applied.sign * pair.difference > 0 else pair.b
     return family
 
 
-def _compare(measure: Measure, names: tuple[str, str], a: Estimate, b: Estimate) -> Comparison:
+def _compare(
+    applied: AppliedMetric, names: tuple[str, str], a: Estimate, b: Estimate
+) -> Comparison:
     difference = a.value - b.value
-    pair = Comparison(a=names[0], b=names[1], metric=measure.name, difference=None)
+    pair = Comparison(a=names[0], b=names[1], metric=applied.name, difference=None)
     if not isfinite(difference):
-        pair.reason = f"One of the two has no {measure.name}."
+        pair.reason = f"One of the two has no {applied.name}."
         return pair
     pair.difference = difference
     rounding = ROUNDING * max(abs(a.value), abs(b.value))
     fold_variance, by_fold = np.nan, None
     if a.fold_scores is not None and b.fold_scores is not None:
         fold_variance = variance_of(a.fold_scores - b.fold_scores)
-        by_fold = corrected_spread(fold_variance, a.folds_used, measure.design)
+        by_fold = corrected_variance(fold_variance, a.folds_used, applied.design)
         pair.corrected_t = _corrected_t(difference, by_fold, rounding)
-    if _mcnemar_applies(measure):
-        _mcnemar(pair, difference, correct(a.sample()) != correct(b.sample()))
-    elif by_cluster := _paired_spread(measure, a, b, fold_variance):
-        _t_test(pair, difference, f"paired_{measure.design.cluster_name}_t", by_cluster, rounding)
+    if _mcnemar_applies(applied):
+        _mcnemar(pair, difference, correct(a.held_out()) != correct(b.held_out()))
+    elif by_cluster := _paired_variance(applied, a, b, fold_variance):
+        _t_test(pair, difference, f"paired_{applied.design.cluster_name}_t", by_cluster, rounding)
     elif by_fold:
         _t_test(pair, difference, "corrected_t", by_fold, rounding)
     else:
         pair.reason = "There are too few folds, and too few independent rows or groups, for a test."
     if pair.interval:
-        reach = measure.bounds[1] - measure.bounds[0]
+        reach = applied.bounds[1] - applied.bounds[0]
         pair.interval.low = max(pair.interval.low, -reach)
         pair.interval.high = min(pair.interval.high, reach)
     return pair
@@ -76,7 +80,7 @@ def _adjust_by_holm(family: Sequence[Comparison], unseen: int) -> None:
         each.p_adjusted = adjusted
 
 
-def _corrected_t(difference: float, spread: Spread, rounding: float) -> CorrectedT | None:
+def _corrected_t(difference: float, spread: ScoreVariance, rounding: float) -> CorrectedT | None:
     if abs(difference) <= rounding:
         return CorrectedT(statistic=0.0, p_value=1.0)
     error = sqrt(spread.variance)
@@ -85,51 +89,57 @@ def _corrected_t(difference: float, spread: Spread, rounding: float) -> Correcte
     return CorrectedT(statistic=difference / error, p_value=spread.p_value(difference))
 
 
-def _paired_spread(
-    measure: Measure, a: Estimate, b: Estimate, fold_variance: float
-) -> Spread | None:
+def _paired_variance(
+    applied: AppliedMetric, a: Estimate, b: Estimate, fold_variance: float
+) -> ScoreVariance | None:
     """The variance of the gap between clusters (Bayle and others), plus that of fitting."""
-    noise = a.totals and b.totals and measure.noise(a.totals.less(b.totals), with_tails=False)
-    if not noise:
+    components = a.sums and b.sums and applied.components(a.sums.less(b.sums), with_tails=False)
+    if not components:
         return None
     fitting = max(
-        _training_share(measure) * noise.training,
-        noise.training + a.threshold_noise + b.threshold_noise if measure.counts_calls else 0.0,
+        _training_share(applied) * components.training,
+        components.training + a.threshold_variance + b.threshold_variance
+        if applied.depends_on_threshold
+        else 0.0,
     )
-    testing = max(noise.testing, a.jump_noise, b.jump_noise)
-    spread = Spread(testing + fitting, noise.degrees)
-    if unexplained := between_fits(fold_variance * measure.design.fold_share, testing):
-        spread = spread.plus(Spread(unexplained, a.folds_used - 1))
-    return _padded(spread, min(a.support, b.support), measure)
+    testing = max(components.testing, a.step_variance, b.step_variance)
+    spread = ScoreVariance(testing + fitting, components.degrees)
+    if unexplained := between_fits(fold_variance * applied.design.fold_share, testing):
+        spread = spread.plus(ScoreVariance(unexplained, a.folds_used - 1))
+    return _padded(spread, min(a.effective_n, b.effective_n), applied)
 
 
 def between_fits(by_folds: float, by_rows: float) -> float:
     """The variance from fits that land well or badly as a whole, which rows cannot show."""
-    return max(0.0, by_folds - _FOLD_SPREAD_BY_CHANCE * by_rows)
+    return max(0.0, by_folds - _FOLD_VARIANCE_BY_CHANCE * by_rows)
 
 
-def _training_share(measure: Measure) -> float:
-    design = measure.design
+def _training_share(applied: AppliedMetric) -> float:
+    design = applied.design
     if design.cluster_name == "group":
         share = _GROUPED_TRAINING_NOISE
-    elif design.cluster_name == "row" and design.by_fold.count > 1 and not measure.rests_on_classes:
+    elif (
+        design.cluster_name == "row" and design.by_fold.count > 1 and not applied.reweights_classes
+    ):
         share = _AVERAGED_TRAINING_NOISE
     else:
         share = 1.0
-    return share + (_RARE_LABEL_TRAINING_NOISE * design.imbalance if measure.counts_calls else 0)
+    return share + (
+        _RARE_LABEL_TRAINING_NOISE * design.imbalance if applied.depends_on_threshold else 0
+    )
 
 
-def _padded(spread: Spread, support: float, measure: Measure) -> Spread:
+def _padded(spread: ScoreVariance, effective_n: float, applied: AppliedMetric) -> ScoreVariance:
     """A score that rests on a class's few rows is as unsure as their number, whatever they show."""
-    reach = measure.bounds[1] - measure.bounds[0]
-    if not measure.rests_on_classes or not isfinite(reach):
+    reach = applied.bounds[1] - applied.bounds[0]
+    if not applied.reweights_classes or not isfinite(reach):
         return spread
-    degrees = min(spread.degrees, max(1.0, support - 1))
-    return Spread(spread.variance + (reach / support) ** 2, degrees)
+    degrees = min(spread.degrees, max(1.0, effective_n - 1))
+    return ScoreVariance(spread.variance + (reach / effective_n) ** 2, degrees)
 
 
 def _t_test(
-    pair: Comparison, difference: float, test: str, spread: Spread, rounding: float
+    pair: Comparison, difference: float, test: str, spread: ScoreVariance, rounding: float
 ) -> None:
     error, margin = sqrt(spread.variance), spread.margin()
     if not isfinite(margin):
@@ -149,10 +159,10 @@ def _t_test(
     )
 
 
-def _mcnemar_applies(measure: Measure) -> bool:
-    design = measure.design
+def _mcnemar_applies(applied: AppliedMetric) -> bool:
+    design = applied.design
     plain_rows = design.cluster_name == "row" and design.data.weight is None
-    return measure.metric is ACCURACY and design.by_fold.count == 1 and plain_rows
+    return applied.metric is ACCURACY and design.by_fold.count == 1 and plain_rows
 
 
 def _mcnemar(pair: Comparison, difference: float, disagree: Bools) -> None:
@@ -163,7 +173,7 @@ def _mcnemar(pair: Comparison, difference: float, disagree: Bools) -> None:
     pair.test, pair.statistic = "mcnemar", float(fewer)
     pair.p_value = min(1.0, float(2 * bdtr(fewer, disagreements, 0.5)))
     padded = rows + 2
-    margin = Spread((disagreements + 1 - lead**2 / padded) / padded**2, np.inf).margin()
+    margin = ScoreVariance((disagreements + 1 - lead**2 / padded) / padded**2, np.inf).margin()
     centre = lead / padded
     pair.interval = Interval(
         low=min(centre - margin, difference),

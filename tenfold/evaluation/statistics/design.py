@@ -9,7 +9,7 @@ from tenfold.evaluation.core.data import Data
 from tenfold.evaluation.core.folds import Folds
 from tenfold.evaluation.core.predictions import Predictions
 from tenfold.evaluation.metrics.base import Metric
-from tenfold.evaluation.metrics.scoring import Layout
+from tenfold.evaluation.metrics.scoring import FoldAggregator
 from tenfold.spec.cv import CV, Predefined, TimeSeries
 
 _FEWEST_TIME_BLOCKS = 10
@@ -17,7 +17,7 @@ _ALIKE = 1e-3
 """Folds this close in size count as equal, which saves passes over a large table."""
 
 
-class Design(Layout):
+class ResamplingDesign(FoldAggregator):
     """A cluster is what counts as one independent draw: a group, a stretch of time, or a row."""
 
     def __init__(self, data: Data, folds: Folds, cv: CV, predictions: Predictions) -> None:
@@ -28,7 +28,7 @@ class Design(Layout):
         self.folds_may_differ = isinstance(cv, TimeSeries | Predefined)
         # Without a time column, time_series takes the order of the rows for time.
         self._time = data.rows if data.time is None and isinstance(cv, TimeSeries) else data.time
-        self._emphases: dict[tuple[bool, bool], Floats | None] = {}
+        self._row_weights: dict[tuple[bool, bool], Floats | None] = {}
 
     @property
     def predictions(self) -> int:
@@ -99,7 +99,7 @@ class Design(Layout):
         return without_gaps(rows)[0] if self.overlaps else None
 
     @cached_property
-    def _visit(self) -> Ints | None:
+    def _fold_cluster(self) -> Ints | None:
         """Numbers each pair of a fold and a cluster that it tests."""
         if self.cluster is None or self.cluster_name == "row":
             return None
@@ -109,21 +109,25 @@ class Design(Layout):
     def by_cluster(self, values: Floats) -> Floats:
         return values if self.cluster is None else np.asarray(np.bincount(self.cluster, values))
 
-    def by_visit(self, values: Floats) -> Floats:
-        return values if self._visit is None else np.asarray(np.bincount(self._visit, values))
+    def by_fold_cluster(self, values: Floats) -> Floats:
+        return (
+            values
+            if self._fold_cluster is None
+            else np.asarray(np.bincount(self._fold_cluster, values))
+        )
 
-    def emphasis(self, metric: Metric, pool: bool) -> Floats | None:
+    def row_weights(self, metric: Metric, pool: bool) -> Floats | None:
         """How much each prediction counts in the value, with a mean of 1; None if all alike."""
         ranks = metric.ranks and not pool
         key = (pool, ranks)
-        if key not in self._emphases:
+        if key not in self._row_weights:
             truth = self.whole if pool else self.by_fold
             counted = metric.large_enough(truth) if ranks else truth.total > 0
             per_weight = np.where(counted, self.predictions / (truth.total * counted.sum()), 0.0)
             if truth.weight is not None:
-                self._emphases[key] = truth.each_row(per_weight) * truth.weight
+                self._row_weights[key] = truth.each_row(per_weight) * truth.weight
             elif np.abs(per_weight - 1).max() > _ALIKE:
-                self._emphases[key] = per_weight.repeat(truth.sizes)
+                self._row_weights[key] = per_weight.repeat(truth.sizes)
             else:
-                self._emphases[key] = None
-        return self._emphases[key]
+                self._row_weights[key] = None
+        return self._row_weights[key]

@@ -10,18 +10,18 @@ import numpy as np
 
 from tenfold.evaluation.core.arrays import Floats
 from tenfold.evaluation.metrics.base import Metric
-from tenfold.evaluation.metrics.sample import Sample
+from tenfold.evaluation.metrics.held_out import HeldOut
 from tenfold.evaluation.metrics.scoring import mean_of
-from tenfold.evaluation.statistics.design import Design
-from tenfold.evaluation.statistics.tails import Tail, heavy_tail
-from tenfold.evaluation.statistics.totals import Totals
+from tenfold.evaluation.statistics.design import ResamplingDesign
+from tenfold.evaluation.statistics.influence_sums import InfluenceSums
+from tenfold.evaluation.statistics.tails import HeavyTail, heavy_tail
 
 _FEWEST_CLUSTERS = 1.5
 _THRESHOLD_NOISE = 0.75
 """The standard error of a fitted probability near one half, times the root of the training rows."""
 
 
-class Noise(NamedTuple):
+class VarianceComponents(NamedTuple):
     """The variance of a value, in two parts."""
 
     testing: float
@@ -29,7 +29,7 @@ class Noise(NamedTuple):
     training: float
     """From which happened to be trained on, were a fit as noisy as a test of that size."""
     degrees: float
-    steadiness: float
+    kurtosis_degrees: float
     """Satterthwaite's degrees of freedom: few where a few clusters make most of the variance."""
 
 
@@ -45,29 +45,29 @@ class Estimate:
     """These three are of the folds that have a score."""
     fold_scores: Floats | None
     """Kept where the measure compares folds."""
-    noise: Noise | None
-    tail: Tail | None
-    totals: Totals | None
+    components: VarianceComponents | None
+    tail: HeavyTail | None
+    sums: InfluenceSums | None
     """Kept where there are other models to pair this one with."""
-    threshold_noise: float
+    threshold_variance: float
     """The variance from where a fit happens to put its border. Also only kept for pairing."""
-    jump_noise: float
+    step_variance: float
     """The least variance of a value that moves in steps, which influence values cannot show."""
-    support: float
+    effective_n: float
     """One over how far one more cluster could move a score that lies between 0 and 1."""
-    sample: Callable[[], Sample]
+    held_out: Callable[[], HeldOut]
     """Loads the predictions again, so that a thousand models' rows are never held at once."""
 
 
-class Measure:
+class AppliedMetric:
     """A metric as one job applies it, to every model alike."""
 
-    def __init__(self, name: str, metric: Metric, design: Design, pool: bool) -> None:
+    def __init__(self, name: str, metric: Metric, design: ResamplingDesign, pool: bool) -> None:
         self.name, self.metric, self.design, self.pool = name, metric, design, pool
         self.counted = design.counted(metric)
         self.sign = 1 if metric.greater_is_better else -1
         # AUC is a mean over pairs within a fold. Other pulls need more rows than a fold may have.
-        self._pulls_by_fold = metric.ranks and metric.is_plain_mean
+        self._influence_by_fold = metric.ranks and metric.is_plain_mean
         scale = metric.two_class_range if len(design.data.classes) == 2 else 1.0
         self.bounds = (metric.low * scale, metric.high * scale)
 
@@ -79,78 +79,82 @@ class Measure:
         return len(self.design.by_fold.sizes[self.counted]) > 1
 
     @cached_property
-    def _emphasis(self) -> Floats | None:
-        as_one = self.pool or (self.metric.ranks and not self._pulls_by_fold)
-        return self.design.emphasis(self.metric, as_one)
+    def _row_weights(self) -> Floats | None:
+        as_one = self.pool or (self.metric.ranks and not self._influence_by_fold)
+        return self.design.row_weights(self.metric, as_one)
 
     @cached_property
     def _clusters(self) -> float:
         """How many equal clusters the tested ones are worth."""
-        design, emphasis = self.design, self._emphasis
-        if emphasis is None and design.cluster is None:
+        design, row_weights = self.design, self._row_weights
+        if row_weights is None and design.cluster is None:
             return design.predictions
-        totals = design.by_cluster(np.ones(design.predictions) if emphasis is None else emphasis)
-        return float(design.predictions**2 / (totals @ totals))
+        sums = design.by_cluster(
+            np.ones(design.predictions) if row_weights is None else row_weights
+        )
+        return float(design.predictions**2 / (sums @ sums))
 
     @property
-    def rests_on_classes(self) -> bool:
+    def reweights_classes(self) -> bool:
         """Whether a class weighs more in the score than its share of the rows."""
         return self.metric.task == "classification" and self.metric.requires != "rows"
 
-    def _support(self, sample: Sample) -> float:
-        if not self.rests_on_classes:
+    def _effective_n(self, held_out: HeldOut) -> float:
+        if not self.reweights_classes:
             return self._clusters
         rows, whole = self.design.class_rows, self.design.whole
         if self.metric.denominators:
-            denominators = self.metric.denominators(sample.regrouped(whole))
+            denominators = self.metric.denominators(held_out.regrouped(whole))
             rows = rows * denominators / whole.class_totals[:, 0]
         if self.metric.of_positives and whole.data.positive is not None:
             rows = rows[[whole.data.positive]]
         rows = rows[rows > 0].clip(min=1)
-        support = float(len(rows) / np.sqrt(np.square(1 / rows).sum())) if len(rows) else 1.0
-        return min(self._clusters, support)
+        effective_n = float(len(rows) / np.sqrt(np.square(1 / rows).sum())) if len(rows) else 1.0
+        return min(self._clusters, effective_n)
 
     @property
-    def counts_calls(self) -> bool:
+    def depends_on_threshold(self) -> bool:
         """Whether naming a class more often can move the score, for a model of no skill too."""
-        return self.rests_on_classes and self.metric.needs == "prediction"
+        return self.reweights_classes and self.metric.needs == "prediction"
 
-    def _threshold_noise(self, sample: Sample) -> float:
+    def _threshold_variance(self, held_out: HeldOut) -> float:
         """A weak model has many rows near one half, which a slightly different fit would flip."""
-        if not self.counts_calls or sample.proba is None or sample.proba.shape[1] != 2:
+        if not self.depends_on_threshold or held_out.proba is None or held_out.proba.shape[1] != 2:
             return 0.0
-        shift, chance = _THRESHOLD_NOISE / self.design.train_rows**0.5, sample.proba[:, 1]
-        bold, shy = (
-            self.metric.scores(Sample(self.design.whole, (chance > 0.5 + by).astype(np.int64)))[0]
+        shift, chance = _THRESHOLD_NOISE / self.design.train_rows**0.5, held_out.proba[:, 1]
+        lower_cut, higher_cut = (
+            self.metric.scores(HeldOut(self.design.whole, (chance > 0.5 + by).astype(np.int64)))[0]
             for by in (-shift, shift)
         )
-        return float(np.nan_to_num((bold - shy) / 2)) ** 2
+        return float(np.nan_to_num((lower_cut - higher_cut) / 2)) ** 2
 
-    def _jump_noise(self, sample: Sample) -> float:
-        if self.metric.jump is None:
+    def _step_variance(self, held_out: HeldOut) -> float:
+        if self.metric.largest_step is None:
             return 0.0
-        jump = self.metric.jump(sample.regrouped(self.design.whole), self._clusters)
-        return jump * jump / 2
+        largest_step = self.metric.largest_step(
+            held_out.regrouped(self.design.whole), self._clusters
+        )
+        return largest_step * largest_step / 2
 
-    def value(self, sample: Sample) -> float:
-        return self.design.value(self.metric, sample, self.pool)
+    def value(self, held_out: HeldOut) -> float:
+        return self.design.value(self.metric, held_out, self.pool)
 
-    def estimate(self, load: Callable[[], Sample], totals_kept: int) -> Estimate:
-        metric, design, sample = self.metric, self.design, load()
-        scores = defined = metric.scores(sample)[self.counted]
+    def estimate(self, load: Callable[[], HeldOut], sums_kept: int) -> Estimate:
+        metric, design, held_out = self.metric, self.design, load()
+        scores = defined = metric.scores(held_out)[self.counted]
         mean = mean_of(scores)
         if design.by_fold.count == 1:
             pooled = mean
         elif metric.ranks and design.leaves_rows_out:
             pooled = np.nan  # Each row's own absence from training shows in its score.
         else:
-            pooled = design.pooled(metric, sample)
+            pooled = design.pooled(metric, held_out)
         value = pooled if self.pool else mean
         if isnan(mean):
             defined = scores[~np.isnan(scores)]
             mean = mean_of(defined)
-        traceable = metric.influence is not None and not isnan(value)
-        totals = self.totals(self.pulls(sample)) if traceable else None
+        has_influence = metric.influence is not None and not isnan(value)
+        sums = self.sums(self.influence(held_out)) if has_influence else None
         return Estimate(
             value=value,
             pooled=pooled,
@@ -158,50 +162,55 @@ class Measure:
             variance=variance_of(defined),
             folds_used=len(defined),
             fold_scores=scores if self.compares_folds else None,
-            noise=self.noise(totals) if totals else None,
-            tail=heavy_tail(metric, sample, design) if traceable else None,
-            totals=totals.sketched(totals_kept) if totals and totals_kept else None,
-            threshold_noise=self._threshold_noise(sample) if traceable and totals_kept else 0.0,
-            jump_noise=self._jump_noise(sample) if traceable else 0.0,
-            support=self._support(sample) if traceable else np.nan,
-            sample=load,
+            components=self.components(sums) if sums else None,
+            tail=heavy_tail(metric, held_out, design) if has_influence else None,
+            sums=sums.sketched(sums_kept) if sums and sums_kept else None,
+            threshold_variance=self._threshold_variance(held_out)
+            if has_influence and sums_kept
+            else 0.0,
+            step_variance=self._step_variance(held_out) if has_influence else 0.0,
+            effective_n=self._effective_n(held_out) if has_influence else np.nan,
+            held_out=load,
         )
 
-    def pulls(self, sample: Sample) -> Floats:
+    def influence(self, held_out: HeldOut) -> Floats:
         """One for each prediction: the error of the value is about their mean."""
-        metric, emphasis = self.metric, self._emphasis
+        metric, row_weights = self.metric, self._row_weights
         assert metric.influence is not None
-        grouping = sample.truth if self._pulls_by_fold else self.design.whole
-        pulls = metric.influence(sample.regrouped(grouping))
-        if emphasis is None:
-            return pulls
-        if self._pulls_by_fold:  # A fold that the mean leaves out has NaN here.
-            pulls = np.where(emphasis > 0, pulls, 0.0)
-        return pulls * emphasis
+        grouping = held_out.truth if self._influence_by_fold else self.design.whole
+        influence = metric.influence(held_out.regrouped(grouping))
+        if row_weights is None:
+            return influence
+        if self._influence_by_fold:  # A fold that the mean leaves out has NaN here.
+            influence = np.where(row_weights > 0, influence, 0.0)
+        return influence * row_weights
 
-    def totals(self, pulls: Floats) -> Totals:
+    def sums(self, influence: Floats) -> InfluenceSums:
         design = self.design
-        return Totals(design.by_cluster(pulls), design.by_visit(pulls) if design.overlaps else None)
+        return InfluenceSums(
+            design.by_cluster(influence),
+            design.by_fold_cluster(influence) if design.overlaps else None,
+        )
 
-    def noise(self, totals: Totals, with_tails: bool = True) -> Noise | None:
+    def components(self, sums: InfluenceSums, with_tails: bool = True) -> VarianceComponents | None:
         """None where one cluster is nearly all there is."""
         design, clusters = self.design, self._clusters
         if clusters < _FEWEST_CLUSTERS:
             return None
-        by_cluster, by_visit = totals.by_cluster, totals.by_visit
+        by_cluster, by_fold_cluster = sums.by_cluster, sums.by_fold_cluster
         together = float(by_cluster @ by_cluster)
-        apart = together if by_visit is None else float(by_visit @ by_visit)
+        apart = together if by_fold_cluster is None else float(by_fold_cluster @ by_fold_cluster)
         has_tail = with_tails and not isfinite(self.bounds[1] - self.bounds[0])
         scale = clusters / (clusters - 1) / design.predictions
-        return Noise(
+        return VarianceComponents(
             testing=scale * together / design.predictions,
             training=scale * apart / design.train_rows,
             degrees=max(1.0, min(clusters - 1, len(by_cluster))),
-            steadiness=_steadiness(by_cluster, together) if has_tail else np.inf,
+            kurtosis_degrees=_kurtosis_degrees(by_cluster, together) if has_tail else np.inf,
         )
 
 
-def _steadiness(deviations: Floats, sum_of_squares: float) -> float:
+def _kurtosis_degrees(deviations: Floats, sum_of_squares: float) -> float:
     if not 0 < sum_of_squares < np.inf:
         return np.inf
     shares = np.square(deviations)

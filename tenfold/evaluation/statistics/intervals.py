@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from scipy.special import stdtr, stdtrit
 
-from tenfold.evaluation.statistics.design import Design
-from tenfold.evaluation.statistics.estimate import Estimate, Measure, Noise
+from tenfold.evaluation.statistics.design import ResamplingDesign
+from tenfold.evaluation.statistics.estimate import AppliedMetric, Estimate, VarianceComponents
 from tenfold.spec.scores import Interval
 
 LEVEL = 0.95
@@ -25,7 +25,7 @@ _MOST_STRETCH = 4.0
 Ends = tuple[float, float]
 
 
-class Spread(NamedTuple):
+class ScoreVariance(NamedTuple):
     variance: float
     degrees: float
 
@@ -35,123 +35,129 @@ class Spread(NamedTuple):
     def margin(self, level: float = LEVEL) -> float:
         return self.quantile(level) * sqrt(self.variance)
 
-    def plus(self, other: "Spread") -> "Spread":
+    def plus(self, other: "ScoreVariance") -> "ScoreVariance":
         """With Satterthwaite's degrees of freedom."""
         total = self.variance + other.variance
         unsure = sum((part.variance / total) ** 2 / part.degrees for part in (self, other))
-        return Spread(total, min(1 / unsure, self.degrees) if unsure else self.degrees)
+        return ScoreVariance(total, min(1 / unsure, self.degrees) if unsure else self.degrees)
 
     def p_value(self, difference: float) -> float:
         return float(2 * stdtr(self.degrees, -abs(difference) / sqrt(self.variance)))
 
 
-def corrected_spread(fold_variance: float, folds: int, design: Design) -> Spread:
+def corrected_variance(fold_variance: float, folds: int, design: ResamplingDesign) -> ScoreVariance:
     """Nadeau and Bengio's, which allows for the training rows that folds share."""
-    return Spread(fold_variance * (1 / folds + design.test_rows / design.train_rows), folds - 1)
+    return ScoreVariance(
+        fold_variance * (1 / folds + design.test_rows / design.train_rows), folds - 1
+    )
 
 
-def interval_of(measure: Measure, estimate: Estimate) -> Interval | str:
+def interval_of(applied: AppliedMetric, estimate: Estimate) -> Interval | str:
     """The interval, or why there is none."""
-    if measure.metric.no_interval:
-        return measure.metric.no_interval
-    if _is_another_quantity(measure):
+    if applied.metric.no_interval:
+        return applied.metric.no_interval
+    if _is_biased_by_tiny_folds(applied):
         return (
             "On a few rows at a time this metric is far above its value on many. It can compare "
             "these models, but for its level use stratified_kfold."
         )
-    if measure.metric.influence is None:
-        return _from_folds(measure, estimate)
-    cluster, noise = measure.design.cluster_name, estimate.noise
-    if noise is None:
+    if applied.metric.influence is None:
+        return _from_folds(applied, estimate)
+    cluster, components = applied.design.cluster_name, estimate.components
+    if components is None:
         return f"Too few {cluster.replace('_', ' ')}s carry the score to measure its spread."
-    spread, (low, high) = _spread(measure, estimate, noise), measure.bounds
+    spread, (low, high) = _total_variance(applied, estimate, components), applied.bounds
     centres = {estimate.value}
-    if not measure.metric.is_plain_mean and isfinite(estimate.pooled):
+    if not applied.metric.is_plain_mean and isfinite(estimate.pooled):
         centres.add(estimate.pooled)  # Small folds bias the mean of a ratio, but not the pool.
     if isfinite(high - low):
         shape, ends = (
             "wilson",
-            [_wilson(centre, spread, estimate.support, measure) for centre in centres],
+            [_wilson(centre, spread, estimate.effective_n, applied) for centre in centres],
         )
     elif spread.variance > 0:
-        tail = min(spread.degrees, max(_FEWEST_TAIL_DEGREES, noise.steadiness / 2))
+        tail = min(spread.degrees, max(_FEWEST_TAIL_DEGREES, components.kurtosis_degrees / 2))
         rise = estimate.tail.rise if estimate.tail else 0.0
         shape = "skewed_t"
-        ends = [_skewed(centre, spread, tail, rise, measure) for centre in centres]
+        ends = [_skewed(centre, spread, tail, rise, applied) for centre in centres]
     else:
         return "The held-out rows do not vary in what they add to the score."
     lows, highs = zip(*ends, strict=True)
     interval = _within_bounds(
-        (min(lows), max(highs)), estimate.value, measure, f"{cluster}_{shape}"
+        (min(lows), max(highs)), estimate.value, applied, f"{cluster}_{shape}"
     )
     if isinstance(interval, Interval) and estimate.tail:
         interval.caveat = estimate.tail.caveat
     return interval
 
 
-def _is_another_quantity(measure: Measure) -> bool:
+def _is_biased_by_tiny_folds(applied: AppliedMetric) -> bool:
     """Average precision, where nothing larger than a small fold shows how biased its mean is."""
-    metric = measure.metric
-    return metric.ranks and metric.of_positives and measure.design.leaves_rows_out
+    metric = applied.metric
+    return metric.ranks and metric.of_positives and applied.design.leaves_rows_out
 
 
-def _from_folds(measure: Measure, estimate: Estimate) -> Interval | str:
-    if not measure.compares_folds:
+def _from_folds(applied: AppliedMetric, estimate: Estimate) -> Interval | str:
+    if not applied.compares_folds:
         return "This metric's interval comes from fold scores, and needs two folds large enough."
-    margin = corrected_spread(estimate.variance, estimate.folds_used, measure.design).margin()
+    margin = corrected_variance(estimate.variance, estimate.folds_used, applied.design).margin()
     if margin == 0:
         return "Every fold has the same score, so there is no spread to measure."
     ends = (estimate.value - margin, estimate.value + margin)
-    return _within_bounds(ends, estimate.value, measure, "corrected_t")
+    return _within_bounds(ends, estimate.value, applied, "corrected_t")
 
 
-def _within_bounds(ends: Ends, value: float, measure: Measure, method: str) -> Interval | str:
+def _within_bounds(ends: Ends, value: float, applied: AppliedMetric, method: str) -> Interval | str:
     if not isfinite(ends[1] - ends[0]):
         return "The errors are too large to square."
-    low, high = max(ends[0], measure.bounds[0]), min(ends[1], measure.bounds[1])
+    low, high = max(ends[0], applied.bounds[0]), min(ends[1], applied.bounds[1])
     return Interval(low=min(low, value), high=max(high, value), level=LEVEL, method=method)
 
 
-def _spread(measure: Measure, estimate: Estimate, noise: Noise) -> Spread:
-    design, degrees = measure.design, noise.degrees
-    testing = max(noise.testing, estimate.jump_noise)
+def _total_variance(
+    applied: AppliedMetric, estimate: Estimate, components: VarianceComponents
+) -> ScoreVariance:
+    design, degrees = applied.design, components.degrees
+    testing = max(components.testing, estimate.step_variance)
     one_fold = design.fold_share
-    if measure.compares_folds:
+    if applied.compares_folds:
         # Unstable fits, and folds that differ in kind, show between folds and not between rows.
         between_folds = estimate.variance * one_fold
         if between_folds > testing and design.folds_may_differ:
             degrees = min(degrees, estimate.folds_used - 1)
         testing = max(testing, between_folds)
     share = _LASTING_TRAINING_NOISE + one_fold
-    if measure.rests_on_classes:
+    if applied.reweights_classes:
         share += _RARE_CLASS_TRAINING_NOISE * design.imbalance
-    return Spread(testing + share * noise.training, degrees)
+    return ScoreVariance(testing + share * components.training, degrees)
 
 
-def _wilson(centre: float, spread: Spread, support: float, measure: Measure) -> Ends:
+def _wilson(
+    centre: float, spread: ScoreVariance, effective_n: float, applied: AppliedMetric
+) -> Ends:
     """Wilson's interval, for the number of trials that would give this variance."""
-    low, high = measure.bounds
+    low, high = applied.bounds
     share = min(max((centre - low) / (high - low), 0.0), 1.0)
-    unseen = _UNSEEN_ROWS / support
-    variance = spread.variance / (high - low) ** 2 + unseen / support
-    pull = spread.quantile() ** 2 * variance / (share * (1 - share) + unseen)
-    middle = (share + pull / 2) / (1 + pull)
-    half = sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)
+    unseen = _UNSEEN_ROWS / effective_n
+    variance = spread.variance / (high - low) ** 2 + unseen / effective_n
+    shrinkage = spread.quantile() ** 2 * variance / (share * (1 - share) + unseen)
+    middle = (share + shrinkage / 2) / (1 + shrinkage)
+    half = sqrt(shrinkage * share * (1 - share) + shrinkage**2 / 4) / (1 + shrinkage)
     return low + (high - low) * (middle - half), low + (high - low) * (middle + half)
 
 
 def _skewed(
-    centre: float, spread: Spread, tail_degrees: float, rise: float, measure: Measure
+    centre: float, spread: ScoreVariance, tail_degrees: float, rise: float, applied: AppliedMetric
 ) -> Ends:
     """On the square-root scale toward the range's one end, and the log scale away from it."""
-    low, high = measure.bounds
+    low, high = applied.bounds
     distance = min(centre - low, high - centre)
-    near, far = spread.margin(), Spread(spread.variance, tail_degrees).margin()
+    near, far = spread.margin(), ScoreVariance(spread.variance, tail_degrees).margin()
     near = distance if near >= 2 * distance else near * (1 - near / (4 * distance))
     if far >= _MOST_STRETCH * distance:
         far *= _MOST_STRETCH
     elif isfinite(distance):
         far = min(distance * expm1(far / distance), _MOST_STRETCH * far)
     if rise:
-        far = max(far, measure.metric.worsened(distance, rise) - distance)
+        far = max(far, applied.metric.error_after_rise(distance, rise) - distance)
     return (centre - near, centre + far) if isfinite(low) else (centre - far, centre + near)

@@ -16,9 +16,9 @@ import numpy as np
 
 from tenfold.evaluation.core.arrays import Floats
 from tenfold.evaluation.statistics.comparisons import ROUNDING, between_fits
-from tenfold.evaluation.statistics.estimate import Estimate, Measure
+from tenfold.evaluation.statistics.estimate import AppliedMetric, Estimate
+from tenfold.evaluation.statistics.influence_sums import SMALL_SKETCH, sketch
 from tenfold.evaluation.statistics.intervals import interval_of
-from tenfold.evaluation.statistics.totals import SMALL_SKETCH, sketch
 from tenfold.spec.scores import Interval, Score
 
 _DRAWS = 500
@@ -48,15 +48,15 @@ class Rival(NamedTuple):
 class Selection:
     """The choice of `best` among the `estimates` of the job's first metric."""
 
-    def __init__(self, first: Measure, estimates: Mapping[str, Estimate], best: str) -> None:
+    def __init__(self, first: AppliedMetric, estimates: Mapping[str, Estimate], best: str) -> None:
         self._first, self._estimates, self._best = first, estimates, best
         self._rivals: dict[bool, list[Rival] | None] = {}
 
-    def score(self, measure: Measure, estimates: Mapping[str, Estimate], own: Score) -> Score:
+    def score(self, applied: AppliedMetric, estimates: Mapping[str, Estimate], own: Score) -> Score:
         """`own` is the winner's score for this measure."""
         if own.value is None:
             return own
-        luck = self._luck(measure, estimates)
+        luck = self._luck(applied, estimates)
         if luck is None:
             return Score(
                 value=None,
@@ -69,26 +69,26 @@ class Selection:
             return own
 
         def corrected(value: float) -> float:
-            return min(max(value - measure.sign * luck, measure.bounds[0]), measure.bounds[1])
+            return min(max(value - applied.sign * luck, applied.bounds[0]), applied.bounds[1])
 
         winner = estimates[self._best]
         moved = replace(winner, value=corrected(winner.value), pooled=corrected(winner.pooled))
         numbers = own.model_dump(include={"value", "mean", "pooled"}, exclude_none=True)
         score = own.model_copy(update={name: corrected(value) for name, value in numbers.items()})
-        if own.interval and isinstance(interval := interval_of(measure, moved), Interval):
+        if own.interval and isinstance(interval := interval_of(applied, moved), Interval):
             # The luck is itself unsure, and may have been none.
             interval.low = min(interval.low, own.interval.low)
             interval.high = max(interval.high, own.interval.high)
             score.interval = interval
         return score
 
-    def _luck(self, measure: Measure, estimates: Mapping[str, Estimate]) -> float | None:
+    def _luck(self, applied: AppliedMetric, estimates: Mapping[str, Estimate]) -> float | None:
         """None where there is nothing to resample."""
-        by_fold = self._estimates[self._best].noise is None
+        by_fold = self._estimates[self._best].components is None
         if self._rivals_by(by_fold) == []:
             return 0.0
-        by_fold = by_fold or estimates[self._best].noise is None
-        rivals, own = self._rivals_by(by_fold), self._of_winner(measure, estimates, by_fold)
+        by_fold = by_fold or estimates[self._best].components is None
+        rivals, own = self._rivals_by(by_fold), self._of_winner(applied, estimates, by_fold)
         if rivals is None or own is None:
             return None
         luck = 0.0
@@ -96,17 +96,17 @@ class Selection:
             # Noise in a lead is the winner's good luck or the rival's bad luck, and only the first
             # counts. Between equally noisy models that is half. A rival that blew up adds nothing.
             winners_part = float(own @ rival.direction)
-            theirs = _deviations(measure, estimates[rival.model], by_fold)
+            theirs = _deviations(applied, estimates[rival.model], by_fold)
             whole = np.inf if theirs is None else winners_part - float(theirs @ rival.direction)
             luck += 2 * rival.stake * max(0.0, min(winners_part, whole))
         return luck if isfinite(luck) else None
 
     def _of_winner(
-        self, measure: Measure, estimates: Mapping[str, Estimate], by_fold: bool
+        self, applied: AppliedMetric, estimates: Mapping[str, Estimate], by_fold: bool
     ) -> Floats | None:
-        own = _deviations(measure, estimates[self._best], by_fold)
+        own = _deviations(applied, estimates[self._best], by_fold)
         if own is not None and not by_fold:
-            own[_HIDDEN] = sqrt(_hidden_noise(measure, estimates, estimates[self._best]))
+            own[_HIDDEN] = sqrt(_hidden_noise(applied, estimates, estimates[self._best]))
         return own
 
     def _rivals_by(self, by_fold: bool) -> list[Rival] | None:
@@ -156,38 +156,40 @@ def _multipliers() -> Floats:
     return np.random.default_rng(0).standard_normal((_DRAWS, 2 * SMALL_SKETCH + 1))
 
 
-def _deviations(measure: Measure, estimate: Estimate, by_fold: bool) -> Floats | None:
+def _deviations(applied: AppliedMetric, estimate: Estimate, by_fold: bool) -> Floats | None:
     """Independent parts of the value's error, with good luck positive."""
-    design = measure.design
+    design = applied.design
     if not isfinite(estimate.value) or (by_fold and estimate.fold_scores is None):
         return None
     parts = np.zeros(_FOLDS.start + min(design.by_fold.count, SMALL_SKETCH))
     if not by_fold:
-        if estimate.totals is None or estimate.noise is None:
+        if estimate.sums is None or estimate.components is None:
             return None
-        sums = sketch(estimate.totals.by_cluster, SMALL_SKETCH)
-        scale = sqrt(1 + 1 / estimate.noise.degrees) / design.predictions
+        sums = sketch(estimate.sums.by_cluster, SMALL_SKETCH)
+        scale = sqrt(1 + 1 / estimate.components.degrees) / design.predictions
         parts[_CLUSTERS][: len(sums)] = sums * scale
     if estimate.fold_scores is not None:
         gaps = np.zeros(design.by_fold.count)
-        gaps[measure.counted] = estimate.fold_scores - estimate.value
+        gaps[applied.counted] = estimate.fold_scores - estimate.value
         scale = sqrt(design.fold_share / (estimate.folds_used - 1))
         parts[_FOLDS] = sketch(gaps, SMALL_SKETCH) * scale
-    parts *= measure.sign * sqrt(1 + _TRAINING_NOISE * design.tested_rows / design.train_rows)
+    parts *= applied.sign * sqrt(1 + _TRAINING_NOISE * design.tested_rows / design.train_rows)
     return parts
 
 
-def _hidden_noise(measure: Measure, estimates: Mapping[str, Estimate], winner: Estimate) -> float:
+def _hidden_noise(
+    applied: AppliedMetric, estimates: Mapping[str, Estimate], winner: Estimate
+) -> float:
     """Luck that spares a model errors also hides its noise: a perfect score shows none.
 
     So the winner is taken to be as noisy as the models that score within its interval.
     """
-    interval = interval_of(measure, winner)
-    if winner.noise is None or not isinstance(interval, Interval):
+    interval = interval_of(applied, winner)
+    if winner.components is None or not isinstance(interval, Interval):
         return 0.0
     alike = [
-        each.noise.testing * each.support / winner.support
+        each.components.testing * each.effective_n / winner.effective_n
         for each in estimates.values()
-        if each.noise and interval.low <= each.value <= interval.high
+        if each.components and interval.low <= each.value <= interval.high
     ]
-    return max(0.0, sum(alike) / len(alike) - _NOISIER_BY_CHANCE * winner.noise.testing)
+    return max(0.0, sum(alike) / len(alike) - _NOISIER_BY_CHANCE * winner.components.testing)

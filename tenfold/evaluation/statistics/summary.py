@@ -10,32 +10,32 @@ import numpy as np
 from tenfold.evaluation.core.data import Data
 from tenfold.evaluation.core.folds import Folds
 from tenfold.evaluation.core.predictions import Predictions
+from tenfold.evaluation.metrics.held_out import HeldOut
 from tenfold.evaluation.metrics.registry import metric_named
-from tenfold.evaluation.metrics.sample import Sample
 from tenfold.evaluation.statistics.baselines import Baselines
 from tenfold.evaluation.statistics.comparisons import ALL_PAIRS_UP_TO, ROUNDING, compare_all
-from tenfold.evaluation.statistics.design import Design
-from tenfold.evaluation.statistics.estimate import Estimate, Measure
+from tenfold.evaluation.statistics.design import ResamplingDesign
+from tenfold.evaluation.statistics.estimate import AppliedMetric, Estimate
 from tenfold.evaluation.statistics.findings import (
     no_better_than_baseline,
     selection_bias,
 )
+from tenfold.evaluation.statistics.influence_sums import SMALL_SKETCH
 from tenfold.evaluation.statistics.intervals import interval_of
 from tenfold.evaluation.statistics.selection import Selection
-from tenfold.evaluation.statistics.totals import SMALL_SKETCH
 from tenfold.spec.cv import CV
 from tenfold.spec.job import Selected
 from tenfold.spec.scores import Comparison, Finding, Interval, Score
 
 _VALUES_KEPT = 4_000_000
 """Up to this many predictions, over all models, are read only once."""
-_TOTALS_KEPT = 2_000_000
+_SUMS_KEPT = 2_000_000
 """Over all models and metrics. Past this, models are paired on sketches of their totals."""
-_TOTALS_OF_A_GRID = 4_096
+_SUMS_OF_A_GRID = 4_096
 """For each of many regressions, whose fits can be quicker than pairing them row by row."""
 
-HeldOut = Mapping[str, Callable[[], Predictions]]
-Load = Callable[[], Sample]
+Loaders = Mapping[str, Callable[[], Predictions]]
+Load = Callable[[], HeldOut]
 
 
 @dataclass(frozen=True)
@@ -50,36 +50,48 @@ class Summary:
 
 @np.errstate(all="ignore")  # What does not exist is NaN here, and null in the summary.
 def summarise(
-    data: Data, folds: Folds, cv: CV, metrics: Sequence[str], held_out: HeldOut
+    data: Data, folds: Folds, cv: CV, metrics: Sequence[str], loaders: Loaders
 ) -> Summary:
-    """Each of `held_out` loads one model's predictions for every fold, in the splitter's order."""
-    if not held_out:
+    """Each of `loaders` loads one model's predictions for every fold, in the splitter's order."""
+    if not loaders:
         return Summary()
-    design, loads = _open(data, folds, cv, held_out)
-    measures = [_measure(name, design, loads) for name in metrics]
+    design, loads = _open(data, folds, cv, loaders)
+    applied_metrics = [_applied(name, design, loads) for name in metrics]
     baselines = Baselines(design)
-    bars = {measure: baselines.value(measure) for measure in measures}
-    estimates: dict[Measure, dict[str, Estimate]] = {measure: {} for measure in measures}
-    scores: dict[str, dict[str, Score]] = {model: {} for model in held_out}
-    kept = max(SMALL_SKETCH, _TOTALS_KEPT // (len(loads) * len(measures))) if len(loads) > 1 else 0
+    baseline_values = {applied: baselines.value(applied) for applied in applied_metrics}
+    estimates: dict[AppliedMetric, dict[str, Estimate]] = {
+        applied: {} for applied in applied_metrics
+    }
+    scores: dict[str, dict[str, Score]] = {model: {} for model in loaders}
+    kept = (
+        max(SMALL_SKETCH, _SUMS_KEPT // (len(loads) * len(applied_metrics)))
+        if len(loads) > 1
+        else 0
+    )
     if len(loads) > ALL_PAIRS_UP_TO and data.task == "regression":
-        kept = min(kept, _TOTALS_OF_A_GRID)
-    for model, sample in loads.items():
-        for measure in measures:
-            estimates[measure][model] = estimate = measure.estimate(sample, kept)
-            scores[model][measure.name] = _score(measure, sample(), estimate, bars[measure])
+        kept = min(kept, _SUMS_OF_A_GRID)
+    for model, held_out in loads.items():
+        for applied in applied_metrics:
+            estimates[applied][model] = estimate = applied.estimate(held_out, kept)
+            scores[model][applied.name] = _score(
+                applied, held_out(), estimate, baseline_values[applied]
+            )
 
-    first = measures[0]
+    first = applied_metrics[0]
     ranks = _ranks({model: first.sign * each.value for model, each in estimates[first].items()})
     best = min(ranks, key=lambda model: ranks[model] or np.inf)
-    comparisons = [pair for each in measures for pair in compare_all(each, estimates[each], best)]
-    findings = [no_better_than_baseline(best, first, estimates[first], bars[first], baselines)]
+    comparisons = [
+        pair for each in applied_metrics for pair in compare_all(each, estimates[each], best)
+    ]
+    findings = [
+        no_better_than_baseline(best, first, estimates[first], baseline_values[first], baselines)
+    ]
     selected, ranked = None, sum(rank is not None for rank in ranks.values())
     if len(loads) > 1 and ranked:
         selection = Selection(first, estimates[first], best)
         corrected = {
             each.name: selection.score(each, estimates[each], scores[best][each.name])
-            for each in measures
+            for each in applied_metrics
         }
         selected = Selected(model=best, scores=corrected)
         if cv.final_test_size is None:
@@ -88,16 +100,16 @@ def summarise(
 
 
 @np.errstate(all="ignore")
-def best_model(data: Data, folds: Folds, cv: CV, metric: str, held_out: HeldOut) -> str | None:
+def best_model(data: Data, folds: Folds, cv: CV, metric: str, loaders: Loaders) -> str | None:
     """The first model that `summarise` would rank first, without its intervals and tests."""
-    if not held_out:
+    if not loaders:
         return None
-    design, loads = _open(data, folds, cv, held_out)
-    measure = _measure(metric, design, loads)
+    design, loads = _open(data, folds, cv, loaders)
+    applied = _applied(metric, design, loads)
     values = {
-        model: design.value(measure.metric, load(), measure.pool) for model, load in loads.items()
+        model: design.value(applied.metric, load(), applied.pool) for model, load in loads.items()
     }
-    ranks = _ranks({model: measure.sign * value for model, value in values.items()})
+    ranks = _ranks({model: applied.sign * value for model, value in values.items()})
     return next((model for model, rank in ranks.items() if rank == 1), None)
 
 
@@ -107,35 +119,37 @@ def compare_pair(
 ) -> Comparison:
     """As a job with these two models, named `a` and `b`, would compare them."""
     design, loads = _open(data, folds, cv, {"a": lambda: a, "b": lambda: b})
-    measure = _measure(metric, design, loads)
-    estimates = {name: measure.estimate(load, _TOTALS_KEPT // 2) for name, load in loads.items()}
-    return compare_all(measure, estimates, "a")[0]
+    applied = _applied(metric, design, loads)
+    estimates = {name: applied.estimate(load, _SUMS_KEPT // 2) for name, load in loads.items()}
+    return compare_all(applied, estimates, "a")[0]
 
 
-def _open(data: Data, folds: Folds, cv: CV, held_out: HeldOut) -> tuple[Design, dict[str, Load]]:
+def _open(
+    data: Data, folds: Folds, cv: CV, loaders: Loaders
+) -> tuple[ResamplingDesign, dict[str, Load]]:
     """The design, and a loader for each model. Only the last model's working arrays are kept."""
-    first = next(iter(held_out))
-    of_first = held_out[first]()
-    design = Design(data, folds, cv, of_first)
+    first = next(iter(loaders))
+    of_first = loaders[first]()
+    design = ResamplingDesign(data, folds, cv, of_first)
 
     @lru_cache(maxsize=_VALUES_KEPT // (design.predictions * max(1, len(data.classes))))
     def read(model: str) -> Predictions:
-        return of_first if model == first else held_out[model]()
+        return of_first if model == first else loaders[model]()
 
     @lru_cache(maxsize=1)
-    def load(model: str) -> Sample:
-        return Sample.of(design.by_fold, read(model))
+    def load(model: str) -> HeldOut:
+        return HeldOut.of(design.by_fold, read(model))
 
-    return design, {model: partial(load, model) for model in held_out}
+    return design, {model: partial(load, model) for model in loaders}
 
 
-def _measure(name: str, design: Design, loads: Mapping[str, Load]) -> Measure:
+def _applied(name: str, design: ResamplingDesign, loads: Mapping[str, Load]) -> AppliedMetric:
     metric = metric_named(name)
     unsteady = design.by_fold.count > 1 and design.test_rows < metric.fewest_fold_rows
     pool = unsteady or design.must_pool(metric)
     if not pool and metric.model_may_undefine:
         pool = any(design.only_pool_scores(metric, load()) for load in loads.values())
-    return Measure(name, metric, design, pool)
+    return AppliedMetric(name, metric, design, pool)
 
 
 def _ranks(merits: Mapping[str, float]) -> dict[str, int | None]:
@@ -153,34 +167,34 @@ def _number(value: float) -> float | None:
     return value if isfinite(value) else None
 
 
-def _score(measure: Measure, sample: Sample, estimate: Estimate, baseline: float) -> Score:
-    metric = measure.metric
+def _score(applied: AppliedMetric, held_out: HeldOut, estimate: Estimate, baseline: float) -> Score:
+    metric = applied.metric
     score = Score(
         value=_number(estimate.value),
-        aggregation="pooled" if measure.pool else "mean",
+        aggregation="pooled" if applied.pool else "mean",
         baseline=_number(baseline),
     )
     if score.value is None:
         score.interval_reason = "There is no value."
-        score.reason = f"{measure.name} does not exist where {metric.undefined_when}."
-        if not metric.can_score(sample):
-            score.reason = f"{measure.name} needs outputs that this model did not give."
+        score.reason = f"{applied.name} does not exist where {metric.undefined_when}."
+        if not metric.can_score(held_out):
+            score.reason = f"{applied.name} needs outputs that this model did not give."
         return score
-    interval = interval_of(measure, estimate)
+    interval = interval_of(applied, estimate)
     filled = {
         "mean": _number(estimate.mean),
         "std": _number(estimate.variance**0.5),
         "pooled": _number(estimate.pooled),
         "folds_used": estimate.folds_used,
-        "reason": " ".join(filter(None, [_partial(measure, estimate), metric.remark(sample)]))
+        "reason": " ".join(filter(None, [_partial(applied, estimate), metric.remark(held_out)]))
         or None,
         "interval" if isinstance(interval, Interval) else "interval_reason": interval,
     }
     return score.model_copy(update=filled)
 
 
-def _partial(measure: Measure, estimate: Estimate) -> str | None:
-    folds = measure.design.by_fold.count
-    if measure.pool or estimate.folds_used == folds:
+def _partial(applied: AppliedMetric, estimate: Estimate) -> str | None:
+    folds = applied.design.by_fold.count
+    if applied.pool or estimate.folds_used == folds:
         return None
     return f"It rests on {estimate.folds_used:,} of the {folds:,} folds: the others lack a class."

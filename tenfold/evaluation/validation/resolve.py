@@ -10,7 +10,7 @@ from tenfold.evaluation.core.target import find_class
 from tenfold.evaluation.metrics.registry import check_metric_names, check_metrics, default_metrics
 from tenfold.evaluation.splitters import SplitSize, make_folds, measure, set_aside, settle
 from tenfold.evaluation.splitters.base import SplitItems
-from tenfold.evaluation.validation.auto_split.choosing import split_options
+from tenfold.evaluation.validation.auto_split.choosing import SplitChoice, split_options
 from tenfold.evaluation.validation.auto_split.methods import (
     at_random,
     by_time,
@@ -19,7 +19,6 @@ from tenfold.evaluation.validation.auto_split.methods import (
     with_copies_as_groups,
     with_folds_that_fit,
 )
-from tenfold.evaluation.validation.auto_split.record import SplitChoice
 from tenfold.evaluation.validation.auto_split.suspects import find_suspects
 from tenfold.evaluation.validation.models import (
     check_models,
@@ -89,15 +88,9 @@ def check_on_rows(
 
 def resolve(
     request: JobRequest, table: Any, precedent: Precedent | None = None
-) -> tuple[JobRequest, Data]:
-    """The request with every default filled in, and the rows that have a target."""
-    return resolve_and_explain(request, table, precedent)[:2]
-
-
-def resolve_and_explain(
-    request: JobRequest, table: Any, precedent: Precedent | None = None
 ) -> tuple[JobRequest, Data, SplitChoice | None]:
-    """As `resolve`, and what `auto` found, if it had a choice. This may fit a quick model."""
+    """The request with every default filled in, the rows that have a target, and what `auto`
+    found if it had a choice of split. Choosing may fit a quick model."""
     request, data = _named_and_loaded(request, table, precedent)
     if not (suspects := find_suspects(request, data, table, precedent)):
         return *_filled(request, data), None

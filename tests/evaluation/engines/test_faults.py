@@ -10,7 +10,7 @@ from tenfold.evaluation.analyses import job_findings
 from tenfold.evaluation.engines.linear.routes import SumsRoute
 from tenfold.evaluation.engines.registry import assign, engine_named
 from tenfold.evaluation.engines.runner import run_unit
-from tenfold.evaluation.validation.auto_split.record import SplitChoice
+from tenfold.evaluation.validation.auto_split.choosing import SplitChoice
 from tenfold.spec.request import JobRequest
 from tests.evaluation.engines.support import job_of
 from tests.evaluation.engines.tables import ordinary

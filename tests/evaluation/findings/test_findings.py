@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from harness.planted.faults import FAULTS
 from harness.planted.tables import load_tables
 from harness.tables import data_of, rdataset
+from tenfold.evaluation.core.column_hints import names_entity
 from tenfold.evaluation.findings import data_findings
-from tenfold.evaluation.findings.naming import names_entity
 from tenfold.evaluation.splitters import make_folds
 from tenfold.spec.problem import TenfoldError
 from tests.evaluation.splitters.support import cv_of

@@ -15,8 +15,8 @@ from sklearn.naive_bayes import GaussianNB
 
 from harness.tables import data_of
 from tenfold.evaluation.metrics import confusion
+from tenfold.evaluation.metrics.held_out import GroundTruth, HeldOut
 from tenfold.evaluation.metrics.registry import BUILT_IN
-from tenfold.evaluation.metrics.sample import Sample, Truth
 from tenfold.evaluation.metrics.scoring import score_folds
 from tenfold.evaluation.splitters import make_folds
 from tests.evaluation.splitters.support import cv_of, target_only
@@ -214,8 +214,8 @@ def assert_influence_is_the_slope(metric, data, predictions):
     """Moving weight onto a row moves the score as its influence says."""
 
     def sample(weight):
-        truth = Truth.of(replace(data, weight=weight), predictions.rows, predictions.offsets)
-        return Sample.of(truth, predictions)
+        truth = GroundTruth.of(replace(data, weight=weight), predictions.rows, predictions.offsets)
+        return HeldOut.of(truth, predictions)
 
     direction = np.random.default_rng(1).normal(size=len(data)) * data.weight * 1e-5
     ahead, behind = (metric.scores(sample(data.weight + d))[0] for d in (direction, -direction))

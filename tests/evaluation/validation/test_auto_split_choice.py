@@ -7,7 +7,7 @@ import pytest
 from harness.tables import data_of, table_of
 from tenfold.evaluation.splitters import make_folds, measure
 from tenfold.evaluation.validation.auto_split import choosing
-from tenfold.evaluation.validation.resolve import check_on_rows, resolve, resolve_and_explain
+from tenfold.evaluation.validation.resolve import check_on_rows, resolve
 from tenfold.spec.precedent import Precedent, SplitKind
 from tenfold.spec.request import JobRequest
 from tests.evaluation.splitters.support import cv_of
@@ -23,7 +23,7 @@ REQUEST = JobRequest.model_validate({"dataset": {"id": "any", "target": "y"}})
 
 @pytest.fixture
 def no_fits(monkeypatch):
-    monkeypatch.setattr(choosing, "measure_flattery", lambda *_: pytest.fail("It fitted a model."))
+    monkeypatch.setattr(choosing, "measure_optimism", lambda *_: pytest.fail("It fitted a model."))
 
 
 def test_submission_leaves_open_only_what_needs_a_fit(no_fits):
@@ -41,9 +41,7 @@ def test_an_upload_and_a_source_resolve_alike(frame):
 
 def test_a_series_keeps_its_kind_of_split(no_fits):
     by_time = Precedent(split=SplitKind(by="time", column="date"))
-    request, _, choice = resolve_and_explain(
-        REQUEST, table_of(dates_that_do_not_matter()[0]), by_time
-    )
+    request, _, choice = resolve(REQUEST, table_of(dates_that_do_not_matter()[0]), by_time)
     assert (request.cv.method, request.dataset.time) == ("time_series", "date")
     assert "earlier runs" in choice.finding.message
     at_random = Precedent(split=SplitKind(by="rows"), copies_cross_folds=True)

@@ -18,7 +18,7 @@ TABLE = table_of(frame_of(np.arange(80.0).reshape(40, 2), np.arange(40) % 2))
 def resolved(model, roles=(), **fields):
     dataset = {"id": "any", "target": "y", **dict(roles)}
     request = JobRequest.model_validate({"dataset": dataset, "models": [model], **fields})
-    return resolve(request, TABLE)
+    return resolve(request, TABLE)[:2]
 
 
 def tuned(cv=None):

@@ -1,20 +1,39 @@
 """From suspects to the splits worth taking, each with its reason."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 import pyarrow as pa
 
 from tenfold.evaluation.core.data import Column, Data
-from tenfold.evaluation.findings.naming import listing, quoted
 from tenfold.evaluation.splitters.base import SplitItems
 from tenfold.evaluation.validation.auto_split.methods import options_for_random_folds
-from tenfold.evaluation.validation.auto_split.probe import Measurement, measure_flattery
+from tenfold.evaluation.validation.auto_split.optimism import Optimism, measure_optimism
 from tenfold.evaluation.validation.auto_split.suspects import CopiedRows, Suspect, Suspects
+from tenfold.spec.base import Report
 from tenfold.spec.cv import CV, Auto, KFold, TimeSeries
+from tenfold.spec.names import listing, quoted
 from tenfold.spec.request import JobRequest
 from tenfold.spec.scores import Finding
+
+SUSPICIONS = ("possible_groups", "possible_time_order")
+
+
+class SplitChoice(Report):
+    finding: Finding | None = None
+    harmless: list[str] = []
+    """Columns that look like an entity or a time, but by which random folds did not flatter."""
+
+    def added_to(self, findings: Iterable[Finding]) -> list[Finding]:
+        """The findings with this one, and without suspicions that a measurement has answered."""
+        kept = [each for each in findings if not self._answers(each)]
+        return kept if self.finding is None else [self.finding, *kept]
+
+    def _answers(self, finding: Finding) -> bool:
+        columns = set(finding.columns)
+        return finding.code in SUSPICIONS and bool(columns) and columns <= set(self.harmless)
 
 
 @dataclass(frozen=True)
@@ -87,12 +106,12 @@ def _shown(score: float) -> str:
     return f"{score:,.0f}" if score >= 1_000 else f"{score:.3g}"
 
 
-def _scores(found: Measurement) -> str:
+def _scores(found: Optimism) -> str:
     at_random, apart = _shown(found.at_random), _shown(found.apart)
     return f"{found.metric} was {at_random} under random folds, and {apart}"
 
 
-def _why(suspect: Suspect, found: Measurement, every: list[tuple[Suspect, Measurement]]) -> str:
+def _why(suspect: Suspect, found: Optimism, every: list[tuple[Suspect, Optimism]]) -> str:
     looks = "an entity with several rows" if suspect.role == "group" else "a time"
     others = "".join(
         f" They also flatter it by {other.column.name!r} ({_shown(its.at_random)} against "
@@ -116,7 +135,7 @@ def _keeping_copies(request: JobRequest, data: Data, copies: CopiedRows) -> Spli
         "gives, so a model would be tested on rows that it had trained on."
     )
     sets = Suspect("group", Column("", "number", pa.chunked_array([copies.groups])))
-    if (found := measure_flattery(data, sets)) is not None:
+    if (found := measure_optimism(data, sets)) is not None:
         reason += f" A quick model's {_scores(found)} with the copies together."
     cv = request.cv.model_copy(update=options)
     return SplitOption(request.model_copy(update={"cv": cv}), reason, [])
@@ -130,15 +149,15 @@ def split_options(
         why = "The earlier runs of this series were split so, and like is compared with like."
         return [_by_column(request, data, suspects.inherited, why)], []
     rows = data if suspects.copies is None else suspects.copies.originals
-    tried = [(each, measure_flattery(rows, each)) for each in suspects.columns]
+    tried = [(each, measure_optimism(rows, each)) for each in suspects.columns]
     measured = [(suspect, found) for suspect, found in tried if found is not None]
-    by_time = [pair for pair in measured if pair[1].flatters and pair[0].role == "time"]
-    by_group = [pair for pair in measured if pair[1].flatters and pair[0].role == "group"]
+    by_time = [pair for pair in measured if pair[1].is_optimistic and pair[0].role == "time"]
+    by_group = [pair for pair in measured if pair[1].is_optimistic and pair[0].role == "group"]
     # Of several times the finest will do. Dates and named entities come before mere patterns.
-    flattering = sorted(by_time[:1] + by_group, key=lambda at: (not at[0].is_evident, -at[1].rise))
+    optimistic = sorted(by_time[:1] + by_group, key=lambda at: (not at[0].is_evident, -at[1].rise))
     options = [
-        _by_column(request, data, suspect, _why(suspect, found, flattering))
-        for suspect, found in flattering
+        _by_column(request, data, suspect, _why(suspect, found, optimistic))
+        for suspect, found in optimistic
     ]
     if suspects.copies is not None:
         options.append(_keeping_copies(request, data, suspects.copies))

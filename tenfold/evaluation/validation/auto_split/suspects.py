@@ -6,13 +6,13 @@ from typing import Any, Literal
 import numpy as np
 
 from tenfold.evaluation.core.arrays import Ints
+from tenfold.evaluation.core.column_hints import names_entity, names_kind
 from tenfold.evaluation.core.data import Column, Data
 from tenfold.evaluation.findings.duplicates import copy_sets, find_copies
 from tenfold.evaluation.findings.entities import entity_columns
 from tenfold.evaluation.findings.identifiers import identifiers
-from tenfold.evaluation.findings.naming import names_entity, names_kind
-from tenfold.evaluation.findings.neighbours import Neighbours
-from tenfold.evaluation.findings.sample import Sample, screening_rows
+from tenfold.evaluation.findings.neighbours import NeighbourGaps
+from tenfold.evaluation.findings.table_sample import TableSample, screening_rows
 from tenfold.evaluation.findings.time_order import is_calendar, time_columns
 from tenfold.evaluation.validation.auto_split.methods import groups_with
 from tenfold.evaluation.validation.roles import role_columns
@@ -96,7 +96,7 @@ def _largest_share_copied(data: Data, firsts: Ints) -> float:
     return float(1 - np.nanmin(np.bincount(data.y[firsts]) / np.bincount(data.y)))
 
 
-def _copied_rows(sample: Sample, ids: list[int]) -> tuple[CopiedRows, Sample] | None:
+def _copied_rows(sample: TableSample, ids: list[int]) -> tuple[CopiedRows, TableSample] | None:
     """The copies, and a sample without them: they would make any column look like an entity."""
     data = sample.data
     copies = find_copies(sample, [at for at in range(len(data.features)) if at not in ids])
@@ -115,10 +115,10 @@ def _copied_rows(sample: Sample, ids: list[int]) -> tuple[CopiedRows, Sample] | 
             return None
     originals, columns = data.take(firsts), [column.take(firsts) for column in sample.columns]
     rows = screening_rows(originals, len(columns))
-    return CopiedRows(differ_in, groups, originals), Sample(originals, columns, rows)
+    return CopiedRows(differ_in, groups, originals), TableSample(originals, columns, rows)
 
 
-def _suspect_columns(sample: Sample, ids: list[int]) -> list[Suspect]:
+def _suspect_columns(sample: TableSample, ids: list[int]) -> list[Suspect]:
     if len(sample.data) < FEWEST_ROWS:
         return []
     # The finest first: a date says more than its year.
@@ -126,7 +126,7 @@ def _suspect_columns(sample: Sample, ids: list[int]) -> list[Suspect]:
     times = [Suspect("time", sample.columns[at], is_calendar(sample, at)) for at in dated]
     entities = [
         Suspect("group", one.columns[0], names_entity(one.columns[0].name), bool(dated))
-        for one in entity_columns(sample, Neighbours.of(sample), ids)
+        for one in entity_columns(sample, NeighbourGaps.of(sample), ids)
     ]
     return [
         suspect
@@ -152,7 +152,7 @@ def find_suspects(
                 return Suspects(inherited=Suspect(kind.by, column))
     # Constant, empty and infinite columns make NaN here, and NaN passes no threshold.
     with np.errstate(all="ignore"):
-        sample = Sample(data, columns, screening_rows(data, len(columns)))
+        sample = TableSample(data, columns, screening_rows(data, len(columns)))
         ids, copies = identifiers(sample), None
         if cv.keep_copies_together is None and not earlier.copies_cross_folds:
             copies, sample = _copied_rows(sample, ids) or (None, sample)

@@ -16,7 +16,7 @@ _LOOPED_FOLD_ROWS = 200
 
 
 @dataclass(eq=False)
-class Truth:
+class GroundTruth:
     """What is the same for every model. Fold i owns `offsets[i]:offsets[i + 1]`."""
 
     data: Data
@@ -107,10 +107,10 @@ class Truth:
 
 
 @dataclass(eq=False)
-class Sample:
-    """One model's predictions for the rows of a `Truth`."""
+class HeldOut:
+    """One model's predictions for the rows of a `GroundTruth`."""
 
-    truth: Truth
+    truth: GroundTruth
     predicted: NDArray[Any]
     proba: Floats | None = None
     decision: Floats | None = None
@@ -120,14 +120,14 @@ class Sample:
     """Those that do."""
 
     @classmethod
-    def of(cls, truth: Truth, predictions: Predictions) -> Self:
+    def of(cls, truth: GroundTruth, predictions: Predictions) -> Self:
         def plain(output: Floats | None) -> Floats | None:
             return None if output is None else np.asarray(output, dtype=np.float64)
 
         predicted = np.asarray(predictions.predicted, dtype=truth.actual.dtype)
         return cls(truth, predicted, plain(predictions.proba), plain(predictions.decision))
 
-    def regrouped(self, truth: Truth) -> Self:
+    def regrouped(self, truth: GroundTruth) -> Self:
         """The same rows in other folds."""
         if truth is self.truth:
             return self
@@ -140,7 +140,7 @@ class Sample:
     def part(self, folds: slice) -> Self:
         offsets = self.truth.offsets[folds.start : folds.stop + 1]
         span = slice(offsets[0], offsets[-1])
-        truth = Truth.of(self.truth.data, self.truth.rows[span], offsets - offsets[0])
+        truth = GroundTruth.of(self.truth.data, self.truth.rows[span], offsets - offsets[0])
         proba, decision = (None if a is None else a[span] for a in (self.proba, self.decision))
         return type(self)(truth, self.predicted[span], proba, decision)
 

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from tenfold.evaluation.core.arrays import Floats, Ints
 from tenfold.evaluation.core.data import Column, Data
 from tenfold.evaluation.findings.neighbours import ranks_of
-from tenfold.evaluation.findings.sample import comparable
+from tenfold.evaluation.findings.table_sample import comparable
 from tenfold.evaluation.validation.auto_split.suspects import Suspect
 
 MOST_ROWS = 2_000
@@ -34,18 +34,18 @@ LUCK = 1.5
 """Which rows a model trains on moves its error by up to this, over the root of the rows tested."""
 STANDARD_ERRORS = 2.0
 
-Split = tuple[Ints, Ints]
+TrainTest = tuple[Ints, Ints]
 
 
 @dataclass(frozen=True)
-class Measurement:
+class Optimism:
     metric: str
     at_random: float
     apart: float
     """The metric under folds that respect the column."""
     rise: float
     """The error under those folds, as a multiple of that under random ones."""
-    flatters: bool
+    is_optimistic: bool
     is_harmless: bool
     """Neither holds where the rise is in doubt, which leaves the column to a finding."""
 
@@ -67,12 +67,12 @@ def _runs_in_time(codes: Ints) -> Ints:
     return np.argsort(codes, kind="stable")[places]
 
 
-def _splits_by_group(codes: Ints, rng: np.random.Generator) -> list[Split]:
+def _splits_by_group(codes: Ints, rng: np.random.Generator) -> list[TrainTest]:
     fold = (rng.permutation(codes.max() + 1) % FOLDS)[codes]
     return [(np.flatnonzero(fold != at), np.flatnonzero(fold == at)) for at in range(FOLDS)]
 
 
-def _splits_by_time(codes: Ints) -> list[Split]:
+def _splits_by_time(codes: Ints) -> list[TrainTest]:
     """Over the later half, so that they train on two thirds on average, as the random folds do."""
     ascending = np.sort(codes)
     last_trained = ascending[(np.linspace(0.5, 1, FOLDS + 1) * (len(codes) - 1)).astype(np.int64)]
@@ -109,7 +109,7 @@ def _matrix(columns: list[Column], rows: Ints, targets: Floats) -> NDArray[np.fl
     return matrix.astype(np.float32)
 
 
-def _held_out(matrix: NDArray[Any], targets: Floats, splits: list[Split]) -> Floats:
+def _held_out(matrix: NDArray[Any], targets: Floats, splits: list[TrainTest]) -> Floats:
     """Predictions, which are NaN for the rows that no split tests."""
     from sklearn import config_context
     from sklearn.tree import ExtraTreeRegressor
@@ -132,7 +132,7 @@ def _held_out(matrix: NDArray[Any], targets: Floats, splits: list[Split]) -> Flo
 
 
 def _with_entity_effects(
-    predicted: Floats, targets: Floats, codes: Ints, splits: list[Split]
+    predicted: Floats, targets: Floats, codes: Ints, splits: list[TrainTest]
 ) -> Floats:
     """Adds what the entity's training rows say, as a model that is given the column would."""
     residuals, adjusted = targets - predicted, predicted.copy()
@@ -155,16 +155,16 @@ def _score(data: Data, targets: Floats, predicted: Floats) -> tuple[str, float]:
     return "accuracy", float(targets[np.arange(len(targets)), predicted.argmax(axis=1)].mean())
 
 
-def _leaves_classes_unseen(data: Data, rows: Ints, splits: list[Split]) -> bool:
+def _leaves_classes_unseen(data: Data, rows: Ints, splits: list[TrainTest]) -> bool:
     """Then the column all but is the class, and no model could be scored apart from it."""
     y = data.y[rows]
     unseen = sum(np.count_nonzero(~np.isin(y[test], y[train])) for train, test in splits)
     return bool(unseen > sum(len(test) for _, test in splits) / 2)
 
 
-def _rise(targets: Floats, flattered: Floats, honest: Floats) -> tuple[float, bool]:
+def _rise(targets: Floats, shuffled: Floats, separated: Floats) -> tuple[float, bool]:
     """One error as a multiple of the other, and whether it is the larger beyond doubt."""
-    before, after = (np.square(targets - each).sum(axis=1) for each in (flattered, honest))
+    before, after = (np.square(targets - each).sum(axis=1) for each in (shuffled, separated))
     # Squares suit an effect on a few rows, and absolute errors one that outliers would drown.
     is_clear = any(
         gaps.mean() > STANDARD_ERRORS * gaps.std() / np.sqrt(len(gaps))
@@ -174,7 +174,7 @@ def _rise(targets: Floats, flattered: Floats, honest: Floats) -> tuple[float, bo
 
 
 @np.errstate(all="ignore")  # A perfect fit divides by zero, and NaN passes no threshold.
-def measure_flattery(data: Data, suspect: Suspect) -> Measurement | None:
+def measure_optimism(data: Data, suspect: Suspect) -> Optimism | None:
     """None where the column gives no folds to measure on."""
     if suspect.column.arrow.null_count:
         filled = np.flatnonzero(suspect.column.codes >= 0)
@@ -195,15 +195,15 @@ def measure_flattery(data: Data, suspect: Suspect) -> Measurement | None:
     others = [each for each in used if not by_group or each.name != suspect.column.name]
     targets = _targets(data, rows)
     matrix = _matrix(others, rows, targets)
-    flattered, honest = (_held_out(matrix, targets, splits) for splits in (random, apart))
-    tested = ~np.isnan(honest[:, 0])
-    as_given = flattered
+    shuffled, separated = (_held_out(matrix, targets, splits) for splits in (random, apart))
+    tested = ~np.isnan(separated[:, 0])
+    as_given = shuffled
     if len(others) < len(used):
-        as_given = _with_entity_effects(flattered, targets, codes, random)
-    targets, flattered, as_given, honest = (
-        each[tested] for each in (targets, flattered, as_given, honest)
+        as_given = _with_entity_effects(shuffled, targets, codes, random)
+    targets, shuffled, as_given, separated = (
+        each[tested] for each in (targets, shuffled, as_given, separated)
     )
-    rise, is_clear = _rise(targets, as_given, honest)
+    rise, is_clear = _rise(targets, as_given, separated)
     may_be_category = by_group and suspect.may_be_category
     is_entity = by_group and suspect.is_evident and not may_be_category
     by_luck = 1 + LUCK / np.sqrt(len(targets))
@@ -212,10 +212,12 @@ def measure_flattery(data: Data, suspect: Suspect) -> Measurement | None:
     if may_be_category:
         # A category's own effect is fair to learn, so only what other features give away counts.
         # With few groups, even a constant does worse on new ones.
-        rise, is_clear = _rise(targets, flattered, honest)
+        rise, is_clear = _rise(targets, shuffled, separated)
         constant = np.empty_like(targets)
         for train, test in apart:
             constant[test] = targets[train].mean(axis=0)
         rise /= _rise(targets, targets.mean(axis=0), constant)[0]
-    (metric, at_random), (_, score) = (_score(data, targets, each) for each in (as_given, honest))
-    return Measurement(metric, at_random, score, rise, is_clear and rise > least, is_harmless)
+    (metric, at_random), (_, score) = (
+        _score(data, targets, each) for each in (as_given, separated)
+    )
+    return Optimism(metric, at_random, score, rise, is_clear and rise > least, is_harmless)

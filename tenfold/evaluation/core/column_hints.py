@@ -1,6 +1,8 @@
-"""What a column's name hints at. A hint counts only together with the column's values."""
+"""What a column's name, or the form of its numbers, hints at. No hint is proof by itself."""
 
 import re
+
+from tenfold.evaluation.core.arrays import Floats
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _KEYS = frozenset({"id", "uuid", "guid", "key", "identifier", "idx", "index", "rownames"})
@@ -23,13 +25,13 @@ _BIRTHS = frozenset(
 )
 
 
-def _words(name: str) -> list[str]:
+def words_of(name: str) -> list[str]:
     return [word.lower() for word in _WORD.findall(name)] or [""]
 
 
 def names_entity(name: str) -> bool:
     """`Subject`, `patient_no` and `storeID` do; `patient_age` does not."""
-    *rest, last = words = _words(name)
+    *rest, last = words = words_of(name)
     if last in _SERIALS and rest:
         return rest[-1] in _ENTITIES
     keyed = last in _JOINED_KEYS or bool({words[0], last} & {"id", "uuid", "guid"})
@@ -38,37 +40,41 @@ def names_entity(name: str) -> bool:
 
 def names_kind(name: str) -> bool:
     """`country` and `device` name an entity in one table, and an ordinary category in the next."""
-    return _words(name)[-1] in _KINDS
+    return words_of(name)[-1] in _KINDS
 
 
 def names_time(name: str) -> bool:
-    return not _TIMES.isdisjoint(_words(name))
+    return not _TIMES.isdisjoint(words_of(name))
 
 
 def names_year(name: str) -> bool:
-    return not _YEARS.isdisjoint(_words(name))
+    return not _YEARS.isdisjoint(words_of(name))
 
 
 def names_step(name: str) -> bool:
     """`year`, `Week` and `period_no` may count the steps of a clock; `day_of_week` does not."""
-    words = [word for word in _words(name) if word not in _SERIALS | _KEYS]
+    words = [word for word in words_of(name) if word not in _SERIALS | _KEYS]
     return len(words) == 1 and words[0] in _STEPS
 
 
 def names_cycle(name: str, largest: float) -> bool:
     """A `month` that stops at 12 comes round again, so it does not order the rows."""
-    return any(largest <= _CYCLES.get(word, -1) for word in _words(name))
+    return any(largest <= _CYCLES.get(word, -1) for word in words_of(name))
 
 
 def names_birth(name: str) -> bool:
     """A date that describes the row's subject, and not when the row was recorded."""
-    return not _BIRTHS.isdisjoint(_words(name))
+    return not _BIRTHS.isdisjoint(words_of(name))
 
 
-def listing(names: list[str], most: int = 5) -> str:
-    shown = ", ".join(names[:most])
-    return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
+def within(values: Floats, low: int, high: int) -> bool:
+    return bool(((values >= low) & (values <= high)).all())
 
 
-def quoted(names: list[str]) -> str:
-    return listing([repr(name) for name in names])
+def are_packed_dates(values: Floats, years: tuple[int, int]) -> bool:
+    """Whether all are like 201501, or all like 20150131, in this range of years."""
+
+    def are_months(parts: Floats) -> bool:
+        return within(parts // 100, *years) and within(parts % 100, 1, 12)
+
+    return are_months(values) or (are_months(values // 100) and within(values % 100, 1, 31))

@@ -13,19 +13,23 @@ SMALL_SKETCH = 256
 
 
 @dataclass(frozen=True, eq=False)
-class Totals:
+class InfluenceSums:
     by_cluster: Floats
-    by_visit: Floats | None
+    by_fold_cluster: Floats | None
     """For each pair of a fold and a cluster, where a cluster is tested more than once."""
 
     def less(self, other: Self) -> Self:
-        if self.by_visit is None or other.by_visit is None:
+        if self.by_fold_cluster is None or other.by_fold_cluster is None:
             return type(self)(self.by_cluster - other.by_cluster, None)
-        return type(self)(self.by_cluster - other.by_cluster, self.by_visit - other.by_visit)
+        return type(self)(
+            self.by_cluster - other.by_cluster, self.by_fold_cluster - other.by_fold_cluster
+        )
 
     def sketched(self, width: int) -> Self:
-        by_visit = None if self.by_visit is None else sketch(self.by_visit, width)
-        return type(self)(sketch(self.by_cluster, width), by_visit)
+        by_fold_cluster = (
+            None if self.by_fold_cluster is None else sketch(self.by_fold_cluster, width)
+        )
+        return type(self)(sketch(self.by_cluster, width), by_fold_cluster)
 
 
 def sketch(values: Floats, width: int) -> Floats:

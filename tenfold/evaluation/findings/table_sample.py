@@ -51,7 +51,7 @@ def screening_rows(data: Data, n_columns: int) -> Ints:
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
+class TableSample:
     """Each array has a line, or an entry, for each of `columns`."""
 
     data: Data
@@ -124,14 +124,14 @@ class Sample:
         values: Floats = self.values[at]
         return values[np.argsort(self.rows)]
 
-    def sharers(self, at: int) -> float:
+    def rows_sharing_value(self, at: int) -> float:
         """An estimate of how many other rows of the whole table have a row's value."""
         present = self.present(at)
         _, counts = np.unique(present, return_counts=True)
         in_sample = (counts * (counts - 1)).sum() / max(len(present), 1)
         return float(in_sample * (len(self.data) - 1) / (len(self.rows) - 1))
 
-    def closer(self, *positions: int) -> Self:
+    def enlarged(self, *positions: int) -> Self:
         """Some columns, on enough rows to see values that repeat only a few times."""
         columns = [self.columns[at] for at in positions]
         return type(self)(self.data, columns, random_rows(len(self.data), CONFIRMED_ROWS))
