@@ -53,7 +53,7 @@ def compare(workload, services, repeats):
     if "cvmatrix" in seconds:
         shown += f"; `cvmatrix` {duration(seconds['cvmatrix'])}"
     ratios = (f"{duration(seconds[name])}, {peer / seconds[name]:.3g}x" for name in services)
-    ends = [each for each in service.events("unit_ended") if each["kind"] == "finish"]
+    ends = [each for each in service.events("unit_ended") if each["kind"] == "advance"]
     finishing = duration(median(each["seconds"] for each in ends[-repeats:]))
     print_row(workload.title, shown, *ratios, workload.target, finishing)
 

@@ -172,6 +172,7 @@ class JobDocument(TypedDict):
     preprocessing: list[ColumnTreatment]
     final_test: FinalTest | None
     other_final_tests: list[FinalTest]
+    analyses: NotRequired[Json]
     gate: GateVerdict | None
     error: Problem | None
     created_at: str

@@ -20,7 +20,7 @@ class Faulty(RegressorMixin, BaseEstimator):
         with Path(os.environ["FAULTY_LOG"]).open("a") as log:
             log.write(f"{self.tag} {y.sum():.6f} {os.getpid()}\n")
         hoard = []
-        if self.fault == "segfault":
+        if self.fault == "segfault" or self.fault == f"segfault on {len(y)} rows":
             ctypes.string_at(0)
         elif self.fault == "hang":
             ctypes.PyDLL(None).sleep(3600)  # Keeps the interpreter's lock, as some native fits do.

@@ -14,7 +14,7 @@ from tenfold.settings import Settings
 from tenfold.spec.problem import TenfoldError
 from tenfold_migrations import migrate, require_current
 from tenfold_workers.broker import connect
-from tenfold_workers.periodic import start_chores
+from tenfold_workers.periodic import start_periodic_tasks
 from tenfold_workers.worker import Worker
 
 API_CONNECTIONS = 12
@@ -69,7 +69,7 @@ def running(
             parts.worker = stack.enter_context(Worker(deployment, broker, slots))
         stopping = Event()
         stack.callback(stopping.set)
-        start_chores(deployment, stopping)
+        start_periodic_tasks(deployment, stopping)
         if api:
             parts.url = stack.enter_context(api.serving())
         yield parts

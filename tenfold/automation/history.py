@@ -11,12 +11,10 @@ from sqlalchemy import Connection, Select, func, insert, select
 from tenfold.automation.series import Measured, canonical, series_of
 from tenfold.db.database import Record
 from tenfold.db.deployment import Deployment
-from tenfold.db.paging import page
+from tenfold.db.paging import page, with_labels
 from tenfold.db.tables import history, scores
-from tenfold.jobs.documents import with_labels
 from tenfold.spec.history import ScoreFilter, ScoreItem
 from tenfold.spec.job import Outcome, Page, Result
-from tenfold.spec.request import JobRequest
 from tenfold.spec.scores import Score
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -42,7 +40,7 @@ def _microseconds(moment: datetime) -> int:
 def record_scores(
     connection: Connection, job: Record, outcome: Outcome, schedule_id: str | None = None
 ) -> None:
-    request = JobRequest.model_validate(job.request)
+    request = job.request
     entry = vars(Measured.by(request)) | {
         "job": job.seq,
         "job_id": job.id,

@@ -13,8 +13,6 @@ from tenfold.db.tables import schedule_runs, schedules
 from tenfold.spec.job import Outcome
 from tenfold.spec.request import JobRequest
 
-Request = dict[str, Any]
-
 
 def pin_choices(connection: Connection, job: Record, outcome: Outcome) -> None:
     """For an ended run of a schedule, where it is the first to have made the choice."""
@@ -23,7 +21,7 @@ def pin_choices(connection: Connection, job: Record, outcome: Outcome) -> None:
     schedule = connection.execute(select(schedules).where(this).with_for_update()).first()
     if schedule is None:
         return
-    request = JobRequest.model_validate(job.request)
+    request = job.request
     label, split = request.dataset.positive_label, split_kind(request)
     pins: dict[str, Any] = {}
     if (
@@ -40,17 +38,17 @@ def pin_choices(connection: Connection, job: Record, outcome: Outcome) -> None:
         connection.execute(update(schedules).where(this), pins)
 
 
-def _same_target(old: Request, new: Request) -> bool:
-    return folded(old["dataset"]["target"]) == folded(new["dataset"]["target"])
+def _same_target(old: JobRequest, new: JobRequest) -> bool:
+    return folded(old.dataset.target) == folded(new.dataset.target)
 
 
-def label_survives(old: Request, new: Request) -> bool:
+def label_survives(old: JobRequest, new: JobRequest) -> bool:
     """Whether a label found under the old request still applies to the new one."""
-    names_its_own = "positive_label" in new["dataset"]
-    return _same_target(old, new) and not names_its_own and new.get("task") != "regression"
+    names_its_own = new.dataset.positive_label is not None
+    return _same_target(old, new) and not names_its_own and new.task != "regression"
 
 
-def split_survives(old: Request, new: Request) -> bool:
+def split_survives(old: JobRequest, new: JobRequest) -> bool:
     """Whether a split chosen under the old request still applies to the new one."""
-    names_its_own = new["cv"]["method"] != "auto" or new["dataset"].keys() & {"group", "time"}
+    names_its_own = new.cv.method != "auto" or new.dataset.group or new.dataset.time
     return _same_target(old, new) and not names_its_own

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from hashlib import sha256
 from typing import Self
 
@@ -10,10 +10,10 @@ from sqlalchemy import ColumnElement, Connection, and_, select
 
 from tenfold.db.deployment import Deployment
 from tenfold.db.tables import history, jobs, schedule_runs, schedules
-from tenfold.execution.messages import JobRef
 from tenfold.spec.cv import keeps_copies_together, splits_by_time
 from tenfold.spec.precedent import Precedent, SplitKind
 from tenfold.spec.request import JobRequest
+from tenfold.storage.job_ref import JobRef
 
 LATEST_FIRST = history.c.finished.desc(), history.c.job.desc()
 
@@ -68,13 +68,12 @@ class Measured:
         )
 
 
-def with_precedent(deployment: Deployment, job: JobRef) -> JobRef:
+def read_precedent(deployment: Deployment, job: JobRef) -> Precedent | None:
     """Read as the job starts and not as it is submitted, when earlier runs may still be queued."""
-    if "gate" not in job.request and job.request["cv"]["method"] != "auto":
-        return job
-    request = JobRequest.model_validate(job.request)
+    if job.request.gate is None and job.request.cv.method != "auto":
+        return None
     with deployment.database.reading() as connection:
-        return replace(job, precedent=find_precedent(connection, job.project, request, job.seq))
+        return find_precedent(connection, job.project, job.request, job.seq)
 
 
 def find_precedent(
@@ -106,7 +105,7 @@ def _from_gate(connection: Connection, project: str, request: JobRequest) -> Pre
         return None
     if (found := connection.execute(query.limit(1)).first()) is None:
         return None
-    earlier = JobRequest.model_validate(found.request)
+    earlier = found.request
     label, split = earlier.dataset.positive_label, split_kind(earlier)
     if split.by == "rows" and not (named or found.gate_passed):
         # What failed the gate, such as a leak, may also have hidden the need for another split.

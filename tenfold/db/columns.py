@@ -7,6 +7,8 @@ from sqlalchemy import JSON, BigInteger, DateTime, Dialect, Double, Integer, Typ
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.functions import FunctionElement
 
+from tenfold.spec.request import JobRequest
+
 # SQLite numbers rows by itself only in a column of type INTEGER.
 Serial = BigInteger().with_variant(Integer(), "sqlite")
 Json = JSON(none_as_null=True)
@@ -23,6 +25,19 @@ class Moment(TypeDecorator[datetime]):
 
     def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
         return value and value.replace(tzinfo=value.tzinfo or UTC).astimezone(UTC)
+
+
+class Request(TypeDecorator[JobRequest]):
+    """A job's request: JSON in the database, and typed everywhere else."""
+
+    impl = JSON
+    cache_ok = True
+
+    def process_bind_param(self, value: JobRequest | None, dialect: Dialect) -> Any:
+        return value and value.to_json()
+
+    def process_result_value(self, value: Any, dialect: Dialect) -> JobRequest | None:
+        return None if value is None else JobRequest.model_validate(value)
 
 
 class Clock(FunctionElement[float]):

@@ -14,7 +14,7 @@ from tenfold.settings import Settings
 Record = Row[*tuple[Any, ...]]
 # What a restart, a lost connection or an exhausted pool raises. Trying again can help.
 OUTAGES = (exc.OperationalError, exc.InterfaceError, exc.InternalError, exc.TimeoutError)
-BELL = "tenfold_job_ended"
+CHANNEL = "tenfold_job_ended"
 
 
 class Database:
@@ -40,7 +40,7 @@ class Database:
         self._reader = self.engine.execution_options(**no_begin)
         self._lease_ms = int(settings.lease_seconds * 1000)
         self._one_writer = Lock()
-        self._bell = Event()
+        self._notified = Event()
         event.listen(self.engine, "connect", self._configure)
 
     def _configure(self, connection: Any, _: object) -> None:
@@ -72,38 +72,38 @@ class Database:
         with self._one_writer, self.engine.begin() as connection:
             connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
-            rang = connection.info.pop(BELL, False)
-        if rang:
-            self._bell.set()
+            notifies = connection.info.pop(CHANNEL, False)
+        if notifies:
+            self._notified.set()
 
-    def rings(self, patience: float) -> Iterator[None]:
-        """Yields when a transaction that called `ring` commits, or when `patience` has run out.
+    def notifications(self, timeout: float) -> Iterator[None]:
+        """Yields when a transaction that called `notify` commits, or after `timeout` seconds.
 
         Ends if the connection is lost.
         """
         while self.is_embedded:
-            self._bell.wait(patience)
-            self._bell.clear()
+            self._notified.wait(timeout)
+            self._notified.clear()
             yield
         with self.engine.connect() as connection:
             connection.detach()  # A listening connection must not go back to the pool.
-            connection.exec_driver_sql(f"LISTEN {BELL}")
+            connection.exec_driver_sql(f"LISTEN {CHANNEL}")
             connection.commit()
             listener: Any = connection.connection.dbapi_connection
             try:
                 while True:
                     yield
-                    list(listener.notifies(timeout=patience, stop_after=1))
+                    list(listener.notifies(timeout=timeout, stop_after=1))
             except connection.dialect.loaded_dbapi.OperationalError:
                 connection.invalidate()
 
 
-def ring(connection: Connection) -> None:
-    """Wake whoever follows `Database.rings`, once this transaction commits."""
+def notify(connection: Connection) -> None:
+    """Wake whoever follows `Database.notifications`, once this transaction commits."""
     if connection.dialect.name == "sqlite":
-        connection.info[BELL] = True
+        connection.info[CHANNEL] = True
     else:
-        connection.exec_driver_sql(f"NOTIFY {BELL}")
+        connection.exec_driver_sql(f"NOTIFY {CHANNEL}")
 
 
 def upsert(connection: Connection, table: Table) -> postgresql.Insert | sqlite.Insert:

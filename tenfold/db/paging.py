@@ -1,4 +1,4 @@
-"""Finding a project's rows by id, and paging through them by cursor."""
+"""Finding a project's rows by id or label, and paging through them by cursor."""
 
 import re
 from collections.abc import Sequence
@@ -7,6 +7,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, Select, Table, tuple_
 
 from tenfold.db.database import Record
+from tenfold.db.tables import labels
 from tenfold.spec.problem import TenfoldError, not_found
 
 
@@ -41,3 +42,20 @@ def page(
     if len(rows) <= limit:
         return rows, None
     return rows[:limit], ".".join(map(str, rows[limit - 1][-len(keys) :]))
+
+
+def with_labels(
+    query: Select[*tuple[Any, ...]], job: Any, wanted: Sequence[str]
+) -> tuple[Select[*tuple[Any, ...]], Any]:
+    """Keeps the rows whose `job` has every one of these `key:value` labels.
+
+    Also gives the job's column to sort by: a label's own copy leads the planner to its index.
+    """
+    for label in wanted:
+        key, colon, value = label.partition(":")
+        if not colon:
+            raise TenfoldError("invalid_label", f"Write the label {label!r} as key:value.")
+        has = labels.alias()
+        query = query.join(has, (has.c.job == job) & (has.c.key == key) & (has.c.value == value))
+        job = has.c.job
+    return query, job

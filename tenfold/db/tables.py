@@ -16,7 +16,7 @@ from sqlalchemy import (
     UniqueConstraint,
 )
 
-from tenfold.db.columns import Json, Moment, Serial
+from tenfold.db.columns import Json, Moment, Request, Serial
 
 metadata = MetaData(
     naming_convention={
@@ -77,7 +77,7 @@ datasets = _resource(
 jobs = _resource(
     "jobs",
     _required("status", Text),
-    _required("request", Json),
+    _required("request", Request),
     Column("idempotency_key", Text),
     _required("request_hash", Text),
     Column("dataset", Serial, ForeignKey("datasets.seq"), index=True),
@@ -118,14 +118,14 @@ units = Table(
     _of_job(index=True),
     _required("kind", Text),
     _required("state", Text, index=True),
-    Column("lane", Json),
+    Column("work", Json),
     Column("cut_from", Serial),
     Column("seconds_per_fold", Double),
     _required("attempt", Integer, default=0),
-    _required("strikes", Integer, default=0),
+    _required("retry_cost", Integer, default=0),
     # Queued: when its message was sent, or is to be. Running: when its lease ends.
     Column("due", Double),
-    CheckConstraint("kind IN ('prepare', 'run', 'finish')", name="kind"),
+    CheckConstraint("kind IN ('prepare', 'run', 'advance')", name="kind"),
     CheckConstraint("state IN ('held', 'waiting', 'queued', 'running')", name="state"),
     sqlite_autoincrement=True,
 )
@@ -136,16 +136,26 @@ results = Table(
     _of_job(primary_key=True),
     Column("model", Integer, primary_key=True),
     _required("name", Text),
-    _required("reuse_key", Text, index=True),
-    Column("error", Json),
     # For an external model: a hash of the predictions posted, which tells a retry from a change.
     Column("posted", Text),
+)
+
+# Each model of each run that a job's analyses have started.
+run_models = Table(
+    "run_models",
+    metadata,
+    _of_job(primary_key=True),
+    Column("run", Text, primary_key=True),
+    Column("model", Integer, primary_key=True),
+    _required("reuse_key", Text, index=True),
+    Column("error", Json),
 )
 
 outputs = Table(
     "outputs",
     metadata,
     _of_job(primary_key=True),
+    _required("run", Text, server_default="cross_validation"),
     Column("model", Integer, primary_key=True),
     Column("file", Text, primary_key=True),
     _required("engine", Text),
@@ -275,7 +285,7 @@ schedules = _resource(
     Column("name", Text),
     _required("cron", Text),
     _required("timezone", Text),
-    _required("request", Json),
+    _required("request", Request),
     # In a list of one: SQLite would give a bare JSON number back as something else.
     Column("pinned_label", Json),
     Column("pinned_split", Json),

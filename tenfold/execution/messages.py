@@ -1,44 +1,21 @@
-"""What a worker and its fit process say to each other."""
+"""What a fit process answers. Light to import, as the worker's own process needs it."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any
 
-from tenfold.queue.work import PendingWork
-from tenfold.spec.precedent import Precedent
+from tenfold.queue.work import PendingWork, RunRef
 from tenfold.spec.problem import Problem
-
-
-def job_folder(job_id: str) -> str:
-    return f"jobs/{job_id}"
+from tenfold.storage.job_ref import JobRef, Output
 
 
 @dataclass(frozen=True)
-class JobRef:
-    """Enough to open a job's data and files."""
+class NewRun:
+    """A run that an analysis has asked for."""
 
-    seq: int
-    id: str
-    project: str
-    request: dict[str, Any]
-    snapshot: str | None
-    precedent: Precedent | None = None
-    """Given only to the step that resolves the request."""
-
-    def file(self, name: str) -> str:
-        return f"{job_folder(self.id)}/{name}"
-
-
-@dataclass(frozen=True)
-class Claim:
-    """One attempt at one unit."""
-
-    unit: int
-    attempt: int
-    kind: Literal["prepare", "run", "finish"]
-    job: JobRef
-    lane: PendingWork | None
-    slots: int
-    threads: int
+    ref: RunRef
+    folds: int
+    reuse_keys: dict[int, str]
+    """For each of its models, a hash of all that decides the predictions."""
 
 
 @dataclass(frozen=True)
@@ -48,21 +25,7 @@ class Prepared:
     versions: dict[str, str]
     folds: int
     names: list[str]
-    reuse_keys: list[str]
-
-
-@dataclass(frozen=True)
-class Output:
-    """One model's share of one predictions file."""
-
-    model: int
-    file: str
-    engine: str
-    folds: int
-    warnings: list[str]
-
-
-Outputs = dict[int, list[Output]]
+    runs: list[NewRun]
 
 
 @dataclass(frozen=True)

@@ -1,19 +1,22 @@
 """A prepared job's data and folds, opened from the store."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 from tenfold.datasets.snapshots import open_snapshot
+from tenfold.evaluation.analyses.runs import Collector, View
 from tenfold.evaluation.core.candidates import Candidate, candidates_of
 from tenfold.evaluation.core.data import Data
 from tenfold.evaluation.core.folds import Folds
 from tenfold.evaluation.engines.base import RunContext
 from tenfold.evaluation.validation.auto_split.choosing import SplitChoice
 from tenfold.evaluation.validation.resolve import load_rows
-from tenfold.execution.messages import JobRef
+from tenfold.queue.work import RunRef
+from tenfold.spec.job import CROSS_VALIDATION
 from tenfold.spec.request import JobRequest
 from tenfold.storage.job_files import read_folds
+from tenfold.storage.job_ref import JobRef
 from tenfold.storage.store import Store
 
 FOLDS_FILE = "folds.npz"
@@ -25,10 +28,11 @@ SPLIT_CHOICE_FILE = "split-choice.json"
 class OpenedJob:
     ref: JobRef
     store: Store
+    _latest_view: tuple[str, Data, Folds] | None = field(default=None, init=False)
 
-    @cached_property
+    @property
     def request(self) -> JobRequest:
-        return JobRequest.model_validate(self.ref.request)
+        return self.ref.request
 
     @cached_property
     def candidates(self) -> list[Candidate]:
@@ -67,14 +71,14 @@ class OpenedJob:
             return SplitChoice()
         return SplitChoice.model_validate_json(self.store.local(key).read_bytes())
 
-    def work(self, slots: int = 1, threads: int = 1) -> RunContext:
-        request = self.request
+    def context(self, run: RunRef, slots: int = 1, threads: int = 1) -> RunContext:
+        # Engines keep their arrays with the data, so the units of a run must get the same object.
+        if self._latest_view is None or self._latest_view[0] != run.name:
+            view = View.unpack(run.view) if run.view else View()
+            self._latest_view = run.name, *view.apply(self)
+        request, (_, data, folds) = self.request, self._latest_view
+        train_scores = request.train_scores and run.name == CROSS_VALIDATION
+        collect = Collector.unpack(run.collector).collect if run.collector else None
         return RunContext(
-            self.data,
-            self.folds,
-            request.metrics,
-            request.seed,
-            request.train_scores,
-            slots,
-            threads,
+            data, folds, request.metrics, request.seed, train_scores, slots, threads, collect
         )

@@ -1,22 +1,54 @@
-"""Turning the engines' bundles into lanes."""
+"""Turning runs into pending work: each model is awaited, reused, or given to an engine."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from tenfold.evaluation.core.candidates import Candidate
 from tenfold.evaluation.engines.base import Engine, RunContext
 from tenfold.evaluation.engines.registry import assign
-from tenfold.queue.work import PendingWork
+from tenfold.execution.messages import NewRun
+from tenfold.execution.opened import OpenedJob
+from tenfold.queue.work import EXTERNAL, REUSE, PendingWork, RunRef
+from tenfold.storage.job_ref import StoredModel
+
+REUSED_ROWS_PER_UNIT = 2_000_000
 
 
-def lanes_for(
-    work: RunContext,
+def plan(
+    job: OpenedJob, run: NewRun, reusable: Mapping[str, StoredModel], slots: int
+) -> list[PendingWork]:
+    """`reusable` holds other jobs' predictions, by reuse key."""
+    context, every_fold = job.context(run.ref, slots), [[0, run.folds]]
+    external, sources, to_fit = [], [], []
+    for model, key in run.reuse_keys.items():
+        if job.candidates[model].spec.external:
+            external.append(PendingWork(EXTERNAL, [model], every_fold, run.folds, run=run.ref))
+        elif stored := reusable.get(key):
+            sources.append((model, stored.outputs[0].model, stored.files))
+        else:
+            to_fit.append(job.candidates[model])
+
+    size = max(1, REUSED_ROWS_PER_UNIT // (len(context.data) * context.folds.repeats + run.folds))
+    reused = [
+        PendingWork(REUSE, [model for model, *_ in some], every_fold, run.folds, some, run.ref)
+        for some in (sources[start : start + size] for start in range(0, len(sources), size))
+    ]
+    return external + reused + assigned(run.ref, context, to_fit, every_fold)
+
+
+def assigned(
+    run: RunRef,
+    context: RunContext,
     candidates: Sequence[Candidate],
     spans: list[list[int]],
     engines: Sequence[Engine] | None = None,
 ) -> list[PendingWork]:
     return [
         PendingWork(
-            engine.name, [each.index for each in bundle.candidates], spans, bundle.folds_per_unit
+            engine.name,
+            [each.index for each in group.candidates],
+            spans,
+            group.folds_per_unit,
+            run=run,
         )
-        for engine, bundle in assign(work, candidates, engines)
+        for engine, group in assign(context, candidates, engines)
     ]

@@ -7,31 +7,31 @@ from tenfold.evaluation.core.candidates import Candidate
 from tenfold.evaluation.engines.base import Batch, Engine, ModelGroup, RunContext
 from tenfold.queue.work import REUSE, PendingWork
 from tenfold.spec.problem import TenfoldError
-from tenfold.storage.job_files import read_batch
+from tenfold.storage.job_files import read_batches
 from tenfold.storage.store import Store
 
 
 class ReplayEngine(Engine):
-    """Runs a lane whose `sources` hold exactly its folds."""
+    """Runs work whose `sources` hold exactly its folds."""
 
     name = "replay"
 
-    def __init__(self, store: Store, lane: PendingWork) -> None:
+    def __init__(self, store: Store, work: PendingWork) -> None:
         self._store = store
-        self._sources = {model: (stored, files) for model, stored, files in lane.sources or ()}
-        self._can_refit = lane.engine == REUSE
+        self._sources = {model: (stored, files) for model, stored, files in work.sources or ()}
+        self._can_refit = work.engine == REUSE
 
-    def plan(self, work: RunContext, candidates: Sequence[Candidate]) -> list[ModelGroup]:
+    def plan(self, context: RunContext, candidates: Sequence[Candidate]) -> list[ModelGroup]:
         stored = [candidate for candidate in candidates if candidate.index in self._sources]
-        return [ModelGroup(stored, work.folds.count)]
+        return [ModelGroup(stored, context.folds.count)]
 
     def run(
-        self, work: RunContext, candidates: Sequence[Candidate], folds: Ints
+        self, context: RunContext, candidates: Sequence[Candidate], folds: Ints
     ) -> Iterator[Batch]:
         for candidate in candidates:
             stored_as, files = self._sources[candidate.index]
             try:
-                yield from [read_batch(self._store, key, stored_as, candidate) for key in files]
+                yield from read_batches(self._store, files, stored_as, candidate)
             except TenfoldError as error:
                 # The earlier job may have been deleted since: then its folds are declined.
                 if not (self._can_refit and error.problem.code == "store_file_missing"):

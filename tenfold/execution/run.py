@@ -9,49 +9,52 @@ from pydantic_core import to_json
 
 from tenfold.evaluation.core.arrays import Floats, Ints
 from tenfold.evaluation.core.folds import Folds
-from tenfold.evaluation.engines.base import Failure
+from tenfold.evaluation.engines.base import Failure, RunContext
 from tenfold.evaluation.engines.registry import engine_named
 from tenfold.evaluation.engines.runner import Scored, TimeBudget, UnitResult, run_unit
-from tenfold.execution.messages import Claim, Output, UnitOutput
+from tenfold.execution.messages import UnitOutput
 from tenfold.execution.opened import OpenedJob
-from tenfold.execution.plan import lanes_for
+from tenfold.execution.plan import assigned
 from tenfold.execution.replay import ReplayEngine
 from tenfold.execution.workspace import Workspace
-from tenfold.queue.work import OWN_TASK_SECONDS, PACK_SECONDS, REFIT, REUSE, PendingWork
+from tenfold.queue.work import OWN_TASK_SECONDS, PACK_SECONDS, REUSE, Claim, PendingWork
+from tenfold.spec.job import CROSS_VALIDATION
 from tenfold.spec.problem import Problem, TenfoldError
 from tenfold.storage.job_files import write_batches
+from tenfold.storage.job_ref import Output
 
-PATIENCE = TimeBudget(fold_seconds=OWN_TASK_SECONDS, unit_seconds=2 * PACK_SECONDS)
+TIME_BUDGET = TimeBudget(fold_seconds=OWN_TASK_SECONDS, unit_seconds=2 * PACK_SECONDS)
 
 
-def run(workspace: Workspace, order: Claim) -> UnitOutput:
-    job, lane = workspace.open(order.job), order.lane
-    assert lane is not None
-    folds = np.concatenate([np.arange(start, stop) for start, stop in lane.spans])
-    packed = lane.folds_per_unit is None
+def run(workspace: Workspace, claim: Claim) -> UnitOutput:
+    job, work = workspace.open(claim.job), claim.work
+    assert work is not None
+    context = job.context(work.run, claim.slots, claim.threads)
+    folds = np.concatenate([np.arange(start, stop) for start, stop in work.spans])
+    packed = work.folds_per_unit is None
     result = run_unit(
-        ReplayEngine(job.store, lane) if lane.sources else engine_named(lane.engine),
-        job.work(order.slots, order.threads),
-        [job.candidates[model] for model in lane.models],
+        ReplayEngine(job.store, work) if work.sources else engine_named(work.engine),
+        context,
+        [job.candidates[model] for model in work.models],
         folds,
-        PATIENCE if packed else None,
+        TIME_BUDGET if packed else None,
     )
     scored = [result.scored[model] for model in sorted(result.scored)]
     batches = [each.batch for each in scored]
     # Unit numbers repeat after a restore, and a cache would serve the earlier file.
-    file = order.job.file(f"predictions-{uuid4().hex}.arrow")
+    file = claim.job.file(f"predictions-{uuid4().hex}.arrow")
     if batches:
         write_batches(job.store, file, batches)
-    remaining = lane.cut(result.reached)[1]
+    remaining = work.cut(result.reached)[1]
     return UnitOutput(
         outputs=[
-            Output(b.candidate.index, file, lane.engine, len(b.test.folds), list(b.warnings))
+            Output(b.candidate.index, file, work.engine, len(b.test.folds), list(b.warnings))
             for b in batches
         ],
-        fold_rows=_fold_rows(scored, job.folds),
+        fold_rows=_fold_rows(scored, job.folds) if work.run.name == CROSS_VALIDATION else {},
         errors={model: _problem(failure) for model, failure in result.failures.items()},
         remaining=remaining if remaining.spans else None,
-        declined=_declined(job, order, lane, result, folds[: result.reached]),
+        declined=_declined(job, context, work, result, folds[: result.reached]),
         seconds_per_fold=result.seconds_per_fold if packed else None,
     )
 
@@ -91,11 +94,11 @@ def _spans(folds: Ints) -> list[list[int]]:
 
 
 def _declined(
-    job: OpenedJob, order: Claim, lane: PendingWork, result: UnitResult, attempted: Ints
+    job: OpenedJob, context: RunContext, work: PendingWork, result: UnitResult, attempted: Ints
 ) -> list[PendingWork]:
-    """New lanes for the folds that the engine would not vouch for."""
+    """New work for the folds that the engine would not vouch for."""
     by_folds: dict[bytes, list[int]] = defaultdict(list)
-    for model in lane.models:
+    for model in work.models:
         scored = result.scored.get(model)
         left = attempted
         if scored is not None:
@@ -103,11 +106,15 @@ def _declined(
         if len(left) and model not in result.failures:
             by_folds[left.tobytes()].append(model)
     # Stored predictions that have gone may be made by any engine; all else falls to a refit.
-    engines = None if lane.engine == REUSE else [engine_named(REFIT)]
-    is_last_resort = lane.engine == REFIT or (engines and job.candidates[lane.models[0]].spec.tune)
-    assert not (by_folds and is_last_resort), f"{lane.engine} is the last resort, and declined"
-    work, lanes = job.work(order.slots), []
+    engines = None if work.engine == REUSE else [engine_named("refit")]
+    is_last_resort = work.engine == "refit" or (
+        engines and job.candidates[work.models[0]].spec.tune
+    )
+    assert not (by_folds and is_last_resort), f"{work.engine} is the last resort, and declined"
+    pending = []
     for key, models in by_folds.items():
         candidates = [job.candidates[model] for model in models]
-        lanes += lanes_for(work, candidates, _spans(np.frombuffer(key, np.int64)), engines)
-    return lanes
+        pending += assigned(
+            work.run, context, candidates, _spans(np.frombuffer(key, np.int64)), engines
+        )
+    return pending

@@ -1,8 +1,8 @@
 """What a fit process keeps between units."""
 
-from tenfold.execution.messages import JobRef
 from tenfold.execution.opened import OpenedJob
 from tenfold.settings import Settings
+from tenfold.storage.job_ref import JobRef
 from tenfold.storage.store import Store
 
 # Jobs take turns, so one beside the current one saves most reloading.

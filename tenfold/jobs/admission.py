@@ -31,12 +31,12 @@ def add_job(
     connection: Connection, project: str, request: JobRequest, idempotency: Idempotency
 ) -> str:
     """Record a request, inside `Deployment.changing`."""
-    stored, dataset = request.to_json(), None
-    if request.dataset.id is not None:
-        dataset = find_dataset(connection, project, request.dataset.id, hold=True)
-        stored["dataset"]["sha256"] = dataset.sha256
-    elif request.dataset.sha256 is not None:
-        dataset = find_read(connection, project, stored["dataset"])
+    source, dataset = request.dataset, None
+    if source.id is not None:
+        dataset = find_dataset(connection, project, source.id, hold=True)
+        source = source.model_copy(update={"sha256": dataset.sha256})
+    elif source.sha256 is not None:
+        dataset = find_read(connection, project, source)
     added = connection.execute(
         upsert(connection, jobs).on_conflict_do_nothing().returning(jobs.c.seq, jobs.c.id),
         {
@@ -44,7 +44,7 @@ def add_job(
             "project": project,
             "created_at": now(),
             "status": "queued",
-            "request": stored,
+            "request": request.model_copy(update={"dataset": source}),
             "dataset": dataset and dataset.seq,
             "idempotency_key": idempotency.key,
             "request_hash": idempotency.request_hash,

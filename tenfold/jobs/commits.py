@@ -8,83 +8,104 @@ from sqlalchemy import Connection, insert, update
 
 from tenfold.automation.gates.references import Evidence, find_evidence
 from tenfold.db.columns import now
+from tenfold.db.database import Record
 from tenfold.db.deployment import Deployment
-from tenfold.db.tables import folds, jobs, outputs, results, units
-from tenfold.execution.messages import Claim, JobRef, Prepared, UnitOutput
+from tenfold.db.tables import folds, jobs, outputs, results, run_models, units
+from tenfold.execution.messages import NewRun, Prepared, UnitOutput
 from tenfold.jobs.datasets import add_read
 from tenfold.jobs.ending import end_job
 from tenfold.queue import counters
-from tenfold.queue.dispatch import add_lanes, dispatch
-from tenfold.queue.leases import close_unit, fail_models, held_unit, lock_job
-from tenfold.queue.work import EXTERNAL, PendingWork
+from tenfold.queue.dispatch import add_work, dispatch
+from tenfold.queue.leases import close_unit, held_unit, lock_job
+from tenfold.queue.retries import RetryCause, fail_models, retry
+from tenfold.queue.work import Claim, PendingWork
 from tenfold.spec.dataset import Snapshot
 from tenfold.spec.job import Outcome
 from tenfold.spec.problem import Problem, TenfoldError
+from tenfold.storage.job_ref import JobRef
 
 AWAITING_PREDICTIONS = "The held-out predictions of an external model."
 
 
-def commit_snapshot(deployment: Deployment, order: Claim, snapshot: Snapshot) -> JobRef | None:
+def commit_snapshot(deployment: Deployment, claim: Claim, snapshot: Snapshot) -> JobRef | None:
     """The job with its data pinned, or None if this attempt has lost it."""
-    job = order.job
-    source = job.request["dataset"] | {"sha256": snapshot.sha256}
-    pinned = replace(job, request=job.request | {"dataset": source}, snapshot=snapshot.key)
+    job = claim.job
+    source = job.request.dataset.model_copy(update={"sha256": snapshot.sha256})
+    request = job.request.model_copy(update={"dataset": source})
     with deployment.changing() as connection:
-        is_held = lock_job(connection, job.seq) and held_unit(connection, order)
+        is_held = lock_job(connection, job.seq) and held_unit(connection, claim)
         # Recorded even for a job that has gone, so that the sweeper frees the file.
         dataset = add_read(connection, deployment, job.project, source, snapshot)
         if not is_held:
             return None
-        changes = {"dataset": dataset, "request": pinned.request}
+        changes = {"dataset": dataset, "request": request}
         connection.execute(update(jobs).where(jobs.c.seq == job.seq), changes)
-    return pinned
+    return replace(job, request=request, snapshot=snapshot.key)
 
 
-def commit_plan(
-    deployment: Deployment, order: Claim, prepared: Prepared, lanes: list[PendingWork]
+def commit_runs(
+    deployment: Deployment,
+    claim: Claim,
+    runs: list[NewRun],
+    pending: list[PendingWork],
+    prepared: Prepared | None,
 ) -> None:
+    """Start these runs. `prepared` comes with a job's first."""
+    job = claim.job.seq
+    started = [
+        {"job": job, "run": run.ref.name, "model": model, "reuse_key": key}
+        for run in runs
+        for model, key in run.reuse_keys.items()
+    ]
+    with deployment.changing() as connection:
+        if not (lock_job(connection, job) and close_unit(connection, claim)):
+            return
+        if prepared is not None:
+            _record_prepared(connection, prepared)
+        connection.execute(insert(run_models), started)
+        add_work(connection, job, pending)
+        dispatch(connection, job, claim.slots)
+
+
+def _record_prepared(connection: Connection, prepared: Prepared) -> None:
     job = prepared.job
-    changes: dict[str, Any] = {
+    awaits = any(model.external for model in job.request.models)
+    changes = {
         "request": job.request,
         "versions": prepared.versions,
         "total": prepared.folds * len(prepared.names),
+        "waiting_for": AWAITING_PREDICTIONS if awaits else None,
     }
-    if any(lane.engine == EXTERNAL for lane in lanes):
-        changes["waiting_for"] = AWAITING_PREDICTIONS
-    with deployment.changing() as connection:
-        if not (lock_job(connection, job.seq) and close_unit(connection, order)):
-            return
-        connection.execute(update(jobs).where(jobs.c.seq == job.seq), changes)
-        named = enumerate(zip(prepared.names, prepared.reuse_keys, strict=True))
-        connection.execute(
-            insert(results),
-            [{"job": job.seq, "model": at, "name": n, "reuse_key": key} for at, (n, key) in named],
-        )
-        add_lanes(connection, job.seq, lanes)
-        dispatch(connection, job.seq, order.slots)
+    connection.execute(update(jobs).where(jobs.c.seq == job.seq), changes)
+    named = [{"job": job.seq, "model": at, "name": name} for at, name in enumerate(prepared.names)]
+    connection.execute(insert(results), named)
 
 
-def commit_folds(deployment: Deployment, order: Claim, ran: UnitOutput) -> None:
-    increments = counters.fold_times(ran.fold_rows.get("fit_seconds", []))
+def commit_folds(deployment: Deployment, claim: Claim, output: UnitOutput) -> None:
+    assert claim.work is not None
+    run = claim.work.run.name
+    increments = counters.fold_times(output.fold_rows.get("fit_seconds", []))
     with deployment.changing() as connection:
-        job = lock_job(connection, order.job.seq)
-        if job is None or (unit := close_unit(connection, order)) is None:
+        job = lock_job(connection, claim.job.seq)
+        if job is None or (unit := close_unit(connection, claim)) is None:
             return
-        if ran.outputs:
-            _insert_folds(connection, job.seq, ran.fold_rows)
-            connection.execute(insert(outputs), [vars(o) | {"job": job.seq} for o in ran.outputs])
-            done = job.done + sum(output.folds for output in ran.outputs)
+        if output.outputs:
+            of_run = {"job": job.seq, "run": run}
+            connection.execute(insert(outputs), [vars(each) | of_run for each in output.outputs])
+        if output.fold_rows:
+            _insert_folds(connection, job.seq, output.fold_rows)
+            done = job.done + len(output.fold_rows["fold"])
             elapsed = max((now() - job.started_at).total_seconds(), 0)
             progress = {"done": done, "eta_seconds": round(elapsed * (job.total / done - 1), 1)}
             connection.execute(update(jobs).where(jobs.c.seq == job.seq), progress)
-        fail_models(connection, job.seq, ran.errors)
-        if ran.seconds_per_fold is not None:
-            pace = {"seconds_per_fold": ran.seconds_per_fold}
+        fail_models(connection, job.seq, run, output.errors)
+        if output.seconds_per_fold is not None:
+            pace = {"seconds_per_fold": output.seconds_per_fold}
             connection.execute(update(units).where(units.c.id == unit.cut_from), pace)
-        if ran.remaining is not None:
-            add_lanes(connection, job.seq, [ran.remaining], ran.seconds_per_fold)
-        add_lanes(connection, job.seq, ran.declined)
-        dispatch(connection, job.seq, order.slots)
+        if output.remaining is not None:
+            add_work(connection, job.seq, [output.remaining], output.seconds_per_fold)
+        add_work(connection, job.seq, output.declined)
+        dispatch(connection, job.seq, claim.slots)
         counters.add(connection, increments)
 
 
@@ -103,7 +124,7 @@ def _insert_folds(connection: Connection, job: int, columns: dict[str, list[Any]
 
 
 def commit_outcome(
-    deployment: Deployment, order: Claim, outcome: Outcome, evidence: Evidence | None = None
+    deployment: Deployment, claim: Claim, outcome: Outcome, evidence: Evidence | None = None
 ) -> bool:
     """False, and nothing is written, if the `evidence` for its gate's verdict is out of date."""
     failed = [(result.model, result.error) for result in outcome.results if result.error]
@@ -113,22 +134,35 @@ def commit_outcome(
         detail = f"{len(failed)} of {len(outcome.results)} models failed. {model}: {cause.detail}"
         error = TenfoldError("model_failed", detail).problem
     with deployment.changing() as connection:
-        if not lock_job(connection, order.job.seq):
+        if not lock_job(connection, claim.job.seq):
             return True
-        if evidence is not None and evidence != find_evidence(connection, order.job):
+        if evidence is not None and evidence != find_evidence(connection, claim.job):
             return False
-        if close_unit(connection, order):
-            end_job(connection, order.job.seq, "failed" if error else "succeeded", outcome, error)
+        if close_unit(connection, claim):
+            end_job(connection, claim.job.seq, "failed" if error else "succeeded", outcome, error)
     return True
 
 
-def commit_error(deployment: Deployment, order: Claim, problem: Problem) -> None:
+def commit_error(deployment: Deployment, claim: Claim, problem: Problem) -> None:
     """An error that another try would only repeat."""
-    if order.lane is not None:
+    if claim.work is not None:
         commit_folds(
-            deployment, order, UnitOutput(errors=dict.fromkeys(order.lane.models, problem))
+            deployment, claim, UnitOutput(errors=dict.fromkeys(claim.work.models, problem))
         )
         return
     with deployment.changing() as connection:
-        if lock_job(connection, order.job.seq) and close_unit(connection, order):
-            end_job(connection, order.job.seq, "failed", error=problem)
+        if lock_job(connection, claim.job.seq) and close_unit(connection, claim):
+            end_job(connection, claim.job.seq, "failed", error=problem)
+
+
+def give_back(deployment: Deployment, claim: Claim, cause: RetryCause) -> None:
+    with deployment.changing() as connection:
+        lock_job(connection, claim.job.seq)
+        if unit := held_unit(connection, claim):
+            retry_or_fail(connection, unit, cause, claim.slots)
+
+
+def retry_or_fail(connection: Connection, unit: Record, cause: RetryCause, slots: int) -> None:
+    if problem := retry(connection, unit, cause, slots):
+        end_job(connection, unit.job, "failed", error=problem)
+    counters.add(connection, {("retries", cause.code): 1})

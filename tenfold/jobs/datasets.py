@@ -14,7 +14,7 @@ from tenfold.db.database import Record, upsert
 from tenfold.db.deployment import Deployment
 from tenfold.db.paging import owned, page
 from tenfold.db.tables import datasets, jobs, snapshots
-from tenfold.spec.dataset import Dataset, Snapshot
+from tenfold.spec.dataset import Dataset, DatasetRef, Snapshot
 from tenfold.spec.job import Page
 from tenfold.spec.problem import TenfoldError
 
@@ -49,13 +49,14 @@ def add_upload(deployment: Deployment, project: str, name: str, snapshot: Snapsh
         return _described(find_dataset(connection, project, row.id))
 
 
-def _source_hash(ref: dict[str, Any]) -> str:
-    source = [ref.get(name) for name in ("uri", "connection", "table", "query", "read")]
+def _source_hash(ref: DatasetRef) -> str:
+    stored = ref.to_json()
+    source = [stored.get(name) for name in ("uri", "connection", "table", "query", "read")]
     return sha256(json.dumps(source, sort_keys=True).encode()).hexdigest()
 
 
 def find_read(
-    connection: Connection, project: str, ref: dict[str, Any], key: str | None = None
+    connection: Connection, project: str, ref: DatasetRef, key: str | None = None
 ) -> Record | None:
     """What an earlier job of this project read from the same source, with the pinned hash.
 
@@ -65,7 +66,7 @@ def find_read(
     query = VISIBLE.where(
         datasets.c.project == project,
         datasets.c.source == _source_hash(ref),
-        snapshots.c.sha256 == ref["sha256"],
+        snapshots.c.sha256 == ref.sha256,
     )
     if key:
         query = query.where(snapshots.c.key == key)
@@ -77,7 +78,7 @@ def add_read(
     connection: Connection,
     deployment: Deployment,
     project: str,
-    ref: dict[str, Any],
+    ref: DatasetRef,
     snapshot: Snapshot,
 ) -> int:
     """Record what a job read from a source, once for each content."""
@@ -87,7 +88,7 @@ def add_read(
         known = _add(
             connection,
             project=project,
-            name=ref.get("uri") or f"{ref['connection']}: {ref.get('table', 'query')}",
+            name=ref.uri or f"{ref.connection}: {ref.table or 'query'}",
             snapshot=snapshot.key,
             state="read",
             source=_source_hash(ref),

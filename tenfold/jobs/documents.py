@@ -2,15 +2,15 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from pydantic_core import to_json
-from sqlalchemy import Select, bindparam, select
+from sqlalchemy import bindparam, select, type_coerce
 
+from tenfold.db.columns import Json
 from tenfold.db.database import Record
 from tenfold.db.deployment import Deployment
-from tenfold.db.paging import owned, page
-from tenfold.db.tables import datasets, folds, jobs, labels, results, snapshots
+from tenfold.db.paging import owned, page, with_labels
+from tenfold.db.tables import datasets, folds, jobs, results, snapshots
 from tenfold.queue.workers import LIVE_SLOTS
 from tenfold.spec.job import UNFINISHED, FoldResult, Job, Outcome, Page, Status
 from tenfold.spec.names import suggestion
@@ -19,7 +19,8 @@ from tenfold.spec.problem import TenfoldError
 NO_WORKER = "A worker: none is alive. Start one with `tenfold worker`."
 NO_OUTCOME = Outcome().model_dump_json()
 DOCUMENTS = select(
-    jobs,
+    *(column for column in jobs.c if column is not jobs.c.request),
+    type_coerce(jobs.c.request, Json).label("request"),  # A poll sends it on without checking it.
     datasets.c.id.label("dataset_id"),
     datasets.c.name,
     *snapshots.c["sha256", "rows", "read"],
@@ -74,23 +75,6 @@ def still_running(deployment: Deployment, job_ids: Collection[str]) -> set[str]:
         return set(connection.scalars(RUNNING_AMONG, {"ids": list(job_ids)}))
 
 
-def with_labels(
-    query: Select[*tuple[Any, ...]], job: Any, wanted: Sequence[str]
-) -> tuple[Select[*tuple[Any, ...]], Any]:
-    """Keeps the rows whose `job` has every one of these `key:value` labels.
-
-    Also gives the job's column to sort by: a label's own copy leads the planner to its index.
-    """
-    for label in wanted:
-        key, colon, value = label.partition(":")
-        if not colon:
-            raise TenfoldError("invalid_label", f"Write the label {label!r} as key:value.")
-        has = labels.alias()
-        query = query.join(has, (has.c.job == job) & (has.c.key == key) & (has.c.value == value))
-        job = has.c.job
-    return query, job
-
-
 def list_jobs(
     deployment: Deployment,
     project: str,
@@ -135,7 +119,7 @@ def list_folds(
         rows, next_cursor = page(connection, query, keys, limit, cursor, descending=False)
 
     def by_metric(scores: list[float | None]) -> dict[str, float | None]:
-        return dict(zip(job.request["metrics"], scores, strict=True))
+        return dict(zip(job.request.metrics, scores, strict=True))
 
     items = [
         FoldResult(

@@ -10,15 +10,14 @@ from tenfold.automation.pinning import pin_choices
 from tenfold.automation.series import schedule_of
 from tenfold.automation.webhooks.outbox import queue_webhook
 from tenfold.db.columns import Clock, now
-from tenfold.db.database import Record, ring
+from tenfold.db.database import Record, notify
 from tenfold.db.deployment import Deployment
 from tenfold.db.tables import folds, jobs, trash, units
-from tenfold.execution.messages import job_folder
 from tenfold.jobs.datasets import free_unused
 from tenfold.queue import counters
-from tenfold.spec.gate import GateRule
 from tenfold.spec.job import Outcome, Status
 from tenfold.spec.problem import Problem, TenfoldError, not_found
+from tenfold.storage.job_ref import job_folder
 
 
 def end_job(
@@ -46,7 +45,7 @@ def end_job(
         return False
     connection.execute(delete(units).where(units.c.job == job))
     _conclude(connection, ended, outcome)
-    ring(connection)
+    notify(connection)
     counters.add(connection, {("jobs_ended", status): 1})
     return True
 
@@ -54,9 +53,8 @@ def end_job(
 def _conclude(connection: Connection, job: Record, outcome: Outcome | None) -> None:
     """All that must be there by the time anyone can see that the job has ended."""
     reported = outcome or Outcome()
-    if "gate" in job.request and job.status != "succeeded":
-        rules = [GateRule.model_validate(rule) for rule in job.request["gate"]]
-        verdict = unjudged(rules, reported, job.status)
+    if job.request.gate and job.status != "succeeded":
+        verdict = unjudged(job.request.gate, reported, job.status)
         outcome = reported = reported.model_copy(update={"gate": verdict})
     if outcome is not None:
         stored = {"outcome": outcome.model_dump_json()}
@@ -65,7 +63,7 @@ def _conclude(connection: Connection, job: Record, outcome: Outcome | None) -> N
     record_scores(connection, job, reported, schedule_id)
     if schedule_id is not None:
         pin_choices(connection, job, reported)
-    if "webhook" in job.request:
+    if job.request.webhook:
         queue_webhook(connection, job, reported, schedule_id)
 
 

@@ -9,20 +9,21 @@ import pyarrow as pa
 from sqlalchemy import select
 
 from tenfold.db.deployment import Deployment
+from tenfold.db.outputs import stored_runs
 from tenfold.db.paging import owned
 from tenfold.db.tables import datasets, jobs
 from tenfold.evaluation.core.candidates import Candidate
 from tenfold.evaluation.core.data import Column
 from tenfold.evaluation.core.predictions import Predictions
 from tenfold.evaluation.diagnostics import diagnose
-from tenfold.execution.messages import JobRef
 from tenfold.execution.opened import OpenedJob
 from tenfold.jobs.documents import get_job, model_number
-from tenfold.queue.outputs import outputs_of
 from tenfold.spec.diagnostics import Diagnostics
+from tenfold.spec.job import CROSS_VALIDATION
 from tenfold.spec.names import match_column
 from tenfold.spec.problem import TenfoldError
 from tenfold.storage.job_files import read_batch, read_predictions
+from tenfold.storage.job_ref import JobRef
 
 ROWS_PER_PIECE = 100_000
 ROLES = pa.array(["train", "test"])
@@ -57,11 +58,11 @@ def _complete_models(
     if model is not None:
         wanted = [wanted[model_number([candidate.name for candidate in wanted], model)]]
     with deployment.database.reading() as connection:
-        stored = outputs_of(connection, job.ref.seq, [candidate.index for candidate in wanted])
+        runs = stored_runs(connection, job.ref.seq, [candidate.index for candidate in wanted])
     complete = {
-        candidate: [output.file for output in stored[candidate.index]]
-        for candidate in wanted
-        if sum(output.folds for output in stored[candidate.index]) == job.folds.count
+        job.candidates[at]: stored.files
+        for at, stored in runs.get(CROSS_VALIDATION, {}).items()
+        if stored.folds == job.folds.count
     }
     if not complete:
         detail = (

@@ -1,12 +1,13 @@
 """Accepting a job: once this commits, the job will reach a final status."""
 
 from tenfold.automation.gates.references import check_references
-from tenfold.automation.gates.rules import check_rules
 from tenfold.automation.series import find_precedent
 from tenfold.automation.webhooks.sending import check_webhook
 from tenfold.datasets.snapshots import open_snapshot
 from tenfold.datasets.sources import check_source
 from tenfold.db.deployment import Deployment
+from tenfold.evaluation.analyses.registry import requested_analyses
+from tenfold.evaluation.validation.gate_rules import check_rules
 from tenfold.evaluation.validation.resolve import check_on_rows, check_request
 from tenfold.jobs.admission import Idempotency, add_job, check_room, earlier_job
 from tenfold.jobs.datasets import find_dataset
@@ -31,6 +32,7 @@ def submit(
 def check_submission(deployment: Deployment, project: str, request: JobRequest) -> JobRequest:
     """Refuse all that can be known now, which for an upload includes what is in its rows."""
     check_webhook(request.webhook, deployment.settings)
+    requested_analyses(request)
     request = _check_evaluation(deployment, project, request)
     check_rules(request)
     with deployment.database.reading() as connection:

@@ -8,9 +8,10 @@ from sqlalchemy import Double, bindparam, case, delete, func, select, update
 from tenfold.db.columns import Clock, now
 from tenfold.db.deployment import Deployment, announce
 from tenfold.db.tables import datasets, jobs, trash, units, workers
+from tenfold.jobs.commits import retry_or_fail
 from tenfold.jobs.datasets import delete_dataset, free_unused
 from tenfold.jobs.ending import delete_job, end_job
-from tenfold.queue.leases import lock_job, retry
+from tenfold.queue.leases import lock_job
 from tenfold.queue.retries import WORKER_LOST
 from tenfold.queue.workers import ALIVE, LIVE_SLOTS
 from tenfold.spec.problem import TenfoldError
@@ -21,10 +22,10 @@ _others = units.alias()
 _running = select(_others).where(_others.c.state == "running")
 _worker_idles = _running.with_only_columns(func.count()).scalar_subquery() < LIVE_SLOTS
 _overtaken = units.c.id < _running.with_only_columns(func.max(_others.c.id)).scalar_subquery()
-_patience = case((_worker_idles, 0.5), (_overtaken, bindparam("lease", type_=Double)))
+_resend_after = case((_worker_idles, 0.5), (_overtaken, bindparam("lease", type_=Double)))
 MAYBE_LOST = (
     select(units.c.id, LIVE_SLOTS.label("slots"))
-    .where(units.c.state == "queued", units.c.due < Clock() - _patience)
+    .where(units.c.state == "queued", units.c.due < Clock() - _resend_after)
     .order_by(units.c.due)
 )
 
@@ -40,7 +41,7 @@ def _end_late_jobs(deployment: Deployment) -> None:
     with deployment.database.reading() as connection:
         found = connection.execute(late).all()
     for job, request in found:
-        detail = f"The job ran past its timeout_seconds of {request['timeout_seconds']:g}."
+        detail = f"The job ran past its timeout_seconds of {request.timeout_seconds:g}."
         with deployment.changing() as connection:
             end_job(connection, job, "failed", error=TenfoldError("timeout", detail).problem)
 
@@ -54,7 +55,7 @@ def _recover_leases(deployment: Deployment) -> None:
             lock_job(connection, job)
             unit = connection.execute(expired.filter_by(job=job).with_for_update(of=units)).first()
             if unit is not None:
-                retry(connection, unit, WORKER_LOST, max(unit.slots, 1))
+                retry_or_fail(connection, unit, WORKER_LOST, max(unit.slots, 1))
 
 
 def _resend_messages(deployment: Deployment) -> None:

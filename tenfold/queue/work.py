@@ -1,10 +1,13 @@
-"""A block of a job's work: some models times some folds, for one engine."""
+"""The work that a job has still to do, and one attempt at a unit of it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from math import ceil
-from typing import Any, Self
+from typing import Any, Literal, Self
 
-REFIT = "refit"
+from tenfold.spec.base import Params
+from tenfold.spec.job import CROSS_VALIDATION
+from tenfold.storage.job_ref import JobRef
+
 REUSE = "reuse"
 EXTERNAL = "external"
 
@@ -15,7 +18,18 @@ SMALLEST_PACK_SECONDS = 0.03
 
 
 @dataclass(frozen=True)
+class RunRef:
+    """Names a run, and holds its view and collector as JSON, for a fit process to make again."""
+
+    name: str = CROSS_VALIDATION
+    view: Params | None = None
+    collector: Params | None = None
+
+
+@dataclass(frozen=True)
 class PendingWork:
+    """Some models of a run, times some of its folds, for one engine. Units are cut from it."""
+
     engine: str
     models: list[int]
     spans: list[list[int]]
@@ -24,6 +38,7 @@ class PendingWork:
     """None: pack folds by their measured time."""
     sources: list[tuple[int, int, list[str]]] | None = None
     """For stored predictions: a model, its number in the files, and the files."""
+    run: RunRef = field(default_factory=RunRef)
 
     @property
     def size(self) -> int:
@@ -34,7 +49,7 @@ class PendingWork:
             return self.folds_per_unit
         if seconds_per_fold is None or seconds_per_fold > OWN_TASK_SECONDS:
             return 1
-        # Packs shrink toward the end of a lane, so that workers finish together.
+        # Packs shrink toward the end, so that workers finish together.
         fair_share = max(ceil(self.size / slots), ceil(SMALLEST_PACK_SECONDS / seconds_per_fold))
         return min(fair_share, int(PACK_SECONDS / seconds_per_fold))
 
@@ -51,4 +66,24 @@ class PendingWork:
         return replace(self, spans=head), replace(self, spans=tail)
 
     def to_json(self) -> dict[str, Any]:
-        return vars(self)
+        return vars(self) | {"run": vars(self.run)}
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> Self:
+        return replace(cls(**stored), run=RunRef(**stored["run"]))
+
+
+@dataclass(frozen=True)
+class Claim:
+    """One attempt at one unit."""
+
+    unit: int
+    attempt: int
+    kind: Literal["prepare", "run", "advance"]
+    job: JobRef
+    work: PendingWork | None
+    """What a `run` unit is to do."""
+    slots: int
+    """How many units the deployment can run at once."""
+    threads: int
+    """Cores that this unit may use."""

@@ -38,7 +38,7 @@ def create_schedule(
     first = next_tick(request.cron, request.timezone, moment)
     _check_job(deployment, project, request.job)
     row = request.model_dump(include={"name", "cron", "timezone"})
-    row |= {"request": request.job.to_json(), "next_run_at": None if request.paused else first}
+    row |= {"request": request.job, "next_run_at": None if request.paused else first}
     with deployment.changing() as connection:
         added = insert(schedules).values(id=schedule_id, project=project, created_at=moment)
         connection.execute(added, row)
@@ -62,10 +62,10 @@ def change_schedule(
         if "name" in change.model_fields_set or isinstance(change, ScheduleRequest):
             changes["name"] = change.name
         if change.job is not None:
-            changes["request"] = change.job.to_json()
-            if not label_survives(old.request, changes["request"]):
+            changes["request"] = change.job
+            if not label_survives(old.request, change.job):
                 changes["pinned_label"] = None
-            if not split_survives(old.request, changes["request"]):
+            if not split_survives(old.request, change.job):
                 changes["pinned_split"] = None
         connection.execute(update(schedules).filter_by(seq=old.seq), changes)
         return _find(connection, project, schedule_id)

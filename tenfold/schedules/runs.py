@@ -14,7 +14,6 @@ from tenfold.db.tables import jobs, schedule_runs, schedules
 from tenfold.jobs.admission import Idempotency, add_job, check_room
 from tenfold.schedules.cron import next_tick
 from tenfold.spec.problem import TenfoldError
-from tenfold.spec.request import JobRequest
 
 REFUSALS_KEPT = 100
 UNFINISHED_RUNS = (
@@ -84,7 +83,7 @@ def _tick(
 
 def _submit(connection: Connection, deployment: Deployment, schedule: Record) -> str:
     """Only the quick checks: the job's first step makes the rest, and fails where callers look."""
-    request = JobRequest.model_validate(schedule.request)
+    request = schedule.request
     if schedule.pinned_label:
         (request.dataset.positive_label,) = schedule.pinned_label
     check_room(connection, deployment.settings.max_queued_jobs)

@@ -3,6 +3,8 @@
 from datetime import datetime
 from typing import Generic, Literal, TypeVar
 
+from pydantic import Field
+
 from tenfold.spec.base import Label, Params, Report
 from tenfold.spec.dataset import ColumnType, ReadOptionsUsed
 from tenfold.spec.gate import GateVerdict
@@ -13,6 +15,13 @@ from tenfold.spec.scores import Comparison, Finding, Score
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 UNFINISHED: tuple[Status, ...] = ("queued", "running")
 Item = TypeVar("Item")
+
+CROSS_VALIDATION = "cross_validation"
+"""The name of the run whose folds are a job's results and its progress."""
+
+
+def final_test_run(model: int) -> str:
+    return f"final_test/{model}"
 
 
 class Page(Report, Generic[Item]):
@@ -83,6 +92,8 @@ class Outcome(Report):
     """Of the best model."""
     other_final_tests: list[FinalTest] = []
     """Of any other models that the gate names."""
+    analyses: Params = Field(default={}, exclude_if=lambda reports: not reports)
+    """For each analysis that the request asks for, its report, or `{"error": ...}`."""
     gate: GateVerdict | None = None
 
     @property

@@ -6,6 +6,8 @@ from pydantic import ConfigDict
 
 from tenfold.spec.base import Report
 
+STORE_FAULTS = ("store_unavailable", "store_file_missing")
+
 
 class FieldError(Report):
     pointer: str
@@ -55,6 +57,11 @@ class TenfoldError(Exception):
 
     def __str__(self) -> str:
         return self.problem.detail
+
+    @property
+    def is_transient(self) -> bool:
+        """Whether trying again later may help."""
+        return self.problem.status == 503 or self.problem.code in STORE_FAULTS
 
 
 def pointer_to(parent: str, key: str) -> str:

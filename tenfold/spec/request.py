@@ -11,7 +11,7 @@ from pydantic import (
     model_validator,
 )
 
-from tenfold.spec.base import Name, Spec, Task
+from tenfold.spec.base import Name, Params, Spec, Task
 from tenfold.spec.cv import CV, for_dated_rows
 from tenfold.spec.dataset import DatasetRef
 from tenfold.spec.gate import GateRule
@@ -84,6 +84,8 @@ class JobRequest(Spec):
     skip_empty_group_or_time: StrictBool | None = None
     """Leave out the rows whose `dataset.group` or `dataset.time` is empty, which are otherwise
     refused. `auto` sets it where the column that it chose has such rows."""
+    analyses: dict[Name, Params] | None = None
+    """Further analyses, each with its options."""
     gate: Annotated[list[GateRule], Field(min_length=1, max_length=100)] | None = None
     webhook: WebhookOrUrl | None = None
     timeout_seconds: Annotated[float, Field(gt=0, le=10**8)] | None = None

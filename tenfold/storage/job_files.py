@@ -29,7 +29,7 @@ PREDICTIONS = pa.schema(
         "notes": pa.large_string(),
     }
 )
-FINAL_PREDICTIONS_FILE = "final-test-predictions.arrow"
+NOTES = ("chosen_params", "warnings", "collected")
 # Linux allows a process about 65,000 maps, and a job can have more files than that.
 SMALLEST_MAPPED_BYTES = 1 << 18
 
@@ -55,7 +55,7 @@ def _record(batch: Batch, first: Batch) -> Any:
         values = arrays.get(field.name)
         flat = pa.array([] if values is None else values.ravel(), field.type.value_type)
         cells.append(pa.LargeListArray.from_arrays([0, len(flat)], flat))
-    notes = json.dumps({"chosen_params": batch.chosen_params, "warnings": batch.warnings})
+    notes = json.dumps({name: getattr(batch, name) for name in NOTES})
     return pa.record_batch([*cells, [notes]], schema=PREDICTIONS)
 
 
@@ -100,6 +100,12 @@ def read_batch(store: Store, key: str, model: int, candidate: Candidate) -> Batc
     return Batch(candidate, test, held["fit_seconds"], **json.loads(record["notes"][0].as_py()))
 
 
+def read_batches(
+    store: Store, keys: Iterable[str], model: int, candidate: Candidate
+) -> list[Batch]:
+    return [read_batch(store, key, model, candidate) for key in keys]
+
+
 def read_predictions(store: Store, keys: Iterable[str], candidate: Candidate) -> Predictions:
-    parts = [read_batch(store, key, candidate.index, candidate).test for key in keys]
-    return Predictions.joined(parts)
+    batches = read_batches(store, keys, candidate.index, candidate)
+    return Predictions.joined([batch.test for batch in batches])

@@ -4,6 +4,7 @@ from tenfold.datasets import snapshots
 from tenfold.db.database import Database
 from tenfold.db.deployment import Deployment
 from tenfold.jobs.datasets import add_read, find_dataset, find_read
+from tenfold.spec.dataset import DatasetRef
 from tenfold_migrations import migrate
 from tests.datasets.support import Reader
 
@@ -15,7 +16,7 @@ def test_a_pin_takes_the_latest_reading_and_an_id_its_own(tmp_path, monkeypatch)
     new = read.upload("x,y\n1,2\n")
     migrate(database := Database(read.settings))
     deployment = Deployment(read.settings, database, read.store, None)
-    ref = {"uri": "/data/a.csv", "sha256": old.sha256}
+    ref = DatasetRef(uri="/data/a.csv", sha256=old.sha256, target="y")
     with deployment.changing() as connection:
         add_read(connection, deployment, "p", ref, old)
         before = find_read(connection, "p", ref)

@@ -5,11 +5,11 @@ from dataclasses import replace
 import pytest
 from sqlalchemy import insert, select, update
 
-from tenfold.db.tables import results, units
+from tenfold.db.tables import run_models, units
 from tenfold.jobs.admission import Idempotency, add_job
 from tenfold.jobs.sweeper import sweep
-from tenfold.queue.dispatch import add_lanes, dispatch
-from tenfold.queue.leases import claim, close_unit
+from tenfold.queue.dispatch import add_work, dispatch
+from tenfold.queue.leases import claim_unit, close_unit
 from tenfold.queue.work import PendingWork
 from tenfold.queue.workers import report_alive
 from tenfold.settings import Settings
@@ -46,32 +46,32 @@ def test_only_messages_that_may_be_lost_are_sent_again(deployment, sent):
         return sorted(sent)
 
     first, second, third, fourth = sent
-    claim(deployment, first, cores=1)
+    claim_unit(deployment, first, cores=1)
     assert resent(slots=1) == []
-    claim(deployment, third, cores=1)
+    claim_unit(deployment, third, cores=1)
     assert resent(slots=2) == [second]
     assert resent(slots=3) == [second, fourth]
 
 
 def test_a_unit_is_claimed_once_and_closed_only_by_its_latest_attempt(deployment, sent):
-    stale = claim(deployment, sent[0], cores=1)
-    assert claim(deployment, sent[0], cores=1) is None
+    stale = claim_unit(deployment, sent[0], cores=1)
+    assert claim_unit(deployment, sent[0], cores=1) is None
     with deployment.changing() as connection:
         connection.execute(update(units).values(due=0))
     sweep(deployment)
-    latest = claim(deployment, sent[0], cores=1)
+    latest = claim_unit(deployment, sent[0], cores=1)
     with deployment.changing() as connection:
         closed = [bool(close_unit(connection, each)) for each in (stale, latest, latest)]
     assert closed == [False, True, False]
 
 
-def test_a_thousand_failed_lanes_are_dropped(deployment, sent):
-    order = claim(deployment, sent[0], cores=1)
-    job, models = order.job.seq, range(1000)
+def test_the_work_of_a_thousand_failed_models_is_dropped(deployment, sent):
+    claim = claim_unit(deployment, sent[0], cores=1)
+    job, models = claim.job.seq, range(1000)
     with deployment.changing() as connection:
-        close_unit(connection, order)
-        failed = insert(results).values(job=job, name="", reuse_key="", error={})
+        close_unit(connection, claim)
+        failed = insert(run_models).values(job=job, run="cross_validation", reuse_key="", error={})
         connection.execute(failed, [{"model": model} for model in models])
-        add_lanes(connection, job, [PendingWork("refit", [model], [[0, 5]]) for model in models])
+        add_work(connection, job, [PendingWork("refit", [model], [[0, 5]]) for model in models])
         dispatch(connection, job, slots=1)
-        assert connection.scalars(select(units.c.kind).filter_by(job=job)).all() == ["finish"]
+        assert connection.scalars(select(units.c.kind).filter_by(job=job)).all() == ["advance"]

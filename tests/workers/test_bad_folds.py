@@ -36,6 +36,16 @@ def test_a_crash_does_not_fail_the_models_that_shared_its_unit(fragile, fault):
     assert [result["error"] is None for result in results] == [True] * 3 + [False] + [True] * 2
 
 
+def test_a_crash_in_the_final_test_loses_no_other_score(fragile):
+    cv = {"method": "kfold", "final_test_size": 50}
+    job = fragile.wait(Trial(fragile, seconds=0, faults=["segfault on 150 rows"], cv=cv).id)
+    assert job["results"][0]["scores"]["r2"]["value"] > 0.8
+    assert job["progress"]["done"] == job["progress"]["total"] == len(fragile.folds(job)) == 5
+    final = job["final_test"]["scores"]["r2"]
+    assert final["value"] is None
+    assert "SIGSEGV" in final["reason"]
+
+
 @pytest.mark.parametrize("ending", ["cancel", "delete", "timeout"])
 def test_a_native_fit_is_stopped_when_its_job_ends(fragile, ending):
     fields = {"timeout_seconds": 1.5} if ending == "timeout" else {}

@@ -5,20 +5,25 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from threading import Event
 from time import monotonic
-from typing import Any, TypeVar
+from typing import Concatenate, ParamSpec, TypeVar
 
 import structlog
 
-from tenfold.automation import series
 from tenfold.automation.gates.references import read_evidence
+from tenfold.automation.series import read_precedent
 from tenfold.db.database import OUTAGES
 from tenfold.db.deployment import Deployment
-from tenfold.execution.messages import Claim, JobRef
+from tenfold.db.outputs import read_stored_runs
+from tenfold.execution.messages import NewRun, Prepared
 from tenfold.jobs import commits
+from tenfold.jobs.reuse import reusable
 from tenfold.queue import leases
-from tenfold.queue.outputs import outputs_and_errors, reusable
 from tenfold.queue.retries import DATABASE_REFUSED, SHUTDOWN, RetryCause
+from tenfold.queue.work import Claim
+from tenfold.spec.job import Outcome
 from tenfold.spec.problem import TenfoldError
+from tenfold.storage.job_ref import JobRef, StoredRuns
+from tenfold_workers import steps
 from tenfold_workers.fit_process import FitProcess, Interrupted
 
 # Each renewal is also how a cancel is noticed.
@@ -26,15 +31,15 @@ RENEW_SECONDS = 0.3
 MOST_REFUSALS = 4
 # In a series so busy that its reference keeps changing, the last of these verdicts stands.
 MOST_VERDICTS = 3
-STORE_FAULTS = ("store_unavailable", "store_file_missing")
-Answer = TypeVar("Answer")
+Arguments = ParamSpec("Arguments")
+Returned = TypeVar("Returned")
 log = structlog.get_logger()
 
 
 @dataclass
 class Attempt:
     deployment: Deployment
-    order: Claim
+    claim: Claim
     process: FitProcess
     aborting: Event
     renewed_at: float = field(default_factory=monotonic)
@@ -43,76 +48,88 @@ class Attempt:
         try:
             self._carry_out()
         except Interrupted as interruption:
-            if setback := SHUTDOWN if self.aborting.is_set() else interruption.setback:
-                self._give_back(setback)
+            if cause := SHUTDOWN if self.aborting.is_set() else interruption.cause:
+                self._give_back(cause)
         except TenfoldError as error:
             problem = error.problem
-            if problem.code in STORE_FAULTS or problem.status == 503:
-                self._give_back(RetryCause(problem.code, problem.detail, strikes=1, back_off=True))
+            if error.is_transient:
+                self._give_back(RetryCause(problem.code, problem.detail, cost=1, back_off=True))
             else:
-                self._persist(commits.commit_error, self.order, problem)
+                self._persist(commits.commit_error, self.claim, problem)
         except Exception:
             log.exception("unit_failed")
             detail = "Tenfold itself failed here. The worker's log has the cause, by job id."
             problem = TenfoldError("internal_error", detail, status=500).problem
-            self._persist(commits.commit_error, self.order, problem)
+            self._persist(commits.commit_error, self.claim, problem)
 
     def _carry_out(self) -> None:
-        order = self.order
-        if order.kind == "prepare":
+        claim = self.claim
+        if claim.kind == "prepare":
             self._prepare()
-        elif order.kind == "run":
-            self._persist(commits.commit_folds, order, self._step("run", order))
+        elif claim.kind == "run":
+            self._persist(commits.commit_folds, claim, self._step(steps.RunUnit(claim)))
         else:
-            self._finish()
-
-    def _finish(self) -> None:
-        order = self.order
-        outputs, errors = self._persist(outputs_and_errors, order.job.seq)
-        outcome = self._step("finish", order, outputs, errors)
-        if "gate" in order.job.request and not errors:
-            # Meanwhile another job of the series may pass, or the reference be deleted.
-            for _ in range(MOST_VERDICTS):
-                evidence = self._persist(read_evidence, order.job)
-                outcome.gate = self._step("judge", order.job, outcome, outputs, evidence)
-                if self._persist(commits.commit_outcome, order, outcome, evidence):
-                    return
-        self._persist(commits.commit_outcome, order, outcome)
+            stored = self._persist(read_stored_runs, claim.job.seq)
+            following = self._step(steps.Advance(claim.job, stored))
+            if isinstance(following, Outcome):
+                self._end(following, stored)
+            else:
+                self._start(claim.job, following)
 
     def _prepare(self) -> None:
-        order = self.order
-        job: JobRef | None = order.job
-        if order.job.snapshot is None:
-            job = self._persist(commits.commit_snapshot, order, self._step("snapshot", job))
+        job: JobRef | None = self.claim.job
+        if self.claim.job.snapshot is None:
+            snapshot = self._step(steps.TakeSnapshot(self.claim.job.request.dataset))
+            job = self._persist(commits.commit_snapshot, self.claim, snapshot)
         if job is not None:
-            prepared = self._step("prepare", self._persist(series.with_precedent, job))
-            lanes = self._step("plan", order, prepared, self._persist(reusable, prepared))
-            self._persist(commits.commit_plan, order, prepared, lanes)
+            prepared = self._step(steps.Prepare(job, self._persist(read_precedent, job)))
+            self._start(prepared.job, prepared.runs, prepared)
 
-    def _step(self, step: str, *arguments: object) -> Any:
+    def _start(self, job: JobRef, runs: list[NewRun], prepared: Prepared | None = None) -> None:
+        earlier = self._persist(reusable, job.request, runs)
+        pending = self._step(steps.PlanRuns(job, runs, earlier, self.claim.slots))
+        self._persist(commits.commit_runs, self.claim, runs, pending, prepared)
+
+    def _end(self, outcome: Outcome, stored: StoredRuns) -> None:
+        job = self.claim.job
+        if job.request.gate and not any(result.error for result in outcome.results):
+            # Meanwhile another job of the series may pass, or the reference be deleted.
+            for _ in range(MOST_VERDICTS):
+                evidence = self._persist(read_evidence, job)
+                outcome.gate = self._step(steps.JudgeGate(job, outcome, stored, evidence))
+                if self._persist(commits.commit_outcome, self.claim, outcome, evidence):
+                    return
+        self._persist(commits.commit_outcome, self.claim, outcome)
+
+    def _step(self, step: steps.Step[Returned]) -> Returned:
         settings = self.deployment.settings
         seconds = settings.fold_timeout_seconds
-        if step != "run":
+        if not isinstance(step, steps.RunUnit):
             seconds += settings.source_timeout_seconds
-        return self.process.call(step, *arguments, seconds=seconds, wanted=self._still_wanted)
+        return self.process.call(step, seconds, self._still_wanted)
 
     def _still_wanted(self) -> bool:
         if monotonic() - self.renewed_at > RENEW_SECONDS:
             self.renewed_at = monotonic()
             with suppress(*OUTAGES):
-                return leases.renew(self.deployment, self.order)
+                return leases.renew(self.deployment, self.claim)
         return not self.aborting.is_set()
 
-    def _give_back(self, setback: RetryCause) -> None:
-        log.warning("unit_interrupted", code=setback.code, cause=setback.cause)
-        self._persist(leases.give_back, self.order, setback)
+    def _give_back(self, cause: RetryCause) -> None:
+        log.warning("unit_interrupted", code=cause.code, cause=cause.detail)
+        self._persist(commits.give_back, self.claim, cause)
 
-    def _persist(self, action: Callable[..., Answer], *arguments: object) -> Answer:
+    def _persist(
+        self,
+        action: Callable[Concatenate[Deployment, Arguments], Returned],
+        *arguments: Arguments.args,
+        **options: Arguments.kwargs,
+    ) -> Returned:
         """Wait out a database outage, so that finished folds are not done again."""
         refusals = 0
         while refusals < MOST_REFUSALS:
             try:
-                return action(self.deployment, *arguments)
+                return action(self.deployment, *arguments, **options)
             except OUTAGES as error:
                 log.warning(
                     "database_unreachable", error=type(getattr(error, "orig", error)).__name__

@@ -11,17 +11,11 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from tenfold.automation.gates.step import judge
-from tenfold.execution.advance import finish
-from tenfold.execution.prepare import plan, prepare, snapshot
-from tenfold.execution.run import run
 from tenfold.execution.workspace import Workspace
 from tenfold.settings import Settings
 from tenfold.spec.problem import TenfoldError
+from tenfold_workers.steps import Step
 
-STEPS: dict[str, Any] = {
-    step.__name__: step for step in (snapshot, prepare, plan, run, finish, judge)
-}
 IDLE_SECONDS = 5
 
 
@@ -35,9 +29,9 @@ def _exit_with_parent() -> None:
         fcntl.fcntl(parent.sentinel, fcntl.F_SETFL, os.O_ASYNC)
 
 
-def _answer(workspace: Workspace, step: str, arguments: tuple[Any, ...]) -> tuple[str, Any]:
+def _answer(workspace: Workspace, step: Step[Any]) -> tuple[str, Any]:
     try:
-        return "done", STEPS[step](workspace, *arguments)
+        return "done", step.run(workspace)
     except TenfoldError as error:
         return "refused", error
     except MemoryError:
@@ -60,6 +54,6 @@ def serve(pipe: Connection, settings: Settings) -> None:
         while True:
             if not pipe.poll(IDLE_SECONDS):
                 workspace.clear()
-            pipe.send(_answer(workspace, *pipe.recv()))
+            pipe.send(_answer(workspace, pipe.recv()))
     except (EOFError, ConnectionError):
         return

@@ -10,13 +10,14 @@ from contextlib import suppress
 from importlib import import_module
 from multiprocessing.connection import Connection
 from time import monotonic
-from typing import Any
+from typing import Any, cast
 
 import psutil
 
 from tenfold.queue.retries import RetryCause
 from tenfold.settings import Settings
 from tenfold_workers.spawning import CONTEXT, LOOP
+from tenfold_workers.steps import Returned, Step
 
 WATCH_SECONDS = 0.05
 
@@ -24,8 +25,8 @@ WATCH_SECONDS = 0.05
 class Interrupted(Exception):
     """The step gave no answer, and its process is gone."""
 
-    def __init__(self, setback: RetryCause | None) -> None:
-        self.setback = setback
+    def __init__(self, cause: RetryCause | None) -> None:
+        self.cause = cause
 
 
 class StepBug(Exception):
@@ -63,18 +64,16 @@ class FitProcess:
         self._pipe.close()
         return int(process.exitcode)
 
-    def call(
-        self, step: str, *arguments: object, seconds: float, wanted: Callable[[], bool]
-    ) -> Any:
+    def call(self, step: Step[Returned], seconds: float, wanted: Callable[[], bool]) -> Returned:
         """Run a step. `wanted` is asked all the while, and False abandons the step."""
         try:
             self.start()
-            self._pipe.send((step, arguments))
+            self._pipe.send(step)
             deadline = monotonic() + seconds
             while not self._pipe.poll(WATCH_SECONDS):
-                setback = self._over_limit(deadline, seconds)
-                if setback or not wanted():
-                    raise Interrupted(setback)
+                cause = self._over_limit(deadline, seconds)
+                if cause or not wanted():
+                    raise Interrupted(cause)
             kind, answer = self._pipe.recv()
         except (EOFError, OSError):
             raise Interrupted(_cause_of_death(self.stop())) from None
@@ -88,19 +87,19 @@ class FitProcess:
             raise Interrupted(RetryCause.own_fault("out_of_memory", "The fit ran out of memory."))
         if kind == "bug":
             raise StepBug(answer)
-        return answer
+        return cast(Returned, answer)
 
     def _over_limit(self, deadline: float, seconds: float) -> RetryCause | None:
         if monotonic() > deadline:
-            cause = f"The fit ran past {seconds:g} seconds (TENFOLD_FOLD_TIMEOUT_SECONDS)."
-            return RetryCause.own_fault("fold_timeout", cause)
+            detail = f"The fit ran past {seconds:g} seconds (TENFOLD_FOLD_TIMEOUT_SECONDS)."
+            return RetryCause.own_fault("fold_timeout", detail)
         with suppress(psutil.Error):
             memory = psutil.Process(self._process.pid).memory_info()
             # Mapped snapshots are the kernel's to drop, so they do not count.
             used = memory.rss - getattr(memory, "shared", 0)
             if self._is_too_much(used):
-                cause = f"The fit took {used >> 20:,} MiB of memory (TENFOLD_FOLD_MEMORY_BYTES)."
-                return RetryCause.own_fault("out_of_memory", cause)
+                detail = f"The fit took {used >> 20:,} MiB of memory (TENFOLD_FOLD_MEMORY_BYTES)."
+                return RetryCause.own_fault("out_of_memory", detail)
         return None
 
     def _is_too_much(self, used: int) -> bool:
@@ -111,8 +110,8 @@ class FitProcess:
 
 def _cause_of_death(exit_code: int | None) -> RetryCause:
     if exit_code in (None, 255) or (sys.platform != "win32" and exit_code == -signal.SIGKILL):
-        cause = "The fit process was killed from outside, as the kernel does when memory runs out."
-        return RetryCause("fit_killed", cause, strikes=1)
+        detail = "The fit process was killed from outside, as the kernel does when memory runs out."
+        return RetryCause("fit_killed", detail, cost=1)
     assert exit_code is not None
     how = signal.Signals(-exit_code).name if exit_code < 0 else f"exit status {exit_code}"
     return RetryCause.own_fault("fit_crashed", f"The fit process crashed with {how}.")

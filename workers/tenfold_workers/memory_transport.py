@@ -6,26 +6,26 @@ from typing import Any
 
 from kombu.transport import memory
 
-_stirred = Event()
+_changed = Event()
 
 
 class Channel(memory.Channel):  # type: ignore[misc]
     def basic_publish(self, *arguments: Any, **options: Any) -> None:
         super().basic_publish(*arguments, **options)
-        _stirred.set()
+        _changed.set()
 
     def basic_ack(self, *arguments: Any, **options: Any) -> None:
         super().basic_ack(*arguments, **options)
-        _stirred.set()  # There is room for another message.
+        _changed.set()  # There is room for another message.
 
 
 class Transport(memory.Transport):  # type: ignore[misc]
     Channel = Channel
 
     def drain_events(self, connection: Any, timeout: float | None = None) -> None:
-        _stirred.clear()
+        _changed.clear()
         try:
             self.cycle.get(self._deliver, timeout=timeout)
         except Empty:
-            _stirred.wait(timeout)
+            _changed.wait(timeout)
             raise TimeoutError from None

@@ -1,4 +1,4 @@
-"""Periodic duties. Every API and worker process runs them, and any number may at once."""
+"""Periodic tasks. Every API and worker process runs them, and any number may at once."""
 
 from collections.abc import Callable
 from functools import partial
@@ -13,7 +13,7 @@ from tenfold.jobs.sweeper import sweep, tidy
 from tenfold.schedules.runs import start_due
 from tenfold.spec.problem import TenfoldError
 
-CHORES: list[tuple[float, Callable[[Deployment], object]]] = [
+TASKS: list[tuple[float, Callable[[Deployment], object]]] = [
     (0.5, sweep),
     (0.5, start_due),
     (0.25, deliver_due),
@@ -37,6 +37,6 @@ def every(seconds: float, action: Callable[[], object], until: Event) -> Thread:
     return thread
 
 
-def start_chores(deployment: Deployment, until: Event) -> None:
-    for seconds, chore in CHORES:
-        every(seconds, partial(chore, deployment), until)
+def start_periodic_tasks(deployment: Deployment, until: Event) -> None:
+    for seconds, task in TASKS:
+        every(seconds, partial(task, deployment), until)

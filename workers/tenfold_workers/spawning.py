@@ -12,6 +12,10 @@ from typing import Any
 import psutil
 
 LOOP = "tenfold_workers.fit_loop"
+STEP_MODULES = [
+    *(f"tenfold.execution.{name}" for name in ("prepare", "plan", "run", "advance")),
+    "tenfold.automation.gates.verdict",
+]
 COMMON_MODELS = ["sklearn.linear_model", "sklearn.ensemble"]
 ENVIRONMENT = {
     "OMP_NUM_THREADS": "1",
@@ -26,7 +30,7 @@ CONTEXT: Any = multiprocessing.get_context("forkserver" if sys.platform == "linu
 
 
 def _start_fork_server() -> None:
-    CONTEXT.set_forkserver_preload([LOOP, *COMMON_MODELS])
+    CONTEXT.set_forkserver_preload([LOOP, *STEP_MODULES, *COMMON_MODELS])
     usual = tempfile.gettempdir()
     # Its socket goes in the temporary folder, and a socket's path holds only 107 bytes.
     tempfile.tempdir = usual if len(os.fsencode(usual)) < 64 else "/tmp"

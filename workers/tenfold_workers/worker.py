@@ -12,7 +12,7 @@ from celery.worker import state
 
 from tenfold.db.database import OUTAGES
 from tenfold.db.deployment import Deployment
-from tenfold.queue.leases import claim
+from tenfold.queue.leases import claim_unit
 from tenfold.queue.workers import new_worker_id, report_alive
 from tenfold_workers.attempt import Attempt
 from tenfold_workers.broker import TASK, Broker
@@ -90,15 +90,15 @@ class Worker:
             self._idle.put(process)
 
     def _attempt(self, unit: int, process: FitProcess) -> None:
-        if (order := claim(self._deployment, unit, self._slots)) is None:
+        if (claim := claim_unit(self._deployment, unit, self._slots)) is None:
             return
         started = monotonic()
-        with structlog.contextvars.bound_contextvars(job_id=order.job.id, unit=unit):
-            Attempt(self._deployment, order, process, self.aborting).run()
+        with structlog.contextvars.bound_contextvars(job_id=claim.job.id, unit=unit):
+            Attempt(self._deployment, claim, process, self.aborting).run()
             log.info(
                 "unit_ended",
-                kind=order.kind,
-                attempt=order.attempt,
-                folds=order.lane and order.lane.size,
+                kind=claim.kind,
+                attempt=claim.attempt,
+                folds=claim.work and claim.work.size,
                 seconds=round(monotonic() - started, 4),
             )

@@ -31,6 +31,7 @@ class JobOptions(DatasetOptions, total=False):
     metrics: str | Sequence[str]
     task: Literal["classification", "regression"]
     labels: Mapping[str, str]
+    analyses: Mapping[str, Mapping[str, Any]]
     gate: Sequence[Mapping[str, Any]]
     webhook: Mapping[str, Any]
     cache: bool

@@ -35,7 +35,7 @@ class Waiting:
         """Runs in a thread of its own, until `close`."""
         while not self._closed:
             with suppress(*OUTAGES):
-                for _ in self._deployment.database.rings(PATIENCE_SECONDS):
+                for _ in self._deployment.database.notifications(PATIENCE_SECONDS):
                     if self._closed:
                         return
                     self._wake_ended()

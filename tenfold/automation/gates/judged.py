@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 
 from tenfold.spec.gate import Basis
-from tenfold.spec.job import Outcome
+from tenfold.spec.job import CROSS_VALIDATION, Outcome, final_test_run
 from tenfold.spec.scores import Score
+from tenfold.storage.job_ref import StoredModel, StoredRuns
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,11 @@ class JudgedScore:
     luck: float | None = 0.0
     """What was taken off for its having been picked. None if it was picked, and nothing was."""
     final_test_rows: int | None = None
+
+    def files_in(self, runs: StoredRuns) -> list[str]:
+        """The files of its predictions. There are none for a final test that 0.1.0 ran."""
+        run = final_test_run(self.position) if self.basis == "final_test" else CROSS_VALIDATION
+        return runs.get(run, {}).get(self.position, StoredModel()).files
 
 
 def judged_score(

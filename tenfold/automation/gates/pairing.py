@@ -12,7 +12,7 @@ from tenfold.execution.opened import OpenedJob
 from tenfold.spec.cv import Holdout
 from tenfold.spec.problem import TenfoldError
 from tenfold.spec.scores import Comparison
-from tenfold.storage.job_files import FINAL_PREDICTIONS_FILE, read_predictions
+from tenfold.storage.job_files import read_predictions
 
 
 @dataclass(frozen=True)
@@ -38,13 +38,12 @@ class Contender:
 
     def predictions(self) -> Predictions:
         job = self.job
-        files = [job.ref.file(FINAL_PREDICTIONS_FILE)] if self.on_final_test else self.files
-        return read_predictions(job.store, files, job.candidates[self.judged.position])
+        return read_predictions(job.store, self.files, job.candidates[self.judged.position])
 
 
 def paired_comparison(own: Contender, other: Contender, metric: str) -> Comparison | None:
     """None if they cannot be paired."""
-    if own.on_final_test != other.on_final_test:
+    if own.on_final_test != other.on_final_test or not other.files:
         return None
     try:
         if not _same_rows(own.data, other.data):

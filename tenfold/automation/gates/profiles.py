@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from sqlalchemy import Connection, ScalarSelect, select
 
 from tenfold.db.tables import datasets, jobs, snapshots
-from tenfold.spec.request import JobRequest
 
 
 @dataclass(frozen=True)
@@ -23,7 +22,7 @@ def table_profile(connection: Connection, job: int | ScalarSelect[int]) -> Table
     query = query.select_from(jobs.join(datasets).join(snapshots)).where(jobs.c.seq == job)
     if (found := connection.execute(query).first()) is None:
         return None
-    dataset = JobRequest.model_validate(found.request).dataset
+    dataset = found.request.dataset
     values = {column["name"]: found.rows - column["missing"] for column in found.columns}
     left_out = {dataset.target, *(dataset.exclude or ())}
     features = dataset.features or [name for name in values if name not in left_out]

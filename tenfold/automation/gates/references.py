@@ -10,13 +10,13 @@ from tenfold.automation.gates.profiles import TableProfile, table_profile
 from tenfold.automation.series import LATEST_FIRST, Measured, in_series, schedule_of
 from tenfold.db.database import Record
 from tenfold.db.deployment import Deployment
+from tenfold.db.outputs import stored_runs
 from tenfold.db.tables import datasets, history, jobs, scores
-from tenfold.execution.messages import JobRef
-from tenfold.queue.outputs import outputs_of
 from tenfold.spec.gate import SERIES_REFERENCES, GateRule
 from tenfold.spec.job import Outcome
 from tenfold.spec.problem import TenfoldError
 from tenfold.spec.request import JobRequest
+from tenfold.storage.job_ref import JobRef
 
 Query = Select[*tuple[Any, ...]]
 Condition = ColumnElement[bool]
@@ -27,7 +27,7 @@ class Reference:
     job: JobRef
     judged: JudgedScore
     files: list[str]
-    """Those that hold the model's cross-validated predictions."""
+    """Those that hold the predictions behind the score."""
     table_rows: int
     best_of: int = 1
     """How many scores it was picked from."""
@@ -78,7 +78,7 @@ def read_evidence(deployment: Deployment, job: JobRef) -> Evidence:
 
 
 def find_evidence(connection: Connection, job: JobRef) -> Evidence:
-    request = JobRequest.model_validate(job.request)
+    request = job.request
     rules = request.gate or []
     references = {
         position: _reference_for(connection, job.project, request, rule)
@@ -200,8 +200,7 @@ def _reference(
     judged = _reference_score(outcome, cast(str, rule.metric), model, final_test)
     if judged is None or judged.score.value is None:
         return _missing(rule)
-    outputs = outputs_of(connection, job.seq, [judged.position])[judged.position]
-    files = sorted(each.file for each in outputs)
+    files = judged.files_in(stored_runs(connection, job.seq, [judged.position]))
     return Reference(JobRef(*job[:5]), judged, files, table.rows, best_of)
 
 

@@ -14,10 +14,10 @@ from tenfold.evaluation.statistics.gate_allowance import (
     luck_allowance,
     paired_allowance,
 )
-from tenfold.execution.messages import Outputs
 from tenfold.execution.opened import OpenedJob
 from tenfold.spec.gate import Basis, GateCheck, GateReference, GateRule, GateVerdict
 from tenfold.spec.job import Outcome
+from tenfold.storage.job_ref import StoredRuns
 
 # Rounding must not decide a gate: the mean of five scores of 0.9 can fall just short of 0.9.
 ROUNDING = 1e-12
@@ -43,7 +43,7 @@ class Judge:
 
     job: OpenedJob
     outcome: Outcome
-    outputs: Outputs
+    runs: StoredRuns
     evidence: Evidence
 
     def verdict(self) -> GateVerdict:
@@ -87,8 +87,7 @@ class Judge:
         return _Clause(all(clause.passed for clause in clauses), words, clauses[-1].reference)
 
     def _contender(self, judged: JudgedScore) -> Contender:
-        files = [each.file for each in self.outputs[judged.position]]
-        return Contender(self.job, judged, files, self.evidence.table.rows)
+        return Contender(self.job, judged, judged.files_in(self.runs), self.evidence.table.rows)
 
     def _against_other(self, position: int, rule: GateRule, metric: str, own: Contender) -> _Clause:
         tolerance = rule.tolerance or 0.0

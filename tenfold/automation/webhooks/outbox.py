@@ -27,11 +27,11 @@ DUE = deliveries.c.due <= Clock()
 def queue_webhook(
     connection: Connection, job: Record, outcome: Outcome, schedule_id: str | None
 ) -> None:
-    url = job.request["webhook"]["url"]
+    url = job.request.webhook.url
     ended = EndedJob(
         id=job.id,
         status=job.status,
-        labels=job.request["labels"],
+        labels=job.request.labels,
         best=outcome.best,
         gate=outcome.gate,
         error=job.error,

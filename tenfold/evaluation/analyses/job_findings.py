@@ -2,17 +2,17 @@
 
 from collections.abc import Iterator
 
+from tenfold.evaluation.analyses.runs import PreparedJob
 from tenfold.evaluation.core.data import Column
 from tenfold.evaluation.core.errors import warn_on_error
 from tenfold.evaluation.findings import data_findings
 from tenfold.evaluation.validation.models import model_findings
 from tenfold.evaluation.validation.roles import needed_columns, role_columns
-from tenfold.execution.opened import OpenedJob
 from tenfold.spec.job import Result
 from tenfold.spec.scores import Finding
 
 
-def job_findings(job: OpenedJob, results: list[Result]) -> Iterator[Finding]:
+def job_findings(job: PreparedJob, results: list[Result]) -> Iterator[Finding]:
     request, table = job.request, job.table
     if dropped := table.num_rows - len(job.all_data):
         lacking = [name for name in needed_columns(request).values() if table[name].null_count]
@@ -34,7 +34,7 @@ def job_findings(job: OpenedJob, results: list[Result]) -> Iterator[Finding]:
         )
 
 
-def _checked(job: OpenedJob) -> list[Finding]:
+def _checked(job: PreparedJob) -> list[Finding]:
     request, data, table = job.request, job.data, job.table
     with warn_on_error("Checking the data and the models"):
         used = role_columns(request).union(column.name for column in data.features)

@@ -13,7 +13,6 @@ from tenfold.db.tables import jobs, results, units
 from tenfold.evaluation.core.candidates import Candidate
 from tenfold.evaluation.core.predictions import Predictions
 from tenfold.evaluation.engines.base import Batch
-from tenfold.execution.messages import JobRef
 from tenfold.execution.opened import OpenedJob
 from tenfold.jobs.documents import model_number
 from tenfold.jobs.exports import open_job
@@ -25,6 +24,7 @@ from tenfold.queue.work import PendingWork
 from tenfold.queue.workers import LIVE_SLOTS
 from tenfold.spec.problem import TenfoldError
 from tenfold.storage.job_files import write_batches
+from tenfold.storage.job_ref import JobRef
 
 
 def awaited_model(
@@ -88,11 +88,11 @@ def _has_them(connection: Connection, ref: JobRef, candidate: Candidate, digest:
 
 
 def _release(connection: Connection, job: int, model: int, file: str) -> None:
-    held = connection.execute(select(units.c.id, units.c.lane).filter_by(job=job, state="held"))
-    by_model = {lane["models"][0]: (unit, PendingWork(**lane)) for unit, lane in held}
-    unit, lane = by_model.pop(model)
-    lane = replace(lane, sources=[(model, model, [file])])
-    released = {"state": "waiting", "lane": lane.to_json()}
+    held = connection.execute(select(units.c.id, units.c.work).filter_by(job=job, state="held"))
+    by_model = {work["models"][0]: (unit, PendingWork.from_json(work)) for unit, work in held}
+    unit, work = by_model.pop(model)
+    work = replace(work, sources=[(model, model, [file])])
+    released = {"state": "waiting", "work": work.to_json()}
     connection.execute(update(units).where(units.c.id == unit), released)
     if not by_model:
         connection.execute(update(jobs).where(jobs.c.seq == job).values(waiting_for=None))

@@ -18,7 +18,7 @@ def tasks_of(service, job):
     def ended():
         return [each for each in service.events("unit_ended") if each["job_id"] == job["id"]]
 
-    wait_for(lambda: any(each["kind"] == "finish" for each in ended()))
+    wait_for(lambda: any(each["kind"] == "advance" for each in ended()))
     return [each["folds"] for each in ended() if each["kind"] == "run"]
 
 

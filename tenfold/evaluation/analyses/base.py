@@ -1,0 +1,90 @@
+"""What an analysis is: it asks for runs, and reports on them once they have finished."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from pydantic import JsonValue
+
+from tenfold.evaluation.analyses.runs import PreparedJob, Run
+from tenfold.evaluation.core.candidates import Candidate
+from tenfold.evaluation.core.predictions import Predictions
+from tenfold.evaluation.engines.base import Batch
+from tenfold.evaluation.statistics.summary import Loaders, Summary, best_model, summarise
+from tenfold.spec.base import Report, Spec
+from tenfold.spec.cv import CV
+from tenfold.spec.job import CROSS_VALIDATION
+from tenfold.spec.problem import Problem, TenfoldError
+
+
+@dataclass(frozen=True)
+class FinishedModel:
+    """One model of a run: it has every fold, or an `error`."""
+
+    candidate: Candidate
+    error: Problem | None
+    engine_folds: Mapping[str, int]
+    warnings: Sequence[str]
+    load: Callable[[], list[Batch]]
+    """Reads from the store at each call, so that only one model's predictions are held at once."""
+
+    def predictions(self) -> Predictions:
+        return Predictions.joined([batch.test for batch in self._batches()])
+
+    def collected(self) -> list[Any]:
+        """What the run's collector returned for each fold, in fold order."""
+        by_fold: dict[int, JsonValue] = {}
+        for batch in self._batches():
+            by_fold.update(zip(batch.test.folds.tolist(), batch.collected or (), strict=True))
+        return [by_fold[fold] for fold in sorted(by_fold)]
+
+    def _batches(self) -> list[Batch]:
+        if self.error is not None:
+            raise TenfoldError(self.error.code, self.error.detail, status=self.error.status)
+        return self.load()
+
+
+@dataclass(frozen=True)
+class FinishedRuns:
+    job: PreparedJob
+    models: Mapping[str, Sequence[FinishedModel]]
+    """By the name of their run, in the order of the job's candidates."""
+
+    def __contains__(self, run: Run) -> bool:
+        return run.name in self.models
+
+    def __getitem__(self, run: Run) -> Sequence[FinishedModel]:
+        return self.models[run.name]
+
+    def summary(self, run: Run, cv: CV | None = None) -> Summary:
+        """Scores of the run's models that did not fail. `cv` is for folds unlike the job's own."""
+        request, loaders = self.job.request, _loaders(self[run])
+        return summarise(*run.view.apply(self.job), cv or request.cv, request.metrics, loaders)
+
+    @cached_property
+    def best(self) -> Candidate | None:
+        """The winner of the cross-validation. None if no model has a score."""
+        job, loaders = self.job, _loaders(self.models[CROSS_VALIDATION])
+        name = best_model(job.data, job.folds, job.request.cv, job.request.metrics[0], loaders)
+        return next((each for each in job.candidates if each.name == name), None)
+
+
+def _loaders(models: Sequence[FinishedModel]) -> Loaders:
+    return {each.candidate.name: each.predictions for each in models if each.error is None}
+
+
+class Analysis(Spec, ABC):
+    """Its fields are the options that a request may give it."""
+
+    @abstractmethod
+    def runs(self, job: PreparedJob, finished: FinishedRuns) -> list[Run]:
+        """All the runs that it needs, as far as those that have finished show.
+
+        It is asked again whenever the job's runs have all finished, until it names no new one.
+        """
+
+    @abstractmethod
+    def report(self, job: PreparedJob, finished: FinishedRuns) -> Report:
+        """Called once every run of the job has finished."""

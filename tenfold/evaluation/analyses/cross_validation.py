@@ -1,0 +1,44 @@
+"""Every model on every fold: a job's results, comparisons and findings."""
+
+from tenfold.evaluation.analyses.base import Analysis, FinishedModel, FinishedRuns
+from tenfold.evaluation.analyses.job_findings import job_findings
+from tenfold.evaluation.analyses.runs import PreparedJob, Run
+from tenfold.evaluation.engines.runner import MOST_WARNINGS
+from tenfold.evaluation.preprocessing.auto import describe
+from tenfold.evaluation.statistics.summary import Summary
+from tenfold.spec.job import CROSS_VALIDATION, Outcome, Result
+
+
+class CrossValidation(Analysis):
+    def runs(self, job: PreparedJob, finished: FinishedRuns) -> list[Run]:
+        return [Run(CROSS_VALIDATION, job.candidates)]
+
+    def report(self, job: PreparedJob, finished: FinishedRuns) -> Outcome:
+        [run], request = self.runs(job, finished), job.request
+        summary = finished.summary(run)
+        results = [_result(model, summary) for model in finished[run]]
+        uses_auto = any(each.preprocess == "auto" and not each.external for each in request.models)
+        of_target = {"columns": [request.dataset.target]}
+        of_scores = [finding.model_copy(update=of_target) for finding in summary.findings]
+        return Outcome(
+            results=results,
+            selected=summary.selected,
+            comparisons=summary.comparisons,
+            findings=[*job_findings(job, results), *of_scores],
+            classes=list(job.data.classes) or None,
+            preprocessing=describe(job.data) if uses_auto else [],
+        )
+
+
+def _result(model: FinishedModel, summary: Summary) -> Result:
+    name, engines = model.candidate.name, model.engine_folds
+    return Result(
+        model=name,
+        params=model.candidate.spec.params,
+        rank=summary.ranks.get(name),
+        engine=max(sorted(engines), key=engines.__getitem__, default=None),
+        engine_folds=engines,
+        error=model.error,
+        warnings=model.warnings[:MOST_WARNINGS],
+        scores=summary.scores.get(name, {}),
+    )

@@ -1,0 +1,94 @@
+"""A run: some of a job's models, fitted on each fold of a view of its data."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Protocol, Self
+
+from pydantic import JsonValue
+
+from tenfold.evaluation.core.arrays import Ints
+from tenfold.evaluation.core.candidates import Candidate
+from tenfold.evaluation.core.data import Data
+from tenfold.evaluation.core.folds import Folds
+from tenfold.evaluation.validation.auto_split.choosing import SplitChoice
+from tenfold.spec.base import Params, Spec
+from tenfold.spec.request import JobRequest
+
+
+class PreparedJob(Protocol):
+    """A job whose defaults are filled in and whose folds are made."""
+
+    @property
+    def request(self) -> JobRequest: ...
+
+    @property
+    def candidates(self) -> list[Candidate]: ...
+
+    @property
+    def table(self) -> Any:
+        """The snapshot, as an Arrow table."""
+
+    @property
+    def all_data(self) -> Data:
+        """Every row that has a target, those of the final test too."""
+
+    @property
+    def final_test(self) -> Folds | None:
+        """One split of `all_data`."""
+
+    @property
+    def data(self) -> Data:
+        """The rows that are cross-validated, which `folds` index."""
+
+    @property
+    def folds(self) -> Folds: ...
+
+    @property
+    def split_choice(self) -> SplitChoice: ...
+
+
+class _Portable(Spec):
+    """Goes to the workers as its class's name and its fields, so nothing is pickled.
+
+    Queued units hold that name: to rename a released class, migrate them.
+    """
+
+    _classes: ClassVar[dict[str, Any]] = {}
+
+    def __init_subclass__(cls) -> None:
+        assert cls._classes.setdefault(cls.__name__, cls) is cls, f"two are named {cls.__name__}"
+
+    def pack(self) -> Params:
+        return {type(self).__name__: self.to_json()}
+
+    @classmethod
+    def unpack(cls, packed: Params) -> Self:
+        ((name, fields),) = packed.items()
+        unpacked: Self = cls._classes[name].model_validate(fields)
+        return unpacked
+
+
+class View(_Portable):
+    """The rows and folds of a run: the job's own, unless a subclass changes them."""
+
+    def apply(self, job: PreparedJob) -> tuple[Data, Folds]:
+        """Every worker calls this, so anything random must come from a seed."""
+        return job.data, job.folds
+
+
+class Collector(_Portable, ABC):
+    """Takes what an analysis needs from each fitted model, before the model is let go."""
+
+    @abstractmethod
+    def collect(self, model: Any, data: Data, test_rows: Ints) -> JsonValue: ...
+
+
+@dataclass(frozen=True)
+class Run:
+    name: str
+    """Unique within a job."""
+    candidates: Sequence[Candidate]
+    """From the job's own."""
+    view: View = field(default_factory=View)
+    collector: Collector | None = None

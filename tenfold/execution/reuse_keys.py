@@ -1,0 +1,47 @@
+"""Hashes of all that decides a model's predictions, so that another job's can be reused."""
+
+import json
+from collections.abc import Sequence
+from hashlib import sha256
+
+import numpy as np
+
+from tenfold import __version__
+from tenfold.evaluation.core.candidates import Candidate
+from tenfold.evaluation.estimators.catalog import library_versions
+from tenfold.evaluation.splitters import pack_folds
+from tenfold.execution.opened import OpenedJob
+from tenfold.queue.work import RunRef
+
+
+def reuse_keys(job: OpenedJob, run: RunRef, candidates: Sequence[Candidate]) -> dict[int, str]:
+    setting = [_setting_hash(job), run.view, run.collector]
+    return {each.index: _key(job, setting, each) for each in candidates}
+
+
+def _setting_hash(job: OpenedJob) -> str:
+    """All that decides a model's predictions, but for the model."""
+    request = job.request
+    roles = request.dataset.model_dump(include={"target", "group", "time", "weight"})
+    roles |= {"positive": job.data.positive, "features": [each.name for each in job.data.features]}
+    facts = [job.ref.project, job.ref.snapshot, __version__, request.task, request.seed, roles]
+    facts += [request.missing_indicators is False, bool(request.normalize_weights)]
+    facts += [request.aim_at_positive_label is False, bool(request.skip_empty_group_or_time)]
+    facts += [request.dataset.features is None]  # Listing the features keeps the ids among them.
+    digest = sha256(json.dumps(facts).encode())
+    for folds in (job.folds, job.final_test):
+        for name, array in sorted(pack_folds(folds).items()) if folds else ():
+            digest.update(f"{name} {array.dtype} {array.shape}".encode())
+            digest.update(np.ascontiguousarray(array).data)
+    return digest.hexdigest()
+
+
+def _key(job: OpenedJob, setting: object, candidate: Candidate) -> str:
+    spec = candidate.spec
+    if spec.external:
+        return job.ref.id  # Nothing is known of it, so it matches no other job's.
+    model = spec.model_dump(mode="json", exclude={"name"})
+    model["params"] = sorted(spec.params.items())
+    chooses_by = spec.tune and job.request.metrics[0]
+    facts = [setting, model, chooses_by, library_versions([spec])]
+    return sha256(json.dumps(facts).encode()).hexdigest()

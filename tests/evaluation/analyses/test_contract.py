@@ -1,0 +1,131 @@
+"""An analysis that is only a class and a registry entry runs as part of a job."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from sklearn.linear_model import Ridge
+from sklearn.model_selection import KFold, cross_val_score
+
+from harness.in_process import in_process
+from harness.jobs import QUICK, noisy_table
+from tenfold.evaluation.analyses.base import Analysis
+from tenfold.evaluation.analyses.registry import ANALYSES
+from tenfold.evaluation.analyses.runs import Collector, Run, View
+from tenfold.spec.base import Count, Params, Report
+from tenfold.spec.problem import TenfoldError
+from tenfold_workers.steps import RunUnit
+
+RIDGE = {"estimator": "Ridge", "preprocess": "none"}
+TABLE = noisy_table()
+X, Y = TABLE.drop(columns="y"), TABLE["y"].to_numpy()
+FOLDS = KFold(4, shuffle=True, random_state=0)
+
+
+class Found(Report):
+    found: Params
+
+
+class RolledTarget(View):
+    by: int
+
+    def apply(self, job):
+        return replace(job.data, y=np.roll(job.data.y, self.by)), job.folds
+
+
+class OneAtATime(Analysis):
+    """Asks for each run only once the one before has finished."""
+
+    rounds: Count = 2
+
+    def runs(self, job, finished):
+        runs = [Run(f"rolled/{n}", [finished.best], RolledTarget(by=n)) for n in range(self.rounds)]
+        return runs[: sum(run in finished for run in runs) + 1]
+
+    def report(self, job, finished):
+        summaries = {run.name: finished.summary(run) for run in self.runs(job, finished)}
+        return Found(found={n: s.scores["Ridge"]["r2"].value for n, s in summaries.items()})
+
+
+class FirstPrediction(Collector):
+    raises: bool
+
+    def collect(self, model, data, test_rows):
+        if self.raises:
+            raise ValueError("no good")
+        return float(model.predict(data.take(test_rows[:1])).predicted[0])
+
+
+class Collecting(Analysis):
+    fault: str | None = None
+
+    def runs(self, job, finished):
+        assert self.fault != "runs"
+        collector = FirstPrediction(raises=self.fault == "collector")
+        return [Run("collecting", [finished.best], collector=collector)]
+
+    def report(self, job, finished):
+        assert self.fault != "report"
+        [model] = finished[self.runs(job, finished)[0]]
+        return Found(found={"first": model.collected()})
+
+
+@pytest.fixture
+def run(settings, tmp_path, monkeypatch):
+    monkeypatch.setitem(ANALYSES, "rolling", OneAtATime)
+    monkeypatch.setitem(ANALYSES, "collecting", Collecting)
+    TABLE.to_parquet(path := tmp_path / "table.parquet")
+    with in_process(**settings, allowed_uris=[str(tmp_path)]) as runner:
+
+        def run(**analyses):
+            run.steps = []
+            runner.after_step = run.steps.append
+            return runner.run(
+                dataset={"uri": str(path), "target": "y"},
+                models=[QUICK, RIDGE],
+                cv={"method": "kfold", "n_splits": 4},
+                metrics=["r2"],
+                analyses=analyses,
+            )
+
+        yield run
+
+
+def test_runs_follow_one_another_on_their_own_views(run):
+    job = run(rolling={"rounds": 3})
+    expected = [cross_val_score(Ridge(), X, np.roll(Y, n), cv=FOLDS).mean() for n in range(3)]
+    assert list(job.analyses["rolling"]["found"].values()) == pytest.approx(expected)
+    assert (job.progress.done, job.progress.total) == (8, 8)
+
+
+def test_a_collector_is_handed_each_fitted_model_and_its_values_are_reused(run):
+    fits = [(Ridge().fit(X.iloc[train], Y[train]), test) for train, test in FOLDS.split(X)]
+    expected = [model.predict(X.iloc[test[:1]])[0] for model, test in fits]
+    assert run(collecting={}).analyses["collecting"]["found"]["first"] == pytest.approx(expected)
+    assert run(collecting={}).analyses["collecting"]["found"]["first"] == pytest.approx(expected)
+    assert {each.claim.work.engine for each in run.steps if isinstance(each, RunUnit)} == {"reuse"}
+
+
+@pytest.mark.filterwarnings("ignore:The analysis collecting")
+@pytest.mark.parametrize(
+    ("fault", "code"),
+    [("collector", "fit_failed"), ("runs", "internal_error"), ("report", "internal_error")],
+)
+def test_an_analysis_that_fails_leaves_the_rest_standing(run, fault, code):
+    job = run(collecting={"fault": fault}, rolling={})
+    assert (job.status, job.best.model) == ("succeeded", "Ridge")
+    assert job.analyses["collecting"]["error"]["code"] == code
+    assert len(job.analyses["rolling"]["found"]) == 2
+
+
+@pytest.mark.parametrize(
+    ("analyses", "pointer"),
+    [
+        ({"roling": {}}, "/analyses/roling"),
+        ({"rolling": {"rounds": 0}}, "/analyses/rolling/rounds"),
+    ],
+)
+def test_unknown_names_and_bad_options_are_refused_at_submission(run, analyses, pointer):
+    with pytest.raises(TenfoldError) as refusal:
+        run(**analyses)
+    assert refusal.value.problem.errors[0].pointer == pointer
