@@ -6,7 +6,7 @@ from tenfold.evaluation.core.arrays import Ints
 from tenfold.evaluation.core.candidates import Candidate
 from tenfold.evaluation.core.errors import warn_on_error
 from tenfold.evaluation.engines.base import Batch, Engine, Failure, ModelGroup, RunContext
-from tenfold.evaluation.engines.bayes.engine import BayesEngine
+from tenfold.evaluation.engines.bayes import BayesEngine
 from tenfold.evaluation.engines.linear.engine import LinearEngine
 from tenfold.evaluation.engines.neighbours.engine import NeighboursEngine
 from tenfold.evaluation.engines.prefixes import PrefixEngine

@@ -3,7 +3,7 @@ import pytest
 from sklearn.datasets import load_breast_cancer
 
 from harness.tables import data_of
-from tenfold.evaluation.engines.bayes.engine import BayesEngine
+from tenfold.evaluation.engines.bayes import BayesEngine
 from tests.evaluation.engines.support import answers_of, job_of, joined, served_share
 from tests.evaluation.engines.tables import labels_of, ordinary
 from tests.evaluation.splitters.support import cv_of

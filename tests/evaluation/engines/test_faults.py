@@ -7,7 +7,7 @@ from sklearn.dummy import DummyRegressor
 
 from harness.tables import data_of, table_of
 from tenfold.evaluation.analyses import job_findings
-from tenfold.evaluation.engines.linear.routes import SumsRoute
+from tenfold.evaluation.engines.linear.engine import SumsStrategy
 from tenfold.evaluation.engines.registry import assign, engine_named
 from tenfold.evaluation.engines.runner import run_unit
 from tenfold.evaluation.validation.auto_split.choosing import SplitChoice
@@ -38,7 +38,7 @@ def test_a_model_that_an_engine_cannot_plan_for_is_refitted():
 
 
 def test_an_engine_that_raises_declines_its_folds(monkeypatch):
-    monkeypatch.setattr(SumsRoute, "answer", broken)
+    monkeypatch.setattr(SumsStrategy, "predict", broken)
     with pytest.warns(RuntimeWarning, match="linear engine failed"):
         result = run("linear", job_for(estimator="Ridge"))
     assert (result.reached, result.scored, result.failures) == (5, {}, {})

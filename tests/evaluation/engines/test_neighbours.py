@@ -4,7 +4,8 @@ from scipy.spatial.distance import cdist
 
 from harness.tables import data_of
 from tenfold.evaluation.engines.neighbours.engine import NeighboursEngine
-from tenfold.evaluation.engines.neighbours.search import Index
+from tenfold.evaluation.engines.neighbours.search import NeighbourIndex
+from tenfold.evaluation.engines.shortcuts.base import Workload
 from tenfold.evaluation.engines.shortcuts.blocks import Block, FoldSize
 from tenfold.evaluation.estimators.build import build_estimator
 from tenfold.evaluation.preprocessing.fold import preprocessor
@@ -29,11 +30,11 @@ def job(X, signal, cv, task="classification", ks=(1, 6), preprocess="auto", **pa
 def test_the_search_finds_the_nearest_and_bounds_the_rest(rows, columns, power):
     random = np.random.default_rng(rows)
     points, queries = (random.normal(size=(count, columns)) + 1e6 for count in (rows, 300))
-    found, beyond = Index(points, power, threads=2).nearest(queries, 12)
+    found, lower_bound = NeighbourIndex(points, power, threads=2).nearest(queries, 12)
     distances = cdist(queries, points, "minkowski", p=power)
     np.testing.assert_array_equal(np.sort(found), np.sort(np.argsort(distances)[:, :12]))
     np.put_along_axis(distances, found, np.inf, axis=1)
-    assert (beyond <= distances.min(axis=1)).all()
+    assert (lower_bound <= distances.min(axis=1)).all()
 
 
 @pytest.mark.parametrize("cv", [KFOLD, cv_of("leave_p_out", p=2, max_splits=8)])
@@ -61,11 +62,11 @@ def test_no_row_off_the_short_list_is_nearer_than_the_bound(missing):
     X = with_gaps(np.sign(X - X.median()) + X / 20, np.random.default_rng(0), missing)
     pairs = job(X, signal, cv_of("leave_p_out", p=3, max_splits=300), ks=[2])
     work, models = pairs.work, {each: build_estimator(each.spec) for each in pairs.candidates}
-    (route,) = ENGINE.routes(work, FoldSize.of(work), models)
-    found, _ = route.neighbours(Block(work, pairs.every_fold))
+    (strategy,) = ENGINE.strategies(Workload(work, FoldSize.of(work), models))
+    found, _ = strategy.neighbours(Block(work, pairs.every_fold))
     sides = (preprocessor("auto", work.data, 0)(*work.folds.split(at)) for at in pairs.every_fold)
     true = np.vstack([cdist(test, train) for train, test in sides])
-    within = [(each < found.beyond[:, None]).sum(axis=1) for each in (found.distances, true)]
+    within = [(each < found.lower_bound[:, None]).sum(axis=1) for each in (found.distances, true)]
     np.testing.assert_array_equal(*within)
     assert within[0].mean() > 5
 

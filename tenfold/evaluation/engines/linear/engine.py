@@ -1,25 +1,44 @@
-"""Which linear models are served, and by which routes."""
+"""Which linear models are served, and the three strategies that solve them.
 
-from collections.abc import Iterator
+Costs are rough seconds on one core. They only choose strategies and size units.
+"""
+
+from collections.abc import Sequence
+from functools import cached_property
 from math import isfinite
 from typing import Any
 
+import numpy as np
+
+from tenfold.evaluation.core.arrays import Bools, Floats
 from tenfold.evaluation.engines.base import RunContext
-from tenfold.evaluation.engines.linear import costs
-from tenfold.evaluation.engines.linear.routes import FeaturesRoute, SumsRoute, UpdateRoute
-from tenfold.evaluation.engines.linear.spectrum import MOST_COLUMNS
-from tenfold.evaluation.engines.linear.table import Table
-from tenfold.evaluation.engines.linear.updates import MOST_ROWS
-from tenfold.evaluation.engines.shortcuts.base import Models, Route, Shortcut
-from tenfold.evaluation.engines.shortcuts.blocks import FoldSize, block_size
-from tenfold.evaluation.engines.shortcuts.recipes import design_of
+from tenfold.evaluation.engines.fitting import PreparedFold
+from tenfold.evaluation.engines.linear.augmented import AugmentedMatrix
+from tenfold.evaluation.engines.linear.equations import (
+    MOST_COLUMNS,
+    NormalEquations,
+    Penalty,
+    solve,
+)
+from tenfold.evaluation.engines.linear.updates import MOST_ROWS, FullEquations, HeldOutRows
+from tenfold.evaluation.engines.shortcuts.base import (
+    BlockResult,
+    FittedStrategy,
+    Models,
+    ShortcutEngine,
+    Strategy,
+    Workload,
+)
+from tenfold.evaluation.engines.shortcuts.blocks import Block, FoldRows, FoldSize
+from tenfold.evaluation.engines.shortcuts.matched_preprocessing import DesignMatrix
+from tenfold.evaluation.engines.shortcuts.moments import ColumnSums
 
 DIRECT_SOLVERS = ("auto", "cholesky", "svd")
 """The others stop short of the solution, at a point that only running them would find."""
 UPDATES_FROM_FOLDS = 16
 
 
-class LinearEngine(Shortcut):
+class LinearEngine(ShortcutEngine):
     name = "linear"
     estimators = ("LinearRegression", "Ridge")
 
@@ -29,39 +48,153 @@ class LinearEngine(Shortcut):
         is_served = direct and isinstance(alpha, int | float) and isfinite(alpha)
         return bool(estimator.fit_intercept) if is_served else None
 
-    def routes(self, work: RunContext, size: FoldSize, models: Models) -> list[Route]:
-        data, (first, estimator) = work.data, next(iter(models.items()))
-        design = design_of(first.spec.preprocess, data)
-        width = design.width if design else len(data.features)
-        refitting = len(models) * costs.refitting(size, width)
-        routes: list[Route] = []
+    def strategies(self, workload: Workload) -> list[Strategy]:
+        context, size, design = workload.context, workload.size, workload.design
+        data, width, has_intercept = context.data, workload.width, workload.first.fit_intercept
+        refitting = len(workload.models) * _refit_seconds(size, width)
+        strategies: list[Strategy] = []
         # Without an intercept to absorb it, the scaler's centring changes the model.
-        if design and (estimator.fit_intercept or not design.centred.any()):
-            table = Table(design, data.y, data.fit_weight, estimator.fit_intercept, work.threads)
-            routes += _table_routes(work, size, models, table, refitting)
-        seconds = costs.by_features(size, width)
-        if seconds < refitting and min(width, size.train) <= MOST_COLUMNS:
-            routes.append(FeaturesRoute(work, models, seconds))
-        return routes
+        if design and width <= MOST_COLUMNS and (has_intercept or not design.centred.any()):
+            table = AugmentedMatrix(design, data.y, data.fit_weight, has_intercept, context.threads)
+            factoring_pays = _factoring_seconds(table.width) < refitting
+            # On a wide table each row has a leverage close to 1, which few updates survive.
+            if _can_update(context, size, table) and (factoring_pays or table.width < size.train):
+                strategies.append(UpdateStrategy(workload, table))
+            if factoring_pays:
+                strategies.append(SumsStrategy(workload, table))
+        rank = min(width, size.train)
+        finding_a_basis = 3e-10 * width * size.train**2 if width > size.train else 0.0
+        seconds = _refit_seconds(size, width) + finding_a_basis + _factoring_seconds(rank)
+        if seconds < refitting and rank <= MOST_COLUMNS:
+            strategies.append(FeaturesStrategy(workload, seconds))
+        return strategies
 
 
-def _table_routes(
-    work: RunContext, size: FoldSize, models: Models, table: Table, refitting: float
-) -> Iterator[Route]:
-    width, count = table.width, len(models)
-    if table.design.width > MOST_COLUMNS:
-        return
-    factoring_pays = costs.factoring(width) < refitting
-    # On a wide table each row has a leverage close to 1, which few updates survive.
-    if _can_update(work, size, table) and (factoring_pays or width < size.train):
-        folds = block_size(work, size, count, 8 * size.test * width)
-        yield UpdateRoute(table, models, folds, costs.by_updates(size, width, count))
-    if factoring_pays:
-        folds = block_size(work, size, count, width * (width + count))
-        yield SumsRoute(table, models, folds, costs.by_sums(size, width, count))
+def _can_update(context: RunContext, size: FoldSize, table: AugmentedMatrix) -> bool:
+    leaves_few_out = context.folds.trains_on_rest and size.test <= MOST_ROWS
+    needs_only_tests = not context.train_scores and not len(table.design.imputed)
+    return leaves_few_out and needs_only_tests and context.folds.count >= UPDATES_FROM_FOLDS
 
 
-def _can_update(work: RunContext, size: FoldSize, table: Table) -> bool:
-    leaves_few_out = work.folds.trains_on_rest and size.test <= MOST_ROWS
-    needs_only_tests = not work.train_scores and not len(table.design.gaps)
-    return leaves_few_out and needs_only_tests and work.folds.count >= UPDATES_FROM_FOLDS
+def _refit_seconds(size: FoldSize, width: int) -> float:
+    return 1e-3 + size.train * width * (1e-8 + 3e-11 * min(size.train, width))
+
+
+def _factoring_seconds(width: float) -> float:
+    return 3e-5 + 1e-7 * width**2 + 1.5e-10 * width**3
+
+
+class Penalties:
+    """The models' distinct penalties. Each is solved once, so models that share one tie exactly."""
+
+    def __init__(self, models: Models) -> None:
+        penalties = {candidate: _penalty(estimator) for candidate, estimator in models.items()}
+        self.distinct = list(dict.fromkeys(penalties.values()))
+        positions = {penalty: at for at, penalty in enumerate(self.distinct)}
+        self._positions = {each: positions[penalty] for each, penalty in penalties.items()}
+
+    def results(self, block: Block, solved: Sequence[tuple[Floats, Bools]]) -> list[BlockResult]:
+        """From each scored side's predictions and reliable folds, both by penalty."""
+        reliable = np.logical_and.reduce([each for _, each in solved])
+        sides = list(zip(block.scored, (predicted for predicted, _ in solved), strict=True))
+        return [
+            BlockResult(each, [rows.predictions(y[at]) for rows, y in sides], reliable[at])
+            for each, at in self._positions.items()
+        ]
+
+
+def _penalty(estimator: Any) -> Penalty:
+    if hasattr(estimator, "alpha"):
+        return Penalty(float(estimator.alpha))
+    return Penalty(0.0, float(estimator.tol) * float(estimator.tol))
+
+
+class UpdateStrategy(Strategy):
+    """One factorisation for all the folds."""
+
+    def __init__(self, workload: Workload, table: AugmentedMatrix) -> None:
+        test, width = workload.size.test, table.width
+        seconds = len(workload.models) * (test * width * 4e-8 + width**2 * 5e-10)
+        super().__init__(workload, seconds, workload.block_size(8 * test * width))
+        self._table, self._penalties = table, Penalties(self.models)
+        self._sums = ColumnSums(table.design)
+
+    def predict(self, block: Block) -> list[BlockResult]:
+        full, design = self._full.equations, self._table.design
+        variance_ratio, scaled = np.ones((len(block.folds), design.width)), full.scaling.reliable
+        if design.scaled.any():
+            scaling = self._sums.scaling(block, design.medians(block))
+            variance_ratio = np.where(design.scaled, full.scaling.factor / scaling.factor, 1.0) ** 2
+            scaled = scaled & scaling.reliable & np.isfinite(variance_ratio).all(axis=1)
+        held_out = HeldOutRows(self._full, block.test, variance_ratio)
+        predicted, reliable = zip(*map(held_out.predict, self._penalties.distinct), strict=True)
+        return self._penalties.results(block, [(np.array(predicted), np.array(reliable) & scaled)])
+
+    @cached_property
+    def _full(self) -> FullEquations:
+        return FullEquations(NormalEquations.of_products(self._table, self._table.total))
+
+
+class SumsStrategy(Strategy):
+    """One factorisation for each fold, of the whole table's sums less those of its test rows."""
+
+    def __init__(self, workload: Workload, table: AugmentedMatrix) -> None:
+        width, count = table.width, len(workload.models)
+        summing = workload.size.listed * width * (3e-9 + (width + count) * 4e-11)
+        block_size = workload.block_size(width * (width + count))
+        super().__init__(workload, _factoring_seconds(width) + summing, block_size)
+        self._table, self._penalties = table, Penalties(self.models)
+
+    def predict(self, block: Block) -> list[BlockResult]:
+        table = self._table
+        test = table.products(block.test)
+        if block.context.folds.trains_on_rest:
+            summed = test.sum(axis=1, keepdims=True) if _is_partition(block) else table.total
+            train = summed - test
+        else:
+            summed = train = table.products(block.train)
+        equations = NormalEquations(table, train, summed, table.design.medians(block))
+        solution = solve(equations, self._penalties.distinct)
+        sides = zip(block.scored, (test[0], train[0]), strict=False)
+        return self._penalties.results(block, [solution.predict(*side) for side in sides])
+
+
+def _is_partition(block: Block) -> bool:
+    rows, count = block.test.rows, len(block.context.data)
+    return len(rows) == count and bool(np.bincount(rows, minlength=count).all())
+
+
+class FeaturesStrategy(FittedStrategy):
+    """One factorisation for each fold, of the features that its own preprocessing makes."""
+
+    def __init__(self, workload: Workload, seconds_per_fold: float) -> None:
+        super().__init__(workload, seconds_per_fold)
+        self._penalties = Penalties(self.models)
+        self._has_intercept = workload.first.fit_intercept
+
+    def predict_fold(self, block: Block, fold: PreparedFold) -> list[BlockResult]:
+        if min(fold.train.features.shape) > MOST_COLUMNS:
+            return []
+        table = self._table_of(fold)
+        rows = np.split(np.arange(len(table.y)), [len(fold.train.rows)])
+        train, test = map(FoldRows.of_one_fold, rows)
+        products = table.products(train)
+        solution = solve(NormalEquations.of_products(table, products), self._penalties.distinct)
+        solved = [solution.predict(test, table.products(test)[0])]
+        if self.context.train_scores:
+            solved.append(solution.predict(train, products[0]))
+        return self._penalties.results(block, solved)
+
+    def _table_of(self, fold: PreparedFold) -> AugmentedMatrix:
+        """The training rows, and then the test rows."""
+        data, rows = self.data, np.concatenate([fold.train.rows, fold.test.rows])
+        columns = np.hstack([fold.train.features.T, fold.test.features.T])
+        if len(columns) > len(fold.train.rows):
+            # The solution lies in the span of the training rows, so we need only a basis of that.
+            columns = np.linalg.qr(fold.train.features.T)[0].T @ columns
+        untouched = np.zeros(len(columns), dtype=np.bool_)
+        lines = list(np.ascontiguousarray(columns))
+        design = DesignMatrix(len(rows), lines, [], untouched, untouched, imputed=rows[:0])
+        weight = None if data.weight is None else data.weight[rows]
+        y = data.y[rows]
+        return AugmentedMatrix(design, y, weight, self._has_intercept, self.context.threads)

@@ -1,32 +1,84 @@
-"""Each fold's normal equations, from sums of products."""
+"""Each fold's normal equations from sums of products, and their solution with an error bound."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from tenfold.evaluation.core.arrays import Floats
-from tenfold.evaluation.engines.linear.spectrum import Spectrum
-from tenfold.evaluation.engines.linear.table import ONE, TARGET, Table
-from tenfold.evaluation.engines.shortcuts.certainty import ROUNDING
-from tenfold.evaluation.engines.shortcuts.spread import Scaling, Spread
+from tenfold.evaluation.core.arrays import Bools, Floats
+from tenfold.evaluation.engines.linear.augmented import ONE, TARGET, AugmentedMatrix
+from tenfold.evaluation.engines.shortcuts.blocks import FoldRows
+from tenfold.evaluation.engines.shortcuts.moments import ColumnMoments, Scaling
+from tenfold.evaluation.engines.shortcuts.rounding import EPSILON, ROUNDING, reliable_values
+
+MOST_COLUMNS = 2_000
+CLEARANCE = 100
+"""How far above its own error an eigenvalue must be before we divide by it."""
+
+REFINEMENTS = 4
+"""The eigenvalues of unscaled columns are rough, but each round leaves under 1% of the error."""
+
+
+@dataclass(frozen=True)
+class Penalty:
+    alpha: float
+    cutoff: float | None = None
+    """LinearRegression drops each direction whose eigenvalue is under this share of the largest."""
 
 
 @dataclass(frozen=True, eq=False)
-class Equations:
-    """The first axis is the fold. Columns are in the units that the estimator sees."""
+class Spectrum:
+    """The eigendecomposition of each fold's Gram matrix, which serves every penalty."""
 
-    table: Table
-    train: Floats
-    """As `Table.products` gives them."""
-    summed: Floats
-    """The sums that `train` was subtracted from, or else `train`: these set its rounding error."""
-    fills: Floats
+    values: Floats
+    vectors: Floats
+    noise: Floats
+    """How far each eigenvalue may be from the one that a refit works with."""
 
     @classmethod
-    def unfilled(cls, table: Table, products: Floats) -> Self:
-        """Of one set of rows, which has no gaps."""
+    def of(cls, gram: Floats, magnitude: Floats, offset: Floats, rows: Floats) -> Self:
+        """Entry i, j of `gram` was rounded relative to `magnitude[i] * magnitude[j]`."""
+        finite = np.all(np.isfinite(gram), axis=(1, 2))
+        values, vectors = np.linalg.eigh(np.where(finite[:, None, None], gram, 0.0))
+        summed = np.linalg.norm(magnitude, axis=1) * magnitude.max(axis=1)
+        # A refit centres with a rounded mean, which leaves a faint extra direction in the data.
+        off_centre = (rows * EPSILON * np.linalg.norm(offset, axis=1)) ** 2
+        noise = ROUNDING * (summed + values[:, -1]) + off_centre
+        return cls(values, vectors, np.where(finite, noise, np.inf)[:, None])
+
+    def inverses(self, penalty: Penalty) -> tuple[Floats, Floats]:
+        """The inverse of each penalised eigenvalue, or 0 if it is dropped; and each fold's margin.
+
+        The margin is the factor by which eigenvalues could be out, while a refit would still keep
+        and drop the same directions. Under 1, we cannot tell what it would do.
+        """
+        shifted = self.values + penalty.alpha
+        if penalty.cutoff is None:
+            return 1 / shifted, (shifted / (CLEARANCE * self.noise))[:, 0]
+        cutoff = penalty.cutoff * self.values[:, -1:]
+        kept = self.values > cutoff
+        above = self.values / np.maximum(CLEARANCE * self.noise, 2 * cutoff)
+        below = cutoff / (2 * (abs(self.values) + self.noise))
+        margin = np.where(kept, above, below).min(axis=1) * kept[:, -1]
+        return np.where(kept, 1 / shifted, 0.0), margin
+
+
+@dataclass(frozen=True, eq=False)
+class NormalEquations:
+    """Each fold's normal equations. The first axis is the fold; units are the estimator's."""
+
+    table: AugmentedMatrix
+    train: Floats
+    """As `AugmentedMatrix.products` gives them."""
+    summed: Floats
+    """The sums that `train` was subtracted from, or else `train`: these set its rounding error."""
+    medians: Floats
+
+    @classmethod
+    def of_products(cls, table: AugmentedMatrix, products: Floats) -> Self:
+        """For one set of rows, which has no missing values."""
         return cls(table, products, products, np.empty((1, 0)))
 
     @cached_property
@@ -36,7 +88,7 @@ class Equations:
         error = ROUNDING * self._roots(self.summed[0])[:, :TARGET] ** 2
         sums = plain[:, ONE, :TARGET]
         return Scaling.of(
-            table.design, Spread.of(self.rows, table.origin[:-1], sums, squares, error)
+            table.design, ColumnMoments.of(self.rows, table.origin[:-1], sums, squares, error)
         )
 
     @property
@@ -50,7 +102,7 @@ class Equations:
     @cached_property
     def units(self) -> Floats:
         """The factor of each column, and then the target's."""
-        return np.column_stack([self.scaling.factor, np.ones(len(self.fills))])
+        return np.column_stack([self.scaling.factor, np.ones(len(self.medians))])
 
     @cached_property
     def centre(self) -> Floats:
@@ -60,7 +112,7 @@ class Equations:
 
     @cached_property
     def products(self) -> Floats:
-        """Of the centred columns and, last, the target."""
+        """The Gram matrix of the centred columns and, last, the target."""
         return self._centred(self._weighted)
 
     @cached_property
@@ -71,7 +123,7 @@ class Equations:
 
     @cached_property
     def offset(self) -> Floats:
-        """The means of the columns and the target that a refit is given, which it rounds by."""
+        """The means of the columns and the target that a refit is given, which set its rounding."""
         means = self.table.origin + self.centre
         means[:, :-1] -= self.scaling.shift
         return self._mixed(abs(means) * self.units)
@@ -96,7 +148,7 @@ class Equations:
 
         return size(self.magnitude), size(self.offset)
 
-    def reach(self, products: Floats) -> Floats:
+    def mean_squares(self, products: Floats) -> Floats:
         """The mean square of some rows along each eigenvector, given their plain products."""
         vectors = self.spectrum.vectors
         centred = self._centred(self._filled(products))[:, :-1, :-1]
@@ -106,10 +158,10 @@ class Equations:
     def coefficients(self, slopes: Floats) -> Floats:
         """For each fold, model and term of the table."""
         slopes = slopes * self.scaling.factor[:, None]
-        gaps = self.table.design.gaps
-        for_gaps = slopes[..., gaps] * self._from_origin[:, None]
+        imputed = self.table.design.imputed
+        for_flags = slopes[..., imputed] * self._from_origin[:, None]
         intercept = self.centre[:, -1:, None] - slopes @ self.centre[:, :-1, None]
-        return np.concatenate([slopes, for_gaps, np.zeros_like(intercept), intercept], axis=2)
+        return np.concatenate([slopes, for_flags, np.zeros_like(intercept), intercept], axis=2)
 
     @cached_property
     def _plain(self) -> Floats:
@@ -121,18 +173,18 @@ class Equations:
 
     @cached_property
     def _from_origin(self) -> Floats:
-        return self.fills - self.table.origin[self.table.design.gaps]
+        return self.medians - self.table.origin[self.table.design.imputed]
 
     def _filled(self, products: Floats) -> Floats:
-        """Fold each gap's flag into its column: a filled column is itself plus fill times flag."""
+        """Merge each missing flag into its column: imputed, it is itself plus median times flag."""
         design = self.table.design
-        if not len(design.gaps):
+        if not len(design.imputed):
             return products
         kept = np.r_[: design.width, TARGET, ONE]
         for _ in range(2):
             flags = products[:, design.width : TARGET]
             products = products[:, kept]
-            products[:, design.gaps] += flags * self._from_origin[..., None]
+            products[:, design.imputed] += flags * self._from_origin[..., None]
             products = products.transpose(0, 2, 1)
         return products
 
@@ -140,9 +192,9 @@ class Equations:
         design = self.table.design
         roots = np.sqrt(np.diagonal(products, axis1=1, axis2=2))
         filled = np.tile(
-            roots[:, np.r_[: design.width, TARGET, ONE]], (len(self.fills) // len(roots), 1)
+            roots[:, np.r_[: design.width, TARGET, ONE]], (len(self.medians) // len(roots), 1)
         )
-        filled[:, design.gaps] += roots[:, design.width : TARGET] * abs(self._from_origin)
+        filled[:, design.imputed] += roots[:, design.width : TARGET] * abs(self._from_origin)
         return filled
 
     def _centred(self, products: Floats) -> Floats:
@@ -157,3 +209,60 @@ class Equations:
         wide = self.rows <= columns.shape[1]
         columns[:] = np.where(wide, columns.max(axis=1, keepdims=True), columns)
         return sizes
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """The axes are the fold, the penalty, and the column or the eigenvector."""
+
+    equations: NormalEquations
+    inverses: Floats
+    slopes: Floats
+    last_step: Floats
+    reliable: Bools
+
+    def predict(self, side: FoldRows, products: Floats) -> tuple[Floats, Bools]:
+        """For each penalty: the predictions, and the folds on which they are reliable."""
+        equations, table = self.equations, self.equations.table
+        predicted = table.predict(side, equations.coefficients(self.slopes))
+        error = self._error(equations.mean_squares(products)[..., None])
+        residuals = predicted - table.y[side.rows]
+        reliable = reliable_values(side, error.T, residuals, equations.target_spread, table.weight)
+        return predicted, reliable & self.reliable.T
+
+    def _error(self, mean_squares: Floats) -> Floats:
+        """A first-order bound on the error of a typical prediction."""
+        equations, spectrum = self.equations, self.equations.spectrum
+
+        def over_rows(along_vectors: Floats) -> Floats:
+            return np.sqrt(along_vectors**2 @ mean_squares)[..., 0]
+
+        in_equations, in_refit = equations.rounding(self.slopes)
+        sensitivity = np.sqrt(equations.magnitude[:, None, :-1] ** 2 @ spectrum.vectors**2)
+        of_mean = np.sqrt(equations.summed[-1, :, ONE, ONE:]) / equations.weight
+        error: Floats = in_equations * (over_rows(sensitivity * self.inverses) + of_mean)
+        error += in_refit + over_rows(self.last_step)
+        if (dropped := self.inverses == 0).any():
+            # Which of the equally good solutions is shortest depends on the dropped directions.
+            rhs = equations.products[:, -1:, :-1] @ spectrum.vectors
+            null_error = np.linalg.norm(rhs * self.inverses**2, axis=2) * over_rows(dropped * 1.0)
+            null_error += np.linalg.norm(rhs * dropped, axis=2) * over_rows(self.inverses**2)
+            error += spectrum.noise * null_error
+        return error
+
+
+def solve(equations: NormalEquations, penalties: Sequence[Penalty]) -> Solution:
+    """Solve for every penalty from one factorisation, with iterative refinement."""
+    spectrum, products = equations.spectrum, equations.products
+    inverses, margin = (
+        np.stack(each, 1) for each in zip(*map(spectrum.inverses, penalties), strict=True)
+    )
+    alphas = np.array([[penalty.alpha] for penalty in penalties])
+    gram, rhs = np.ascontiguousarray(products[:, :-1, :-1]), products[:, -1:, :-1]
+    slopes = np.zeros_like(inverses)
+    for _ in range(REFINEMENTS):
+        step = (rhs - slopes @ gram - alphas * slopes) @ spectrum.vectors * inverses
+        slopes += step @ spectrum.vectors.transpose(0, 2, 1)
+    return Solution(
+        equations, inverses, slopes, step, (margin > 1) & equations.scaling.reliable[:, None]
+    )

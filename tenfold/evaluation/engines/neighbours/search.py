@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from tenfold.evaluation.core.arrays import Floats, Ints
-from tenfold.evaluation.engines.shortcuts.certainty import summing_error
-from tenfold.evaluation.engines.shortcuts.threads import map_on_threads
+from tenfold.evaluation.engines.shortcuts.blocks import map_on_threads
+from tenfold.evaluation.engines.shortcuts.rounding import summing_error
 
 DISTANCES_AT_ONCE = 2**18
 FEWEST_QUERIES = 16
@@ -16,12 +16,12 @@ LARGEST_VALUE = 1e30
 """Powers of larger values could overflow."""
 
 
-def scans(power: float, rows: float, width: int) -> bool:
+def uses_brute_force(power: float, rows: float, width: int) -> bool:
     """Whether a matrix product with every row beats a tree, which slows with each column."""
     return power == 2 and (width > 15 or rows <= 250 * 2**width)
 
 
-def lengths(differences: Floats, power: float) -> Floats:
+def norms(differences: Floats, power: float) -> Floats:
     """Minkowski lengths along the last axis."""
     found: Floats = (
         np.sqrt(np.einsum("...k,...k->...", differences, differences))
@@ -32,24 +32,24 @@ def lengths(differences: Floats, power: float) -> Floats:
 
 
 def expansion_error(size: Floats, distance: Floats, width: int) -> Floats:
-    """Of a distance found as x.x - 2 x.y + y.y, where `size` is the length of x."""
+    """The error of a distance found as x.x - 2 x.y + y.y, where `size` is the length of x."""
     squared = summing_error(width) * (2 * size + distance) ** 2
     return squared / np.maximum(distance, np.sqrt(squared) + 1e-300)
 
 
-class Index:
+class NeighbourIndex:
     def __init__(self, points: Floats, power: float, threads: int) -> None:
         self._points, self._power, self._threads = points, power, threads
 
     def nearest(self, queries: Floats, count: int) -> tuple[Ints, Floats]:
-        """About the `count` nearest points, in no order, and a distance that no other is within."""
+        """About the `count` nearest points, in no order, and a lower bound for all others."""
         total, width = self._points.shape
         if count >= total:
             return np.tile(np.arange(total), (len(queries), 1)), np.full(len(queries), np.inf)
-        if scans(self._power, total, width):
+        if uses_brute_force(self._power, total, width):
             queries = queries - self._centre
             found, farthest = self._scan(queries, count)
-            return found, farthest - 2 * expansion_error(lengths(queries, 2), farthest, width)
+            return found, farthest - 2 * expansion_error(norms(queries, 2), farthest, width)
         distances, found = self._tree.kneighbors(queries, count)
         return found, distances[:, -1]
 
@@ -70,7 +70,7 @@ class Index:
     def _expanded(self) -> Floats:
         """A query with a 1 appended, times this, is each squared distance less the query's own."""
         points = self._points - self._centre
-        return np.ascontiguousarray(np.column_stack([-2 * points, lengths(points, 2) ** 2]).T)
+        return np.ascontiguousarray(np.column_stack([-2 * points, norms(points, 2) ** 2]).T)
 
     def _scan(self, queries: Floats, count: int) -> tuple[Ints, Floats]:
         expanded, total = self._expanded, len(self._points)
@@ -88,8 +88,8 @@ class Index:
                 found[some], last[some] = _smallest(scores, count, depth)
 
         busy = min(self._threads, ceil(len(queries) / size))
-        list(map_on_threads(scan, range(busy), busy))
-        return found, np.sqrt(np.maximum(last + lengths(queries, 2) ** 2, 0.0))
+        list(map_on_threads(scan, busy, busy))
+        return found, np.sqrt(np.maximum(last + norms(queries, 2) ** 2, 0.0))
 
 
 def _smallest(scores: Floats, count: int, depth: int) -> tuple[Ints, Floats]:

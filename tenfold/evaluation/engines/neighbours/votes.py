@@ -11,14 +11,14 @@ from tenfold.evaluation.core.arrays import Bools, Floats, Ints
 from tenfold.evaluation.core.candidates import Candidate
 from tenfold.evaluation.core.data import Data
 from tenfold.evaluation.engines.neighbours.search import expansion_error
-from tenfold.evaluation.engines.shortcuts.blocks import Side
-from tenfold.evaluation.engines.shortcuts.certainty import (
+from tenfold.evaluation.engines.shortcuts.blocks import FoldRows
+from tenfold.evaluation.engines.shortcuts.rounding import (
     RELATIVE,
     ROUNDING,
-    ranks_are_sure,
+    reliable_ranks,
+    reliable_threshold,
+    reliable_values,
     summing_error,
-    threshold_is_sure,
-    values_are_sure,
 )
 from tenfold.evaluation.learners.outputs import with_threshold
 
@@ -35,32 +35,32 @@ def uses_tree(estimator: Any, rows: float, width: int) -> bool:
 
 
 class Vote(NamedTuple):
-    """For each row."""
+    """One model's prediction for each row."""
 
     predicted: NDArray[Any]
     proba: Floats | None
     error: Floats
     """Of the predicted value, or of the logarithm of the odds."""
-    sure: Bools
+    reliable: Bools
 
-    def sure_folds(self, side: Side, data: Data) -> Bools:
-        sure = side.all(self.sure)
+    def reliable_folds(self, side: FoldRows, data: Data) -> Bools:
+        reliable = side.all(self.reliable)
         if not self.error.any():
-            return sure
+            return reliable
         if self.proba is None:
             residuals, spread = self.predicted - data.y[side.rows], float(data.y.std())
-            return sure & values_are_sure(side, side.mean(self.error), residuals, spread, None)
+            return reliable & reliable_values(side, side.mean(self.error), residuals, spread, None)
         scores = np.where((self.proba > 0) & (self.proba < 1), self.proba, np.nan)
-        return sure & ranks_are_sure(side, scores, scores * self.error[:, None], data.y)
+        return reliable & reliable_ranks(side, scores, scores * self.error[:, None], data.y)
 
 
 @dataclass(frozen=True, eq=False)
-class Neighbours:
+class NeighbourLists:
     """For each row, its nearest training rows in order: more than any model asks for."""
 
     targets: NDArray[Any]
     distances: Floats
-    beyond: Floats
+    lower_bound: Floats
     """No training row that is not listed is nearer than this."""
     size: Floats
     """The row's own length, as the estimator sees it. Rounding errors are relative to this."""
@@ -76,24 +76,29 @@ class Neighbours:
 
     def vote(self, candidate: Candidate, estimator: Any, by_tree: bool, data: Data) -> Vote:
         k, exact = estimator.n_neighbors, by_tree or self.power != 2
-        doubt = self._direct_doubt if exact else self._expanded_doubt
-        sure, targets = self._are_settled(k, doubt), self.targets[:, :k]
+        tolerance = self._direct_tolerance if exact else self._expanded_tolerance
+        reliable, targets = self._have_no_ties(k, tolerance), self.targets[:, :k]
         weights, error = None, np.zeros(len(targets))
         if estimator.weights == "distance":
-            weights, error = self._weights(k, doubt, exact)
-            sure &= error <= RELATIVE / 4
+            weights, error = self._weights(k, tolerance, exact)
+            reliable &= error <= RELATIVE / 4
         if data.task == "regression":
-            return self._average(targets, weights, error, sure, doubt)
+            return self._average(targets, weights, error, reliable, tolerance)
         proba = _shares(targets, weights, len(data.classes))
         if weights is not None:
-            sure &= _has_clear_winner(proba, error)
-            sure &= threshold_is_sure(proba, error, candidate, data)
+            reliable &= _has_clear_winner(proba, error)
+            reliable &= reliable_threshold(proba, error, candidate, data)
         winners = proba.argmax(axis=1)
         labels = with_threshold(winners, proba, candidate.spec.threshold, data.positive)
-        return Vote(labels, proba, error, sure)
+        return Vote(labels, proba, error, reliable)
 
     def _average(
-        self, targets: Floats, weights: Floats | None, error: Floats, sure: Bools, doubt: Floats
+        self,
+        targets: Floats,
+        weights: Floats | None,
+        error: Floats,
+        reliable: Bools,
+        tolerance: Floats,
     ) -> Vote:
         k = targets.shape[1]
         targets = np.ascontiguousarray(targets)
@@ -102,38 +107,40 @@ class Neighbours:
         else:
             mean = (targets * weights).sum(axis=1) / weights.sum(axis=1)
         # The same values summed in the same order give the same bits. Ties can change the order.
-        in_order = (np.diff(self.distances[:, :k]) > doubt[:, 1:k]).all(axis=1) & (weights is None)
+        in_order = (np.diff(self.distances[:, :k]) > tolerance[:, 1:k]).all(axis=1) & (
+            weights is None
+        )
         error = error * np.ptp(targets, axis=1) + ROUNDING * abs(targets).max(axis=1) * ~in_order
-        return Vote(mean, None, error, sure)
+        return Vote(mean, None, error, reliable)
 
     @cached_property
-    def _direct_doubt(self) -> Floats:
+    def _direct_tolerance(self) -> Floats:
         """How far apart two distances must be for a refit to put them in the same order."""
         rounding = summing_error(self.width) * (self.distances + self.size[:, None])
         return 2 * (rounding + self.scale_error[:, None] * self.distances) + UNDERFLOW
 
     @cached_property
-    def _expanded_doubt(self) -> Floats:
+    def _expanded_tolerance(self) -> Floats:
         expanded = expansion_error(self.size[:, None], self.distances, self.width)
-        return self._direct_doubt + 2 * expanded
+        return self._direct_tolerance + 2 * expanded
 
-    def _are_settled(self, k: int, doubt: Floats) -> Bools:
+    def _have_no_ties(self, k: int, tolerance: Floats) -> Bools:
         """Whether no tie for the last place could change the targets that are counted."""
-        last, margin = self.distances[:, k - 1], doubt[:, k - 1]
-        settled: Bools = self.beyond - last > margin
+        last, margin = self.distances[:, k - 1], tolerance[:, k - 1]
+        untied: Bools = self.lower_bound - last > margin
         if k < self.distances.shape[1]:
             tied = np.flatnonzero(self.distances[:, k] - last <= margin)
             rivals = abs(self.distances[tied] - last[tied, None]) <= 2 * margin[tied, None]
             differ = self.targets[tied] != self.targets[tied, k - 1 : k]
-            settled[tied] &= ~(rivals & differ).any(axis=1)
-        return settled
+            untied[tied] &= ~(rivals & differ).any(axis=1)
+        return untied
 
-    def _weights(self, k: int, doubt: Floats, exact: bool) -> tuple[Floats, Floats]:
-        """With their relative error. Neighbours at no distance take all the weight."""
+    def _weights(self, k: int, tolerance: Floats, exact: bool) -> tuple[Floats, Floats]:
+        """Distance weights and their relative error. Neighbours at distance 0 take it all."""
         distances = self.distances[:, :k]
         touching = distances == 0
         weights = np.where(touching[:, :1], touching, 1 / distances)
-        error = np.where(touching & exact, 0.0, doubt[:, :k] / distances).max(axis=1)
+        error = np.where(touching & exact, 0.0, tolerance[:, :k] / distances).max(axis=1)
         return weights, 2 * error + ROUNDING
 
 

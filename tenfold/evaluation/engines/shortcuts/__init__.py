@@ -1,1 +1,1 @@
-"""What the engines that do without a fit on each fold have in common."""
+"""What the linear, naive Bayes and neighbours engines share. None of them refits each fold."""

@@ -1,4 +1,7 @@
-"""Whether rounding could move a score, or a label, away from what a refit gives."""
+"""Whether rounding could move a score, or a label, away from what a refit gives.
+
+A result is *reliable* if it could not. An engine declines the folds that are not reliable.
+"""
 
 from collections.abc import Callable
 from math import sqrt
@@ -8,7 +11,7 @@ import numpy as np
 from tenfold.evaluation.core.arrays import Bools, Floats, Ints
 from tenfold.evaluation.core.candidates import Candidate
 from tenfold.evaluation.core.data import Data
-from tenfold.evaluation.engines.shortcuts.blocks import Side
+from tenfold.evaluation.engines.shortcuts.blocks import FoldRows
 
 EPSILON = float(np.finfo(np.float64).eps)
 ROUNDING = 8 * EPSILON
@@ -21,23 +24,23 @@ OF_TARGET_SPREAD = 1e-10
 """r2 near 0 has only the absolute tolerance, and measures errors against the target's spread."""
 
 
-def values_are_sure(
-    side: Side,
+def reliable_values(
+    side: FoldRows,
     error: Floats,
     residuals: Floats,
     target_spread: Floats | float,
     weight: Floats | None,
 ) -> Bools:
-    """For each fold, given its predictions' possible error. Any first axis is the model.
+    """For each fold, whether `error` is too small to move a score. Any first axis is the model.
 
-    The error is held to the median residual, by weight: a score may pay no heed to an outlier.
+    The error is compared with the weighted median residual, as some metrics ignore outliers.
     """
-    dwarfs = RELATIVE * abs(residuals) >= np.repeat(error, side.sizes, axis=-1)
-    votes = (dwarfs - 0.5) * (1.0 if weight is None else weight[side.rows])
+    is_negligible = RELATIVE * abs(residuals) >= np.repeat(error, side.sizes, axis=-1)
+    votes = (is_negligible - 0.5) * (1.0 if weight is None else weight[side.rows])
     for_losses = (side.mean(votes) >= 0) | (error <= ABSOLUTE)
     for_ratios = error <= OF_TARGET_SPREAD * target_spread
-    sure: Bools = for_losses & for_ratios & np.isfinite(side.mean(residuals))
-    return sure
+    reliable: Bools = for_losses & for_ratios & np.isfinite(side.mean(residuals))
+    return reliable
 
 
 def summing_error(terms: float) -> float:
@@ -45,8 +48,8 @@ def summing_error(terms: float) -> float:
     return ROUNDING + EPSILON * sqrt(terms) / 2
 
 
-def threshold_is_sure(proba: Floats, error: Floats, candidate: Candidate, data: Data) -> Bools:
-    """For each row, given the possible error of the logarithm of its odds."""
+def reliable_threshold(proba: Floats, error: Floats, candidate: Candidate, data: Data) -> Bools:
+    """For each row, whether `error` in its log odds is too small to cross the threshold."""
     if candidate.spec.threshold is None:
         return np.ones(len(proba), dtype=np.bool_)
     positive = proba[:, data.positive]
@@ -54,31 +57,31 @@ def threshold_is_sure(proba: Floats, error: Floats, candidate: Candidate, data: 
     return clear
 
 
-def ranks_are_sure(
-    side: Side,
+def reliable_ranks(
+    side: FoldRows,
     scores: Floats,
     error: Floats,
     actual: Ints,
     alike: Callable[[Ints, Ints], Bools] | None = None,
 ) -> Bools:
-    """For each fold, whether no two rows of different classes could swap places in a ranking.
+    """For each fold, whether no two rows of different classes could swap positions in a ranking.
 
     `scores` and `error` have a column for each class. A score is NaN where the probability is
     exactly 0 or 1. Rows that are `alike` tie under any model.
     """
-    sure = np.ones(len(side.folds), dtype=np.bool_)
+    reliable = np.ones(len(side.folds), dtype=np.bool_)
     if len(side.rows) == len(side.folds):
-        return sure
+        return reliable
     for column, margin in zip(scores.T, error.T, strict=True):
         order = np.argsort(column)
-        order = order[np.argsort(side.owners[order], kind="stable")]
+        order = order[np.argsort(side.fold_of[order], kind="stable")]
         below, above = order[:-1], order[1:]
         close = column[above] - column[below] <= margin[above] + margin[below]
-        close &= side.owners[above] == side.owners[below]
+        close &= side.fold_of[above] == side.fold_of[below]
         if close.any():
             run = np.cumsum(~close)[close]
             below, above = side.rows[below[close]], side.rows[above[close]]
             unlike = run if alike is None else run[~alike(below, above)]
             at_risk = np.isin(run, unlike) & (actual[above] != actual[below])
-            sure[side.owners[1:][close][at_risk]] = False
-    return sure
+            reliable[side.fold_of[1:][close][at_risk]] = False
+    return reliable

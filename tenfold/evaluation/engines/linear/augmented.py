@@ -1,4 +1,4 @@
-"""Sums of products, and predictions, from passes over the table's columns."""
+"""The matrix [X y 1]: its sums of products, and predictions, from passes over its columns."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -8,10 +8,9 @@ from math import ceil
 
 import numpy as np
 
-from tenfold.evaluation.core.arrays import Floats, Ints, gather_segments
-from tenfold.evaluation.engines.shortcuts.blocks import Side
-from tenfold.evaluation.engines.shortcuts.design import Design, thinned
-from tenfold.evaluation.engines.shortcuts.threads import Result, map_on_threads
+from tenfold.evaluation.core.arrays import Floats, Ints, gather_segments, sorted_segments
+from tenfold.evaluation.engines.shortcuts.blocks import FoldRows, Result, map_on_threads
+from tenfold.evaluation.engines.shortcuts.matched_preprocessing import DesignMatrix, subsample
 
 SPAN_VALUES = 2**20
 FEWEST_SPAN_ROWS = 2**12
@@ -20,13 +19,13 @@ TARGET, ONE = -2, -1
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
-    """A row's terms: its columns, a flag for each gap, the target, and a 1.
+class AugmentedMatrix:
+    """Each row's terms: its columns, a missing flag for each imputed column, the target, and a 1.
 
-    Columns and target are measured from their origins, and a column is 0 in its gaps.
+    Columns and target are measured from their origins, and a missing value is 0.
     """
 
-    design: Design
+    design: DesignMatrix
     y: Floats
     weight: Floats | None
     has_intercept: bool
@@ -34,37 +33,36 @@ class Table:
 
     @property
     def width(self) -> int:
-        return self.design.width + len(self.design.gaps) + 2
+        return self.design.width + len(self.design.imputed) + 2
 
     @cached_property
     def origin(self) -> Floats:
         """For the columns and then the target. Without an intercept, a shift changes the model."""
-        sample = np.sort(self.y[thinned(np.arange(len(self.y)))])
+        sample = np.sort(self.y[subsample(np.arange(len(self.y)))])
         return np.append(self.design.origin, sample[len(sample) // 2]) * self.has_intercept
 
     @cached_property
     def total(self) -> Floats:
-        rows = np.arange(len(self.y))
-        return self.products(Side(rows[:1], rows, np.array([0, len(rows)])))
+        return self.products(FoldRows.of_one_fold(np.arange(len(self.y))))
 
     def terms(self, rows: Ints) -> Floats:
-        """A line for each term."""
+        """These rows, transposed: the first axis is the term."""
         design, terms = self.design, np.empty((self.width, len(rows)))
         columns = design.read(rows, out=terms[: design.width])
         columns -= self.origin[:-1, None]
-        for flags, at in zip(terms[design.width :], design.gaps, strict=False):
+        for flags, at in zip(terms[design.width :], design.imputed, strict=False):
             missing = np.isnan(columns[at])
             flags[:], columns[at][missing] = missing, 0.0
         terms[TARGET], terms[ONE] = self.y[rows] - self.origin[-1], 1.0
         return terms
 
-    def products(self, side: Side) -> Floats:
+    def products(self, side: FoldRows) -> Floats:
         """Each fold's sums of products of terms: plain first, and weighted last.
 
         The scaler is fitted without weights, and the model with them.
         """
         shape = (1 if self.weight is None else 2, len(side.folds), self.width, self.width)
-        rows = side.sorted(side.rows, len(self.y))  # The table is quickest to read in order.
+        rows = sorted_segments(side.rows, side.offsets, len(self.y))  # Quickest to read in order.
 
         def of_span(at: Ints, offsets: Ints) -> Floats:
             terms, products = self.terms(rows[at]), np.empty(shape)
@@ -77,8 +75,8 @@ class Table:
 
         return sum(self._sweep(side, of_span), np.zeros(shape))
 
-    def predict(self, side: Side, coefficients: Floats) -> Floats:
-        """A line for each model, from a coefficient for each fold, model and term."""
+    def predict(self, side: FoldRows, coefficients: Floats) -> Floats:
+        """Predictions by model and row, from coefficients by fold, model and term."""
         predicted = np.empty((coefficients.shape[1], len(side.rows)))
 
         def of_span(at: Ints, offsets: Ints) -> None:
@@ -91,7 +89,7 @@ class Table:
         list(self._sweep(side, of_span))
         return predicted
 
-    def _sweep(self, side: Side, task: Callable[[Ints, Ints], Result]) -> Iterator[Result]:
+    def _sweep(self, side: FoldRows, task: Callable[[Ints, Ints], Result]) -> Iterator[Result]:
         """Run a task on the first part of every fold, then on the second, and so on.
 
         The same part of each shuffled fold lies in the same stretch of the table, so that stretch
@@ -101,7 +99,5 @@ class Table:
         cuts = side.offsets[:-1, None] + side.sizes[:, None] * np.arange(spans + 1) // spans
         firsts = np.arange(len(side.folds)) * (spans + 1)
         return map_on_threads(
-            lambda span: task(*gather_segments(cuts.ravel(), firsts + span)),
-            range(spans),
-            self.threads,
+            lambda span: task(*gather_segments(cuts.ravel(), firsts + span)), spans, self.threads
         )

@@ -1,1 +1,0 @@
-"""Gaussian naive Bayes from sufficient statistics."""
