@@ -30,7 +30,6 @@ from tenfold.evaluation.learners.outputs import with_threshold
 ROUNDS_TO_ONE = 40.0
 ROUNDS_TO_ZERO = 750.0
 """The log odds beyond which a probability is exactly 1, and exactly 0."""
-
 LEAST_CLASS_WEIGHT = 1e-6
 """GaussianNB passes over a class whose weight is close to 0."""
 

@@ -16,7 +16,6 @@ from tenfold.evaluation.engines.shortcuts.rounding import EPSILON, ROUNDING, rel
 MOST_COLUMNS = 2_000
 CLEARANCE = 100
 """How far above its own error an eigenvalue must be before we divide by it."""
-
 REFINEMENTS = 4
 """The eigenvalues of unscaled columns are rough, but each round leaves under 1% of the error."""
 
@@ -87,9 +86,8 @@ class NormalEquations:
         squares = np.diagonal(plain, axis1=1, axis2=2)[:, :TARGET]
         error = ROUNDING * self._roots(self.summed[0])[:, :TARGET] ** 2
         sums = plain[:, ONE, :TARGET]
-        return Scaling.of(
-            table.design, ColumnMoments.of(self.rows, table.origin[:-1], sums, squares, error)
-        )
+        moments = ColumnMoments.of(self.rows, table.origin[:-1], sums, squares, error)
+        return Scaling.of(table.design, moments)
 
     @property
     def rows(self) -> Floats:
@@ -254,15 +252,13 @@ class Solution:
 def solve(equations: NormalEquations, penalties: Sequence[Penalty]) -> Solution:
     """Solve for every penalty from one factorisation, with iterative refinement."""
     spectrum, products = equations.spectrum, equations.products
-    inverses, margin = (
-        np.stack(each, 1) for each in zip(*map(spectrum.inverses, penalties), strict=True)
-    )
+    by_penalty = zip(*map(spectrum.inverses, penalties), strict=True)
+    inverses, margin = (np.stack(each, 1) for each in by_penalty)
     alphas = np.array([[penalty.alpha] for penalty in penalties])
     gram, rhs = np.ascontiguousarray(products[:, :-1, :-1]), products[:, -1:, :-1]
     slopes = np.zeros_like(inverses)
     for _ in range(REFINEMENTS):
         step = (rhs - slopes @ gram - alphas * slopes) @ spectrum.vectors * inverses
         slopes += step @ spectrum.vectors.transpose(0, 2, 1)
-    return Solution(
-        equations, inverses, slopes, step, (margin > 1) & equations.scaling.reliable[:, None]
-    )
+    reliable = (margin > 1) & equations.scaling.reliable[:, None]
+    return Solution(equations, inverses, slopes, step, reliable)

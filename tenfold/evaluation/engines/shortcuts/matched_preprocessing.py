@@ -19,7 +19,6 @@ from tenfold.evaluation.preprocessing.auto import plan_of
 from tenfold.spec.models import Step
 
 SAMPLED_ROWS = 255
-
 DENSE_FROM = 0.3
 """ColumnTransformer makes a sparse matrix of anything emptier, and that changes the solver."""
 
@@ -173,10 +172,13 @@ class _ColumnSteps:
         return matches
 
     @property
+    def has_missing(self) -> bool:
+        return bool(self.column.arrow.null_count)
+
+    @property
     def is_complete(self) -> bool:
         """Whether the estimator gets numbers, and none missing."""
-        has_missing = self.column.arrow.null_count and not self.filled
-        return self.one_hot or (self.column.is_numeric and not has_missing)
+        return self.one_hot or (self.column.is_numeric and (self.filled or not self.has_missing))
 
 
 def match_preprocessing(
@@ -209,9 +211,7 @@ def _of_steps(steps: list[Step], data: Data) -> DesignMatrix | None:
         return None
     numbers = [each for each in by_name.values() if not each.one_hot]
     encoded = [each for each in by_name.values() if each.one_hot]
-    categories = [
-        _with_level_count(each.column.codes + bool(_null_count(each))) for each in encoded
-    ]
+    categories = [_with_level_count(each.column.codes + each.has_missing) for each in encoded]
     widths = [1] * len(numbers) + [levels for _, levels in categories]
     if any(each.sparse for each in encoded) and len(widths) < DENSE_FROM * sum(widths):
         return None
@@ -221,12 +221,8 @@ def _of_steps(steps: list[Step], data: Data) -> DesignMatrix | None:
         categories=categories,
         centred=np.repeat([each.centred for each in numbers + encoded], widths),
         scaled=np.repeat([each.scaled for each in numbers + encoded], widths),
-        imputed=np.flatnonzero([_null_count(each) for each in numbers]),
+        imputed=np.flatnonzero([each.has_missing for each in numbers]),
     )
-
-
-def _null_count(steps: _ColumnSteps) -> int:
-    return int(steps.column.arrow.null_count)
 
 
 def _with_level_count(codes: Ints) -> tuple[Ints, int]:
