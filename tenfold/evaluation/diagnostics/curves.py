@@ -31,7 +31,7 @@ def _from_point(points: Ints, values: Floats) -> Floats:
 
 
 def _summed_roc(gain: Floats, start: Floats, stop: Floats) -> Floats:
-    """Each step adds its gain along a ramp, which is upright unless it is tied with negatives."""
+    """The sum of the folds' ROC curves: a step rises straight up, or slopes if it has negatives."""
     first, end = _first_point_past(start), _first_point_from(stop)
     heights = _from_point(end, gain)
     ramp = first < end

@@ -1,20 +1,41 @@
-"""Puts together the diagnostics that suit the task and the model's outputs."""
+"""The confusion matrix, with the other diagnostics that suit the task and the model."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from tenfold.evaluation.core.arrays import Floats
 from tenfold.evaluation.core.data import Column, Data
 from tenfold.evaluation.core.predictions import Predictions
-from tenfold.evaluation.diagnostics.confusion import class_scores, confusion_matrix
 from tenfold.evaluation.diagnostics.curves import calibration_curve, ranking_curves
 from tenfold.evaluation.diagnostics.residuals import residuals_of
 from tenfold.evaluation.diagnostics.segments import breakdown
-from tenfold.evaluation.metrics.held_out import GroundTruth, HeldOut
-from tenfold.spec.diagnostics import Diagnostics
+from tenfold.evaluation.metrics.held_out import HeldOut
+from tenfold.spec.base import Label
+from tenfold.spec.diagnostics import ClassScores, Diagnostics
 
 MOST_CURVES = 20
+
+
+def _confusion_matrix(held_out: HeldOut) -> Floats:
+    truth, n = held_out.truth, len(held_out.truth.data.classes)
+    cells = np.bincount(truth.actual * n + held_out.predicted, truth.weight, n * n)
+    return cells.astype(np.float64).reshape(n, n)
+
+
+def _class_scores(matrix: Floats, classes: Sequence[Label]) -> list[ClassScores]:
+    totals = zip(classes, matrix.diagonal(), matrix.sum(axis=1), matrix.sum(axis=0), strict=True)
+    return [
+        ClassScores(
+            label=label,
+            support=actual,
+            precision=hit / predicted if predicted else None,
+            recall=hit / actual if actual else None,
+            f1=2 * hit / (actual + predicted) if actual + predicted else None,
+        )
+        for label, hit, actual, predicted in totals
+    ]
 
 
 def _add_curves(report: Diagnostics, held_out: HeldOut, support: Sequence[float]) -> None:
@@ -46,18 +67,18 @@ def diagnose(
     data: Data, predictions: Predictions, metrics: Sequence[str], by: Column | None = None
 ) -> Diagnostics:
     """`by` is a column on the rows of `data`, for each of whose values `metrics` are scored."""
-    held_out = HeldOut.of(GroundTruth.of(data, predictions.rows, predictions.offsets), predictions)
+    held_out = HeldOut.of(data, predictions)
     report = Diagnostics(predictions=len(predictions.rows))
     with np.errstate(all="ignore"):
         if data.task == "classification":
-            matrix = confusion_matrix(held_out)
+            matrix = _confusion_matrix(held_out)
             report.classes, report.confusion_matrix = list(data.classes), matrix.tolist()
-            report.per_class = class_scores(matrix, data.classes)
+            report.per_class = _class_scores(matrix, data.classes)
             _add_curves(report, held_out, matrix.sum(axis=1).tolist())
         else:
             report.residuals, left_out = residuals_of(held_out)
             if left_out:
                 report.notes.append(f"Residuals leave out {left_out:,} that are not finite.")
         if by is not None:
-            report.by = breakdown(data, predictions, metrics, by)
+            report.by = breakdown(held_out, metrics, by)
     return report

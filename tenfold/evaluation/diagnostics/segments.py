@@ -2,17 +2,15 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
 import numpy as np
 
 from tenfold.evaluation.core.arrays import Floats, Ints
-from tenfold.evaluation.core.data import Column, Data
-from tenfold.evaluation.core.predictions import Predictions
+from tenfold.evaluation.core.data import Column
+from tenfold.evaluation.metrics.held_out import HeldOut
 from tenfold.evaluation.metrics.registry import metric_named
-from tenfold.evaluation.metrics.scoring import score_folds
 from tenfold.spec.base import Label
 from tenfold.spec.diagnostics import Breakdown, Segment
 
@@ -60,45 +58,30 @@ def _description(column: Column, segment: int, binned: bool, rows: Ints) -> dict
     return {"kind": "range", "low": low, "high": high}
 
 
-def _regrouped(predictions: Predictions, at: Ints, starts: Ints) -> Predictions:
-    """The predictions at these positions, as folds that begin at `starts`."""
-    proba, decision = (
-        None if a is None else a[at] for a in (predictions.proba, predictions.decision)
-    )
-    offsets = np.append(starts, len(at))
-    rows, predicted = predictions.rows[at], predictions.predicted[at]
-    return Predictions(np.arange(len(starts)), offsets, rows, predicted, proba, decision)
-
-
 def _scores(
-    data: Data, predictions: Predictions, at: Ints, metrics: Sequence[str]
+    held_out: HeldOut, at: Ints, names: Sequence[str]
 ) -> Iterator[tuple[str, float | None]]:
     """Pooled over the segment; but a ranking metric is the mean over its share of each fold."""
-    fold_starts = np.unique(np.searchsorted(at, predictions.offsets))[:-1]
-    by_fold = _regrouped(predictions, at, fold_starts)
-    pooled = replace(by_fold, folds=by_fold.folds[:1], offsets=by_fold.offsets[[0, -1]])
-    ranking = [name for name in metrics if metric_named(name).ranks]
-    scores = score_folds(ranking, by_fold, data)
-    scores |= score_folds([name for name in metrics if name not in ranking], pooled, data)
-    for name in metrics:
-        defined = scores[name][np.isfinite(scores[name])]
+    by_fold = held_out.take(at, np.unique(np.searchsorted(at, held_out.truth.offsets)))
+    pooled = by_fold.regrouped(by_fold.truth.regrouped(np.array([0, len(at)])))
+    for name, metric in zip(names, map(metric_named, names), strict=True):
+        scores = metric.scores(by_fold if metric.ranks else pooled)
+        defined = scores[np.isfinite(scores)]
         yield name, float(defined.mean()) if len(defined) else None
 
 
-def breakdown(
-    data: Data, predictions: Predictions, metrics: Sequence[str], column: Column
-) -> Breakdown:
+def breakdown(held_out: HeldOut, metrics: Sequence[str], column: Column) -> Breakdown:
     if column.is_numeric:
         segment_of, binned = _segment_of_numbers(column.numbers)
     else:
         segment_of, binned = _segment_of_labels(column.codes), False
-    tested = segment_of.astype(np.uint8)[predictions.rows]
+    tested = segment_of.astype(np.uint8)[held_out.truth.rows]
     positions = np.split(np.argsort(tested, kind="stable"), np.bincount(tested).cumsum())
     segments = [
         Segment(
-            **_description(column, segment, binned, predictions.rows[at]),
+            **_description(column, segment, binned, held_out.truth.rows[at]),
             predictions=len(at),
-            scores=dict(_scores(data, predictions, at, metrics)),
+            scores=dict(_scores(held_out, at, metrics)),
         )
         for segment, at in enumerate(positions)
         if len(at)

@@ -11,11 +11,10 @@ from tenfold.evaluation.findings.entities import possible_groups
 from tenfold.evaluation.findings.identifiers import id_column, identifiers
 from tenfold.evaluation.findings.leaks import leaks, target_leak
 from tenfold.evaluation.findings.missing_codes import missing_code
-from tenfold.evaluation.findings.neighbours import NeighbourGaps
 from tenfold.evaluation.findings.possible_codes import possible_codes
 from tenfold.evaluation.findings.rare_classes import rare_class
 from tenfold.evaluation.findings.sorted_rows import sorted_rows
-from tenfold.evaluation.findings.table_sample import TableSample, screening_rows
+from tenfold.evaluation.findings.table_sample import TableSample
 from tenfold.evaluation.findings.time_order import possible_time_order
 from tenfold.spec.cv import CV, keeps_copies_together, splits_by_time
 from tenfold.spec.models import ModelSpec
@@ -25,20 +24,18 @@ from tenfold.spec.scores import Finding
 def _about_columns(
     sample: TableSample, cv: CV, folds: Folds, models: Sequence[ModelSpec], group: str | None
 ) -> Iterator[Finding | None]:
-    data, neighbours = sample.data, NeighbourGaps.of(sample)
-    ids = identifiers(sample)
-    is_id = set(ids)
+    data, ids = sample.data, identifiers(sample)
     no_model_sees_ids = data.left_out and all(model.preprocess == "auto" for model in models)
-    leaking = leaks(sample, neighbours, ids if no_model_sees_ids else [])
+    leaking = leaks(sample, ids if no_model_sees_ids else [])
     yield target_leak(sample, leaking)
     if ids:
-        yield id_column([sample.columns[at].name for at in ids], data, models)
+        yield id_column(sample.names(ids), data, models)
     yield possible_codes(sample, ids + leaking.positions)
-    yield duplicate_rows(sample, [at for at in range(len(data.features)) if at not in is_id], folds)
+    yield duplicate_rows(sample, sample.features_except(ids), folds)
     # Copies that are kept together are groups too, but say nothing of entities.
     ungrouped = group is None and (data.group is None or keeps_copies_together(cv))
     if ungrouped and not splits_by_time(cv, data.time is not None):
-        yield possible_groups(sample, neighbours, ids + leaking.alone, folds)
+        yield possible_groups(sample, ids + leaking.alone, folds)
 
 
 def data_findings(
@@ -56,8 +53,7 @@ def data_findings(
 
     `target`, `time` and `group` name the columns with those roles.
     """
-    columns = [*data.features, *others]
-    sample = TableSample(data, columns, screening_rows(data, len(columns)))
+    sample = TableSample.of(data, [*data.features, *others])
     # Constant, empty and infinite columns make NaN here, and NaN passes no threshold.
     with np.errstate(all="ignore"):
         found = [

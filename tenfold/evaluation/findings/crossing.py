@@ -18,7 +18,7 @@ def some_folds(folds: Folds, most: int) -> Ints:
 
 
 def _same_set_trained_on(folds: Folds, set_of: Ints, sizes: Ints) -> Ints:
-    """For each test row that has a kind, how many rows of that kind its fold trains on."""
+    """For each test row that is in a set, how many rows of that set its fold trains on."""
     if folds.trains_on_rest:
         rows, offsets = folds.tests(some_folds(folds, MOST_FOLDS))
         known = np.flatnonzero(set_of[rows] >= 0)
@@ -35,7 +35,7 @@ def _same_set_trained_on(folds: Folds, set_of: Ints, sizes: Ints) -> Ints:
 
 
 def crossing_share(folds: Folds, rows: Ints, sets: Ints) -> float:
-    """Of the times that these rows are tested, the share in which one of their kind trains."""
+    """Of the times that these rows are tested, the share in which one of their set trains."""
     set_of = np.full(folds.n_rows, -1)
     set_of[rows] = sets
     trained = _same_set_trained_on(folds, set_of, np.bincount(sets))

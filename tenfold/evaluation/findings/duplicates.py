@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import chain
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -90,9 +91,19 @@ class Copies:
     """Whether the rows are too varied for more than a few of these to be alike by chance."""
 
 
-def _cells(values: Floats) -> Hashes:
-    salts = np.random.default_rng(0).integers(2**63, size=(len(values), 1), dtype=np.uint64)
-    return _hashed(_hashed(values, salts).view(np.float64), salts)
+def _salts(count: int) -> Hashes:
+    return np.random.default_rng(0).integers(2**63, size=(count, 1), dtype=np.uint64)
+
+
+def _mixed(values: Floats, salt: Hashes) -> Hashes:
+    """Hashed twice, which mixes the bits enough for a sum over columns to be a row's hash."""
+    return _hashed(_hashed(values, salt).view(np.float64), salt)
+
+
+def _cells(features: Floats, y: NDArray[Any]) -> Hashes:
+    """A hash of each value, with a row for each feature and a last one for the target."""
+    values = np.vstack([features, y + 0.0])
+    return _mixed(values, _salts(len(values)))
 
 
 def _copies_without_each(cells: Hashes) -> Ints:
@@ -105,10 +116,8 @@ def _copies_without_each(cells: Hashes) -> Ints:
 def _are_close(values: Floats, hashes: Hashes) -> bool:
     """Whether rows with one hash differ far less in these values than others do."""
     order = np.argsort(hashes)
-    gaps, tied = (
-        np.abs(np.diff(np.nan_to_num(values[order], posinf=0))),
-        np.diff(hashes[order]) == 0,
-    )
+    gaps = np.abs(np.diff(np.nan_to_num(values[order], posinf=0)))
+    tied = np.diff(hashes[order]) == 0
     return bool(np.median(gaps[tied]) < CLOSE * np.median(gaps[~tied]))
 
 
@@ -164,7 +173,7 @@ def find_copies(sample: TableSample, features: list[int]) -> Copies | None:
     else:
         rows = _rows_with_their_copies(sample, features)
         values = TableSample(data, [sample.columns[at] for at in features], rows).values
-    cells = _cells(np.vstack([values, data.y[rows] + 0.0]))
+    cells = _cells(values, data.y[rows])
     if len(features) >= FEWEST_FOR_NEAR_COPIES:
         without, hashes = _copies_without_each(cells)[:-1], cells.sum(axis=0)
         odd = int(without.argmax())
@@ -190,7 +199,7 @@ def _in_order_of_appearance(keys: Hashes | Ints) -> Ints:
 def _cut_into_originals(data: Data, sets: Ints, compared: list[Column]) -> Ints:
     """In a coarse table that was repeated, a set holds several originals that are alike by chance.
 
-    New rows will be as alike, so each original goes its own way with its share of the copies.
+    New rows will be as alike, so each original gets a set of its own, with its share of copies.
     """
     times = _times_repeated(data, np.arange(len(data)), sets)
     is_alike = np.bincount(sets)[sets] > times
@@ -200,8 +209,8 @@ def _cut_into_originals(data: Data, sets: Ints, compared: list[Column]) -> Ints:
     place = np.empty_like(order)
     place[order] = np.arange(len(sets)) - np.searchsorted(sets[order], sets[order])
     originals = order[(place % times == 0)[order]][: affordable(COMPARED_ROWS, len(compared))]
-    values = np.vstack([TableSample(data, compared, originals).values, data.y[originals] + 0.0])
-    if (earlier := _beyond_chance(originals, _cells(values), [])) and earlier.are_certain:
+    cells = _cells(TableSample(data, compared, originals).values, data.y[originals])
+    if (earlier := _beyond_chance(originals, cells, [])) and earlier.are_certain:
         return sets  # The table had true copies before it was repeated.
     return _in_order_of_appearance(sets * len(sets) + place // times)
 
@@ -209,10 +218,10 @@ def _cut_into_originals(data: Data, sets: Ints, compared: list[Column]) -> Ints:
 def copy_sets(data: Data, differ_in: Collection[str]) -> Ints:
     """A code for each row, which its copies share. Codes ascend with each set's first row."""
     compared = [column for column in data.features if column.name not in differ_in]
-    salts = np.random.default_rng(0).integers(2**63, size=len(compared) + 1, dtype=np.uint64)
+    salts = _salts(len(compared) + 1)
     hashes = np.zeros(len(data), dtype=np.uint64)
     for salt, values in zip(salts, chain([data.y + 0.0], map(comparable, compared)), strict=True):
-        hashes += _hashed(_hashed(values, salt).view(np.float64), salt)
+        hashes += _mixed(values, salt)
     return _cut_into_originals(data, _in_order_of_appearance(hashes), compared)
 
 
@@ -226,15 +235,13 @@ def duplicate_rows(sample: TableSample, features: list[int], folds: Folds) -> Fi
     share = crossing_share(folds, copies.rows, np.unique(copies.hashes, return_inverse=True)[1])
     if share < LEAST_SHARE:
         return None
-    differing = [sample.columns[at].name for at in set(features) - set(copies.compared)]
+    differing = sample.names(set(features) - set(copies.compared))
+    also = " and cv.copies_differ_in" if len(copies.compared) < len(sample.data.features) else ""
     but = f" but for {quoted(differing)}" if differing else ""
     return Finding(
         code="duplicate_rows",
         message=f"About {share:.0%} of the test rows have a copy, in features and target{but}, "
         "among their training rows, so a model that memorises scores too well. Remove the copies, "
-        "or use k-fold with cv.keep_copies_together"
-        + (
-            " and cv.copies_differ_in." if len(copies.compared) < len(sample.data.features) else "."
-        ),
-        columns=[sample.columns[at].name for at in copies.compared],
+        f"or use k-fold with cv.keep_copies_together{also}.",
+        columns=sample.names(copies.compared),
     )

@@ -6,7 +6,7 @@ from tenfold.evaluation.core.arrays import Ints, offsets_of
 from tenfold.evaluation.core.column_hints import names_entity
 from tenfold.evaluation.core.folds import Folds
 from tenfold.evaluation.findings.crossing import crossing_share
-from tenfold.evaluation.findings.neighbours import NeighbourGaps, ranks_of
+from tenfold.evaluation.findings.ranks import ranks_of
 from tenfold.evaluation.findings.table_sample import TableSample
 from tenfold.evaluation.findings.time_order import is_dated
 from tenfold.spec.names import quoted
@@ -24,19 +24,26 @@ MOST_ROUND = 0.5
 MOST_EXAMINED = 4
 
 
+def is_balanced(sizes: Ints) -> bool:
+    """Whether most entities have the same number of rows, as in a panel."""
+    return bool((sizes == np.median(sizes)).mean() >= 0.8)
+
+
 def _in_equal_blocks(sample: TableSample, at: int) -> bool:
     """Whether the table goes through the values in turn, giving each as many rows, as panels do."""
     if not sample.is_complete:
         return False
-    values = sample.in_table_order(at)
+    values = sample.values[at][np.argsort(sample.rows)]
     sizes = np.diff(np.flatnonzero(np.r_[True, values[1:] != values[:-1], True]))
-    return bool(len(sizes) == sample.levels[at] and (sizes == np.median(sizes)).mean() >= 0.8)
+    return bool(len(sizes) == sample.levels[at] and is_balanced(sizes))
 
 
-def _target_clusters(sample: TableSample, neighbours: NeighbourGaps, at: int) -> bool:
+def _target_clusters(sample: TableSample, at: int) -> bool:
     """Whether rows with the same value have closer targets than the value's meaning explains."""
-    within, between = neighbours.within, neighbours.between
-    noise = 1.5 if sample.data.task == "regression" else 1 / np.float64(neighbours.differ) - 0.5
+    within, between = sample.neighbours.within, sample.neighbours.between
+    noise = (
+        1.5 if sample.data.task == "regression" else 1 / np.float64(sample.neighbours.differ) - 0.5
+    )
     ratio, variance = within.mean[at], noise / within.pairs[at]
     if not (sample.is_label[at] or _in_equal_blocks(sample, at)):
         # A quantity makes adjacent values alike too. An entity's number does not.
@@ -63,7 +70,7 @@ def _is_rounded_measurement(one: TableSample, sizes: Ints) -> bool:
     rows = np.flatnonzero(level[:-1] == level[1:])
     beside = np.where(level[rows] + 1 < len(sizes), level[rows] + 1, level[rows] - 1)
     others = starts[beside] + rows % sizes[beside]
-    y = one.data.y[one.rows[one.order[0]]]
+    y = one.y[one.order[0]]
     if one.data.task == "regression":
         y = ranks_of(y)
         within, between = (np.square(y[rows] - y[at]).sum() for at in (rows + 1, others))
@@ -80,11 +87,7 @@ def _is_entity(one: TableSample) -> bool:
         return True
     # Entities are many and small; the values of an ordinary category are few and large.
     many = len(sizes) ** 2 * 100 >= len(one.data) and sizes.max() <= LARGEST_SHARE * sizes.sum()
-    return (
-        many
-        and _target_clusters(one, NeighbourGaps.of(one), 0)
-        and not _is_rounded_measurement(one, sizes)
-    )
+    return many and _target_clusters(one, 0) and not _is_rounded_measurement(one, sizes)
 
 
 def _is_split(one: TableSample, folds: Folds) -> bool:
@@ -94,7 +97,7 @@ def _is_split(one: TableSample, folds: Folds) -> bool:
     return crossing_share(folds, one.rows[present][repeated], sets[repeated]) >= LEAST_CROSSING
 
 
-def _suspects(sample: TableSample, neighbours: NeighbourGaps, skipped: list[int]) -> list[int]:
+def _suspects(sample: TableSample, skipped: list[int]) -> list[int]:
     """The columns worth a closer look: those named like entities, and then the likeliest."""
     discrete = (sample.is_label | sample.is_whole) & (sample.levels >= FEWEST_NAMED)
     discrete[skipped] = False
@@ -104,27 +107,23 @@ def _suspects(sample: TableSample, neighbours: NeighbourGaps, skipped: list[int]
             named.append(at)
         elif sample.levels[at] < FEWEST_UNNAMED or is_dated(sample, at):
             continue
-        elif _target_clusters(sample, neighbours, at):
+        elif _target_clusters(sample, at):
             clustered.append(at)
         elif not sample.is_complete and sample.levels[at] > len(sample.rows) / 2:
             sparse.append(at)  # Too few pairs in this sample to tell.
-    clustered.sort(key=lambda at: neighbours.within.mean[at])
+    clustered.sort(key=lambda at: sample.neighbours.within.mean[at])
     sparse.sort(key=lambda at: not sample.is_label[at])
     return named + clustered + sparse
 
 
-def entity_columns(
-    sample: TableSample, neighbours: NeighbourGaps, skipped: list[int]
-) -> list[TableSample]:
-    """A closer sample of each column whose values look like entities, the likeliest first."""
-    suspects = _suspects(sample, neighbours, skipped)[:MOST_EXAMINED]
+def entity_columns(sample: TableSample, skipped: list[int]) -> list[TableSample]:
+    """A larger sample of each column whose values look like entities, the likeliest first."""
+    suspects = _suspects(sample, skipped)[:MOST_EXAMINED]
     return [one for one in map(sample.enlarged, suspects) if _is_entity(one)]
 
 
-def possible_groups(
-    sample: TableSample, neighbours: NeighbourGaps, skipped: list[int], folds: Folds
-) -> Finding | None:
-    entities = entity_columns(sample, neighbours, skipped)
+def possible_groups(sample: TableSample, skipped: list[int], folds: Folds) -> Finding | None:
+    entities = entity_columns(sample, skipped)
     names = [one.columns[0].name for one in entities if _is_split(one, folds)]
     if not names:
         return None

@@ -10,7 +10,7 @@ from itertools import combinations
 import numpy as np
 
 from tenfold.evaluation.core.arrays import Bools, Floats, Ints
-from tenfold.evaluation.findings.neighbours import ranks_of
+from tenfold.evaluation.findings.ranks import rank_correlation, ranks_of
 from tenfold.evaluation.findings.table_sample import TableSample
 
 MOST_SEARCHED = 100
@@ -38,7 +38,7 @@ WIDEST_GAP = 2
 
 
 class LeastSquares:
-    """Least squares with an intercept. `x` has a line for each column."""
+    """Least squares with an intercept. `x` has a row for each column."""
 
     def __init__(self, x: Floats, y: Floats, rows: Bools | slice = slice(None)) -> None:
         x, y = x - x[:, rows].mean(axis=1, keepdims=True), y - y[rows].mean()
@@ -133,30 +133,25 @@ def _exact_terms(written: Floats, target: Floats, logged: bool) -> list[int]:
     return columns[terms].tolist() if is_exact and fit.unexplained <= MOST_UNEXPLAINED else []
 
 
-def _likely_pairs(x: Floats, y: Floats, worth_a_look: float) -> Iterator[tuple[int, int]]:
-    """The pairs among the three columns that a fit needs most."""
+def _likely_pairs(x: Floats, y: Floats, most: float) -> Iterator[tuple[int, int]]:
+    """Pairs of the three most important columns, if a fit leaves at most `most` unexplained."""
     columns, known = _searchable(x, y)
-    if (
-        len(columns) >= 2
-        and (fit := LeastSquares(x[columns].compress(known, axis=1), y[known])).unexplained
-        <= worth_a_look
-    ):
+    if len(columns) < 2:
+        return
+    if (fit := LeastSquares(x[columns].compress(known, axis=1), y[known])).unexplained <= most:
         yield from combinations(columns[np.argsort(-fit.importance)[:3]].tolist(), 2)
-
-
-def _unexplained_ranks(score: Floats, y_ranks: Floats) -> float:
-    return float(1 - np.corrcoef(ranks_of(score), y_ranks)[0, 1] ** 2)
 
 
 def _ordering_pair(x: Floats, y: Floats) -> list[int]:
     """Two columns whose product or ratio sorts the target, as for a share or a rate of growth."""
     for first, second in _likely_pairs(np.log(np.abs(x)), ranks_of(y), WORTH_A_LOOK):
         known = np.isfinite(x[first]) & np.isfinite(x[second]) & (x[second] != 0)
-        a, b, ranks = x[first, known], x[second, known], ranks_of(y[known])
-        left = min(_unexplained_ranks(a * b, ranks), _unexplained_ranks(a / b, ranks))
-        if left <= UNEXPLAINED_BY_PAIR and all(
-            LEAST_GAIN * left <= _unexplained_ranks(each, ranks) for each in (a, b)
-        ):
+        a, b, target = x[first, known], x[second, known], y[known]
+        product, ratio, *alone = (
+            1 - rank_correlation(z, target) ** 2 for z in (a * b, a / b, a, b)
+        )
+        left = min(product, ratio)
+        if left <= UNEXPLAINED_BY_PAIR and all(LEAST_GAIN * left <= each for each in alone):
             return [first, second]
     return []
 
@@ -178,7 +173,7 @@ def _base_and_rate(x: Floats, y: Floats) -> list[int]:
 
 
 def _is_cut(score: Floats, in_class: Bools) -> bool:
-    """Whether a threshold gives the classes, and rows crowd up to it as they do to a made-up line.
+    """Whether a threshold on `score` gives the classes, with rows close to it on both sides.
 
     Classes that really differ have a gap between them, or overlap.
     """
@@ -219,7 +214,7 @@ def formula_terms(sample: TableSample, skipped: Collection[int]) -> list[int]:
         return []
     try:
         if len(sample.data.classes) == 2:
-            found = _cut_pair(x, sample.data.y[sample.rows] == 1)
+            found = _cut_pair(x, sample.y == 1)
         elif (y := sample.numeric_target) is not None and len(np.unique(y)) >= FEWEST_TARGETS:
             rows = max(SEARCHED_ROWS, 2 * ROWS_A_TERM * len(x))  # They are in random order.
             x, y = x[:, :rows], y[:rows]

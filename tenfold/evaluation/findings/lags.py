@@ -1,4 +1,4 @@
-"""Features that are close to a slowly moving target only because its past is."""
+"""Lagged values of a slowly moving target, which look like leaks but are fair features."""
 
 from collections.abc import Iterator
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from tenfold.evaluation.core.arrays import Floats, Ints
 from tenfold.evaluation.core.data import Data
-from tenfold.evaluation.findings.neighbours import ranks_of
+from tenfold.evaluation.findings.ranks import rank_correlation
 from tenfold.evaluation.findings.table_sample import CONFIRMED_ROWS, TableSample
 
 MOST_EXAMINED = 200
@@ -23,12 +23,8 @@ def _typical(differences: Floats) -> float:
     return float(np.quantile(np.abs(differences), 0.75))
 
 
-def _rank_correlation(a: Floats, b: Floats) -> float:
-    return float(abs(np.corrcoef(ranks_of(a), ranks_of(b))[0, 1]))
-
-
 def _has_serial_errors(x: Floats, y: Floats) -> bool:
-    """For rows in turn. The error of a noisy copy has nothing to do with the rows around it."""
+    """Whether `y` moves slowly and `x`'s errors depend on nearby rows, as a noisy copy's do not."""
     x, y = x[np.isfinite(x)], y[np.isfinite(x)]
     if len(y) < FEWEST_ROWS:
         return False
@@ -38,7 +34,7 @@ def _has_serial_errors(x: Floats, y: Floats) -> bool:
     if not (is_slow and _typical(errors) >= LEAST_ERROR_IN_STEPS * step):
         return False
     pairs = (errors[1:], steps), (errors[:-1], steps), (errors[1:], errors[:-1])
-    return any(_rank_correlation(*pair) >= RELATED for pair in pairs)
+    return any(rank_correlation(*pair) >= RELATED for pair in pairs)
 
 
 def _orders(data: Data) -> Iterator[Ints]:
@@ -51,7 +47,7 @@ def _orders(data: Data) -> Iterator[Ints]:
 
 
 def _holds_other_targets(x: Floats, y: Floats, targets: Floats) -> bool:
-    """Whether the values are those of the target in other rows, as values near them are not."""
+    """Whether `x` equals other rows' targets exactly, far more often than shifted values do."""
     halfway = (targets[1:] + targets[:-1]) / 2
 
     def share_among_targets(values: Floats) -> float:
@@ -71,8 +67,8 @@ def lagging(sample: TableSample, suspects: set[int]) -> set[int]:
     orders, targets = list(_orders(data)), np.unique(data.y)
     for at in numeric:
         known, whole = np.isfinite(sample.values[at]), sample.columns[at].numbers
-        x, y = sample.values[at][known], data.y[sample.rows[known]]
-        if _rank_correlation(x, y) > 1 - 1e-9:  # The target on another scale.
+        x, y = sample.values[at][known], sample.y[known]
+        if rank_correlation(x, y) > 1 - 1e-9:  # The target on another scale.
             continue
         if _holds_other_targets(x, y, targets) or any(
             _has_serial_errors(whole[rows], data.y[rows]) for rows in orders

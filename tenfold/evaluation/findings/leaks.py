@@ -1,6 +1,7 @@
 """Features that give the target away."""
 
 import math
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,9 +11,8 @@ from tenfold.evaluation.core.arrays import Bools, Floats
 from tenfold.evaluation.core.column_hints import names_entity
 from tenfold.evaluation.findings.formulas import formula_terms
 from tenfold.evaluation.findings.lags import lagging
-from tenfold.evaluation.findings.neighbours import NeighbourGaps, ranks_of
 from tenfold.evaluation.findings.pure_values import pure_values
-from tenfold.evaluation.findings.separation import is_easy_without
+from tenfold.evaluation.findings.ranks import auc, rank_correlation, ranks_of
 from tenfold.evaluation.findings.table_sample import TableSample
 from tenfold.evaluation.findings.time_order import is_dated
 from tenfold.spec.names import quoted
@@ -33,72 +33,100 @@ FEWEST_CHANCES = 12
 """How many pairs of neighbours must have had the chance to disagree."""
 LOG_ODDS_AGAINST_LUCK = 18
 NATURAL_GAPS = 3.8, 6.0
-"""Between two classes' means, in standard deviations. A cut makes less, and a noisy copy more."""
+"""Between class means, in standard deviations: above a threshold's, and below a noisy copy's."""
 FEWEST_OVERLAPS = 2
+EASY_AUC = 0.97
+MOST_INPUTS = 200
+MOST_LABELS = 30
+
+
+def _ridge_inputs(sample: TableSample, positions: list[int]) -> Floats:
+    """A line for the standardised ranks of each number, and one for each value of each label."""
+    lines = [np.zeros(len(sample.rows))]
+    for at in positions:
+        values = sample.values[at]
+        if not sample.is_label[at]:
+            lines.append(ranks_of(values) * 12**0.5 / len(values))
+        elif sample.levels[at] <= MOST_LABELS:
+            lines.extend(values == np.unique(values)[:, None])
+        if len(lines) > MOST_INPUTS:
+            break
+    inputs = np.array(lines)
+    centred: Floats = inputs - inputs.mean(axis=1, keepdims=True)
+    return centred
+
+
+def _is_easy_without(sample: TableSample, left_out: Collection[int]) -> bool:
+    """Whether the other features tell two classes apart, by ridge regression with leave-one-out."""
+    in_class = sample.y == 1
+    x = _ridge_inputs(sample, sample.features_except(left_out))
+    y = in_class - in_class.mean()
+    solved = np.linalg.solve(x @ x.T + np.eye(len(x)), x)
+    leverage = np.einsum("ij,ij->j", x, solved)
+    return auc((x @ y @ solved - leverage * y) / (1 - leverage), in_class) >= EASY_AUC
 
 
 def _count_classes(sample: TableSample) -> int:
-    return len(np.unique(sample.data.y[sample.rows])) if sample.data.classes else 0
+    return len(np.unique(sample.y)) if sample.data.classes else 0
 
 
 def _pairs(sample: TableSample, at: int) -> tuple[Floats, Floats]:
     """A column's values and their targets, where it has a value."""
     present = np.isfinite(sample.values[at])
-    return sample.values[at][present], sample.data.y[sample.rows[present]]
+    return sample.values[at][present], sample.y[present]
 
 
-def _has_enough_values(sample: TableSample, at: int, differ: float) -> bool:
+def _has_enough_values(sample: TableSample, at: int) -> bool:
     """Whether the rows where a column has a value are a fair share, and vary in their target."""
     _, counts = np.unique(_pairs(sample, at)[1], return_counts=True)
     n = counts.sum()
-    varies = 1 - np.square(counts / n).sum() >= differ / 2
+    varies = 1 - np.square(counts / n).sum() >= sample.neighbours.differ / 2
     return bool(varies and n >= LEAST_SHARE_PRESENT * len(sample.rows))
 
 
-def _by_lookup(sample: TableSample, neighbours: NeighbourGaps, relabelled: float) -> Bools:
+def _by_lookup(sample: TableSample, relabelled: float) -> Bools:
     """Whether each value of a coarse column goes with one target.
 
     With about one value for each class, `relabelled` of the target may stay unexplained.
     """
-    within, n_classes = neighbours.within, _count_classes(sample)
+    within, n_classes = sample.neighbours.within, _count_classes(sample)
     most = np.where(sample.levels <= n_classes + 1, relabelled, UNEXPLAINED)
     # Labels with few rows each are entities, which possible_groups is for.
     coarse = sample.is_label & (sample.levels * ROWS_A_LABEL <= len(sample.rows))
     coarse |= sample.levels <= max(FEW_LEVELS, n_classes + 1)
-    enough = within.pairs * neighbours.differ >= FEWEST_CHANCES
+    enough = within.pairs * sample.neighbours.differ >= FEWEST_CHANCES
     found: Bools = coarse & enough & (within.mean <= most)
     return found
 
 
-def _by_order(sample: TableSample, neighbours: NeighbourGaps) -> Bools:
+def _by_order(sample: TableSample) -> Bools:
     """Whether sorting by a numeric column, where it has a value, sorts the target."""
-    between = neighbours.between
-    valued = neighbours.within + between
+    between = sample.neighbours.between
+    valued = sample.neighbours.within + between
     # Even a perfect order changes class at each boundary.
-    boundaries = max(_count_classes(sample) - 1, 0) / np.float64(neighbours.differ)
+    boundaries = max(_count_classes(sample) - 1, 0) / np.float64(sample.neighbours.differ)
     chances = valued.pairs - boundaries
-    found: Bools = ~sample.is_label & (chances * neighbours.differ >= FEWEST_CHANCES)
+    found: Bools = ~sample.is_label & (chances * sample.neighbours.differ >= FEWEST_CHANCES)
     found &= valued.total - boundaries <= UNEXPLAINED * chances
     found &= between.total - boundaries <= between.pairs / 4
     for at in np.flatnonzero(found).tolist():
         if sample.data.task == "regression":
             # A target that rises and falls smoothly with a feature is signal, not a copy.
-            x, y = _pairs(sample, at)
-            found[at] = abs(np.corrcoef(ranks_of(x), ranks_of(y))[0, 1]) >= MONOTONE
+            found[at] = rank_correlation(*_pairs(sample, at)) >= MONOTONE
     return found
 
 
-def _copies_the_target(sample: TableSample, neighbours: NeighbourGaps) -> Bools:
-    """In all but a few rows, however far off those are."""
-    errors = (sample.values != sample.data.y[sample.rows]).mean(axis=1)
-    enough = len(sample.rows) * neighbours.differ >= FEWEST_CHANCES
-    found: Bools = ~sample.is_label & enough & (errors <= MISCOPIED * neighbours.differ)
+def _copies_the_target(sample: TableSample) -> Bools:
+    """Whether a column equals the target in all but a few rows, however far off those are."""
+    errors = (sample.values != sample.y).mean(axis=1)
+    enough = len(sample.rows) * sample.neighbours.differ >= FEWEST_CHANCES
+    found: Bools = ~sample.is_label & enough & (errors <= MISCOPIED * sample.neighbours.differ)
     return found
 
 
 def _on_a_line(sample: TableSample) -> Bools:
     """A noisy copy of a long-tailed target scrambles its ranks, but still follows its values."""
-    x, y = sample.values, sample.data.y[sample.rows]
+    x, y = sample.values, sample.y
     x, y = x - x.mean(axis=1, keepdims=True), y - y.mean()
     explained = np.square(x @ y) / np.einsum("ij,ij->i", x, x) / (y @ y)
     found: Bools = ~sample.is_label & (np.abs(1 - explained) <= UNEXPLAINED_BY_LINE)
@@ -107,7 +135,7 @@ def _on_a_line(sample: TableSample) -> Bools:
 
 def _bins_the_target(sample: TableSample) -> Bools:
     """Whether each value of a column is one stretch of the sorted target."""
-    y = sample.data.y[sample.rows]
+    y = sample.y
     order = np.argsort(y)
     values, steps = sample.values[:, order], np.diff(y[order]) != 0
     changes = values[:, 1:] != values[:, :-1]
@@ -135,10 +163,8 @@ def _positions(sample: TableSample, found: Bools) -> set[int]:
     return {at for at in features if not _has_its_own_finding(sample, at)}
 
 
-def _with_enough_values(sample: TableSample, neighbours: NeighbourGaps, found: Bools) -> set[int]:
-    return {
-        at for at in _positions(sample, found) if _has_enough_values(sample, at, neighbours.differ)
-    }
+def _with_enough_values(sample: TableSample, found: Bools) -> set[int]:
+    return {at for at in _positions(sample, found) if _has_enough_values(sample, at)}
 
 
 @dataclass(frozen=True)
@@ -157,24 +183,22 @@ class Leaks:
         return self.alone + self.partial + self.together
 
 
-def _alone(sample: TableSample, neighbours: NeighbourGaps) -> set[int]:
+def _alone(sample: TableSample) -> set[int]:
     is_binary = len(sample.data.classes) == 2
     relabelled = UNEXPLAINED_BY_NEAR_COPY if is_binary else UNEXPLAINED_BY_RELABELLING
-    sorts = _by_lookup(sample, neighbours, relabelled) | _by_order(sample, neighbours)
-    found = _with_enough_values(sample, neighbours, sorts)
+    sorts = _by_lookup(sample, relabelled) | _by_order(sample)
+    found = _with_enough_values(sample, sorts)
     if sample.data.task == "regression":
         found |= _positions(sample, _on_a_line(sample))
         found -= lagging(sample, found)
-        found |= _positions(
-            sample, _copies_the_target(sample, neighbours) | _bins_the_target(sample)
-        )
+        found |= _positions(sample, _copies_the_target(sample) | _bins_the_target(sample))
     return found
 
 
 def _merely_easy(sample: TableSample, suspects: set[int], unused: list[int]) -> bool:
     """Whether two classes differ in many ways, so that the score does not rest on the suspects."""
     most_features = len(suspects) >= 2 and 2 * len(suspects) > len(sample.data.features)
-    return most_features or is_easy_without(sample, suspects.union(unused))
+    return most_features or _is_easy_without(sample, suspects.union(unused))
 
 
 def _is_apart_by_chance(sample: TableSample, at: int) -> bool:
@@ -188,11 +212,11 @@ def _is_apart_by_chance(sample: TableSample, at: int) -> bool:
     return bool(least <= gap <= most and len(x) * ndtr(-gap / 2) < FEWEST_OVERLAPS)
 
 
-def leaks(sample: TableSample, neighbours: NeighbourGaps, unused: list[int]) -> Leaks:
+def leaks(sample: TableSample, unused: list[int]) -> Leaks:
     """`unused` are the features that reach no model."""
     if len(sample.rows) < FEWEST_ROWS:
         return Leaks([], [], [])
-    alone, pure = _alone(sample, neighbours).difference(unused), pure_values(sample)
+    alone, pure = _alone(sample).difference(unused), pure_values(sample)
     filled_in = {each.at for each in pure if each.is_filled_in}
     partial = filled_in | {each.at for each in pure if not _has_its_own_finding(sample, each.at)}
     partial -= {*alone, *unused}
@@ -200,7 +224,7 @@ def leaks(sample: TableSample, neighbours: NeighbourGaps, unused: list[int]) -> 
     if len(together) == 1 and _has_its_own_finding(sample, *together):
         together = set()
     if len(sample.data.classes) == 2:
-        exact = _by_lookup(sample, neighbours, UNEXPLAINED) & (sample.levels <= 3)
+        exact = _by_lookup(sample, UNEXPLAINED) & (sample.levels <= 3)
         doubtful = (alone | partial) - filled_in - _positions(sample, exact)
         if doubtful and _merely_easy(sample, alone | partial, unused):
             alone, partial = alone - doubtful, partial - doubtful
@@ -209,9 +233,6 @@ def leaks(sample: TableSample, neighbours: NeighbourGaps, unused: list[int]) -> 
 
 
 def target_leak(sample: TableSample, found: Leaks) -> Finding | None:
-    def names(positions: list[int]) -> list[str]:
-        return [sample.columns[at].name for at in positions]
-
     if not found.positions:
         return None
     sentences = (
@@ -221,8 +242,8 @@ def target_leak(sample: TableSample, found: Leaks) -> Finding | None:
     )
     return Finding(
         code="target_leak",
-        message="".join(text.format(quoted(names(at))) for text, at in sentences if at)
+        message="".join(text.format(quoted(sample.names(at))) for text, at in sentences if at)
         + "If a column is computed from the target, or is not known until the target is, the "
         "scores are too good: add it to dataset.exclude.",
-        columns=names(found.positions),
+        columns=sample.names(found.positions),
     )

@@ -3,7 +3,7 @@
 import numpy as np
 
 from tenfold.evaluation.core.arrays import Floats
-from tenfold.evaluation.findings.neighbours import ranks_of
+from tenfold.evaluation.findings.ranks import ranks_of
 from tenfold.evaluation.findings.table_sample import TableSample
 from tenfold.evaluation.findings.time_order import is_dated
 from tenfold.spec.names import quoted
@@ -42,7 +42,7 @@ def _has_unordered_effect(values: Floats, y: Floats) -> bool:
 def _target(sample: TableSample) -> Floats:
     if sample.numeric_target is not None:
         return ranks_of(sample.numeric_target)
-    y = sample.data.y[sample.rows]
+    y = sample.y
     is_commonest: Floats = (y == np.bincount(y).argmax()).astype(np.float64)
     return is_commonest
 

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import xlogy
 
 from tenfold.evaluation.core.arrays import Bools, Floats, Ints
-from tenfold.evaluation.findings.separation import auc
+from tenfold.evaluation.findings.ranks import auc
 from tenfold.evaluation.findings.table_sample import MISSING, TableSample
 
 FEWEST_ROWS = 8
@@ -21,7 +21,7 @@ MOST_STRAYS = 0.05
 MOST_STRAYS_IN_RANGE = 0.01
 LEAST_SHARE_IN_RANGE = 0.6
 FEWEST_IN_RANGE = 50
-"""Ranges are held to more, as the tail of any strong feature is nearly pure."""
+"""Ranges have stricter limits, as the tail of any strong feature is nearly pure."""
 LEAST_SHARE_FILLED = 0.35
 LEAST_SHARE = 0.55
 NEARLY_ALL = 0.9
@@ -38,7 +38,7 @@ LOG_ODDS_AGAINST_LUCK = 18
 class PureValue:
     at: int
     is_filled_in: bool
-    """Whether it is by being filled in at all, which a measurement does not do."""
+    """Whether merely having a value gives the class away, which no honest measurement does."""
 
 
 def _is_pure(
@@ -74,7 +74,7 @@ def _is_abrupt(sample: TableSample, at: int, inside: Bools, in_class: Bools) -> 
 
 
 def _zero_is_blank(sample: TableSample, at: int) -> bool:
-    """In an amount it is, unless the table is full of zeros, as with pixels or word counts."""
+    """Whether 0 means "none" in this amount: not in a table full of zeros, such as pixels."""
     amounts = ~sample.is_label & (sample.levels >= FEWEST_AMOUNTS)
     sparse = (amounts & ((sample.values == 0).mean(axis=1) >= SPARSE)).sum()
     return bool(amounts[at] and sparse < max(MANY_SPARSE, len(amounts) / 3))
@@ -83,7 +83,7 @@ def _zero_is_blank(sample: TableSample, at: int) -> bool:
 def _by_value(
     sample: TableSample, in_class: Bools, seen: Ints
 ) -> Iterator[tuple[PureValue, Bools]]:
-    """One value, or all values but one. `seen` counts the members before each sorted row."""
+    """One value, or all values but one. `seen` counts the class's rows before each sorted row."""
     n, edge = len(in_class), np.ones((len(seen), 1), dtype=np.bool_)
     steps = np.hstack([edge, ~sample.tied, edge])
     columns, starts = np.nonzero(steps[:, :-1] & ~steps[:, 1:])
@@ -110,10 +110,8 @@ def _by_range(
     sample: TableSample, in_class: Bools, seen: Ints
 ) -> Iterator[tuple[PureValue, Bools]]:
     """All values below some limit, or above it."""
-    lines, fewest = (
-        np.arange(len(seen)),
-        max(int(LEAST_SHARE_IN_RANGE * in_class.sum()), FEWEST_IN_RANGE),
-    )
+    lines = np.arange(len(seen))
+    fewest = max(int(LEAST_SHARE_IN_RANGE * in_class.sum()), FEWEST_IN_RANGE)
     present = (sample.ascending != MISSING).sum(axis=1)
     if fewest > in_class.sum():
         return
@@ -137,7 +135,7 @@ def _by_range(
 
 def _classes(sample: TableSample) -> list[Bools]:
     """The rows of each class. An amount that is often zero has one class: the rows that have it."""
-    data, y = sample.data, sample.data.y[sample.rows]
+    data, y = sample.data, sample.y
     if data.task == "regression":
         return [y != 0] if (y == 0).mean() >= LEAST_SHARE_ZERO else []
     return [y == each for each in np.argsort(-np.bincount(y), kind="stable")[:MOST_CLASSES]]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from tenfold.evaluation.core.folds import Folds
-from tenfold.evaluation.findings.neighbours import ranks_of
+from tenfold.evaluation.findings.ranks import rank_correlation
 from tenfold.evaluation.findings.table_sample import TableSample
 from tenfold.spec.cv import CV, Holdout, KFold, TimeSeries
 from tenfold.spec.scores import Finding
@@ -17,10 +17,10 @@ def _sortedness(sample: TableSample) -> float:
     """From 0, for an order that luck could give, to 1 for sorted rows or a class at one end."""
     y = sample.data.y[np.sort(sample.rows)]
     n = len(y)
-    position = np.arange(n) - (n - 1) / 2
+    position = np.arange(n, dtype=np.float64) - (n - 1) / 2
     if sample.data.task == "regression":
-        correlation = abs(np.corrcoef(position, ranks_of(y))[0, 1])
-        return float(correlation) if correlation * n**0.5 >= STANDARD_ERRORS else 0.0
+        correlation = rank_correlation(position, y)
+        return correlation if correlation * n**0.5 >= STANDARD_ERRORS else 0.0
     sizes = np.bincount(y)
     shift = np.abs(np.bincount(y, position)) / (sizes * (n - sizes) / 2)
     beyond_luck = shift * np.sqrt(3 * sizes * (n - sizes) / n) >= STANDARD_ERRORS

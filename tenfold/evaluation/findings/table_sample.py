@@ -1,14 +1,16 @@
-"""A seeded sample of the table, which keeps the cost of the checks apart from its length."""
+"""A seeded sample of the table, so that the checks cost no more on a long one."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tenfold.evaluation.core.arrays import Bools, Floats, Ints
 from tenfold.evaluation.core.data import Column, Data
+from tenfold.evaluation.findings.ranks import ranks_of
 
 SCREENED_ROWS = 1_000
 CONFIRMED_ROWS = 20_000
@@ -19,8 +21,44 @@ MISSING = np.inf
 CONVERTED_WHOLE_ROWS = 10_000
 
 
+@dataclass(frozen=True, eq=False)
+class TargetGaps:
+    """For each column, the differences in the target over some pairs of neighbouring rows."""
+
+    pairs: Floats
+    total: Floats
+    """The sum of the pairs' gaps in the target, where a pair at random has a gap of 1."""
+
+    @classmethod
+    def over(cls, gaps: Floats, counted: Bools) -> Self:
+        return cls(counted.sum(axis=1).astype(np.float64), np.einsum("ij,ij->i", gaps, counted))
+
+    @property
+    def mean(self) -> Floats:
+        """The share of the target that the column leaves unexplained."""
+        return self.total / self.pairs
+
+    def __add__(self, other: Self) -> Self:
+        return type(self)(self.pairs + other.pairs, self.total + other.total)
+
+
+@dataclass(frozen=True, eq=False)
+class NeighbourGaps:
+    """How alike the targets are of rows that are next to each other when sorted by a column.
+
+    This finds any relation, monotone or not, with one sort and no fit.
+    """
+
+    within: TargetGaps
+    """Pairs with the same value."""
+    between: TargetGaps
+    """Pairs with adjacent values."""
+    differ: float
+    """The chance that two rows at random have different targets."""
+
+
 def affordable(rows: int, n_columns: int) -> int:
-    """Fewer rows of a very wide table."""
+    """At most `rows`, and fewer for a very wide table."""
     return min(rows, max(MOST_CELLS // (n_columns + 1), FEWEST_SCREENED))
 
 
@@ -39,7 +77,7 @@ def random_rows(n: int, most: int) -> Ints:
     return np.random.default_rng(0).choice(n, min(n, most), replace=False)
 
 
-def screening_rows(data: Data, n_columns: int) -> Ints:
+def _screening_rows(data: Data, n_columns: int) -> Ints:
     """Rare classes get more than their share, or a short sample would miss them."""
     most = affordable(SCREENED_ROWS, n_columns)
     if data.task == "regression" or len(data) <= most:
@@ -52,11 +90,19 @@ def screening_rows(data: Data, n_columns: int) -> Ints:
 
 @dataclass(frozen=True, eq=False)
 class TableSample:
-    """Each array has a line, or an entry, for each of `columns`."""
+    """Some rows of `columns`, features first. Arrays have a row or an entry for each column."""
 
     data: Data
     columns: Sequence[Column]
     rows: Ints
+
+    @classmethod
+    def of(cls, data: Data, columns: Sequence[Column]) -> Self:
+        return cls(data, columns, _screening_rows(data, len(columns)))
+
+    @cached_property
+    def y(self) -> NDArray[Any]:
+        return self.data.y[self.rows]
 
     @property
     def is_complete(self) -> bool:
@@ -64,8 +110,8 @@ class TableSample:
 
     @cached_property
     def numeric_target(self) -> Floats | None:
-        """Also where the classes are numbers, as grades and small totals are."""
-        y, classes = self.data.y[self.rows], self.data.classes
+        """The target as numbers, also where the classes are numbers, as grades are."""
+        y, classes = self.y, self.data.classes
         if any(isinstance(label, str) for label in classes):
             return None
         return np.array(classes, dtype=np.float64)[y] if classes else y
@@ -111,18 +157,30 @@ class TableSample:
         return whole
 
     @cached_property
-    def rows_spanned(self) -> int:
-        """The stretch of the dataset that the job's rows come from, dropped ones included."""
-        return int(np.ptp(self.data.rows)) + 1
+    def neighbours(self) -> NeighbourGaps:
+        y, group = self.y, self.data.group
+        differ = 1 - float(np.square(np.unique(y, return_counts=True)[1] / len(y)).sum())
+        if self.data.task == "regression":
+            ranks = ranks_of(y)
+            gaps = np.square(np.diff(ranks[self.order])) / (2 * ranks.var())
+        else:
+            gaps = (np.diff(y[self.order]) != 0) / differ
+        counted = self.ascending[:, 1:] != MISSING
+        if group is not None:  # Rows of one group never inform each other.
+            counted &= np.diff(group[self.rows][self.order]) != 0
+        within, between = (TargetGaps.over(gaps, counted & tie) for tie in (self.tied, ~self.tied))
+        return NeighbourGaps(within, between, differ)
+
+    def names(self, positions: Iterable[int]) -> list[str]:
+        return [self.columns[at].name for at in positions]
+
+    def features_except(self, positions: Iterable[int]) -> list[int]:
+        return sorted(set(range(len(self.data.features))).difference(positions))
 
     def present(self, at: int) -> Floats:
         """One column's ascending values, less the missing."""
         values: Floats = self.ascending[at]
         return values[np.isfinite(values)]
-
-    def in_table_order(self, at: int) -> Floats:
-        values: Floats = self.values[at]
-        return values[np.argsort(self.rows)]
 
     def rows_sharing_value(self, at: int) -> float:
         """An estimate of how many other rows of the whole table have a row's value."""

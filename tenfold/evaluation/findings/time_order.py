@@ -123,5 +123,5 @@ def possible_time_order(
         _trains_on_future(cv, folds, sample.rows, sample.values[at]) for at in dated
     ):
         return None
-    names = [sample.columns[at].name for at in dated]
+    names = sample.names(dated)
     return _finding(quoted(names), names, f"set dataset.time to {names[0]!r} and use time_series")

@@ -16,7 +16,7 @@ Compute = Callable[[HeldOut], Floats]
 Shared = TypeVar("Shared")
 Requires = Literal["rows", "two_targets", "positives", "every_class"]
 STEADY_RATIO_ROWS = 20
-"""On fewer rows a fold's own spread can be near 0, and a ratio to it without bound."""
+"""On fewer rows a fold's target variance can be near 0, so a ratio to it is unbounded."""
 
 
 def mean_target(truth: GroundTruth) -> float:
@@ -30,10 +30,10 @@ class Metric:
     compute: Compute
     """One score for each fold. Anything that is not finite counts as undefined."""
     influence: Compute | None = None
-    """How each row pulls the score: its error is about the weighted mean of these.
+    """Each row's influence value: the score's error is about the weighted mean of these.
     Given all rows as one fold, unless the metric is a plain mean that `ranks`."""
     largest_step: Callable[[HeldOut, float], float] | None = None
-    """The largest single step that chance could make it take, given so many independent rows."""
+    """For a score that moves in steps: the largest likely one, given the effective rows."""
     greater_is_better: bool = True
     low: float = -np.inf
     high: float = np.inf
@@ -54,15 +54,15 @@ class Metric:
     loss: Compute | None = None
     """The value for each row, where the metric is made from their mean."""
     error_after_rise: Callable[[float, float], float] = lambda error, rise: error * (1 + rise)
-    """Its distance from a perfect score, were one more row to raise that mean by a share `rise`."""
+    """The new distance from a perfect score if the mean `loss` rises by the share `rise`."""
     of_positives: bool = False
-    """Whether, with two classes, the positive rows alone carry it."""
+    """Whether, with two classes, its precision depends on the number of positive rows."""
     denominators: Compute | None = None
     """For each class, the weight that its hits are divided by, if not that of its own rows."""
     no_interval: str | None = None
     """Why no interval would be sound."""
     ranks: bool = False
-    """Whether it compares rows' scores with each other, which only one fitted model's can be."""
+    """Whether it ranks rows by score. Scores from different folds' models cannot be pooled."""
     best_constant: Callable[[GroundTruth], float] = mean_target
     """For regression: the single prediction that scores best."""
     remark: Callable[[HeldOut], str | None] = lambda _: None
@@ -110,7 +110,7 @@ class Metric:
 
 
 def cached_per_row(per_row: Callable[[HeldOut], Shared]) -> Callable[[HeldOut], Shared]:
-    """Share an array of row values between the metrics, and the groupings, of one sample."""
+    """Compute an array of row values once for all metrics of one model's predictions."""
 
     @wraps(per_row)
     def shared(held_out: HeldOut) -> Shared:

@@ -14,7 +14,7 @@ _NUDGE = 1e-7
 
 
 class ConfusionTotals(NamedTuple):
-    """Weights, with a row for each class and a column for each fold."""
+    """A confusion matrix's diagonal and margins: a row for each class, a column for each fold."""
 
     hit: Floats
     actual: Floats
@@ -50,7 +50,8 @@ def _from_totals(formula: Formula, **traits: Any) -> Metric:
         step = _CELLS_AT_ONCE // len(held_out.truth.data.classes)
         if count <= step:
             return np.asarray(formula(_totals(held_out)))
-        parts = (held_out.part(slice(start, start + step)) for start in range(0, count, step))
+        blocks = (held_out.truth.offsets[at : at + step + 1] for at in range(0, count, step))
+        parts = (held_out.take(slice(ends[0], ends[-1]), ends - ends[0]) for ends in blocks)
         return np.concatenate([formula(_totals(part)) for part in parts])
 
     def influence(held_out: HeldOut) -> Floats:
@@ -66,7 +67,7 @@ def _from_totals(formula: Formula, **traits: Any) -> Metric:
 
 
 def _slopes(formula: Formula, confusion: ConfusionTotals) -> Floats:
-    """The formula's slope in each total. The nudge is relative, so absent classes stay absent."""
+    """The slope in each total, by a relative finite difference: absent classes stay absent."""
     totals = np.concatenate(confusion[:3])
     size = len(totals)
     nudged = (totals * (1 + _NUDGE * np.eye(size, size + 1))).reshape(3, -1, size + 1)
@@ -83,7 +84,7 @@ def _balanced_accuracy(t: ConfusionTotals) -> Any:
 
 
 def _shares(t: ConfusionTotals) -> tuple[Floats, Floats, Floats]:
-    """The share of hits beyond chance, and each class's share of the targets and of the calls."""
+    """The share of hits beyond chance, and each class's actual and predicted share."""
     total = t.actual.sum(axis=0)
     actual, predicted = t.actual / total, t.predicted / t.predicted.sum(axis=0)
     return t.hit.sum(axis=0) / total - (actual * predicted).sum(axis=0), actual, predicted
@@ -104,7 +105,7 @@ def _kappa(t: ConfusionTotals) -> Any:
 
 
 def _likelihood_ratio(t: ConfusionTotals, label: int) -> Any:
-    """How much likelier a call of `label` is on a positive row than on a negative one."""
+    """How much likelier `label` is to be predicted for a positive row than for a negative one."""
     on_own = t.hit[label] / t.actual[label]
     on_other = (t.predicted[label] - t.hit[label]) / t.actual[1 - label]
     return on_own / on_other if label == t.positive else on_other / on_own

@@ -17,7 +17,7 @@ _LOOPED_FOLD_ROWS = 200
 
 @dataclass(eq=False)
 class GroundTruth:
-    """What is the same for every model. Fold i owns `offsets[i]:offsets[i + 1]`."""
+    """The true targets and weights of held-out rows. Fold i owns `offsets[i]:offsets[i + 1]`."""
 
     data: Data
     offsets: Ints
@@ -26,7 +26,9 @@ class GroundTruth:
     weight: Floats | None
 
     @classmethod
-    def of(cls, data: Data, rows: Ints, offsets: Ints) -> Self:
+    def of(cls, data: Data, rows: Ints, offsets: Ints | None = None) -> Self:
+        """Without `offsets`, the rows are one fold."""
+        offsets = np.array([0, len(rows)]) if offsets is None else offsets
         weight = None if data.weight is None else data.weight[rows]
         return cls(data, offsets, rows, data.y[rows], weight)
 
@@ -117,15 +119,15 @@ class HeldOut:
     per_row: dict[Any, Any] = field(default_factory=dict)
     """Arrays that metrics share and that do not depend on where the folds end."""
     per_fold: dict[Any, Any] = field(default_factory=dict)
-    """Those that do."""
+    """Shared results that do depend on the folds."""
 
     @classmethod
-    def of(cls, truth: GroundTruth, predictions: Predictions) -> Self:
-        def plain(output: Floats | None) -> Floats | None:
-            return None if output is None else np.asarray(output, dtype=np.float64)
-
-        predicted = np.asarray(predictions.predicted, dtype=truth.actual.dtype)
-        return cls(truth, predicted, plain(predictions.proba), plain(predictions.decision))
+    def of(cls, truth: GroundTruth | Data, predictions: Predictions) -> Self:
+        if isinstance(truth, Data):
+            truth = GroundTruth.of(truth, predictions.rows, predictions.offsets)
+        outputs = (predictions.proba, predictions.decision)
+        proba, decision = (None if a is None else np.asarray(a, np.float64) for a in outputs)
+        return cls(truth, np.asarray(predictions.predicted, truth.actual.dtype), proba, decision)
 
     def regrouped(self, truth: GroundTruth) -> Self:
         """The same rows in other folds."""
@@ -137,12 +139,11 @@ class HeldOut:
         regrouped: Self = self.per_fold[truth]
         return regrouped
 
-    def part(self, folds: slice) -> Self:
-        offsets = self.truth.offsets[folds.start : folds.stop + 1]
-        span = slice(offsets[0], offsets[-1])
-        truth = GroundTruth.of(self.truth.data, self.truth.rows[span], offsets - offsets[0])
-        proba, decision = (None if a is None else a[span] for a in (self.proba, self.decision))
-        return type(self)(truth, self.predicted[span], proba, decision)
+    def take(self, at: Ints | slice, offsets: Ints) -> Self:
+        """The predictions at these positions, as folds with these offsets."""
+        truth = GroundTruth.of(self.truth.data, self.truth.rows[at], offsets)
+        proba, decision = (None if a is None else a[at] for a in (self.proba, self.decision))
+        return type(self)(truth, self.predicted[at], proba, decision)
 
     @property
     def probabilities(self) -> Floats:
@@ -159,3 +160,32 @@ class HeldOut:
         if scores.ndim == 2:
             return np.ascontiguousarray(scores[:, label])
         return scores if label == 1 else -scores
+
+
+def weighted_quantile(values: Floats, weight: Floats | None, share: float = 0.5) -> float:
+    """As in scikit-learn: where `share` of the weight ends exactly on a value, between two."""
+    if weight is None:
+        return float(np.quantile(values, share, method="averaged_inverted_cdf"))
+    order = values.argsort()
+    order = order[weight[order] > 0]
+    if not len(order):
+        return np.nan
+    cumulative = weight[order].cumsum()
+    wanted = share * cumulative[-1]
+    last = len(order) - 1
+    at = min(int(cumulative.searchsorted(wanted)), last)
+    on_the_edge = cumulative[at] - wanted <= np.finfo(np.float64).eps * min(1.0, wanted)
+    return float(values[order[at]] + values[order[min(at + on_the_edge, last)]]) / 2
+
+
+def medians(truth: GroundTruth, values: Floats) -> Floats:
+    """The weighted median of each fold's values."""
+    if truth.count == len(values):
+        return np.where(truth.total > 0, values, np.nan)
+    if truth.weight is None:
+        ordered, starts = values[truth.order(values)], truth.offsets[:-1]
+        found = (ordered[starts + (truth.sizes - 1) // 2] + ordered[starts + truth.sizes // 2]) / 2
+    else:
+        # One running sum over all folds would round differently, and so break ties differently.
+        found = np.array([weighted_quantile(values[s], truth.weight[s]) for s in truth.spans()])
+    return np.where(np.isfinite(truth.sum(values)), found, np.nan)

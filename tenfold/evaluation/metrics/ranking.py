@@ -1,7 +1,7 @@
 """Metrics of how a model orders the rows of each fold."""
 
 from collections.abc import Callable, Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,10 @@ from tenfold.evaluation.metrics.held_out import GroundTruth, HeldOut
 
 
 class ThresholdCurve:
-    """One class against the rest. A step is a fold's rows that share a score; steps ascend."""
+    """Each fold's rows sorted by score, with one class as the positives and the rest as negatives.
+
+    A step is a fold's rows that share a score, so a threshold can fall only between steps.
+    """
 
     def __init__(self, truth: GroundTruth, scores: Floats, label: int) -> None:
         self.truth = truth
@@ -83,7 +86,7 @@ class ThresholdCurve:
         return self.each_step(self.sum(per_step)) - self.through(per_step) + per_step
 
     def influence(self, at_positives: Floats, at_negatives: Floats) -> Floats:
-        """Each row's pull, from the slope of its fold's score in the weight of its step."""
+        """Each row's influence value, from the slope of its fold's score in its step's weight."""
         slopes = np.where(
             self.is_positive, self.each_row(at_positives), self.each_row(at_negatives)
         )
@@ -104,7 +107,7 @@ def _auc(curve: ThresholdCurve) -> Floats:
 
 
 def _auc_influence(curve: ThresholdCurve, mean: float) -> Floats:
-    """DeLong's: the share of the other class that a row is rightly placed against."""
+    """DeLong's placement values: the share of the other class that a row is in order with."""
     per_pair = curve.each_step(1 / (curve.positive_total * curve.negative_total))
     at_positives = curve.negatives_below - curve.each_step(mean * curve.negative_total)
     at_negatives = curve.each_step((1 - mean) * curve.positive_total) - curve.below(curve.positives)
@@ -112,7 +115,7 @@ def _auc_influence(curve: ThresholdCurve, mean: float) -> Floats:
 
 
 def _precision(curve: ThresholdCurve) -> tuple[Floats, Floats]:
-    """At each step's threshold: the precision, and the step's members over the weight called."""
+    """At each step's threshold: the precision, and the step's positives over all rows above."""
     predicted = curve.upward(curve.positives + curve.negatives)
     predicted[predicted <= 0] = np.inf
     return curve.upward(curve.positives) / predicted, curve.positives / predicted
@@ -127,6 +130,13 @@ def _average_precision_influence(curve: ThresholdCurve, mean: float) -> Floats:
     dilution, positives = curve.through(reach * precision), curve.each_step(curve.positive_total)
     at_positives = precision - mean + curve.through(reach) - dilution
     return curve.influence(at_positives / positives, -dilution / positives)
+
+
+def _class_shares(truth: GroundTruth, by_class_size: bool) -> Floats:
+    """Each class's weight in an average over classes, with a column for each fold."""
+    classes = len(truth.data.classes)
+    equal = np.full((classes, truth.count), 1 / classes)
+    return truth.class_totals / truth.total if by_class_size else equal
 
 
 def _ranking(
@@ -149,12 +159,7 @@ def _ranking(
                 held_out.per_fold[key] = ThresholdCurve(truth, scored.confidence_in(label), label)
             yield held_out.per_fold[key], np.ones(truth.count)
             return
-        for label in range(classes):
-            share = (
-                truth.class_totals[label] / truth.total
-                if by_class_size
-                else np.full(truth.count, 1 / classes)
-            )
+        for label, share in enumerate(_class_shares(truth, by_class_size)):
             yield ThresholdCurve(truth, scored.confidence_in(label), label), share
 
     def scores(curve: ThresholdCurve) -> Floats:
@@ -164,7 +169,7 @@ def _ranking(
         return np.asarray(sum(share * scores(curve) for curve, share in curves(held_out)))
 
     def influence(held_out: HeldOut) -> Floats:
-        # Measured from the mean of all folds: a fold's only positive row has no pull within it.
+        # Centred on the mean of all folds: within its fold, a lone positive has no influence.
         truth, values, means = held_out.truth, np.zeros(len(held_out.predicted)), []
         for curve, share in curves(held_out):
             mean = float(scores(curve)[curve.defined].mean())
@@ -175,11 +180,11 @@ def _ranking(
             values += of_class - np.average(of_class, weights=truth.weight)
         return values
 
-    traits = RANKING | traits | {"is_plain_mean": area is _auc}
+    traits = _RANKING | traits | {"is_plain_mean": area is _auc}
     return Metric(compute=compute, influence=influence, **traits)
 
 
-RANKING: dict[str, Any] = {
+_RANKING: dict[str, Any] = {
     "task": "classification",
     "low": 0.0,
     "high": 1.0,
@@ -206,4 +211,40 @@ AVERAGE_PRECISION = _ranking(
     description="Mean precision at each positive row's score",
     needs="decision_or_proba",
     of_positives=True,
+)
+
+
+def _against_each_class(held_out: HeldOut, label: int) -> Floats:
+    """The AUC of `label` against each class (0 against itself), with a column for each fold."""
+    truth = held_out.truth
+    curve = ThresholdCurve(truth, held_out.probabilities[:, label], label)
+    share_above = 1 - curve.below(curve.positives) / curve.each_step(curve.positive_total)
+    outranked = np.empty(len(curve.order))
+    outranked[curve.order] = curve.each_row(share_above)
+    areas = truth.tally(truth.actual, outranked) / truth.class_totals
+    areas[label] = 0.0
+    return np.where(curve.defined, areas, np.nan)
+
+
+def _mean_over_class_pairs(held_out: HeldOut, *, by_class_size: bool) -> Floats:
+    truth, classes = held_out.truth, len(held_out.truth.data.classes)
+    if classes == 2:
+        return ROC_AUC_OVR.compute(held_out)
+    shares = _class_shares(truth, by_class_size)
+    total = sum(
+        ((shares + shares[label]) * _against_each_class(held_out, label)).sum(axis=0)
+        for label in range(classes)
+    )
+    return np.asarray(total / (2 * (classes - 1)))
+
+
+ROC_AUC_OVO, ROC_AUC_OVO_WEIGHTED = (
+    Metric(
+        compute=partial(_mean_over_class_pairs, by_class_size=average == "weighted"),
+        description=f"ROC AUC of each pair of classes, {average} average",
+        needs="proba",
+        takes_weights=False,
+        **_RANKING,
+    )
+    for average in ("macro", "weighted")
 )

@@ -7,8 +7,7 @@ from scipy.special import xlogy
 
 from tenfold.evaluation.core.arrays import Floats
 from tenfold.evaluation.metrics.base import Metric, cached_per_row, root_mean, row_mean, skill
-from tenfold.evaluation.metrics.held_out import GroundTruth, HeldOut
-from tenfold.evaluation.metrics.quantiles import medians, weighted_quantile
+from tenfold.evaluation.metrics.held_out import GroundTruth, HeldOut, medians, weighted_quantile
 
 _EPSILON = np.finfo(np.float64).eps
 

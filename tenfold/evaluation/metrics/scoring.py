@@ -1,6 +1,6 @@
 """Fold scores, and the rule that makes one `value` of them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from math import isfinite, isnan
 
@@ -16,7 +16,7 @@ from tenfold.spec.cv import CV, KFold, LeaveOneOut, LeavePOut
 
 
 class FoldAggregator:
-    """The held-out rows of all folds, grouped by fold, by repeat and as a whole."""
+    """Makes one value of a metric over a job's folds: the mean of fold scores, or a pooled one."""
 
     def __init__(self, data: Data, cv: CV, rows: Ints, offsets: Ints) -> None:
         self.by_fold = GroundTruth.of(data, rows, offsets)
@@ -35,7 +35,7 @@ class FoldAggregator:
             return self.whole
         return self.by_fold.regrouped(self.by_fold.offsets[:: self.by_fold.count // self.repeats])
 
-    def must_pool(self, metric: Metric) -> bool:
+    def _folds_too_small(self, metric: Metric) -> bool:
         """Whether the folds are too small for the metric, whatever a model predicts."""
         truth = self.by_fold
         if metric.ranks:
@@ -55,13 +55,17 @@ class FoldAggregator:
     def pooled(self, metric: Metric, held_out: HeldOut) -> float:
         return mean_of(metric.scores(held_out.regrouped(self.by_repeat)))
 
-    def only_pool_scores(self, metric: Metric, held_out: HeldOut) -> bool:
-        """Whether this model leaves a fold without a score, and yet has a pooled one.
+    def must_pool(self, metric: Metric, models: Iterable[HeldOut]) -> bool:
+        """Whether folds are too small, or a model has a pooled score but lacks one in some fold.
 
         A model that has no score either way does not change how the others are scored.
         """
-        has_mean = not isnan(self.value(metric, held_out, pool=False))
-        return not has_mean and not isnan(self.pooled(metric, held_out))
+        if self._folds_too_small(metric):
+            return True
+        return metric.model_may_undefine and any(
+            isnan(self.value(metric, each, pool=False)) and not isnan(self.pooled(metric, each))
+            for each in models
+        )
 
     def value(self, metric: Metric, held_out: HeldOut, pool: bool) -> float:
         if pool:
@@ -78,21 +82,15 @@ def mean_of(scores: Floats) -> float:
 
 def score_folds(names: Sequence[str], predictions: Predictions, data: Data) -> dict[str, Floats]:
     """One score for each fold; NaN where it is undefined."""
-    held_out = HeldOut.of(GroundTruth.of(data, predictions.rows, predictions.offsets), predictions)
+    held_out = HeldOut.of(data, predictions)
     return {name: metric_named(name).scores(held_out) for name in names}
 
 
 def value_of(name: str, predictions: Predictions, data: Data, cv: CV) -> float:
     """What `tune` chooses by; NaN if there is none.
 
-    It is a job's `value`, but unsteady ratios stay means, so that choices match GridSearchCV's.
+    Unlike a job's `value`, it does not pool r2 and the like on small folds, to match GridSearchCV.
     """
-    metric, aggregator = (
-        metric_named(name),
-        FoldAggregator(data, cv, predictions.rows, predictions.offsets),
-    )
-    held_out = HeldOut.of(aggregator.by_fold, predictions)
-    pool = aggregator.must_pool(metric)
-    if not pool and metric.model_may_undefine:
-        pool = aggregator.only_pool_scores(metric, held_out)
-    return aggregator.value(metric, held_out, pool)
+    aggregator = FoldAggregator(data, cv, predictions.rows, predictions.offsets)
+    metric, held_out = metric_named(name), HeldOut.of(aggregator.by_fold, predictions)
+    return aggregator.value(metric, held_out, aggregator.must_pool(metric, [held_out]))

@@ -1,6 +1,6 @@
-"""What a model that ignores the features scores."""
+"""What a model that ignores the features scores, and whether the best model beats it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from math import isnan
 
@@ -11,8 +11,11 @@ from tenfold.evaluation.core.data import Data
 from tenfold.evaluation.metrics.base import mean_target
 from tenfold.evaluation.metrics.held_out import GroundTruth, HeldOut
 from tenfold.evaluation.metrics.scoring import FoldAggregator
+from tenfold.evaluation.statistics.comparisons import ROUNDING
 from tenfold.evaluation.statistics.design import ResamplingDesign
-from tenfold.evaluation.statistics.estimate import AppliedMetric
+from tenfold.evaluation.statistics.estimate import AppliedMetric, Estimate
+from tenfold.evaluation.statistics.variance import LEVEL
+from tenfold.spec.scores import Finding
 
 _MOST_WEIGHT = 0.999
 """Past this share of the weight in one test fold, subtracting it leaves mostly rounding."""
@@ -21,18 +24,20 @@ _MOST_WEIGHT = 0.999
 class Baselines:
     """DummyRegressor's mean or DummyClassifier's prior, fitted on each training fold.
 
-    Where rows are left out one or a few at a time, that dummy leans away from each of them, and
-    scores below chance. There, and where it has no score, the best constant stands in.
+    Under leave-one-out and leave-p-out, removing the test rows shifts that dummy away from them,
+    so it scores below chance. There, and where it has no score, the best constant is used.
     """
 
     def __init__(self, design: ResamplingDesign) -> None:
         self._design = design
+        self._values: dict[str, float] = {}
 
     def value(self, applied: AppliedMetric) -> float:
         """NaN if not even a constant has a score."""
-        if not self._design.leaves_out and not isnan(value := self._dummy_value(applied)):
-            return value
-        return self._best_constant(applied)[0]
+        if applied.name not in self._values:
+            value = np.nan if self._design.leaves_out else self._dummy_value(applied)
+            self._values[applied.name] = self._best_constant(applied)[0] if isnan(value) else value
+        return self._values[applied.name]
 
     def held_out(self, applied: AppliedMetric) -> HeldOut:
         """The predictions that score `value`."""
@@ -92,7 +97,7 @@ class Baselines:
         return np.asarray((totals / totals.sum(axis=0)).T)
 
     def _can_subtract(self) -> bool:
-        """Whether all rows less the test rows gives the training sums."""
+        """Whether a fold's training sums are those of all rows less those of its test rows."""
         design, weight = self._design, self._design.data.weight
         if weight is not None and design.by_fold.total.max() > _MOST_WEIGHT * weight.sum():
             return False
@@ -101,7 +106,7 @@ class Baselines:
     def _training_folds(self) -> Iterator[GroundTruth]:
         for fold in self._design.fold_numbers.tolist():
             rows = self._design.folds.split(fold)[0]
-            yield GroundTruth.of(self._design.data, rows, np.array([0, len(rows)]))
+            yield GroundTruth.of(self._design.data, rows)
 
     def _best_constant(self, applied: AppliedMetric) -> tuple[float, HeldOut]:
         scored = [(applied.value(held_out), held_out) for held_out in self._constants(applied)]
@@ -117,3 +122,64 @@ class Baselines:
         either = len(shares) == 2 and applied.metric.needs == "prediction"
         labels = (0, 1) if either else (int(shares.argmax()),)
         return [HeldOut(truth, np.full(rows, label), proba) for label in labels]
+
+
+def no_better_than_baseline(
+    model: str, applied: AppliedMetric, estimates: Mapping[str, Estimate], baselines: Baselines
+) -> Finding | None:
+    """Raised unless `model`, the best of these, is significantly ahead."""
+    best, baseline = estimates[model], baselines.value(applied)
+    if np.isnan(best.value + baseline):
+        return None
+    level = 1 - (1 - LEVEL) / len(estimates)  # The best of many is also the luckiest.
+    against = f"a model that ignores the features scores {baseline:.4g}"
+    chance = _by_chance(applied, best.held_out())
+    if applied.sign * (chance - baseline) > ROUNDING:
+        if _is_ahead(applied, best, chance, None, level):
+            return None
+        against += f", and the best model's labels, dealt at random, would score {chance:.4g}"
+    elif _is_ahead(applied, best, baseline, baselines, level):
+        return None
+    return Finding(
+        code="no_better_than_baseline",
+        message=(
+            f"No model is clearly better than the baseline. The best, {model!r}, has "
+            f"{applied.name} {best.value:.4g}; {against}. Check the other findings, the target "
+            "and the features, or add rows."
+        ),
+    )
+
+
+def _is_ahead(
+    applied: AppliedMetric, best: Estimate, bar: float, paired_with: Baselines | None, level: float
+) -> bool:
+    gain = applied.sign * (best.value - bar)
+    if gain <= ROUNDING * abs(bar):
+        return False
+    own = best.components and best.components.total()
+    if own is None and applied.compares_folds:
+        own = applied.design.corrected_variance(best.variance, best.folds_used)
+    if own is None or gain > own.margin(level):
+        return True
+    if paired_with is None or best.components is None:
+        return False
+    # Rows that are hard for both models cancel, so this finds smaller gains, at more cost.
+    gaps = applied.influence(best.held_out()) - applied.influence(paired_with.held_out(applied))
+    paired = applied.components(applied.sums(gaps), with_tails=False)
+    return paired is not None and gain > paired.total().margin(level)
+
+
+def _by_chance(applied: AppliedMetric, held_out: HeldOut) -> float:
+    """The score of the model's labels if they had nothing to do with the rows.
+
+    A dummy that never names the rare class has an f1 of 0, which any guess beats.
+    """
+    metric, whole = applied.metric, applied.design.whole
+    of_labels = metric.task == "classification" and metric.needs == "prediction"
+    if not of_labels or metric.influence is None or metric.is_plain_mean:
+        return np.nan
+    weight = (whole.class_totals * whole.tally(held_out.predicted, whole.weight).T).ravel()
+    cells = np.arange(len(weight))
+    actual, predicted = np.divmod(cells, len(whole.data.classes))
+    table = GroundTruth(whole.data, np.array([0, len(cells)]), cells, actual, weight)
+    return float(metric.scores(HeldOut(table, predicted))[0])

@@ -10,7 +10,7 @@ from scipy.special import bdtr
 from tenfold.evaluation.core.arrays import Bools
 from tenfold.evaluation.metrics.confusion import ACCURACY, correct
 from tenfold.evaluation.statistics.estimate import AppliedMetric, Estimate, variance_of
-from tenfold.evaluation.statistics.intervals import LEVEL, ScoreVariance, corrected_variance
+from tenfold.evaluation.statistics.variance import LEVEL, ScoreVariance
 from tenfold.spec.scores import Comparison, CorrectedT, Interval
 
 ALL_PAIRS_UP_TO = 10
@@ -22,7 +22,7 @@ _AVERAGED_TRAINING_NOISE = 0.65
 _GROUPED_TRAINING_NOISE = 1.25
 """Two groups that are alike each predict the other, so their errors are not independent."""
 _RARE_LABEL_TRAINING_NOISE = 2.0
-"""Further shares: how often a fit names a rare class is itself very noisy."""
+"""Further shares: how often a fit predicts a rare class is itself very noisy."""
 _FOLD_VARIANCE_BY_CHANCE = 1.4
 """Gaps between folds up to this many times what the rows explain are put down to the rows."""
 
@@ -55,7 +55,7 @@ def _compare(
     fold_variance, by_fold = np.nan, None
     if a.fold_scores is not None and b.fold_scores is not None:
         fold_variance = variance_of(a.fold_scores - b.fold_scores)
-        by_fold = corrected_variance(fold_variance, a.folds_used, applied.design)
+        by_fold = applied.design.corrected_variance(fold_variance, a.folds_used)
         pair.corrected_t = _corrected_t(difference, by_fold, rounding)
     if _mcnemar_applies(applied):
         _mcnemar(pair, difference, correct(a.held_out()) != correct(b.held_out()))
@@ -66,9 +66,9 @@ def _compare(
     else:
         pair.reason = "There are too few folds, and too few independent rows or groups, for a test."
     if pair.interval:
-        reach = applied.bounds[1] - applied.bounds[0]
-        pair.interval.low = max(pair.interval.low, -reach)
-        pair.interval.high = min(pair.interval.high, reach)
+        width = applied.bounds[1] - applied.bounds[0]
+        pair.interval.low = max(pair.interval.low, -width)
+        pair.interval.high = min(pair.interval.high, width)
     return pair
 
 
@@ -80,13 +80,13 @@ def _adjust_by_holm(family: Sequence[Comparison], unseen: int) -> None:
         each.p_adjusted = adjusted
 
 
-def _corrected_t(difference: float, spread: ScoreVariance, rounding: float) -> CorrectedT | None:
+def _corrected_t(difference: float, noise: ScoreVariance, rounding: float) -> CorrectedT | None:
     if abs(difference) <= rounding:
         return CorrectedT(statistic=0.0, p_value=1.0)
-    error = sqrt(spread.variance)
+    error = sqrt(noise.variance)
     if not rounding < error < np.inf:
         return None
-    return CorrectedT(statistic=difference / error, p_value=spread.p_value(difference))
+    return CorrectedT(statistic=difference / error, p_value=noise.p_value(difference))
 
 
 def _paired_variance(
@@ -96,52 +96,48 @@ def _paired_variance(
     components = a.sums and b.sums and applied.components(a.sums.less(b.sums), with_tails=False)
     if not components:
         return None
-    fitting = max(
-        _training_share(applied) * components.training,
-        components.training + a.threshold_variance + b.threshold_variance
-        if applied.depends_on_threshold
-        else 0.0,
-    )
+    fitting = _training_share(applied) * components.training
+    if applied.depends_on_threshold:
+        fitting = max(fitting, components.training + a.threshold_variance + b.threshold_variance)
     testing = max(components.testing, a.step_variance, b.step_variance)
-    spread = ScoreVariance(testing + fitting, components.degrees)
+    noise = ScoreVariance(testing + fitting, components.degrees)
     if unexplained := between_fits(fold_variance * applied.design.fold_share, testing):
-        spread = spread.plus(ScoreVariance(unexplained, a.folds_used - 1))
-    return _padded(spread, min(a.effective_n, b.effective_n), applied)
+        noise = noise.plus(ScoreVariance(unexplained, a.folds_used - 1))
+    return _with_rare_class_variance(noise, min(a.effective_n, b.effective_n), applied)
 
 
 def between_fits(by_folds: float, by_rows: float) -> float:
-    """The variance from fits that land well or badly as a whole, which rows cannot show."""
+    """The variance between fold scores that the rows do not explain, as unstable fits cause."""
     return max(0.0, by_folds - _FOLD_VARIANCE_BY_CHANCE * by_rows)
 
 
 def _training_share(applied: AppliedMetric) -> float:
-    design = applied.design
+    design, share = applied.design, 1.0
+    is_averaged = design.by_fold.count > 1 and not applied.reweights_classes
     if design.cluster_name == "group":
         share = _GROUPED_TRAINING_NOISE
-    elif (
-        design.cluster_name == "row" and design.by_fold.count > 1 and not applied.reweights_classes
-    ):
+    elif design.cluster_name == "row" and is_averaged:
         share = _AVERAGED_TRAINING_NOISE
-    else:
-        share = 1.0
-    return share + (
-        _RARE_LABEL_TRAINING_NOISE * design.imbalance if applied.depends_on_threshold else 0
-    )
+    if applied.depends_on_threshold:
+        share += _RARE_LABEL_TRAINING_NOISE * design.imbalance
+    return share
 
 
-def _padded(spread: ScoreVariance, effective_n: float, applied: AppliedMetric) -> ScoreVariance:
-    """A score that rests on a class's few rows is as unsure as their number, whatever they show."""
-    reach = applied.bounds[1] - applied.bounds[0]
-    if not applied.reweights_classes or not isfinite(reach):
-        return spread
-    degrees = min(spread.degrees, max(1.0, effective_n - 1))
-    return ScoreVariance(spread.variance + (reach / effective_n) ** 2, degrees)
+def _with_rare_class_variance(
+    noise: ScoreVariance, effective_n: float, applied: AppliedMetric
+) -> ScoreVariance:
+    """Adds the variance of one row changing sides, for a score that rests on a rare class."""
+    width = applied.bounds[1] - applied.bounds[0]
+    if not applied.reweights_classes or not isfinite(width):
+        return noise
+    degrees = min(noise.degrees, max(1.0, effective_n - 1))
+    return ScoreVariance(noise.variance + (width / effective_n) ** 2, degrees)
 
 
 def _t_test(
-    pair: Comparison, difference: float, test: str, spread: ScoreVariance, rounding: float
+    pair: Comparison, difference: float, test: str, noise: ScoreVariance, rounding: float
 ) -> None:
-    error, margin = sqrt(spread.variance), spread.margin()
+    error, margin = sqrt(noise.variance), noise.margin()
     if not isfinite(margin):
         pair.reason = "The errors are too large to square."
         return
@@ -152,7 +148,7 @@ def _t_test(
         return
     else:
         pair.statistic = difference / error
-        pair.p_value = spread.p_value(difference)
+        pair.p_value = noise.p_value(difference)
     pair.test = test
     pair.interval = Interval(
         low=difference - margin, high=difference + margin, level=LEVEL, method=test

@@ -10,6 +10,7 @@ from tenfold.evaluation.core.folds import Folds
 from tenfold.evaluation.core.predictions import Predictions
 from tenfold.evaluation.metrics.base import Metric
 from tenfold.evaluation.metrics.scoring import FoldAggregator
+from tenfold.evaluation.statistics.variance import ScoreVariance
 from tenfold.spec.cv import CV, Predefined, TimeSeries
 
 _FEWEST_TIME_BLOCKS = 10
@@ -18,7 +19,10 @@ _ALIKE = 1e-3
 
 
 class ResamplingDesign(FoldAggregator):
-    """A cluster is what counts as one independent draw: a group, a stretch of time, or a row."""
+    """The sizes and the clusters of a job's folds.
+
+    A cluster is what counts as one independent draw: a group, a block of time, or a row.
+    """
 
     def __init__(self, data: Data, folds: Folds, cv: CV, predictions: Predictions) -> None:
         super().__init__(data, cv, np.asarray(predictions.rows), np.asarray(predictions.offsets))
@@ -46,7 +50,7 @@ class ResamplingDesign(FoldAggregator):
 
     @cached_property
     def class_rows(self) -> Floats:
-        """How many rows of equal weight each class's distinct tested rows are worth."""
+        """Kish's effective number of distinct tested rows, for each class."""
         data, classes = self.data, len(self.data.classes)
         if data.weight is None and not self.overlaps:
             return np.asarray(self.by_fold.class_totals.sum(axis=1))
@@ -79,6 +83,11 @@ class ResamplingDesign(FoldAggregator):
     def fold_share(self) -> float:
         """One fold's share of the tested rows: 1/k for k-fold, 1 for a hold-out."""
         return self.test_rows / self.tested_rows
+
+    def corrected_variance(self, fold_variance: float, folds: int) -> ScoreVariance:
+        """Nadeau and Bengio's, which allows for the training rows that folds share."""
+        factor = 1 / folds + self.test_rows / self.train_rows
+        return ScoreVariance(fold_variance * factor, folds - 1)
 
     @property
     def cluster_name(self) -> str:

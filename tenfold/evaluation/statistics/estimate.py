@@ -1,4 +1,4 @@
-"""One model's value for one metric, and how much of it is noise."""
+"""One model's value for one metric, and its variance, from the rows' influence values."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,29 +13,30 @@ from tenfold.evaluation.metrics.base import Metric
 from tenfold.evaluation.metrics.held_out import HeldOut
 from tenfold.evaluation.metrics.scoring import mean_of
 from tenfold.evaluation.statistics.design import ResamplingDesign
-from tenfold.evaluation.statistics.influence_sums import InfluenceSums
-from tenfold.evaluation.statistics.tails import HeavyTail, heavy_tail
+from tenfold.evaluation.statistics.variance import InfluenceSums, VarianceComponents
 
 _FEWEST_CLUSTERS = 1.5
 _THRESHOLD_NOISE = 0.75
 """The standard error of a fitted probability near one half, times the root of the training rows."""
+_LIGHT, _HEAVY = 4.5, 6.0
+"""A loss's mean square over its squared mean. For squared normal errors it is 3."""
+_UNSEEN_OVER_WORST = 15.0
+"""The loss of a row that was not drawn, over the worst that was. Chosen on the tuning problems."""
+_MOST_RISE = 1.0
+_RISE_THAT_MATTERS = 0.5
 
 
-class VarianceComponents(NamedTuple):
-    """The variance of a value, in two parts."""
+class HeavyTail(NamedTuple):
+    """An allowance for heavy-tailed errors, of which the tested rows may have missed the worst."""
 
-    testing: float
-    """From which clusters happened to be tested."""
-    training: float
-    """From which happened to be trained on, were a fit as noisy as a test of that size."""
-    degrees: float
-    kurtosis_degrees: float
-    """Satterthwaite's degrees of freedom: few where a few clusters make most of the variance."""
+    rise: float
+    """The share by which one unseen row could raise the mean loss."""
+    caveat: str | None
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """Numbers that do not exist are NaN."""
+    """One model's result for one metric. Numbers that do not exist are NaN."""
 
     value: float
     pooled: float
@@ -44,17 +45,17 @@ class Estimate:
     folds_used: int
     """These three are of the folds that have a score."""
     fold_scores: Floats | None
-    """Kept where the measure compares folds."""
+    """Kept where the metric `compares_folds`."""
     components: VarianceComponents | None
     tail: HeavyTail | None
     sums: InfluenceSums | None
     """Kept where there are other models to pair this one with."""
     threshold_variance: float
-    """The variance from where a fit happens to put its border. Also only kept for pairing."""
+    """The variance from where a fit puts its decision boundary. Also only kept for pairing."""
     step_variance: float
     """The least variance of a value that moves in steps, which influence values cannot show."""
     effective_n: float
-    """One over how far one more cluster could move a score that lies between 0 and 1."""
+    """The effective sample size: one more cluster moves a 0-to-1 score by about its inverse."""
     held_out: Callable[[], HeldOut]
     """Loads the predictions again, so that a thousand models' rows are never held at once."""
 
@@ -66,7 +67,7 @@ class AppliedMetric:
         self.name, self.metric, self.design, self.pool = name, metric, design, pool
         self.counted = design.counted(metric)
         self.sign = 1 if metric.greater_is_better else -1
-        # AUC is a mean over pairs within a fold. Other pulls need more rows than a fold may have.
+        # AUC is a mean over pairs within a fold. Other metrics need more rows than a fold has.
         self._influence_by_fold = metric.ranks and metric.is_plain_mean
         scale = metric.two_class_range if len(design.data.classes) == 2 else 1.0
         self.bounds = (metric.low * scale, metric.high * scale)
@@ -85,13 +86,11 @@ class AppliedMetric:
 
     @cached_property
     def _clusters(self) -> float:
-        """How many equal clusters the tested ones are worth."""
-        design, row_weights = self.design, self._row_weights
-        if row_weights is None and design.cluster is None:
+        """Kish's effective number of tested clusters."""
+        design, weights = self.design, self._row_weights
+        if weights is None and design.cluster is None:
             return design.predictions
-        sums = design.by_cluster(
-            np.ones(design.predictions) if row_weights is None else row_weights
-        )
+        sums = design.by_cluster(np.ones(design.predictions) if weights is None else weights)
         return float(design.predictions**2 / (sums @ sums))
 
     @property
@@ -114,7 +113,7 @@ class AppliedMetric:
 
     @property
     def depends_on_threshold(self) -> bool:
-        """Whether naming a class more often can move the score, for a model of no skill too."""
+        """Whether predicting a class more often moves the score, even for a model of no skill."""
         return self.reweights_classes and self.metric.needs == "prediction"
 
     def _threshold_variance(self, held_out: HeldOut) -> float:
@@ -131,10 +130,8 @@ class AppliedMetric:
     def _step_variance(self, held_out: HeldOut) -> float:
         if self.metric.largest_step is None:
             return 0.0
-        largest_step = self.metric.largest_step(
-            held_out.regrouped(self.design.whole), self._clusters
-        )
-        return largest_step * largest_step / 2
+        step = self.metric.largest_step(held_out.regrouped(self.design.whole), self._clusters)
+        return step * step / 2
 
     def value(self, held_out: HeldOut) -> float:
         return self.design.value(self.metric, held_out, self.pool)
@@ -155,6 +152,7 @@ class AppliedMetric:
             mean = mean_of(defined)
         has_influence = metric.influence is not None and not isnan(value)
         sums = self.sums(self.influence(held_out)) if has_influence else None
+        is_paired = has_influence and sums_kept > 0
         return Estimate(
             value=value,
             pooled=pooled,
@@ -163,18 +161,16 @@ class AppliedMetric:
             folds_used=len(defined),
             fold_scores=scores if self.compares_folds else None,
             components=self.components(sums) if sums else None,
-            tail=heavy_tail(metric, held_out, design) if has_influence else None,
-            sums=sums.sketched(sums_kept) if sums and sums_kept else None,
-            threshold_variance=self._threshold_variance(held_out)
-            if has_influence and sums_kept
-            else 0.0,
+            tail=_heavy_tail(metric, held_out, design) if has_influence else None,
+            sums=sums.sketched(sums_kept) if sums and is_paired else None,
+            threshold_variance=self._threshold_variance(held_out) if is_paired else 0.0,
             step_variance=self._step_variance(held_out) if has_influence else 0.0,
             effective_n=self._effective_n(held_out) if has_influence else np.nan,
             held_out=load,
         )
 
     def influence(self, held_out: HeldOut) -> Floats:
-        """One for each prediction: the error of the value is about their mean."""
+        """An influence value for each prediction: the score's error is about their mean."""
         metric, row_weights = self.metric, self._row_weights
         assert metric.influence is not None
         grouping = held_out.truth if self._influence_by_fold else self.design.whole
@@ -187,10 +183,8 @@ class AppliedMetric:
 
     def sums(self, influence: Floats) -> InfluenceSums:
         design = self.design
-        return InfluenceSums(
-            design.by_cluster(influence),
-            design.by_fold_cluster(influence) if design.overlaps else None,
-        )
+        by_fold_cluster = design.by_fold_cluster(influence) if design.overlaps else None
+        return InfluenceSums(design.by_cluster(influence), by_fold_cluster)
 
     def components(self, sums: InfluenceSums, with_tails: bool = True) -> VarianceComponents | None:
         """None where one cluster is nearly all there is."""
@@ -226,3 +220,33 @@ def variance_of(scores: Floats) -> float:
         return np.nan
     deviations = scores - np.add.reduce(scores) / len(scores)
     return float(deviations @ deviations) / (len(scores) - 1)
+
+
+def _heavy_tail(metric: Metric, held_out: HeldOut, design: ResamplingDesign) -> HeavyTail | None:
+    """None where the tail is light, or the metric is not the mean loss of a numeric target."""
+    if metric.loss is None or metric.task != "regression":
+        return None
+    if (key := (HeavyTail, metric.loss)) not in held_out.per_fold:  # rmse and r2 share a loss.
+        held_out.per_fold[key] = _tail_of(metric.loss(held_out), design)
+    tail: HeavyTail | None = held_out.per_fold[key]
+    return tail
+
+
+def _tail_of(loss: Floats, design: ResamplingDesign) -> HeavyTail | None:
+    weight = design.by_fold.weight
+    weighted = loss if weight is None else loss * weight
+    total = weighted.sum()
+    unevenness = (weighted @ loss) / total * (design.whole.total[0] / total)
+    if not _LIGHT < unevenness < np.inf:
+        return None
+    heaviness = min(1.0, (unevenness - _LIGHT) / (_HEAVY - _LIGHT))
+    worst = min(1.0, float(weighted.max() / total) * design.predictions / design.tested_rows)
+    rise = heaviness * min(_MOST_RISE, _UNSEEN_OVER_WORST * worst)
+    if heaviness < 1 or rise < _RISE_THAT_MATTERS:
+        return HeavyTail(rise, None)
+    caveat = (
+        f"The errors are heavy-tailed: the worst row makes {worst:.0%} of the loss. The interval "
+        "allows for a worse one, but new data may pass even that. Check the worst rows, transform "
+        "the target, or score with median_ae."
+    )
+    return HeavyTail(rise, caveat)

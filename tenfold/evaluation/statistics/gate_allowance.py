@@ -1,4 +1,4 @@
-"""How much worse than a reference a score may be by chance.
+"""A gate's allowance: how much worse than a reference a score may be by chance.
 
 The reference sets the allowance, and the score under judgement cannot raise it: damage widens a
 score's interval at least as fast as it moves the score. The constants were chosen on the tuning
@@ -18,7 +18,7 @@ _MOST_ROW_RATIO = 5.0
 _MOST_RISE = {"regression": 0.7, "classification": 0.95}
 """The largest share of the reference's error that noise may add, however noisy it was."""
 _FEW_ERRORS = 0.6
-"""A bounded score that rests on a handful of errors keeps this share of its interval's reach."""
+"""A bounded score that rests on a handful of errors keeps this share of its interval's margin."""
 _NEGLIGIBLE = 0.05
 """A gap below this share of the noise between samples is too small to matter, however sure."""
 _MOST_LUCK = 0.5
@@ -37,10 +37,14 @@ def allowance(metric: Metric, reference: Score, best_of: int = 1, row_ratio: flo
     """
     assert reference.value is not None
     error = error_of(metric, reference.value)
-    reach = _reach_toward_worse(metric, reference)
-    noise = _UNSEEN_ERRORS * reach * (sqrt(1 + min(row_ratio, _MOST_ROW_RATIO)) + _luck(best_of))
+    margin = _margin_toward_worse(metric, reference)
+    noise = (
+        _UNSEEN_ERRORS
+        * margin
+        * (sqrt(1 + min(row_ratio, _MOST_ROW_RATIO)) + _expected_maximum(best_of))
+    )
     is_bounded = isfinite(metric.high - metric.low)
-    return min(noise, max(_MOST_RISE[metric.task] * error, _FEW_ERRORS * reach * is_bounded))
+    return min(noise, max(_MOST_RISE[metric.task] * error, _FEW_ERRORS * margin * is_bounded))
 
 
 def has_lost_its_lead(metric: Metric, score: Score, reference: Score, best_of: int = 1) -> bool:
@@ -56,8 +60,8 @@ def has_lost_its_lead(metric: Metric, score: Score, reference: Score, best_of: i
     lead = bar - error_of(metric, reference.value)
     own_lead = own_bar - error_of(metric, score.value)
     is_regression = metric.task == "regression"
-    clear = _LEAST_LEAD * bar if is_regression else _reach_toward_worse(metric, reference)
-    clear *= 1 + _luck(best_of)
+    clear = _LEAST_LEAD * bar if is_regression else _margin_toward_worse(metric, reference)
+    clear *= 1 + _expected_maximum(best_of)
     return lead > clear and own_lead * bar <= _LEAD_KEPT * lead * own_bar
 
 
@@ -66,7 +70,7 @@ def is_far_worse(metric: Metric, score: Score, other: Score) -> bool:
     if score.value is None or other.value is None:
         return False
     error = error_of(metric, other.value)
-    return error_of(metric, score.value) > 2 * (error + _reach_toward_worse(metric, other))
+    return error_of(metric, score.value) > 2 * (error + _margin_toward_worse(metric, other))
 
 
 def error_of(metric: Metric, value: float) -> float:
@@ -88,12 +92,12 @@ def luck_allowance(unpaired: float, extra_luck: float) -> float:
     return min(max(extra_luck, 0.0), _MOST_LUCK * unpaired)
 
 
-def _luck(best_of: int) -> float:
+def _expected_maximum(best_of: int) -> float:
     """Blom's mean of the largest of so many standard normal draws."""
     return float(ndtri((best_of - 0.375) / (best_of + 0.25)))
 
 
-def _reach_toward_worse(metric: Metric, score: Score) -> float:
+def _margin_toward_worse(metric: Metric, score: Score) -> float:
     """How far the interval extends on that side; without one, the spread of the folds."""
     if score.interval is None or score.value is None:
         return 2 * (score.std or 0.0) if score.aggregation == "mean" else 0.0

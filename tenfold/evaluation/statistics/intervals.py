@@ -4,52 +4,21 @@ The constants were chosen on the tuning problems of the coverage study. After ch
 """
 
 from math import expm1, isfinite, sqrt
-from typing import NamedTuple
 
-from scipy.special import stdtr, stdtrit
-
-from tenfold.evaluation.statistics.design import ResamplingDesign
-from tenfold.evaluation.statistics.estimate import AppliedMetric, Estimate, VarianceComponents
+from tenfold.evaluation.statistics.estimate import AppliedMetric, Estimate
+from tenfold.evaluation.statistics.variance import LEVEL, ScoreVariance, VarianceComponents
 from tenfold.spec.scores import Interval
 
-LEVEL = 0.95
 _LASTING_TRAINING_NOISE = 0.1
 """The share of training noise that stays however many fits are averaged."""
 _RARE_CLASS_TRAINING_NOISE = 0.5
-"""The further share for a rare class, whose few rows decide where a fit draws its borders."""
+"""The further share for a rare class, whose few rows decide where a fit puts its boundary."""
 _UNSEEN_ROWS = 1.5
 """How many rows of an outcome that was never seen a bounded score allows for."""
 _FEWEST_TAIL_DEGREES = 3.0
 _MOST_STRETCH = 4.0
 
 Ends = tuple[float, float]
-
-
-class ScoreVariance(NamedTuple):
-    variance: float
-    degrees: float
-
-    def quantile(self, level: float = LEVEL) -> float:
-        return float(stdtrit(self.degrees, (1 + level) / 2))
-
-    def margin(self, level: float = LEVEL) -> float:
-        return self.quantile(level) * sqrt(self.variance)
-
-    def plus(self, other: "ScoreVariance") -> "ScoreVariance":
-        """With Satterthwaite's degrees of freedom."""
-        total = self.variance + other.variance
-        unsure = sum((part.variance / total) ** 2 / part.degrees for part in (self, other))
-        return ScoreVariance(total, min(1 / unsure, self.degrees) if unsure else self.degrees)
-
-    def p_value(self, difference: float) -> float:
-        return float(2 * stdtr(self.degrees, -abs(difference) / sqrt(self.variance)))
-
-
-def corrected_variance(fold_variance: float, folds: int, design: ResamplingDesign) -> ScoreVariance:
-    """Nadeau and Bengio's, which allows for the training rows that folds share."""
-    return ScoreVariance(
-        fold_variance * (1 / folds + design.test_rows / design.train_rows), folds - 1
-    )
 
 
 def interval_of(applied: AppliedMetric, estimate: Estimate) -> Interval | str:
@@ -66,26 +35,23 @@ def interval_of(applied: AppliedMetric, estimate: Estimate) -> Interval | str:
     cluster, components = applied.design.cluster_name, estimate.components
     if components is None:
         return f"Too few {cluster.replace('_', ' ')}s carry the score to measure its spread."
-    spread, (low, high) = _total_variance(applied, estimate, components), applied.bounds
+    noise, (low, high) = _total_variance(applied, estimate, components), applied.bounds
     centres = {estimate.value}
     if not applied.metric.is_plain_mean and isfinite(estimate.pooled):
         centres.add(estimate.pooled)  # Small folds bias the mean of a ratio, but not the pool.
     if isfinite(high - low):
-        shape, ends = (
-            "wilson",
-            [_wilson(centre, spread, estimate.effective_n, applied) for centre in centres],
-        )
-    elif spread.variance > 0:
-        tail = min(spread.degrees, max(_FEWEST_TAIL_DEGREES, components.kurtosis_degrees / 2))
+        shape = "wilson"
+        ends = [_wilson(centre, noise, estimate.effective_n, applied) for centre in centres]
+    elif noise.variance > 0:
+        tail = min(noise.degrees, max(_FEWEST_TAIL_DEGREES, components.kurtosis_degrees / 2))
         rise = estimate.tail.rise if estimate.tail else 0.0
         shape = "skewed_t"
-        ends = [_skewed(centre, spread, tail, rise, applied) for centre in centres]
+        ends = [_skewed(centre, noise, tail, rise, applied) for centre in centres]
     else:
         return "The held-out rows do not vary in what they add to the score."
     lows, highs = zip(*ends, strict=True)
-    interval = _within_bounds(
-        (min(lows), max(highs)), estimate.value, applied, f"{cluster}_{shape}"
-    )
+    widest, method = (min(lows), max(highs)), f"{cluster}_{shape}"
+    interval = _within_bounds(widest, estimate.value, applied, method)
     if isinstance(interval, Interval) and estimate.tail:
         interval.caveat = estimate.tail.caveat
     return interval
@@ -100,7 +66,7 @@ def _is_biased_by_tiny_folds(applied: AppliedMetric) -> bool:
 def _from_folds(applied: AppliedMetric, estimate: Estimate) -> Interval | str:
     if not applied.compares_folds:
         return "This metric's interval comes from fold scores, and needs two folds large enough."
-    margin = corrected_variance(estimate.variance, estimate.folds_used, applied.design).margin()
+    margin = applied.design.corrected_variance(estimate.variance, estimate.folds_used).margin()
     if margin == 0:
         return "Every fold has the same score, so there is no spread to measure."
     ends = (estimate.value - margin, estimate.value + margin)
@@ -133,26 +99,26 @@ def _total_variance(
 
 
 def _wilson(
-    centre: float, spread: ScoreVariance, effective_n: float, applied: AppliedMetric
+    centre: float, noise: ScoreVariance, effective_n: float, applied: AppliedMetric
 ) -> Ends:
     """Wilson's interval, for the number of trials that would give this variance."""
     low, high = applied.bounds
     share = min(max((centre - low) / (high - low), 0.0), 1.0)
     unseen = _UNSEEN_ROWS / effective_n
-    variance = spread.variance / (high - low) ** 2 + unseen / effective_n
-    shrinkage = spread.quantile() ** 2 * variance / (share * (1 - share) + unseen)
+    variance = noise.variance / (high - low) ** 2 + unseen / effective_n
+    shrinkage = noise.quantile() ** 2 * variance / (share * (1 - share) + unseen)
     middle = (share + shrinkage / 2) / (1 + shrinkage)
     half = sqrt(shrinkage * share * (1 - share) + shrinkage**2 / 4) / (1 + shrinkage)
     return low + (high - low) * (middle - half), low + (high - low) * (middle + half)
 
 
 def _skewed(
-    centre: float, spread: ScoreVariance, tail_degrees: float, rise: float, applied: AppliedMetric
+    centre: float, noise: ScoreVariance, tail_degrees: float, rise: float, applied: AppliedMetric
 ) -> Ends:
-    """On the square-root scale toward the range's one end, and the log scale away from it."""
+    """A t interval on the square-root scale toward the perfect score, and the log scale away."""
     low, high = applied.bounds
     distance = min(centre - low, high - centre)
-    near, far = spread.margin(), ScoreVariance(spread.variance, tail_degrees).margin()
+    near, far = noise.margin(), ScoreVariance(noise.variance, tail_degrees).margin()
     near = distance if near >= 2 * distance else near * (1 - near / (4 * distance))
     if far >= _MOST_STRETCH * distance:
         far *= _MOST_STRETCH

@@ -1,4 +1,4 @@
-"""The best model's scores, less the luck of having been picked. docs/statistics.md has the reasons.
+"""The best model's scores, corrected for selection bias ("luck"). See docs/statistics.md.
 
 Tsamardinos and others (2018) pick a winner on each bootstrap sample of the held-out predictions,
 and score it on the rows left out. To first order a sample adds some amount to each model's value,
@@ -17,18 +17,21 @@ import numpy as np
 from tenfold.evaluation.core.arrays import Floats
 from tenfold.evaluation.statistics.comparisons import ROUNDING, between_fits
 from tenfold.evaluation.statistics.estimate import AppliedMetric, Estimate
-from tenfold.evaluation.statistics.influence_sums import SMALL_SKETCH, sketch
 from tenfold.evaluation.statistics.intervals import interval_of
-from tenfold.spec.scores import Interval, Score
+from tenfold.evaluation.statistics.variance import SMALL_SKETCH, sketch
+from tenfold.spec.job import Selected
+from tenfold.spec.scores import Finding, Interval, Score
 
 _DRAWS = 500
-"""Each is used with both signs."""
+"""Bootstrap samples. Each is used with both signs."""
 _CLEAR_LEAD = 3.0
 """In standard errors. A model this far behind is no rival."""
 _TRAINING_NOISE = 0.05
-"""The share of it that adds to the luck. Chosen on the tuning problems of the coverage study."""
+"""The share of training variance that adds to the luck. Tuned in the coverage study."""
 _NOISIER_BY_CHANCE = 1.5
 """Models of one score can differ this many times in variance, with no luck involved."""
+_LUCK_THAT_MATTERS = 1 / 8
+"""As a share of the width of the interval: a little over half a standard error."""
 _UNKNOWN = (
     "The luck of picking the best cannot be measured here: that needs several rows or groups, and "
     "for some metrics several large folds. Set cv.final_test_size, or name the model in a gate."
@@ -39,8 +42,8 @@ _HIDDEN, _CLUSTERS, _FOLDS = 0, slice(1, SMALL_SKETCH + 1), slice(SMALL_SKETCH +
 
 class Rival(NamedTuple):
     model: str
-    stake: float
-    """What the draws that it wins take from the first metric's value."""
+    regret: float
+    """How far the bootstrap samples in which it wins lower the first metric's value."""
     direction: Floats
     """The noise in the winner's lead over it, divided by that lead's variance."""
 
@@ -98,7 +101,7 @@ class Selection:
             winners_part = float(own @ rival.direction)
             theirs = _deviations(applied, estimates[rival.model], by_fold)
             whole = np.inf if theirs is None else winners_part - float(theirs @ rival.direction)
-            luck += 2 * rival.stake * max(0.0, min(winners_part, whole))
+            luck += 2 * rival.regret * max(0.0, min(winners_part, whole))
         return luck if isfinite(luck) else None
 
     def _of_winner(
@@ -136,11 +139,11 @@ class Selection:
         if not close:
             return []
         models, leads, errors, noises, directions = zip(*close, strict=True)
-        stakes = _stakes(np.array(leads), np.array(errors), np.array(noises))
-        return [Rival(*each) for each in zip(models, stakes, directions, strict=True) if each[1]]
+        regrets = _regrets(np.array(leads), np.array(errors), np.array(noises))
+        return [Rival(*each) for each in zip(models, regrets, directions, strict=True) if each[1]]
 
 
-def _stakes(leads: Floats, errors: Floats, noises: Floats) -> list[float]:
+def _regrets(leads: Floats, errors: Floats, noises: Floats) -> list[float]:
     """For each rival, the mean over draws of how far it trails out of the bag where it wins."""
     gains = _multipliers()[:, : noises.shape[1]] @ noises.T
     gains *= errors / np.sqrt(np.square(gains).mean(axis=0))
@@ -193,3 +196,21 @@ def _hidden_noise(
         if each.components and interval.low <= each.value <= interval.high
     ]
     return max(0.0, sum(alike) / len(alike) - _NOISIER_BY_CHANCE * winner.components.testing)
+
+
+def selection_bias(selected: Selected, metric: str, own: Score, among: int) -> Finding | None:
+    """Raised where luck moved the winner's score by a fair part of its interval."""
+    corrected = selected.scores[metric]
+    if own.value is None or corrected.value is None:
+        return None
+    width = own.interval.high - own.interval.low if own.interval else 0.0
+    if abs(own.value - corrected.value) <= _LUCK_THAT_MATTERS * width:
+        return None
+    return Finding(
+        code="selection_bias",
+        message=(
+            f"{selected.model!r} is the best of {among:,} models partly by luck: its {metric} is "
+            f"{own.value:.4g} on the folds that picked it, and about {corrected.value:.4g} without "
+            "that luck. Report the scores in selected."
+        ),
+    )

@@ -12,17 +12,13 @@ from tenfold.evaluation.core.folds import Folds
 from tenfold.evaluation.core.predictions import Predictions
 from tenfold.evaluation.metrics.held_out import HeldOut
 from tenfold.evaluation.metrics.registry import metric_named
-from tenfold.evaluation.statistics.baselines import Baselines
+from tenfold.evaluation.statistics.baselines import Baselines, no_better_than_baseline
 from tenfold.evaluation.statistics.comparisons import ALL_PAIRS_UP_TO, ROUNDING, compare_all
 from tenfold.evaluation.statistics.design import ResamplingDesign
 from tenfold.evaluation.statistics.estimate import AppliedMetric, Estimate
-from tenfold.evaluation.statistics.findings import (
-    no_better_than_baseline,
-    selection_bias,
-)
-from tenfold.evaluation.statistics.influence_sums import SMALL_SKETCH
 from tenfold.evaluation.statistics.intervals import interval_of
-from tenfold.evaluation.statistics.selection import Selection
+from tenfold.evaluation.statistics.selection import Selection, selection_bias
+from tenfold.evaluation.statistics.variance import SMALL_SKETCH
 from tenfold.spec.cv import CV
 from tenfold.spec.job import Selected
 from tenfold.spec.scores import Comparison, Finding, Interval, Score
@@ -30,7 +26,7 @@ from tenfold.spec.scores import Comparison, Finding, Interval, Score
 _VALUES_KEPT = 4_000_000
 """Up to this many predictions, over all models, are read only once."""
 _SUMS_KEPT = 2_000_000
-"""Over all models and metrics. Past this, models are paired on sketches of their totals."""
+"""Over all models and metrics. Past this, models are paired on sketches of their sums."""
 _SUMS_OF_A_GRID = 4_096
 """For each of many regressions, whose fits can be quicker than pairing them row by row."""
 
@@ -56,47 +52,38 @@ def summarise(
     if not loaders:
         return Summary()
     design, loads = _open(data, folds, cv, loaders)
-    applied_metrics = [_applied(name, design, loads) for name in metrics]
-    baselines = Baselines(design)
-    baseline_values = {applied: baselines.value(applied) for applied in applied_metrics}
-    estimates: dict[AppliedMetric, dict[str, Estimate]] = {
-        applied: {} for applied in applied_metrics
-    }
+    applied = [_applied(name, design, loads) for name in metrics]
+    baselines, kept = Baselines(design), _sums_kept(data, len(loads), len(metrics))
+    estimates: dict[AppliedMetric, dict[str, Estimate]] = {each: {} for each in applied}
     scores: dict[str, dict[str, Score]] = {model: {} for model in loaders}
-    kept = (
-        max(SMALL_SKETCH, _SUMS_KEPT // (len(loads) * len(applied_metrics)))
-        if len(loads) > 1
-        else 0
-    )
-    if len(loads) > ALL_PAIRS_UP_TO and data.task == "regression":
-        kept = min(kept, _SUMS_OF_A_GRID)
-    for model, held_out in loads.items():
-        for applied in applied_metrics:
-            estimates[applied][model] = estimate = applied.estimate(held_out, kept)
-            scores[model][applied.name] = _score(
-                applied, held_out(), estimate, baseline_values[applied]
-            )
+    for model, load in loads.items():
+        for each in applied:
+            estimates[each][model] = estimate = each.estimate(load, kept)
+            scores[model][each.name] = _score(each, estimate, baselines.value(each))
 
-    first = applied_metrics[0]
+    first = applied[0]
     ranks = _ranks({model: first.sign * each.value for model, each in estimates[first].items()})
     best = min(ranks, key=lambda model: ranks[model] or np.inf)
-    comparisons = [
-        pair for each in applied_metrics for pair in compare_all(each, estimates[each], best)
-    ]
-    findings = [
-        no_better_than_baseline(best, first, estimates[first], baseline_values[first], baselines)
-    ]
+    comparisons = [pair for each in applied for pair in compare_all(each, estimates[each], best)]
+    findings = [no_better_than_baseline(best, first, estimates[first], baselines)]
     selected, ranked = None, sum(rank is not None for rank in ranks.values())
     if len(loads) > 1 and ranked:
         selection = Selection(first, estimates[first], best)
         corrected = {
             each.name: selection.score(each, estimates[each], scores[best][each.name])
-            for each in applied_metrics
+            for each in applied
         }
         selected = Selected(model=best, scores=corrected)
         if cv.final_test_size is None:
             findings.append(selection_bias(selected, first.name, scores[best][first.name], ranked))
     return Summary(scores, ranks, comparisons, [each for each in findings if each], selected)
+
+
+def _sums_kept(data: Data, models: int, metrics: int) -> int:
+    """How many influence sums to keep for each model and metric, for paired comparisons."""
+    kept = max(SMALL_SKETCH, _SUMS_KEPT // (models * metrics)) if models > 1 else 0
+    is_grid = models > ALL_PAIRS_UP_TO and data.task == "regression"
+    return min(kept, _SUMS_OF_A_GRID) if is_grid else kept
 
 
 @np.errstate(all="ignore")
@@ -106,10 +93,7 @@ def best_model(data: Data, folds: Folds, cv: CV, metric: str, loaders: Loaders) 
         return None
     design, loads = _open(data, folds, cv, loaders)
     applied = _applied(metric, design, loads)
-    values = {
-        model: design.value(applied.metric, load(), applied.pool) for model, load in loads.items()
-    }
-    ranks = _ranks({model: applied.sign * value for model, value in values.items()})
+    ranks = _ranks({model: applied.sign * applied.value(load()) for model, load in loads.items()})
     return next((model for model, rank in ranks.items() if rank == 1), None)
 
 
@@ -146,9 +130,7 @@ def _open(
 def _applied(name: str, design: ResamplingDesign, loads: Mapping[str, Load]) -> AppliedMetric:
     metric = metric_named(name)
     unsteady = design.by_fold.count > 1 and design.test_rows < metric.fewest_fold_rows
-    pool = unsteady or design.must_pool(metric)
-    if not pool and metric.model_may_undefine:
-        pool = any(design.only_pool_scores(metric, load()) for load in loads.values())
+    pool = unsteady or design.must_pool(metric, (load() for load in loads.values()))
     return AppliedMetric(name, metric, design, pool)
 
 
@@ -167,8 +149,8 @@ def _number(value: float) -> float | None:
     return value if isfinite(value) else None
 
 
-def _score(applied: AppliedMetric, held_out: HeldOut, estimate: Estimate, baseline: float) -> Score:
-    metric = applied.metric
+def _score(applied: AppliedMetric, estimate: Estimate, baseline: float) -> Score:
+    metric, held_out = applied.metric, estimate.held_out()
     score = Score(
         value=_number(estimate.value),
         aggregation="pooled" if applied.pool else "mean",

@@ -7,7 +7,8 @@ from typing import Any
 from tenfold.evaluation.core.candidates import candidates_of, grid_size, with_names
 from tenfold.evaluation.core.data import Data
 from tenfold.evaluation.core.target import find_class
-from tenfold.evaluation.metrics.registry import check_metric_names, check_metrics, default_metrics
+from tenfold.evaluation.metrics.registry import check_metric_names
+from tenfold.evaluation.metrics.suitability import check_metrics, default_metrics
 from tenfold.evaluation.splitters import SplitSize, make_folds, measure, set_aside, settle
 from tenfold.evaluation.splitters.base import SplitItems
 from tenfold.evaluation.validation.auto_split.choosing import SplitChoice, split_options
@@ -28,10 +29,9 @@ from tenfold.evaluation.validation.models import (
 )
 from tenfold.evaluation.validation.roles import load_data, with_true_names
 from tenfold.spec.base import Label
-from tenfold.spec.cv import CV, Auto, FoldOptions, Predefined, TimeSeries, keeps_copies_together
+from tenfold.spec.cv import CV, Auto, Predefined, TimeSeries, keeps_copies_together
 from tenfold.spec.limits import LIMITS
 from tenfold.spec.models import ModelSpec
-from tenfold.spec.names import match_column
 from tenfold.spec.precedent import Precedent
 from tenfold.spec.problem import TenfoldError
 from tenfold.spec.request import JobRequest
@@ -109,14 +109,6 @@ def _named_and_loaded(
     request: JobRequest, table: Any, precedent: Precedent | None
 ) -> tuple[JobRequest, Data]:
     request = with_true_names(check_request(request), table)
-    if isinstance(cv := request.cv, FoldOptions) and cv.copies_differ_in:
-        names = [
-            match_column(name, dict.fromkeys(table.column_names), f"/cv/copies_differ_in/{at}")
-            for at, name in enumerate(cv.copies_differ_in)
-        ]
-        request = request.model_copy(
-            update={"cv": cv.model_copy(update={"copies_differ_in": names})}
-        )
     data = load_rows(request, table)
     if precedent is not None and request.dataset.positive_label is None:
         data = _with_earlier_positive(data, precedent.positive_label)
@@ -129,11 +121,9 @@ def _filled(
     """`fit_to_data`: the caller did not choose this split, so ask only the folds that it allows."""
     cv = concrete(request.cv, data)
     if fit_to_data:
-        final = set_aside(cv, data)
-        cv = with_folds_that_fit(cv, data if final is None else data.take(final.split(0)[0]))
+        cv = with_folds_that_fit(cv, _without_final_test(cv, data))
     cv = settle(cv, data)
-    final = set_aside(cv, data)
-    evaluated = data if final is None else data.take(final.split(0)[0])
+    evaluated = _without_final_test(cv, data)
     models = with_names(request.models or default_models(data.task, evaluated))
     models = check_models_on(models, evaluated)
     positive = None if data.positive is None else data.classes[data.positive]
@@ -154,6 +144,11 @@ def _filled(
         "metrics": metrics,
     }
     return request.model_copy(update=filled), data
+
+
+def _without_final_test(cv: CV, data: Data) -> Data:
+    final = set_aside(cv, data)
+    return data if final is None else data.take(final.split(0)[0])
 
 
 def _with_earlier_positive(data: Data, label: Label | None) -> Data:

@@ -17,7 +17,7 @@ from tenfold.evaluation.core.target import (
 )
 from tenfold.evaluation.preprocessing.identifiers import identifiers_among
 from tenfold.evaluation.splitters.predefined import NEVER_TESTED
-from tenfold.spec.cv import Predefined
+from tenfold.spec.cv import FoldOptions, Predefined
 from tenfold.spec.names import match_column
 from tenfold.spec.problem import TenfoldError
 from tenfold.spec.request import JobRequest
@@ -30,6 +30,10 @@ def with_true_names(request: JobRequest, table: Any) -> JobRequest:
     """
     names = dict.fromkeys(table.column_names)
     matched: dict[str, Any] = {}
+
+    def each_matched(listed: list[str], pointer: str) -> list[str]:
+        return [match_column(name, names, f"{pointer}/{at}") for at, name in enumerate(listed)]
+
     for role in ("target", "group", "time", "weight"):
         if (name := getattr(request.dataset, role)) is not None:
             matched[role] = match_column(name, names, f"/dataset/{role}")
@@ -38,8 +42,7 @@ def with_true_names(request: JobRequest, table: Any) -> JobRequest:
                 raise TenfoldError("conflicting_roles", detail, f"/dataset/{role}")
     for role in ("features", "exclude"):
         if (listed := getattr(request.dataset, role)) is not None:
-            found = (match_column(n, names, f"/dataset/{role}/{at}") for at, n in enumerate(listed))
-            matched[role] = list(dict.fromkeys(found))
+            matched[role] = list(dict.fromkeys(each_matched(listed, f"/dataset/{role}")))
     if matched["target"] in matched.get("features", ()):
         detail = f"{matched['target']!r} is the target. Take it out of features."
         raise TenfoldError("conflicting_roles", detail, "/dataset/features")
@@ -47,6 +50,9 @@ def with_true_names(request: JobRequest, table: Any) -> JobRequest:
     cv = request.cv
     if isinstance(cv, Predefined):
         cv = cv.model_copy(update={"column": match_column(cv.column, names, "/cv/column")})
+    if isinstance(cv, FoldOptions) and cv.copies_differ_in:
+        differing = each_matched(cv.copies_differ_in, "/cv/copies_differ_in")
+        cv = cv.model_copy(update={"copies_differ_in": differing})
     dataset = request.dataset.model_copy(update=matched)
     return request.model_copy(update={"dataset": dataset, "cv": cv})
 
@@ -152,6 +158,7 @@ def load_data(request: JobRequest, table: Any) -> Data:
     classes = classes_of(target) if task == "classification" else ()
     features = tuple(map(column, _feature_names(request, table)))
     weight = _weights(column(ref.weight), rows) if ref.weight else None
+    unit = float(weight.mean()) if weight is not None and request.normalize_weights else None
     return Data(
         task=task,
         features=features,
@@ -161,9 +168,7 @@ def load_data(request: JobRequest, table: Any) -> Data:
         classes=classes,
         positive=positive_class(target, classes, ref.positive_label),
         weight=weight,
-        weight_unit=float(weight.mean())
-        if weight is not None and request.normalize_weights
-        else None,
+        weight_unit=unit,
         missing_indicators=request.missing_indicators is not False,
         aim_at_positive_label=request.aim_at_positive_label is not False,
         group=_codes(column(ref.group), "group", rows) if ref.group else None,

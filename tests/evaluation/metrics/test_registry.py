@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import fbeta_score, mean_pinball_loss
 
-from tenfold.evaluation.metrics import registry
+from tenfold.evaluation.metrics import registry, suitability
 from tenfold.evaluation.metrics.custom import custom_metric
 from tenfold.evaluation.metrics.scoring import score_folds
 from tenfold.spec.problem import TenfoldError
@@ -29,7 +29,7 @@ EVERYTHING = {"model": frozenset({"proba", "decision"})}
     ],
 )
 def test_default_metrics(data, cv, expected):
-    assert registry.default_metrics(data, cv) == expected
+    assert suitability.default_metrics(data, cv) == expected
 
 
 @pytest.mark.parametrize(
@@ -50,23 +50,23 @@ def test_default_metrics(data, cv, expected):
 )
 def test_refusals_point_at_the_metric_and_give_a_remedy(name, data, cv, code, remedy):
     with pytest.raises(TenfoldError, match=remedy) as refusal:
-        registry.check_metrics(["kappa", name], data, cv, EVERYTHING)
+        suitability.check_metrics(["kappa", name], data, cv, EVERYTHING)
     problem = refusal.value.problem
     assert (problem.code, problem.errors[0].pointer) == (code, "/metrics/1")
 
 
 def test_a_model_must_give_what_the_metric_needs():
     outputs = {"SVC": frozenset({"decision"})}
-    registry.check_metrics(["roc_auc"], TWO, FOLDS, outputs)
+    suitability.check_metrics(["roc_auc"], TWO, FOLDS, outputs)
     with pytest.raises(TenfoldError, match="log_loss needs probabilities, which 'SVC'"):
-        registry.check_metrics(["log_loss"], TWO, FOLDS, outputs)
+        suitability.check_metrics(["log_loss"], TWO, FOLDS, outputs)
     with pytest.raises(TenfoldError, match="decision scores"):
-        registry.check_metrics(["roc_auc"], TWO, FOLDS, {"labels": frozenset()})
+        suitability.check_metrics(["roc_auc"], TWO, FOLDS, {"labels": frozenset()})
 
 
 def test_leaving_a_group_out_can_be_ranked():
     data = target_only([0, 1] * 6, group=np.arange(12) // 4)
-    registry.check_metrics(["roc_auc"], data, ONE_OUT, EVERYTHING)
+    suitability.check_metrics(["roc_auc"], data, ONE_OUT, EVERYTHING)
     assert scores_of(data, ONE_OUT, ["roc_auc"], np.eye(2)[data.y])["roc_auc"].value == 1
 
 
@@ -115,7 +115,7 @@ def install(tmp_path, monkeypatch):
 def test_an_operators_metric_gets_weights_a_baseline_and_an_interval(install):
     install("pinball", PINBALL)
     data = target_only(np.arange(12), "regression", weight=np.arange(1, 13))
-    registry.check_metrics(["pinball"], data, FOLDS, EVERYTHING)
+    suitability.check_metrics(["pinball"], data, FOLDS, EVERYTHING)
     listed = registry.catalog()[-1]
     assert (listed.name, listed.low, listed.high) == ("pinball", 0, None)
     assert not registry.greater_is_better("pinball")

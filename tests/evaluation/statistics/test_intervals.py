@@ -139,7 +139,7 @@ def test_light_tails_are_not_widened(monkeypatch):
     data, said = noisy(300)
     metrics = ["rmse", "mae", "r2"]
     scores = scores_of(data, FIVE_FOLD, metrics, said)
-    monkeypatch.setattr("tenfold.evaluation.statistics.tails._UNSEEN_OVER_WORST", 0)
+    monkeypatch.setattr("tenfold.evaluation.statistics.estimate._UNSEEN_OVER_WORST", 0)
     assert scores_of(data, FIVE_FOLD, metrics, said) == scores
 
 

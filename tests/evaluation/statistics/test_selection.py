@@ -148,7 +148,7 @@ def test_sketches_stand_in_for_totals_that_are_too_many_to_keep(monkeypatch):
     y, models = equals(np.random.default_rng(0), count=8, rows=5_000)
     job = (target_only(y, "regression"), cv_of("kfold", repeats=2), ["mse"])
     exact = summary_of(*job, **models)
-    monkeypatch.setattr("tenfold.evaluation.statistics.summary._TOTALS_KEPT", 1)
+    monkeypatch.setattr("tenfold.evaluation.statistics.summary._SUMS_KEPT", 1)
     sketched = summary_of(*job, **models)
     assert sketched.scores == exact.scores
     assert luck(sketched, "mse") == pytest.approx(luck(exact, "mse"), rel=0.15)

@@ -22,12 +22,14 @@ SUSPICIONS = ("possible_groups", "possible_time_order")
 
 
 class SplitChoice(Report):
+    """What `auto` learned while it chose, stored beside the folds for the job's findings."""
+
     finding: Finding | None = None
     harmless: list[str] = []
-    """Columns that look like an entity or a time, but by which random folds did not flatter."""
+    """Columns that look like an entity or a time, but did not make random folds optimistic."""
 
     def added_to(self, findings: Iterable[Finding]) -> list[Finding]:
-        """The findings with this one, and without suspicions that a measurement has answered."""
+        """The findings with this one, and without those about columns measured as harmless."""
         kept = [each for each in findings if not self._answers(each)]
         return kept if self.finding is None else [self.finding, *kept]
 

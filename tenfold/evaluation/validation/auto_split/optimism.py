@@ -1,4 +1,4 @@
-"""Measuring with a quick model how much random folds flatter a score.
+"""Measuring with a quick model how optimistic the score is under random folds.
 
 A few extremely randomised trees predict the same rows twice, from as many training rows: once
 under random folds, and once under folds that respect the suspect column.
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from tenfold.evaluation.core.arrays import Floats, Ints
 from tenfold.evaluation.core.data import Column, Data
-from tenfold.evaluation.findings.neighbours import ranks_of
+from tenfold.evaluation.findings.ranks import auc, ranks_of
 from tenfold.evaluation.findings.table_sample import comparable
 from tenfold.evaluation.validation.auto_split.suspects import Suspect
 
@@ -147,16 +147,15 @@ def _with_entity_effects(
 def _score(data: Data, targets: Floats, predicted: Floats) -> tuple[str, float]:
     if data.task == "regression":
         return "rmse", float(np.sqrt(np.square(targets - predicted).mean()))
-    if targets.shape[1] == 1 and 0 < (positives := targets.sum()) < len(targets):
-        below = ranks_of(predicted[:, 0]) @ targets[:, 0] - positives**2 / 2
-        return "roc_auc", float(below / (positives * (len(targets) - positives)))
+    if targets.shape[1] == 1 and 0 < targets.sum() < len(targets):
+        return "roc_auc", auc(predicted[:, 0], targets[:, 0] == 1)
     if targets.shape[1] == 1:
         return "accuracy", float(np.mean((predicted > 0.5) == targets))
     return "accuracy", float(targets[np.arange(len(targets)), predicted.argmax(axis=1)].mean())
 
 
 def _leaves_classes_unseen(data: Data, rows: Ints, splits: list[TrainTest]) -> bool:
-    """Then the column all but is the class, and no model could be scored apart from it."""
+    """If so, the column nearly determines the class, and a split by it can score no model."""
     y = data.y[rows]
     unseen = sum(np.count_nonzero(~np.isin(y[test], y[train])) for train, test in splits)
     return bool(unseen > sum(len(test) for _, test in splits) / 2)
@@ -217,7 +216,6 @@ def measure_optimism(data: Data, suspect: Suspect) -> Optimism | None:
         for train, test in apart:
             constant[test] = targets[train].mean(axis=0)
         rise /= _rise(targets, targets.mean(axis=0), constant)[0]
-    (metric, at_random), (_, score) = (
-        _score(data, targets, each) for each in (as_given, separated)
-    )
+    metric, at_random = _score(data, targets, as_given)
+    score = _score(data, targets, separated)[1]
     return Optimism(metric, at_random, score, rise, is_clear and rise > least, is_harmless)

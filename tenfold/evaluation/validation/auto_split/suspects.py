@@ -1,4 +1,4 @@
-"""What might make random folds flatter a score. Nothing here fits a model."""
+"""Times, entities and copies that might make random folds optimistic. Nothing here fits."""
 
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -9,10 +9,9 @@ from tenfold.evaluation.core.arrays import Ints
 from tenfold.evaluation.core.column_hints import names_entity, names_kind
 from tenfold.evaluation.core.data import Column, Data
 from tenfold.evaluation.findings.duplicates import copy_sets, find_copies
-from tenfold.evaluation.findings.entities import entity_columns
+from tenfold.evaluation.findings.entities import entity_columns, is_balanced
 from tenfold.evaluation.findings.identifiers import identifiers
-from tenfold.evaluation.findings.neighbours import NeighbourGaps
-from tenfold.evaluation.findings.table_sample import TableSample, screening_rows
+from tenfold.evaluation.findings.table_sample import TableSample
 from tenfold.evaluation.findings.time_order import is_calendar, time_columns
 from tenfold.evaluation.validation.auto_split.methods import groups_with
 from tenfold.evaluation.validation.roles import role_columns
@@ -43,7 +42,7 @@ class Suspect:
             return False
         sizes = np.bincount(self.column.codes)
         # Without dates, equal sizes are as likely to be the levels of a designed experiment.
-        is_panel = self.in_dated_table and (sizes == np.median(sizes)).mean() >= 0.8
+        is_panel = self.in_dated_table and is_balanced(sizes)
         return not (is_panel or len(sizes) >= max(MANY_ENTITIES, np.median(sizes)))
 
 
@@ -99,11 +98,10 @@ def _largest_share_copied(data: Data, firsts: Ints) -> float:
 def _copied_rows(sample: TableSample, ids: list[int]) -> tuple[CopiedRows, TableSample] | None:
     """The copies, and a sample without them: they would make any column look like an entity."""
     data = sample.data
-    copies = find_copies(sample, [at for at in range(len(data.features)) if at not in ids])
+    copies = find_copies(sample, sample.features_except(ids))
     if copies is None or not copies.are_certain:
         return None
-    compared = set(copies.compared)
-    differ_in = [column.name for at, column in enumerate(data.features) if at not in compared]
+    differ_in = sample.names(sample.features_except(copies.compared))
     sets = copy_sets(data, differ_in)
     groups, firsts = groups_with(sets, data.group), np.unique(sets, return_index=True)[1]
     if _largest_share_copied(data, firsts) < LEAST_COPIED:
@@ -114,8 +112,7 @@ def _copied_rows(sample: TableSample, ids: list[int]) -> tuple[CopiedRows, Table
         if len(merged) == len(given) or merged.max() > max(given.max(), len(data) / 2):
             return None
     originals, columns = data.take(firsts), [column.take(firsts) for column in sample.columns]
-    rows = screening_rows(originals, len(columns))
-    return CopiedRows(differ_in, groups, originals), TableSample(originals, columns, rows)
+    return CopiedRows(differ_in, groups, originals), TableSample.of(originals, columns)
 
 
 def _suspect_columns(sample: TableSample, ids: list[int]) -> list[Suspect]:
@@ -126,15 +123,13 @@ def _suspect_columns(sample: TableSample, ids: list[int]) -> list[Suspect]:
     times = [Suspect("time", sample.columns[at], is_calendar(sample, at)) for at in dated]
     entities = [
         Suspect("group", one.columns[0], names_entity(one.columns[0].name), bool(dated))
-        for one in entity_columns(sample, NeighbourGaps.of(sample), ids)
+        for one in entity_columns(sample, ids)
     ]
-    return [
-        suspect
-        for suspects, most in ((times, MOST_TIMES), (entities, MOST_ENTITIES))
-        for suspect in [
-            each for each in suspects if _can_split(each.column, each.role, sample.data)
-        ][:most]
-    ]
+    times, entities = (
+        [each for each in suspects if _can_split(each.column, each.role, sample.data)]
+        for suspects in (times, entities)
+    )
+    return times[:MOST_TIMES] + entities[:MOST_ENTITIES]
 
 
 def find_suspects(
@@ -152,7 +147,7 @@ def find_suspects(
                 return Suspects(inherited=Suspect(kind.by, column))
     # Constant, empty and infinite columns make NaN here, and NaN passes no threshold.
     with np.errstate(all="ignore"):
-        sample = TableSample(data, columns, screening_rows(data, len(columns)))
+        sample = TableSample.of(data, columns)
         ids, copies = identifiers(sample), None
         if cv.keep_copies_together is None and not earlier.copies_cross_folds:
             copies, sample = _copied_rows(sample, ids) or (None, sample)
