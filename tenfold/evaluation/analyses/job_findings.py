@@ -3,11 +3,10 @@
 from collections.abc import Iterator
 
 from tenfold.evaluation.analyses.runs import PreparedJob
-from tenfold.evaluation.core.data import Column
 from tenfold.evaluation.core.errors import warn_on_error
 from tenfold.evaluation.findings import data_findings
 from tenfold.evaluation.validation.models import model_findings
-from tenfold.evaluation.validation.roles import needed_columns, role_columns
+from tenfold.evaluation.validation.roles import needed_columns, unused_columns
 from tenfold.spec.job import Result
 from tenfold.spec.scores import Finding
 
@@ -37,8 +36,7 @@ def job_findings(job: PreparedJob, results: list[Result]) -> Iterator[Finding]:
 def _checked(job: PreparedJob) -> list[Finding]:
     request, data, table = job.request, job.data, job.table
     with warn_on_error("Checking the data and the models"):
-        used = role_columns(request).union(column.name for column in data.features)
-        others = [Column.of(table, n).take(data.rows) for n in table.column_names if n not in used]
+        others = unused_columns(request, data, table)
         named = request.dataset.model_dump(include={"target", "time", "group"})
         found = data_findings(data, request.cv, job.folds, others, models=request.models, **named)
         return found + model_findings(request.models, data)

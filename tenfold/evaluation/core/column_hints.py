@@ -52,7 +52,7 @@ def names_year(name: str) -> bool:
 
 
 def names_step(name: str) -> bool:
-    """`year`, `Week` and `period_no` may count the steps of a clock; `day_of_week` does not."""
+    """`year`, `Week` and `period_no` may number periods of time; `day_of_week` does not."""
     words = [word for word in words_of(name) if word not in _SERIALS | _KEYS]
     return len(words) == 1 and words[0] in _STEPS
 

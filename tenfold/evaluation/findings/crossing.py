@@ -25,8 +25,7 @@ def _same_set_trained_on(folds: Folds, set_of: Ints, sizes: Ints) -> Ints:
         sets = set_of[rows[known]]
         cells = np.searchsorted(offsets, known, side="right") * len(sizes) + sets
         _, cell, tested = np.unique(cells, return_inverse=True, return_counts=True)
-        trained: Ints = sizes[sets] - tested[cell]
-        return trained
+        return sizes[sets] - tested[cell]
     counts = []
     for fold in some_folds(folds, MOST_FOLDS_IN_FULL):
         train, test = (sets[sets >= 0] for sets in (set_of[at] for at in folds.split(fold)))

@@ -39,11 +39,10 @@ def _in_equal_blocks(sample: TableSample, at: int) -> bool:
 
 
 def _target_clusters(sample: TableSample, at: int) -> bool:
-    """Whether rows with the same value have closer targets than the value's meaning explains."""
-    within, between = sample.neighbours.within, sample.neighbours.between
-    noise = (
-        1.5 if sample.data.task == "regression" else 1 / np.float64(sample.neighbours.differ) - 0.5
-    )
+    """Whether rows with the same value have closer targets than its size or chance explains."""
+    neighbours = sample.neighbours
+    within, between = neighbours.within, neighbours.between
+    noise = 1.5 if sample.data.task == "regression" else 1 / np.float64(neighbours.differ) - 0.5
     ratio, variance = within.mean[at], noise / within.pairs[at]
     if not (sample.is_label[at] or _in_equal_blocks(sample, at)):
         # A quantity makes adjacent values alike too. An entity's number does not.

@@ -147,11 +147,9 @@ def _ordering_pair(x: Floats, y: Floats) -> list[int]:
     for first, second in _likely_pairs(np.log(np.abs(x)), ranks_of(y), WORTH_A_LOOK):
         known = np.isfinite(x[first]) & np.isfinite(x[second]) & (x[second] != 0)
         a, b, target = x[first, known], x[second, known], y[known]
-        product, ratio, *alone = (
-            1 - rank_correlation(z, target) ** 2 for z in (a * b, a / b, a, b)
-        )
-        left = min(product, ratio)
-        if left <= UNEXPLAINED_BY_PAIR and all(LEAST_GAIN * left <= each for each in alone):
+        left = [1 - rank_correlation(score, target) ** 2 for score in (a * b, a / b, a, b)]
+        least = min(left[:2])
+        if least <= UNEXPLAINED_BY_PAIR and all(LEAST_GAIN * least <= each for each in left[2:]):
             return [first, second]
     return []
 
@@ -193,10 +191,9 @@ def _is_cut(score: Floats, in_class: Bools) -> bool:
 
 def _cut_pair(x: Floats, in_class: Bools) -> list[int]:
     """Two columns whose sum, difference, product or ratio was cut into the classes."""
+    y = in_class.astype(np.float64)
     for inputs in (x, np.log(np.abs(x))):
-        for first, second in _likely_pairs(
-            inputs, in_class.astype(np.float64), WORTH_A_LOOK_FOR_CLASSES
-        ):
+        for first, second in _likely_pairs(inputs, y, WORTH_A_LOOK_FOR_CLASSES):
             known = np.isfinite(inputs[first] + inputs[second])
             a, b = inputs[first, known], inputs[second, known]
             if _is_cut(a - b, in_class[known]) or _is_cut(a + b, in_class[known]):

@@ -70,8 +70,7 @@ def lagging(sample: TableSample, suspects: set[int]) -> set[int]:
         x, y = sample.values[at][known], sample.y[known]
         if rank_correlation(x, y) > 1 - 1e-9:  # The target on another scale.
             continue
-        if _holds_other_targets(x, y, targets) or any(
-            _has_serial_errors(whole[rows], data.y[rows]) for rows in orders
-        ):
+        is_serial = (_has_serial_errors(whole[rows], data.y[rows]) for rows in orders)
+        if _holds_other_targets(x, y, targets) or any(is_serial):
             found.add(at)
     return found

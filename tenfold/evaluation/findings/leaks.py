@@ -41,7 +41,7 @@ MOST_LABELS = 30
 
 
 def _ridge_inputs(sample: TableSample, positions: list[int]) -> Floats:
-    """A line for the standardised ranks of each number, and one for each value of each label."""
+    """A row for the standardised ranks of each number, and one for each value of each label."""
     lines = [np.zeros(len(sample.rows))]
     for at in positions:
         values = sample.values[at]
@@ -95,19 +95,18 @@ def _by_lookup(sample: TableSample, relabelled: float) -> Bools:
     coarse = sample.is_label & (sample.levels * ROWS_A_LABEL <= len(sample.rows))
     coarse |= sample.levels <= max(FEW_LEVELS, n_classes + 1)
     enough = within.pairs * sample.neighbours.differ >= FEWEST_CHANCES
-    found: Bools = coarse & enough & (within.mean <= most)
-    return found
+    return coarse & enough & (within.mean <= most)
 
 
 def _by_order(sample: TableSample) -> Bools:
     """Whether sorting by a numeric column, where it has a value, sorts the target."""
-    between = sample.neighbours.between
-    valued = sample.neighbours.within + between
+    neighbours = sample.neighbours
+    within, between = neighbours.within, neighbours.between
     # Even a perfect order changes class at each boundary.
-    boundaries = max(_count_classes(sample) - 1, 0) / np.float64(sample.neighbours.differ)
-    chances = valued.pairs - boundaries
-    found: Bools = ~sample.is_label & (chances * sample.neighbours.differ >= FEWEST_CHANCES)
-    found &= valued.total - boundaries <= UNEXPLAINED * chances
+    boundaries = max(_count_classes(sample) - 1, 0) / np.float64(neighbours.differ)
+    chances = within.pairs + between.pairs - boundaries
+    found: Bools = ~sample.is_label & (chances * neighbours.differ >= FEWEST_CHANCES)
+    found &= within.total + between.total - boundaries <= UNEXPLAINED * chances
     found &= between.total - boundaries <= between.pairs / 4
     for at in np.flatnonzero(found).tolist():
         if sample.data.task == "regression":
@@ -126,8 +125,7 @@ def _copies_the_target(sample: TableSample) -> Bools:
 
 def _on_a_line(sample: TableSample) -> Bools:
     """A noisy copy of a long-tailed target scrambles its ranks, but still follows its values."""
-    x, y = sample.values, sample.y
-    x, y = x - x.mean(axis=1, keepdims=True), y - y.mean()
+    x, y = sample.values - sample.values.mean(axis=1, keepdims=True), sample.y - sample.y.mean()
     explained = np.square(x @ y) / np.einsum("ij,ij->i", x, x) / (y @ y)
     found: Bools = ~sample.is_label & (np.abs(1 - explained) <= UNEXPLAINED_BY_LINE)
     return found
@@ -135,8 +133,7 @@ def _on_a_line(sample: TableSample) -> Bools:
 
 def _bins_the_target(sample: TableSample) -> Bools:
     """Whether each value of a column is one stretch of the sorted target."""
-    y = sample.y
-    order = np.argsort(y)
+    y, order = sample.y, np.argsort(sample.y)
     values, steps = sample.values[:, order], np.diff(y[order]) != 0
     changes = values[:, 1:] != values[:, :-1]
     found: Bools = (changes.sum(axis=1) == sample.levels - 1) & ~(changes & ~steps).any(axis=1)
@@ -163,10 +160,6 @@ def _positions(sample: TableSample, found: Bools) -> set[int]:
     return {at for at in features if not _has_its_own_finding(sample, at)}
 
 
-def _with_enough_values(sample: TableSample, found: Bools) -> set[int]:
-    return {at for at in _positions(sample, found) if _has_enough_values(sample, at)}
-
-
 @dataclass(frozen=True)
 class Leaks:
     """Positions of features."""
@@ -187,7 +180,7 @@ def _alone(sample: TableSample) -> set[int]:
     is_binary = len(sample.data.classes) == 2
     relabelled = UNEXPLAINED_BY_NEAR_COPY if is_binary else UNEXPLAINED_BY_RELABELLING
     sorts = _by_lookup(sample, relabelled) | _by_order(sample)
-    found = _with_enough_values(sample, sorts)
+    found = {at for at in _positions(sample, sorts) if _has_enough_values(sample, at)}
     if sample.data.task == "regression":
         found |= _positions(sample, _on_a_line(sample))
         found -= lagging(sample, found)

@@ -36,6 +36,8 @@ LOG_ODDS_AGAINST_LUCK = 18
 
 @dataclass(frozen=True)
 class PureValue:
+    """The feature at this position has a value, a range or a blank that one class alone has."""
+
     at: int
     is_filled_in: bool
     """Whether merely having a value gives the class away, which no honest measurement does."""
@@ -118,9 +120,8 @@ def _by_range(
     lowest = seen[:, fewest]
     highest = seen[lines, present] - seen[lines, np.maximum(present - fewest, 0)]
     for sign, hits_at_end in ((1, lowest), (-1, highest)):
-        suspects = ~sample.is_label & (
-            fewest - hits_at_end <= MOST_STRAYS_IN_RANGE * in_class.sum()
-        )
+        strays = fewest - hits_at_end
+        suspects = ~sample.is_label & (strays <= MOST_STRAYS_IN_RANGE * in_class.sum())
         for at in np.flatnonzero(suspects).tolist():
             order = sample.order[at, : present[at]][::sign]
             sizes = np.flatnonzero(np.diff(sample.values[at][order])) + 1

@@ -8,8 +8,7 @@ from tenfold.evaluation.core.arrays import Bools, Floats
 def ranks_of(values: Floats) -> Floats:
     """Mid-ranks, counted from 0.5."""
     _, level, counts = np.unique(values, return_inverse=True, return_counts=True)
-    ranks: Floats = (np.cumsum(counts) - counts / 2)[level]
-    return ranks
+    return (np.cumsum(counts) - counts / 2)[level]
 
 
 def rank_correlation(a: Floats, b: Floats) -> float:

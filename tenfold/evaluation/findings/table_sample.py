@@ -38,9 +38,6 @@ class TargetGaps:
         """The share of the target that the column leaves unexplained."""
         return self.total / self.pairs
 
-    def __add__(self, other: Self) -> Self:
-        return type(self)(self.pairs + other.pairs, self.total + other.total)
-
 
 @dataclass(frozen=True, eq=False)
 class NeighbourGaps:
@@ -73,7 +70,7 @@ def comparable(column: Column) -> Floats:
 
 
 def random_rows(n: int, most: int) -> Ints:
-    """In random order, so that ties in a column say nothing of the table's own order."""
+    """Up to `most` of `n` rows, in random order, so that ties say nothing of the table's order."""
     return np.random.default_rng(0).choice(n, min(n, most), replace=False)
 
 

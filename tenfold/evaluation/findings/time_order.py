@@ -34,8 +34,8 @@ def _are_unix_times(values: Floats) -> bool:
     return any(first * 1000**k <= values[0] <= values[-1] <= last * 1000**k for k in range(4))
 
 
-def _is_clock(one: TableSample) -> bool:
-    """Whether it moves in equal steps with about as many rows at each, as no duration does."""
+def _counts_periods(one: TableSample) -> bool:
+    """Whether it moves in equal steps with about as many rows at each, unlike a duration."""
     steps, sizes = np.unique(one.present(0), return_counts=True)
     if len(steps) < FEWEST_STEPS or names_cycle(one.columns[0].name, steps[-1]):
         return False
@@ -71,7 +71,7 @@ def is_calendar(sample: TableSample, at: int) -> bool:
 def is_dated(sample: TableSample, at: int) -> bool:
     column = sample.columns[at]
     may_count = column.type == "number" and names_step(column.name)
-    return is_calendar(sample, at) or (may_count and _is_clock(sample.enlarged(at)))
+    return is_calendar(sample, at) or (may_count and _counts_periods(sample.enlarged(at)))
 
 
 def time_columns(sample: TableSample) -> list[int]:
@@ -119,9 +119,8 @@ def possible_time_order(
         return None  # A split cannot serve both groups and time.
     dated = time_columns(sample)
     # If the folds keep to the order of one date, the others are likely to be mere attributes.
-    if not dated or not all(
-        _trains_on_future(cv, folds, sample.rows, sample.values[at]) for at in dated
-    ):
+    uses_future = (_trains_on_future(cv, folds, sample.rows, sample.values[at]) for at in dated)
+    if not dated or not all(uses_future):
         return None
     names = sample.names(dated)
     return _finding(quoted(names), names, f"set dataset.time to {names[0]!r} and use time_series")

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import wraps
-from typing import Any, Literal, Self, TypeVar
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -13,7 +13,6 @@ from tenfold.spec.base import Task
 from tenfold.spec.scores import Needs
 
 Compute = Callable[[HeldOut], Floats]
-Shared = TypeVar("Shared")
 Requires = Literal["rows", "two_targets", "positives", "every_class"]
 STEADY_RATIO_ROWS = 20
 """On fewer rows a fold's target variance can be near 0, so a ratio to it is unbounded."""
@@ -109,15 +108,14 @@ class Metric:
         )
 
 
-def cached_per_row(per_row: Callable[[HeldOut], Shared]) -> Callable[[HeldOut], Shared]:
+def cached_per_row(per_row: Compute) -> Compute:
     """Compute an array of row values once for all metrics of one model's predictions."""
 
     @wraps(per_row)
-    def shared(held_out: HeldOut) -> Shared:
+    def shared(held_out: HeldOut) -> Floats:
         if per_row not in held_out.per_row:
             held_out.per_row[per_row] = per_row(held_out)
-        found: Shared = held_out.per_row[per_row]
-        return found
+        return held_out.per_row[per_row]
 
     return shared
 

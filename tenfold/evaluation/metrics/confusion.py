@@ -31,17 +31,14 @@ def correct(held_out: HeldOut) -> Floats:
 
 
 def _totals(held_out: HeldOut) -> ConfusionTotals:
-    if ConfusionTotals not in held_out.per_fold:
+    def count() -> ConfusionTotals:
         truth = held_out.truth
         hits = correct(held_out) if truth.weight is None else correct(held_out) * truth.weight
-        held_out.per_fold[ConfusionTotals] = ConfusionTotals(
-            truth.tally(truth.actual, hits),
-            truth.class_totals,
-            truth.tally(held_out.predicted, truth.weight),
-            truth.data.positive,
-        )
-    confusion: ConfusionTotals = held_out.per_fold[ConfusionTotals]
-    return confusion
+        hit = truth.tally(truth.actual, hits)
+        predicted = truth.tally(held_out.predicted, truth.weight)
+        return ConfusionTotals(hit, truth.class_totals, predicted, truth.data.positive)
+
+    return held_out.cached(ConfusionTotals, count)
 
 
 def _from_totals(formula: Formula, **traits: Any) -> Metric:
@@ -57,10 +54,8 @@ def _from_totals(formula: Formula, **traits: Any) -> Metric:
     def influence(held_out: HeldOut) -> Floats:
         hit, actual, predicted = _slopes(formula, _totals(held_out)) * held_out.truth.total[0]
         labels = held_out.truth.actual
-        values: Floats = (
-            hit[labels] * correct(held_out) + actual[labels] + predicted[held_out.predicted]
-        )
-        return values
+        on_hits = hit[labels] * correct(held_out)
+        return np.asarray(on_hits + actual[labels] + predicted[held_out.predicted])
 
     traits = {"low": 0.0, "high": 1.0} | traits
     return Metric(task="classification", compute=compute, influence=influence, **traits)
@@ -92,9 +87,7 @@ def _shares(t: ConfusionTotals) -> tuple[Floats, Floats, Floats]:
 
 def _mcc(t: ConfusionTotals) -> Any:
     beyond_chance, actual, predicted = _shares(t)
-    actual_variance, predicted_variance = (
-        (share * (1 - share)).sum(axis=0) for share in (actual, predicted)
-    )
+    actual_variance, predicted_variance = ((p * (1 - p)).sum(axis=0) for p in (actual, predicted))
     correlation = _ratio(beyond_chance, np.sqrt(actual_variance * predicted_variance))
     return np.where(actual_variance > 0, correlation.clip(-1, 1), np.nan)
 

@@ -1,8 +1,9 @@
 """Held-out rows laid end to end, fold by fold, with the sums that metrics share."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +12,7 @@ from tenfold.evaluation.core.arrays import Bools, Floats, Ints
 from tenfold.evaluation.core.data import Data
 from tenfold.evaluation.core.predictions import Predictions
 
+Shared = TypeVar("Shared")
 _LOOPED_FOLD_ROWS = 200
 """From this mean fold size up, a loop over the folds beats one sort on two keys."""
 
@@ -116,7 +118,7 @@ class HeldOut:
     predicted: NDArray[Any]
     proba: Floats | None = None
     decision: Floats | None = None
-    per_row: dict[Any, Any] = field(default_factory=dict)
+    per_row: dict[Any, Floats] = field(default_factory=dict)
     """Arrays that metrics share and that do not depend on where the folds end."""
     per_fold: dict[Any, Any] = field(default_factory=dict)
     """Shared results that do depend on the folds."""
@@ -133,11 +135,14 @@ class HeldOut:
         """The same rows in other folds."""
         if truth is self.truth:
             return self
-        if truth not in self.per_fold:
-            outputs = (self.predicted, self.proba, self.decision)
-            self.per_fold[truth] = type(self)(truth, *outputs, self.per_row)
-        regrouped: Self = self.per_fold[truth]
-        return regrouped
+        outputs = (self.predicted, self.proba, self.decision)
+        return self.cached(truth, lambda: type(self)(truth, *outputs, self.per_row))
+
+    def cached(self, key: object, compute: Callable[[], Shared]) -> Shared:
+        if key not in self.per_fold:
+            self.per_fold[key] = compute()
+        found: Shared = self.per_fold[key]
+        return found
 
     def take(self, at: Ints | slice, offsets: Ints) -> Self:
         """The predictions at these positions, as folds with these offsets."""

@@ -38,9 +38,8 @@ def _brier(held_out: HeldOut) -> Floats:
     """Summed over the classes; with two, as in scikit-learn, the positive label's term alone."""
     truth, positive = held_out.truth, held_out.truth.data.positive
     if positive is not None:
-        return np.asarray(
-            np.square(held_out.probabilities[:, positive] - (truth.actual == positive))
-        )
+        misses = held_out.probabilities[:, positive] - (truth.actual == positive)
+        return np.asarray(np.square(misses))
     misses = held_out.probabilities - (truth.actual[:, None] == np.arange(len(truth.data.classes)))
     return np.asarray(np.einsum("ij,ij->i", misses, misses))
 

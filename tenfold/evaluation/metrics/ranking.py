@@ -60,9 +60,9 @@ class ThresholdCurve:
 
     def each_row(self, per_step: Floats) -> Floats:
         """In ascending order of score."""
-        return (
-            per_step if self.starts is None else _repeated(per_step, self.starts, len(self.order))
-        )
+        if self.starts is None:
+            return per_step
+        return _repeated(per_step, self.starts, len(self.order))
 
     def through(self, per_step: Floats) -> Floats:
         """The sum over this step and those below it in the fold."""
@@ -87,9 +87,7 @@ class ThresholdCurve:
 
     def influence(self, at_positives: Floats, at_negatives: Floats) -> Floats:
         """Each row's influence value, from the slope of its fold's score in its step's weight."""
-        slopes = np.where(
-            self.is_positive, self.each_row(at_positives), self.each_row(at_negatives)
-        )
+        slopes = np.where(self.is_positive, *map(self.each_row, (at_positives, at_negatives)))
         slopes *= self.truth.each_row(self.positive_total + self.negative_total)
         values = np.empty(len(self.order))
         values[self.order] = slopes
@@ -101,9 +99,8 @@ def _repeated(values: Floats, starts: Ints, length: int) -> Floats:
 
 
 def _auc(curve: ThresholdCurve) -> Floats:
-    return curve.sum(curve.positives * curve.negatives_below) / (
-        curve.positive_total * curve.negative_total
-    )
+    pairs = curve.positive_total * curve.negative_total
+    return curve.sum(curve.positives * curve.negatives_below) / pairs
 
 
 def _auc_influence(curve: ThresholdCurve, mean: float) -> Floats:

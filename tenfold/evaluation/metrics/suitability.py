@@ -116,9 +116,8 @@ def _has_score(metric: Metric, data: Data, cv: CV) -> bool:
     if metric.requires == "rows":
         return True
     if metric.ranks:
-        return _every_fold_has_every_class(data, cv) or bool(
-            metric.large_enough(_test_folds(data, cv)).any()
-        )
+        is_sure = _every_fold_has_every_class(data, cv)
+        return is_sure or bool(metric.large_enough(_test_folds(data, cv)).any())
     tests_all = isinstance(cv, KFold | LeaveOneOut)
     rows = np.arange(len(data)) if tests_all else _test_folds(data, cv).rows
     tested = GroundTruth.of(data, rows)

@@ -224,12 +224,10 @@ def variance_of(scores: Floats) -> float:
 
 def _heavy_tail(metric: Metric, held_out: HeldOut, design: ResamplingDesign) -> HeavyTail | None:
     """None where the tail is light, or the metric is not the mean loss of a numeric target."""
-    if metric.loss is None or metric.task != "regression":
+    if (loss := metric.loss) is None or metric.task != "regression":
         return None
-    if (key := (HeavyTail, metric.loss)) not in held_out.per_fold:  # rmse and r2 share a loss.
-        held_out.per_fold[key] = _tail_of(metric.loss(held_out), design)
-    tail: HeavyTail | None = held_out.per_fold[key]
-    return tail
+    # Cached, as rmse and r2 share a loss.
+    return held_out.cached((HeavyTail, loss), lambda: _tail_of(loss(held_out), design))
 
 
 def _tail_of(loss: Floats, design: ResamplingDesign) -> HeavyTail | None:

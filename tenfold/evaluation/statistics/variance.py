@@ -63,17 +63,13 @@ class InfluenceSums:
     """For each pair of a fold and a cluster, where a cluster is tested more than once."""
 
     def less(self, other: Self) -> Self:
-        if self.by_fold_cluster is None or other.by_fold_cluster is None:
-            return type(self)(self.by_cluster - other.by_cluster, None)
-        return type(self)(
-            self.by_cluster - other.by_cluster, self.by_fold_cluster - other.by_fold_cluster
-        )
+        ours, theirs = self.by_fold_cluster, other.by_fold_cluster
+        in_folds = None if ours is None or theirs is None else ours - theirs
+        return type(self)(self.by_cluster - other.by_cluster, in_folds)
 
     def sketched(self, width: int) -> Self:
-        by_fold_cluster = (
-            None if self.by_fold_cluster is None else sketch(self.by_fold_cluster, width)
-        )
-        return type(self)(sketch(self.by_cluster, width), by_fold_cluster)
+        in_folds = None if self.by_fold_cluster is None else sketch(self.by_fold_cluster, width)
+        return type(self)(sketch(self.by_cluster, width), in_folds)
 
 
 def sketch(values: Floats, width: int) -> Floats:

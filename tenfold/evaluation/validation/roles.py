@@ -57,14 +57,21 @@ def with_true_names(request: JobRequest, table: Any) -> JobRequest:
     return request.model_copy(update={"dataset": dataset, "cv": cv})
 
 
-def role_columns(request: JobRequest) -> set[str | None]:
+def _role_columns(request: JobRequest) -> set[str | None]:
     ref = request.dataset
     fold_column = request.cv.column if isinstance(request.cv, Predefined) else None
     return {ref.target, ref.group, ref.time, ref.weight, fold_column}
 
 
+def unused_columns(request: JobRequest, data: Data, table: Any) -> list[Column]:
+    """Those that are neither features nor given a role, on the rows of `data`."""
+    used = _role_columns(request).union(column.name for column in data.features)
+    columns = [Column.of(table, name) for name in table.column_names if name not in used]
+    return columns if len(data) == table.num_rows else [each.take(data.rows) for each in columns]
+
+
 def _feature_names(request: JobRequest, table: Any) -> list[str]:
-    left_out = role_columns(request).union(request.dataset.exclude or ())
+    left_out = _role_columns(request).union(request.dataset.exclude or ())
     names = request.dataset.features or [n for n in table.column_names if n not in left_out]
     if not names:
         detail = "No column is left to predict from. Check exclude, and the file's delimiter."

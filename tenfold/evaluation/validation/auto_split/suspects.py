@@ -14,7 +14,7 @@ from tenfold.evaluation.findings.identifiers import identifiers
 from tenfold.evaluation.findings.table_sample import TableSample
 from tenfold.evaluation.findings.time_order import is_calendar, time_columns
 from tenfold.evaluation.validation.auto_split.methods import groups_with
-from tenfold.evaluation.validation.roles import role_columns
+from tenfold.evaluation.validation.roles import unused_columns
 from tenfold.spec.cv import Auto
 from tenfold.spec.precedent import Precedent
 from tenfold.spec.request import JobRequest
@@ -76,18 +76,6 @@ def _can_split(column: Column, role: str, data: Data) -> bool:
     return bool((np.bincount(classes, column.codes < 0) <= MOST_EMPTY * np.bincount(classes)).all())
 
 
-def _columns(request: JobRequest, data: Data, table: Any) -> list[Column]:
-    """The features, and then the columns that are left out: excluding an entity does not end it."""
-    used = role_columns(request).union(column.name for column in data.features)
-    others = [
-        Column.of(table, each.name)
-        for each in table.schema
-        if each.name not in used and b"problem" not in each.metadata
-    ]
-    is_whole = len(data) == table.num_rows
-    return [*data.features, *(each if is_whole else each.take(data.rows) for each in others)]
-
-
 def _largest_share_copied(data: Data, firsts: Ints) -> float:
     """Of the rows, or of any one class's: the copies of a rare class may be few in the table."""
     if data.task == "regression":
@@ -139,7 +127,10 @@ def find_suspects(
     cv, earlier = request.cv, precedent or Precedent()
     if not isinstance(cv, Auto) or request.dataset.time:
         return Suspects()
-    columns = _columns(request, data, table)
+    # Excluding an entity's column from the features does not make its rows independent.
+    unused = unused_columns(request, data, table)
+    readable = [each for each in unused if b"problem" not in table.field(each.name).metadata]
+    columns = [*data.features, *readable]
     kind, is_grouped = earlier.split, request.dataset.group is not None
     if kind is not None and kind.by != "rows" and not is_grouped:
         for column in columns:
