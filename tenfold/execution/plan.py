@@ -1,9 +1,8 @@
 """Turning runs into pending work: each model is awaited, reused, or given to an engine."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
-from tenfold.evaluation.core.candidates import Candidate
-from tenfold.evaluation.engines.base import Engine, RunContext
+from tenfold.evaluation.engines.base import Engine, ModelGroup
 from tenfold.evaluation.engines.registry import assign
 from tenfold.execution.messages import NewRun
 from tenfold.execution.opened import OpenedJob
@@ -32,23 +31,10 @@ def plan(
         PendingWork(REUSE, [model for model, *_ in some], every_fold, run.folds, some, run.ref)
         for some in (sources[start : start + size] for start in range(0, len(sources), size))
     ]
-    return external + reused + assigned(run.ref, context, to_fit, every_fold)
+    fitted = [pending(run.ref, *served, every_fold) for served in assign(context, to_fit)]
+    return external + reused + fitted
 
 
-def assigned(
-    run: RunRef,
-    context: RunContext,
-    candidates: Sequence[Candidate],
-    spans: list[list[int]],
-    engines: Sequence[Engine] | None = None,
-) -> list[PendingWork]:
-    return [
-        PendingWork(
-            engine.name,
-            [each.index for each in group.candidates],
-            spans,
-            group.folds_per_unit,
-            run=run,
-        )
-        for engine, group in assign(context, candidates, engines)
-    ]
+def pending(run: RunRef, engine: Engine, group: ModelGroup, spans: list[list[int]]) -> PendingWork:
+    models = [each.index for each in group.candidates]
+    return PendingWork(engine.name, models, spans, group.folds_per_unit, run=run)

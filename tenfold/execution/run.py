@@ -10,14 +10,14 @@ from pydantic_core import to_json
 from tenfold.evaluation.core.arrays import Floats, Ints
 from tenfold.evaluation.core.folds import Folds
 from tenfold.evaluation.engines.base import Failure, RunContext
-from tenfold.evaluation.engines.registry import engine_named
-from tenfold.evaluation.engines.runner import Scored, TimeBudget, UnitResult, run_unit
+from tenfold.evaluation.engines.fallback import Declined
+from tenfold.evaluation.engines.registry import engine_named, reassign
+from tenfold.evaluation.engines.runner import Scored, TimeBudget, run_unit
 from tenfold.execution.messages import UnitOutput
-from tenfold.execution.opened import OpenedJob
-from tenfold.execution.plan import assigned
+from tenfold.execution.plan import pending
 from tenfold.execution.replay import ReplayEngine
 from tenfold.execution.workspace import Workspace
-from tenfold.queue.work import OWN_TASK_SECONDS, PACK_SECONDS, REUSE, Claim, PendingWork
+from tenfold.queue.work import OWN_TASK_SECONDS, PACK_SECONDS, Claim, PendingWork
 from tenfold.spec.job import CROSS_VALIDATION
 from tenfold.spec.problem import Problem, TenfoldError
 from tenfold.storage.job_files import write_batches
@@ -54,7 +54,7 @@ def run(workspace: Workspace, claim: Claim) -> UnitOutput:
         fold_rows=_fold_rows(scored, job.folds) if work.run.name == CROSS_VALIDATION else {},
         errors={model: _problem(failure) for model, failure in result.failures.items()},
         remaining=remaining if remaining.spans else None,
-        declined=_declined(job, context, work, result, folds[: result.reached]),
+        declined=_declined(context, work, result.declined),
         seconds_per_fold=result.seconds_per_fold if packed else None,
     )
 
@@ -93,28 +93,8 @@ def _spans(folds: Ints) -> list[list[int]]:
     return [[int(each[0]), int(each[-1]) + 1] for each in runs]
 
 
-def _declined(
-    job: OpenedJob, context: RunContext, work: PendingWork, result: UnitResult, attempted: Ints
-) -> list[PendingWork]:
-    """New work for the folds that the engine would not vouch for."""
-    by_folds: dict[bytes, list[int]] = defaultdict(list)
-    for model in work.models:
-        scored = result.scored.get(model)
-        left = attempted
-        if scored is not None:
-            left = np.setdiff1d(attempted, scored.batch.test.folds, assume_unique=True)
-        if len(left) and model not in result.failures:
-            by_folds[left.tobytes()].append(model)
-    # Stored predictions that have gone may be made by any engine; all else falls to a refit.
-    engines = None if work.engine == REUSE else [engine_named("refit")]
-    is_last_resort = work.engine == "refit" or (
-        engines and job.candidates[work.models[0]].spec.tune
-    )
-    assert not (by_folds and is_last_resort), f"{work.engine} is the last resort, and declined"
-    pending = []
-    for key, models in by_folds.items():
-        candidates = [job.candidates[model] for model in models]
-        pending += assigned(
-            work.run, context, candidates, _spans(np.frombuffer(key, np.int64)), engines
-        )
-    return pending
+def _declined(context: RunContext, work: PendingWork, declined: Declined) -> list[PendingWork]:
+    return [
+        pending(work.run, engine, group, _spans(folds))
+        for engine, group, folds in reassign(context, work.engine, declined)
+    ]

@@ -13,6 +13,8 @@ from tenfold.evaluation.core.candidates import candidates_of
 from tenfold.evaluation.core.folds import Folds
 from tenfold.evaluation.engines.base import Failure, RunContext
 from tenfold.evaluation.engines.refit import RefitEngine
+from tenfold.evaluation.engines.registry import REFIT
+from tenfold.evaluation.preprocessing.inputs import RawFeatures, TrainSet
 from tenfold.evaluation.validation.models import check_models, check_models_on
 from tenfold.spec.models import ModelSpec
 from tenfold.spec.problem import TenfoldError
@@ -63,21 +65,29 @@ def run(models, data, splits, engine=None, **work):
     check_models(specs(*models))
     candidates = candidates_of(check_models_on(specs(*models), data))
     work = RunContext(data, ListedFolds(splits), **work)
-    return list((engine or RefitEngine()).run(work, candidates, np.arange(len(splits))))
+    return list((engine or REFIT).run(work, candidates, np.arange(len(splits))))
 
 
 def assert_matches(model, reference, X, y, data, splits=None, fit=None, **work):
     """Each fold's outputs are those of `reference`, fitted on the labels as they were typed."""
     splits = splits or shuffled(len(y))
     y = np.asarray(y)
-    for batch, (train, test) in zip(run([model], data, splits, **work), splits, strict=True):
-        assert not isinstance(batch, Failure), batch.message
+    runs = (run([model], data, splits, engine, **work) for engine in (RefitEngine(), REFIT))
+    for *batches, (train, test) in zip(*runs, splits, strict=True):
+        for batch in batches:
+            assert not isinstance(batch, Failure), batch.message
+            np.testing.assert_array_equal(batch.test.rows, test)
         with warnings.catch_warnings(action="ignore"):
             fitted = clone(reference(train) if callable(reference) else reference)
             weights = {fit: data.weight[train]} if fit else {}
             fitted.fit(_safe_indexing(X, train), y[train], **weights)
-            _assert_outputs(batch.test, fitted, _safe_indexing(X, test), data)
-        np.testing.assert_array_equal(batch.test.rows, test)
+            for batch in batches:
+                _assert_outputs(batch.test, fitted, _safe_indexing(X, test), data)
+
+
+def preprocessed(preprocessor, data, train, test):
+    fitted = preprocessor.fit_transform(TrainSet.of(data, train))
+    return fitted, preprocessor.transform(RawFeatures(data, test))
 
 
 def _assert_outputs(got, fitted, held, data):

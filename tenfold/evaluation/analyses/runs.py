@@ -11,6 +11,7 @@ from tenfold.evaluation.core.arrays import Ints
 from tenfold.evaluation.core.candidates import Candidate
 from tenfold.evaluation.core.data import Data
 from tenfold.evaluation.core.folds import Folds
+from tenfold.evaluation.learners.learner import FittedModel
 from tenfold.evaluation.validation.auto_split.choosing import SplitChoice
 from tenfold.spec.base import Params, Spec
 from tenfold.spec.request import JobRequest
@@ -81,7 +82,7 @@ class Collector(_Portable, ABC):
     """Takes what an analysis needs from each fitted model, before the model is let go."""
 
     @abstractmethod
-    def collect(self, model: Any, data: Data, test_rows: Ints) -> JsonValue: ...
+    def collect(self, model: FittedModel, data: Data, test_rows: Ints) -> JsonValue: ...
 
 
 @dataclass(frozen=True)

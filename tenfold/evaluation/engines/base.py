@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from pydantic import JsonValue
 
@@ -12,9 +11,10 @@ from tenfold.evaluation.core.candidates import Candidate
 from tenfold.evaluation.core.data import Data
 from tenfold.evaluation.core.folds import Folds
 from tenfold.evaluation.core.predictions import Predictions
+from tenfold.evaluation.learners.learner import FittedModel
 from tenfold.spec.base import Params
 
-Collect = Callable[[Any, Data, Ints], JsonValue]
+Collect = Callable[[FittedModel, Data, Ints], JsonValue]
 """Called with a fold's fitted model, the run's data, and the fold's test rows."""
 
 
@@ -37,7 +37,7 @@ class RunContext:
 
 @dataclass(frozen=True)
 class ModelGroup:
-    """Models that share work, and so travel together."""
+    """Models that share work, and so run in the same units."""
 
     candidates: Sequence[Candidate]
     folds_per_unit: int | None = None
@@ -53,7 +53,7 @@ class Batch:
     fit_seconds: Floats
     """For each fold. Shared work is spread evenly."""
     train: Predictions | None = None
-    """The same folds' training rows, when `Work.train_scores` is set."""
+    """The same folds' training rows, when `RunContext.train_scores` is set."""
     chosen_params: Sequence[Params] | None = None
     warnings: Sequence[str] = ()
     """Each as `Category: message`."""
@@ -76,14 +76,14 @@ class Engine(ABC):
     name: str
 
     @abstractmethod
-    def plan(self, work: RunContext, candidates: Sequence[Candidate]) -> list[ModelGroup]:
-        """Bundles of the candidates that it serves. The rest go to the next engine."""
+    def plan(self, context: RunContext, candidates: Sequence[Candidate]) -> list[ModelGroup]:
+        """Groups of the candidates that it serves. The rest go to the next engine."""
 
     @abstractmethod
     def run(
-        self, work: RunContext, candidates: Sequence[Candidate], folds: Ints
+        self, context: RunContext, candidates: Sequence[Candidate], folds: Ints
     ) -> Iterator[Batch | Failure]:
-        """Run some of one bundle's candidates on these folds, which ascend.
+        """Run some of one group's candidates on these folds, which ascend.
 
         A fold for which it yields nothing is declined, and is refitted.
         """

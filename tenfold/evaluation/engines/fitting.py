@@ -1,8 +1,10 @@
-"""What the engines that really fit have in common: one fold, from its rows to a batch."""
+"""For engines that fit on each fold: preprocessing a fold once for several models."""
 
+import json
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from copy import copy
 from dataclasses import dataclass
 from time import perf_counter
 from typing import Any
@@ -13,12 +15,25 @@ from tenfold.evaluation.core.arrays import Ints
 from tenfold.evaluation.core.candidates import Candidate
 from tenfold.evaluation.core.predictions import Predictions
 from tenfold.evaluation.engines.base import Batch, RunContext
-from tenfold.evaluation.learners.outputs import Outputs
-from tenfold.evaluation.preprocessing.fold import Preprocessor
+from tenfold.evaluation.learners.learner import FittedModel, Learner
+from tenfold.evaluation.learners.outputs import ModelOutputs
+from tenfold.evaluation.preprocessing.inputs import Preprocessor, RawFeatures, TrainSet
+
+
+def by_preprocessing(
+    candidates: Iterable[Candidate], shared: Callable[[Candidate], Hashable | None] = lambda _: ()
+) -> list[list[Candidate]]:
+    """Groups with equal preprocessing and equal `shared`. None from that leaves a model out."""
+    groups: dict[Hashable, list[Candidate]] = {}
+    for candidate in candidates:
+        if (key := shared(candidate)) is not None:
+            preprocess = json.dumps(candidate.spec.model_dump(include={"preprocess"}))
+            groups.setdefault((preprocess, key), []).append(candidate)
+    return list(groups.values())
 
 
 @dataclass(frozen=True)
-class Side:
+class PreparedRows:
     rows: Ints
     features: Any
 
@@ -26,28 +41,40 @@ class Side:
 @dataclass(frozen=True)
 class PreparedFold:
     number: int
-    train: Side
-    test: Side
-    classes: Ints
-    """Those that the training rows hold."""
+    train: PreparedRows
+    test: PreparedRows
+    train_set: TrainSet
+    preprocessor: Preprocessor
+    """Fitted."""
     seconds: float
     warnings: Sequence[str]
 
-    def scored_sides(self, work: RunContext) -> list[Side]:
-        return [self.test, self.train] if work.train_scores else [self.test]
+    def fit(self, learner: Learner, threads: int = 1) -> FittedModel:
+        return learner.fit_preprocessed(
+            self.train_set, self.preprocessor, self.train.features, threads
+        )
+
+    def scored_sides(self, context: RunContext) -> list[PreparedRows]:
+        return [self.test, self.train] if context.train_scores else [self.test]
 
     def batch(
-        self, candidate: Candidate, answers: Sequence[Outputs], seconds: float, said: Sequence[str]
+        self,
+        candidate: Candidate,
+        answers: Sequence[ModelOutputs],
+        seconds: float,
+        warned: Sequence[str],
     ) -> Batch:
         """`answers` has one item for each of the scored sides."""
         test, *train = (
             self._predictions(side.rows, answer)
             for side, answer in zip((self.test, self.train), answers, strict=False)
         )
-        heard = tuple(dict.fromkeys([*self.warnings, *said]))
-        return Batch(candidate, test, np.array([seconds]), next(iter(train), None), warnings=heard)
+        distinct = tuple(dict.fromkeys([*self.warnings, *warned]))
+        return Batch(
+            candidate, test, np.array([seconds]), next(iter(train), None), warnings=distinct
+        )
 
-    def _predictions(self, rows: Ints, answer: Outputs) -> Predictions:
+    def _predictions(self, rows: Ints, answer: ModelOutputs) -> Predictions:
         if len(answer.predicted) != len(rows):
             raise ValueError(
                 f"The model made {len(answer.predicted)} predictions for {len(rows)} rows."
@@ -55,25 +82,25 @@ class PreparedFold:
         return Predictions(np.array([self.number]), np.array([0, len(rows)]), rows, *answer)
 
 
-def prepare_fold(work: RunContext, preprocess: Preprocessor, fold: int) -> PreparedFold:
+def prepare_fold(context: RunContext, preprocess: Preprocessor, fold: int) -> PreparedFold:
     started = perf_counter()
-    train, test = work.folds.split(fold)
-    with listening() as said:
-        sides = preprocess(train, test)
-    labels = work.data.y[train] if work.data.task == "classification" else train[:0]
-    classes = np.flatnonzero(np.bincount(labels))
+    train, test = context.folds.split(fold)
+    train_set, fitted = TrainSet.of(context.data, train), copy(preprocess)
+    with recording_warnings() as warned:
+        train_side = PreparedRows(train, fitted.fit_transform(train_set))
+        test_side = PreparedRows(test, fitted.transform(RawFeatures(context.data, test)))
     seconds = perf_counter() - started
-    return PreparedFold(fold, Side(train, sides[0]), Side(test, sides[1]), classes, seconds, said)
+    return PreparedFold(fold, train_side, test_side, train_set, fitted, seconds, warned)
 
 
 @contextmanager
-def listening() -> Iterator[list[str]]:
+def recording_warnings() -> Iterator[list[str]]:
     """Run scikit-learn on parameters that are already checked, and collect its warnings."""
     from sklearn import config_context
 
-    said: list[str] = []
+    warned: list[str] = []
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         with config_context(skip_parameter_validation=True):
-            yield said
-    said.extend(f"{each.category.__name__}: {each.message}" for each in caught)
+            yield warned
+    warned.extend(f"{each.category.__name__}: {each.message}" for each in caught)

@@ -1,103 +1,98 @@
-"""Fits every model on every training fold. It serves any estimator, and defines the answer."""
+"""Fits every model on every training fold. It serves any estimator."""
 
-import json
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from math import ceil
 from time import perf_counter
 
 from tenfold.evaluation.core.arrays import Ints
 from tenfold.evaluation.core.candidates import Candidate
 from tenfold.evaluation.engines.base import Batch, Engine, Failure, ModelGroup, RunContext
-from tenfold.evaluation.engines.fitting import PreparedFold, listening, prepare_fold
+from tenfold.evaluation.engines.fitting import (
+    PreparedFold,
+    by_preprocessing,
+    prepare_fold,
+    recording_warnings,
+)
 from tenfold.evaluation.learners.learner import Learner
-from tenfold.evaluation.learners.outputs import outputs
-from tenfold.evaluation.preprocessing.fold import preprocessor
-from tenfold.evaluation.preprocessing.raw import as_input
 
-MAX_BUNDLE = 32
-UNITS_A_SLOT = 2
+MAX_GROUP_SIZE = 32
+UNITS_PER_SLOT = 2
 
 
 class RefitEngine(Engine):
+    """With the plain `Learner`, which a collector always gets, it defines the answer."""
+
     name = "refit"
 
-    def plan(self, work: RunContext, candidates: Sequence[Candidate]) -> list[ModelGroup]:
-        wanted = ceil(UNITS_A_SLOT * work.slots / work.folds.count) if work.slots > 1 else 1
-        bundles = []
-        for group in _by_preprocessing(candidates):
-            share = ceil(wanted * len(group) / len(candidates))
-            count = min(len(group), max(share, ceil(len(group) / MAX_BUNDLE)))
+    def __init__(self, learner: type[Learner] = Learner) -> None:
+        self._learner = learner
+
+    def plan(self, context: RunContext, candidates: Sequence[Candidate]) -> list[ModelGroup]:
+        slots = context.slots
+        wanted = ceil(UNITS_PER_SLOT * slots / context.folds.count) if slots > 1 else 1
+        groups = []
+        for alike in by_preprocessing(candidates):
+            share = ceil(wanted * len(alike) / len(candidates))
+            count = min(len(alike), max(share, ceil(len(alike) / MAX_GROUP_SIZE)))
             # Dealt in turn, as a grid's cost tends to rise along it.
-            bundles += [ModelGroup(group[first::count]) for first in range(count)]
-        return bundles
+            groups += [ModelGroup(alike[first::count]) for first in range(count)]
+        return groups
 
     def run(
-        self, work: RunContext, candidates: Sequence[Candidate], folds: Ints
+        self, context: RunContext, candidates: Sequence[Candidate], folds: Ints
     ) -> Iterator[Batch | Failure]:
-        teams: dict[tuple[int, bool], _Team] = {}
-        for at, group in enumerate(_by_preprocessing(candidates)):
-            for candidate in group:
-                try:
-                    learner = Learner(candidate.spec, work.data, work.seed)
-                    key = (at, learner.reads_names)
-                    if key not in teams:
-                        teams[key] = _Team(work, candidate, named=learner.reads_names)
-                    teams[key].learners[candidate] = learner
-                except Exception as error:
-                    yield _failure(candidate, int(folds[0]), error)
-        for fold in map(int, folds):
-            if not any(team.learners for team in teams.values()):
-                return
-            for team in teams.values():
-                yield from team.run(fold)
-
-
-class _Team:
-    """Models that share their preprocessing. One that fails leaves the team."""
-
-    def __init__(self, work: RunContext, first: Candidate, *, named: bool) -> None:
-        self._work = work
-        self._preprocess = preprocessor(first.spec.preprocess, work.data, work.seed, named=named)
-        self.learners: dict[Candidate, Learner] = {}
-
-    def run(self, number: int) -> Iterator[Batch | Failure]:
-        members = list(self.learners)
-        if not members:
-            return
-        try:
-            fold = prepare_fold(self._work, self._preprocess, number)
-        except Exception as error:
-            self.learners.clear()
-            yield from [_failure(candidate, number, error) for candidate in members]
-            return
-        for candidate in members:
+        new_learner = Learner if context.collect else self._learner
+        learners: dict[Candidate, Learner] = {}
+        for candidate in candidates:
             try:
-                result: Batch | Failure = self._fit(candidate, fold, fold.seconds / len(members))
+                learners[candidate] = new_learner(candidate.spec, context.data, context.seed)
             except Exception as error:
-                del self.learners[candidate]
-                result = _failure(candidate, number, error)
-            yield result
-
-    def _fit(self, candidate: Candidate, fold: PreparedFold, shared_seconds: float) -> Batch:
-        work, learner, started = self._work, self.learners[candidate], perf_counter()
-        with listening() as said:
-            model = learner.fit(fold.train.features, fold.train.rows, work.threads)
-            seconds = perf_counter() - started + shared_seconds
-            answers = [
-                learner.finish(
-                    outputs(model, as_input(side.features, model), work.data), fold.classes
-                )
-                for side in fold.scored_sides(work)
-            ]
-        return fold.batch(candidate, answers, seconds, said)
+                yield _failure(candidate, int(folds[0]), error)
+        groups = by_preprocessing(learners, lambda each: learners[each].reads_names)
+        for fold in map(int, folds):
+            if not learners:
+                return
+            for group in groups:
+                running = {each: learners[each] for each in group if each in learners}
+                for result in _run_fold(context, running, fold) if running else ():
+                    if isinstance(result, Failure):
+                        del learners[result.candidate]
+                    yield result
 
 
-def _by_preprocessing(candidates: Sequence[Candidate]) -> list[list[Candidate]]:
-    groups: dict[str, list[Candidate]] = {}
-    for candidate in candidates:
-        key = json.dumps(candidate.spec.model_dump(include={"preprocess"}))
-        groups.setdefault(key, []).append(candidate)
-    return list(groups.values())
+def _run_fold(
+    context: RunContext, learners: dict[Candidate, Learner], number: int
+) -> Iterator[Batch | Failure]:
+    """The learners share their preprocessing, which is fitted once."""
+    try:
+        fold = prepare_fold(context, next(iter(learners.values())).preprocessor, number)
+    except Exception as error:
+        yield from [_failure(candidate, number, error) for candidate in learners]
+        return
+    for candidate, learner in learners.items():
+        try:
+            yield _fit(context, candidate, learner, fold, fold.seconds / len(learners))
+        except Exception as error:
+            yield _failure(candidate, number, error)
+
+
+def _fit(
+    context: RunContext,
+    candidate: Candidate,
+    learner: Learner,
+    fold: PreparedFold,
+    shared_seconds: float,
+) -> Batch:
+    started = perf_counter()
+    with recording_warnings() as warned:
+        model = fold.fit(learner, context.threads)
+        seconds = perf_counter() - started + shared_seconds
+        answers = [model.predict_preprocessed(side.features) for side in fold.scored_sides(context)]
+    batch = fold.batch(candidate, answers, seconds, warned)
+    if context.collect is None:
+        return batch
+    return replace(batch, collected=[context.collect(model, context.data, fold.test.rows)])
 
 
 def _failure(candidate: Candidate, fold: int, error: Exception) -> Failure:

@@ -7,34 +7,39 @@ from tenfold.evaluation.core.candidates import Candidate
 from tenfold.evaluation.core.errors import warn_on_error
 from tenfold.evaluation.engines.base import Batch, Engine, Failure, ModelGroup, RunContext
 from tenfold.evaluation.engines.bayes import BayesEngine
+from tenfold.evaluation.engines.fallback import Declined, first_serving
 from tenfold.evaluation.engines.linear.engine import LinearEngine
 from tenfold.evaluation.engines.neighbours.engine import NeighboursEngine
 from tenfold.evaluation.engines.prefixes import PrefixEngine
+from tenfold.evaluation.engines.quick.learner import QuickLearner
 from tenfold.evaluation.engines.refit import RefitEngine
 from tenfold.evaluation.engines.tuning import TuningEngine
 
 
-class _Dispensable(Engine):
+class _Optional(Engine):
     """An engine that only saves time: where it raises, its models or folds are refitted."""
 
     def __init__(self, engine: Engine) -> None:
         self.name, self._engine = engine.name, engine
 
-    def plan(self, work: RunContext, candidates: Sequence[Candidate]) -> list[ModelGroup]:
+    def plan(self, context: RunContext, candidates: Sequence[Candidate]) -> list[ModelGroup]:
         with warn_on_error(f"The {self.name} engine"):
-            return self._engine.plan(work, candidates)
+            # It makes no fitted model that a collector could be given.
+            return [] if context.collect else self._engine.plan(context, candidates)
         return []
 
     def run(
-        self, work: RunContext, candidates: Sequence[Candidate], folds: Ints
+        self, context: RunContext, candidates: Sequence[Candidate], folds: Ints
     ) -> Iterator[Batch | Failure]:
         with warn_on_error(f"The {self.name} engine"):
-            yield from self._engine.run(work, candidates, folds)
+            yield from self._engine.run(context, candidates, folds)
 
 
 _FAST = (LinearEngine(), BayesEngine(), NeighboursEngine(), PrefixEngine())
-UNTUNED = (*map(_Dispensable, _FAST), RefitEngine())
-ENGINES: tuple[Engine, ...] = (TuningEngine(UNTUNED), *UNTUNED)
+REFIT = RefitEngine(QuickLearner)
+UNTUNED = (*map(_Optional, _FAST), REFIT)
+TUNING = TuningEngine(UNTUNED)
+ENGINES: tuple[Engine, ...] = (TUNING, *UNTUNED)
 
 
 def engine_named(name: str) -> Engine:
@@ -42,10 +47,18 @@ def engine_named(name: str) -> Engine:
 
 
 def assign(
-    work: RunContext, candidates: Sequence[Candidate], engines: Sequence[Engine] | None = None
+    context: RunContext, candidates: Sequence[Candidate], engines: Sequence[Engine] | None = None
 ) -> Iterator[tuple[Engine, ModelGroup]]:
     """Give each candidate to the first engine that serves it."""
-    for engine in engines or ENGINES:
-        for bundle in engine.plan(work, candidates) if candidates else ():
-            yield engine, bundle
-            candidates = [each for each in candidates if each not in bundle.candidates]
+    return first_serving(engines or ENGINES, context, candidates)
+
+
+def reassign(
+    context: RunContext, engine: str, declined: Declined
+) -> Iterator[tuple[Engine, ModelGroup, Ints]]:
+    """Who runs the folds that `engine` declined: refit, unless they were stored predictions."""
+    assert not (declined and engine in (REFIT.name, TUNING.name)), f"{engine} may not decline"
+    engines = [REFIT] if any(each.name == engine for each in ENGINES) else ENGINES
+    for candidates, folds in declined:
+        for successor, group in first_serving(engines, context, candidates):
+            yield successor, group, folds

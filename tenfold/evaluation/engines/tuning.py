@@ -1,8 +1,7 @@
 """Nested cross-validation: each training fold chooses its own parameters."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from time import perf_counter
 
 import numpy as np
@@ -11,6 +10,7 @@ from tenfold.evaluation.core.arrays import Floats, Ints
 from tenfold.evaluation.core.candidates import Candidate, combinations, grid_size
 from tenfold.evaluation.core.predictions import Predictions
 from tenfold.evaluation.engines.base import Batch, Engine, Failure, ModelGroup, RunContext
+from tenfold.evaluation.engines.fallback import declined_folds, first_serving
 from tenfold.evaluation.metrics.registry import greater_is_better
 from tenfold.evaluation.metrics.scoring import value_of
 from tenfold.evaluation.splitters import make_folds, measure
@@ -48,13 +48,13 @@ class TuningEngine(Engine):
         """The engines that run the combinations, in order. The last must serve any model."""
         self._engines = engines
 
-    def plan(self, work: RunContext, candidates: Sequence[Candidate]) -> list[ModelGroup]:
+    def plan(self, context: RunContext, candidates: Sequence[Candidate]) -> list[ModelGroup]:
         return [ModelGroup([each]) for each in candidates if each.spec.tune is not None]
 
     def run(
-        self, work: RunContext, candidates: Sequence[Candidate], folds: Ints
+        self, context: RunContext, candidates: Sequence[Candidate], folds: Ints
     ) -> Iterator[Batch | Failure]:
-        searches = [_Search(self._engines, work, each) for each in candidates]
+        searches = [_Search(self._engines, context, each) for each in candidates]
         for fold in folds.tolist():
             for search in list(searches):
                 answer = search.run(fold)
@@ -66,14 +66,14 @@ class TuningEngine(Engine):
 class _Search:
     """One tuned model."""
 
-    def __init__(self, engines: Sequence[Engine], work: RunContext, tuned: Candidate) -> None:
-        self._engines, self._work, self._tuned = engines, work, tuned
+    def __init__(self, engines: Sequence[Engine], context: RunContext, tuned: Candidate) -> None:
+        self._engines, self._context, self._tuned = engines, context, tuned
         spec, tune = tuned.spec, tuned.spec.tune
         if tune is None or tune.cv is None:
             raise ValueError(f"{tuned.name} has no inner splits: its request is not resolved.")
         own_seed = spec.params.get("random_state")
         self._cv: CV = tune.cv
-        self._choices = choices_of(tune, own_seed if isinstance(own_seed, int) else work.seed)
+        self._choices = choices_of(tune, own_seed if isinstance(own_seed, int) else context.seed)
         specs = (
             spec.model_copy(update={"params": spec.params | choice, "tune": None})
             for choice in self._choices
@@ -81,17 +81,17 @@ class _Search:
         self._trials = [replace(tuned, index=at, spec=each) for at, each in enumerate(specs)]
 
     def run(self, fold: int) -> Batch | Failure:
-        work, started = self._work, perf_counter()
+        context, started = self._context, perf_counter()
         try:
-            values, failures = self._try_all(work.folds.split(fold)[0])
+            values, failures = self._try_all(context.folds.split(fold)[0])
         except TenfoldError as error:
             return Failure(self._tuned, fold, f"In tune.cv, inside this training fold: {error}")
         if np.isnan(values).all():
-            cause = next(iter(failures), f"{work.metrics[0]} has no value on the inner folds.")
+            cause = next(iter(failures), f"{context.metrics[0]} has no value on the inner folds.")
             return Failure(self._tuned, fold, f"No combination in tune.grid has a score. {cause}")
-        best = int(np.nanargmax(values if greater_is_better(work.metrics[0]) else -values))
+        best = int(np.nanargmax(values if greater_is_better(context.metrics[0]) else -values))
         searched = perf_counter() - started
-        answer = next(self._engines[-1].run(work, [self._trials[best]], np.array([fold])))
+        answer = next(self._engines[-1].run(context, [self._trials[best]], np.array([fold])))
         if isinstance(answer, Failure):
             return replace(answer, candidate=self._tuned)
         passed_over = [f"FitFailedWarning: A combination was passed over. {e}" for e in failures]
@@ -105,54 +105,40 @@ class _Search:
 
     def _try_all(self, train: Ints) -> tuple[Floats, list[str]]:
         """Each combination's value, which is NaN if it has none; and what went wrong."""
-        data, metric = self._work.data.take(train), self._work.metrics[0]
+        data, metric = self._context.data.take(train), self._context.metrics[0]
         folds = make_folds(self._cv, data)
-        inner = replace(self._work, data=data, folds=folds, train_scores=False, slots=1)
+        inner = replace(
+            self._context, data=data, folds=folds, train_scores=False, slots=1, collect=None
+        )
         held = measure(self._cv, data).test_rows * (2 + 2 * len(data.classes))
         step = max(1, MOST_PREDICTIONS // held)
         values, failures = np.full(len(self._trials), np.nan), []
         for start in range(0, len(self._trials), step):
-            trials = _Trials(inner)
-            trials.run(self._engines, self._trials[start : start + step])
-            for trial, message in trials.failures.items():
-                failures.append(f"{self._choices[trial.index]}: {message}")
-            for trial, parts in trials.parts.items():
-                if trial not in trials.failures:
-                    values[trial.index] = value_of(
-                        metric, Predictions.joined(parts), data, self._cv
-                    )
+            answers, errors = _run_all(self._engines, inner, self._trials[start : start + step])
+            failures += [f"{self._choices[trial.index]}: {why}" for trial, why in errors.items()]
+            for trial, parts in answers.items():
+                values[trial.index] = value_of(metric, Predictions.joined(parts), data, self._cv)
         return values, failures
 
 
-@dataclass
-class _Trials:
-    """Some combinations' predictions on every inner fold."""
+def _run_all(
+    engines: Sequence[Engine], context: RunContext, trials: Sequence[Candidate]
+) -> tuple[dict[Candidate, list[Predictions]], dict[Candidate, str]]:
+    """Each combination's predictions on every inner fold, or else its error."""
+    answers: dict[Candidate, list[Predictions]] = {trial: [] for trial in trials}
+    errors: dict[Candidate, str] = {}
 
-    work: RunContext
-    parts: dict[Candidate, list[Predictions]] = field(default_factory=lambda: defaultdict(list))
-    failures: dict[Candidate, str] = field(default_factory=dict)
-
-    def run(self, engines: Sequence[Engine], trials: Sequence[Candidate]) -> None:
-        every_fold, unserved = np.arange(self.work.folds.count), list(trials)
-        for engine in engines[:-1]:
-            for bundle in engine.plan(self.work, unserved):
-                self._collect(engine.run(self.work, bundle.candidates, every_fold))
-                unserved = [each for each in unserved if each not in bundle.candidates]
-        # Combinations that lack the same folds are refitted together, to share preprocessing.
-        by_lack: dict[bytes, list[Candidate]] = defaultdict(list)
-        for trial in trials:
-            lacks = np.ones(len(every_fold), dtype=np.bool_)
-            for part in self.parts[trial]:
-                lacks[part.folds] = False
-            if lacks.any() and trial not in self.failures:
-                by_lack[lacks.tobytes()].append(trial)
-        for key, team in by_lack.items():
-            folds = every_fold[np.frombuffer(key, dtype=np.bool_)]
-            self._collect(engines[-1].run(self.work, team, folds))
-
-    def _collect(self, answers: Iterator[Batch | Failure]) -> None:
-        for answer in answers:
+    def run(engine: Engine, group: Sequence[Candidate], folds: Ints) -> None:
+        for answer in engine.run(context, group, folds):
             if isinstance(answer, Failure):
-                self.failures.setdefault(answer.candidate, answer.message)
-            else:
-                self.parts[answer.candidate].append(answer.test)
+                errors.setdefault(answer.candidate, answer.message)
+                answers.pop(answer.candidate, None)
+            elif answer.candidate in answers:
+                answers[answer.candidate].append(answer.test)
+
+    every_fold = np.arange(context.folds.count)
+    for engine, group in first_serving(engines[:-1], context, trials):
+        run(engine, group.candidates, every_fold)
+    for lacking, folds in declined_folds(answers, every_fold):
+        run(engines[-1], lacking, folds)
+    return answers, errors

@@ -79,8 +79,6 @@ TRANSFORMERS = PIPELINE | _by_name(
     random_projection="GaussianRandomProjection SparseRandomProjection",
 )
 
-VECTORIZERS = ("CountVectorizer", "HashingVectorizer", "TfidfVectorizer")
-
 KERNELS = _by_name(
     "sklearn",
     gaussian_process__kernels="""ConstantKernel DotProduct ExpSineSquared Exponentiation Matern

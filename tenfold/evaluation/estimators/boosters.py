@@ -7,12 +7,14 @@ from functools import cache
 from numbers import Integral, Real
 from typing import Any
 
+from tenfold.evaluation.estimators import sklearn_compat
+
 
 @cache
 def constraints(library: str) -> dict[str, list[Any]]:
     """In scikit-learn's notation. Every string is one of a fixed few, because LightGBM joins
     its parameters with spaces: a free string could carry a second parameter."""
-    from sklearn.utils._param_validation import Interval, StrOptions
+    Interval, StrOptions = sklearn_compat.constraint_types()
 
     def each(names: str, *rule: Any) -> dict[str, list[Any]]:
         return {name: [*rule, None] for name in names.split()}

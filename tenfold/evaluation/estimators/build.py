@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tenfold.evaluation.estimators import boosters
+from tenfold.evaluation.estimators import boosters, sklearn_compat
 from tenfold.evaluation.estimators.composites import NAMED_PARTS, check_parts, with_part_names
 from tenfold.evaluation.estimators.guards import IGNORED, guard, imposed
 from tenfold.evaluation.estimators.nesting import library_of, signature_of
@@ -126,21 +126,19 @@ def _passes(cls: type, name: str, sent: float | str | None) -> bool:
 
 
 def _checked(cls: type, name: str, sent: Any, pointer: str) -> Any:
-    from sklearn.utils._param_validation import validate_parameter_constraints
-
     guard(cls, name, sent, pointer)
     library = library_of(cls)
     if name in _BARE_NAMES and isinstance(sent, str) and library == "sklearn":
         return load(_BARE_NAMES[name], sent, pointer)
     if name in _HOLD_A_CLASS and isinstance(sent, str) and library == "sklearn":
         return _nested("estimator", {"estimator": sent}, pointer)
-    own_rules = getattr(cls, "_parameter_constraints", {})
+    own_rules = sklearn_compat.constraints_of(cls)
     rules = boosters.constraints(library) if library in EXTRAS else own_rules
     value, faults = (_parts if name in NAMED_PARTS else _decode)(sent, pointer), []
     # JSON has one kind of sequence, and some parameters insist on another.
     for form in (list, tuple, np.array) if isinstance(value, list) else (lambda same: same,):
         try:
-            validate_parameter_constraints(rules, {name: form(value)}, cls.__name__)
+            sklearn_compat.check_parameter(cls, rules, name, form(value))
         except (TypeError, ValueError, OverflowError) as error:
             faults.append(str(error))
         else:

@@ -22,9 +22,9 @@ _PLACEHOLDERS = {
 
 def with_part_names(parts: list[Any]) -> list[Any]:
     """A part that has no name gets the one that `make_pipeline` would give it."""
-    from sklearn.pipeline import _name_estimators
+    from sklearn.pipeline import make_pipeline
 
-    named = iter(_name_estimators([part for part in parts if hasattr(part, "fit")]))
+    named = iter(make_pipeline(*(part for part in parts if hasattr(part, "fit"))).steps)
     return [next(named) if hasattr(part, "fit") else part for part in parts]
 
 

@@ -6,17 +6,12 @@ import numpy as np
 
 from tenfold.evaluation.core.arrays import Ints
 from tenfold.evaluation.core.data import Data
+from tenfold.evaluation.estimators import traits
 from tenfold.evaluation.estimators.nesting import Path, is_a, library_of, signature_of
 
 Splits = list[tuple[Ints, Ints]]
 
 _EARLY_STOPPING_FROM_ROWS = 10_000  # Where histogram boosting turns it on by itself.
-# These give what they hold all of their own rows, in order, so positions keep their meaning.
-_KEEP_ROWS = (
-    *("Pipeline", "ColumnTransformer", "FeatureUnion", "SelectFromModel", "RFE"),
-    *("VotingClassifier", "VotingRegressor", "TransformedTargetRegressor"),
-    *("OneVsRestClassifier", "OutputCodeClassifier", "FixedThresholdClassifier"),
-)
 
 
 def inner_splits(
@@ -65,7 +60,10 @@ def accepts_splits(part: Any, path: Path) -> bool:
     return (
         "cv" in signature_of(type(part))
         and (part.cv is None or isinstance(part.cv, int))
-        and all(is_a(owner, *_KEEP_ROWS) or name == "final_estimator" for owner, name in path)
+        and all(
+            is_a(owner, *traits.PASSES_ALL_ROWS_IN_ORDER) or name == "final_estimator"
+            for owner, name in path
+        )
     )
 
 
@@ -107,4 +105,4 @@ def careless_split(part: Any, path: Path, data: Data) -> str | None:
 def _needs_partition(part: Any) -> bool:
     if is_a(part, "CalibratedClassifierCV"):
         return part.ensemble is False
-    return is_a(part, "StackingClassifier", "StackingRegressor", "TargetEncoder")
+    return is_a(part, *traits.CROSS_PREDICTS_EVERY_ROW)

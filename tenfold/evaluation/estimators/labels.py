@@ -8,6 +8,7 @@ from typing import Any
 
 from tenfold.evaluation.core.data import Data
 from tenfold.evaluation.core.target import find_class
+from tenfold.evaluation.estimators import traits
 from tenfold.evaluation.estimators.nesting import Path, is_a, walk
 from tenfold.spec.names import suggestion
 from tenfold.spec.problem import TenfoldError
@@ -18,7 +19,6 @@ _SCORERS_OF_ONE_CLASS = (
     *("positive_likelihood_ratio", "neg_negative_likelihood_ratio"),
 )
 _IN_CLASS_ORDER = ("priors", "class_prior")
-_TWO_SIDED = ("OneVsRestClassifier", "OneVsOneClassifier", "OutputCodeClassifier")
 
 
 def swaps_classes(estimator: Any, data: Data) -> bool:
@@ -53,7 +53,7 @@ def _is_aimed(part: Any, path: Path) -> bool:
 
 def _is_two_sided(path: Path) -> bool:
     """Inside these, an estimator's classes are the two sides, 0 and 1, whatever the labels."""
-    return any(is_a(owner, *_TWO_SIDED) for owner, _ in path)
+    return any(is_a(owner, *traits.FITS_BINARY_PARTS) for owner, _ in path)
 
 
 def translate_labels(part: Any, path: Path, data: Data, *, swapped: bool, first: int) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 from typing import Any
 
+from tenfold.evaluation.estimators import traits
 from tenfold.spec.base import Task
 
 Path = tuple[tuple[Any, str], ...]
@@ -91,3 +92,17 @@ def reads_names(estimator: Any) -> bool:
         or isinstance(getattr(part, "categorical_features", None), list)
         for part, _ in walk(estimator)
     )
+
+
+def weight_argument(estimator: Any) -> str | None:
+    """The keyword of `fit` through which weights reach everything that predicts."""
+    if is_a(estimator, "Pipeline"):
+        name, final = estimator.steps[-1]
+        inner = weight_argument(final)
+        return inner and f"{name}__{inner}"
+    if is_a(estimator, *traits.PASSES_WEIGHTS_ON):
+        held = [part for name, part in children(estimator) if name not in ("cv", "transformer")]
+        reached = all(weight_argument(part) == "sample_weight" for part in held)
+    else:
+        reached = "sample_weight" in inspect.signature(estimator.fit).parameters
+    return "sample_weight" if reached else None

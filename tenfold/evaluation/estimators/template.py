@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from tenfold.evaluation.core.arrays import Ints
 from tenfold.evaluation.core.data import Data
+from tenfold.evaluation.estimators import traits
 from tenfold.evaluation.estimators.inner_splits import accepts_splits, give_splits
 from tenfold.evaluation.estimators.labels import first_code, swaps_classes, translate_labels
 from tenfold.evaluation.estimators.nesting import Path, is_a, library_of, walk
@@ -15,7 +16,7 @@ from tenfold.evaluation.estimators.nesting import Path, is_a, library_of, walk
 
 class Template:
     def __init__(self, prototype: Any, data: Data, seed: int) -> None:
-        self.prototype, self._data = prototype, data
+        self.prototype = prototype
         self.swaps_classes = swaps_classes(prototype, data)
         self.first_code = first_code(prototype, data)
         ordered = data.group is not None or data.time is not None
@@ -35,18 +36,17 @@ class Template:
             if is_a(part, "TargetEncoder"):
                 _settle_target_encoder(part, data, None if takes_ours else seed)
 
-    def for_rows(self, rows: Ints) -> Any:
+    def for_rows(self, data: Data, rows: Ints) -> Any:
         """A new, unfitted copy, to be fitted on these rows."""
         fresh = copy(self.prototype) if self._flat else deepcopy(self.prototype)
         if self._splits_inside:
             for part, path in list(walk(fresh)):
                 if accepts_splits(part, path):
-                    give_splits(part, self._data, rows)
+                    give_splits(part, data, rows)
         return fresh
 
-    def target(self, rows: Ints) -> NDArray[Any]:
-        """What that copy is to be fitted to."""
-        y = self._data.y[rows]
+    def recode(self, y: NDArray[Any]) -> NDArray[Any]:
+        """The target, in the class codes that the copy is to be fitted to."""
         if self.first_code:
             y = y + self.first_code
         return 1 - y if self.swaps_classes else y
@@ -68,7 +68,7 @@ def _score_each_class(part: Any, path: Path) -> None:
     feeds_a_stack = any(
         is_a(owner, "StackingClassifier") and name == "estimators" for owner, name in path
     )
-    if is_a(part, "SVC", "NuSVC") and not feeds_a_stack:
+    if is_a(part, *traits.KERNEL_SVC) and not feeds_a_stack:
         part.decision_function_shape = "ovr"
 
 

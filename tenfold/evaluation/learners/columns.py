@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from tenfold.evaluation.core.data import Data
-from tenfold.evaluation.estimators.allowed import VECTORIZERS
+from tenfold.evaluation.estimators import traits
 from tenfold.evaluation.estimators.nesting import is_a, library_of, reads_names, walk
 from tenfold.evaluation.preprocessing.auto import plan_of
 from tenfold.spec.models import ModelSpec
@@ -13,8 +13,6 @@ from tenfold.spec.problem import TenfoldError
 
 _MONOTONIC = ("monotonic_cst", "monotone_constraints")
 _BY_POSITION = (*_MONOTONIC, "interaction_cst", "interaction_constraints", "categorical_features")
-_COUNTING = ("MultinomialNB", "ComplementNB", "CategoricalNB")
-_ENCODERS = ("OneHotEncoder", "OrdinalEncoder", "TargetEncoder", "MissingIndicator", *VECTORIZERS)
 
 
 def with_true_names(model: ModelSpec, data: Data, pointer: str) -> ModelSpec:
@@ -49,12 +47,12 @@ def check_columns(
         wanted = set(step.columns or labelled)
         given = [name for name in labelled if name in wanted]
         width = len(step.columns or ()) or (1 if at else len(data.features))
-        if is_a(transformer, *VECTORIZERS) and (width > 1 or not (given or at)):
+        if is_a(transformer, *traits.VECTORIZERS) and (width > 1 or not (given or at)):
             detail = f"{step.transformer} takes exactly one column, of text. Name it in columns."
             raise TenfoldError("invalid_step", detail, f"{where}/{at}")
         if _may_encode(transformer):
             labelled = [name for name in labelled if name not in wanted]
-        elif given and not is_a(transformer, "SimpleImputer", "FunctionTransformer"):
+        elif given and not is_a(transformer, *traits.PASSES_LABELS_THROUGH):
             raise _not_numbers(step.transformer, given, f"{where}/{at}")
     if labelled and not _may_encode(estimator):
         raise _not_numbers(str(model.estimator), labelled, where)
@@ -70,8 +68,7 @@ def _takes_categories(estimator: Any) -> bool:
 
 def _may_encode(built: Any) -> bool:
     return reads_names(built) or any(
-        is_a(part, *_ENCODERS, "DummyClassifier", "DummyRegressor")
-        or library_of(type(part)) == "plugin"
+        is_a(part, *traits.ENCODES_LABELS, *traits.DUMMIES) or library_of(type(part)) == "plugin"
         for part, _ in walk(built)
     )
 
@@ -131,7 +128,7 @@ def free_added_columns(estimator: Any, own: int, width: int) -> None:
 
 
 def _check_signs(estimator: Any, data: Data, pointer: str) -> None:
-    if not is_a(estimator, *_COUNTING):
+    if not is_a(estimator, *traits.REFUSES_NEGATIVES):
         return
     plan = plan_of(data)
     if plan.numbers or plan.target_encoded or plan.texts:

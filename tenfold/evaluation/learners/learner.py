@@ -1,75 +1,115 @@
-"""One model of a job, ready to be fitted on any training rows."""
+"""A learner is a model that is ready to be fitted. Fitting returns a new, fitted model."""
 
+from copy import copy
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from tenfold.evaluation.core.arrays import Ints
 from tenfold.evaluation.core.data import Data
+from tenfold.evaluation.estimators import traits
 from tenfold.evaluation.estimators.build import build_estimator
-from tenfold.evaluation.estimators.nesting import is_a, last_step, reads_names
+from tenfold.evaluation.estimators.nesting import is_a, last_step, reads_names, weight_argument
 from tenfold.evaluation.estimators.template import Template
 from tenfold.evaluation.learners.columns import free_added_columns
-from tenfold.evaluation.learners.logistic import fit_logistic, is_plain_logistic
-from tenfold.evaluation.learners.outputs import Outputs, aligned, swapped_back, with_threshold
+from tenfold.evaluation.learners.outputs import (
+    ModelOutputs,
+    aligned,
+    outputs,
+    swapped_back,
+    with_threshold,
+)
 from tenfold.evaluation.learners.scarce_classes import OnlyClass, skip_impossible_early_stopping
-from tenfold.evaluation.learners.trees import unchecked
-from tenfold.evaluation.learners.weights import weight_argument
-from tenfold.evaluation.preprocessing.raw import as_input
+from tenfold.evaluation.preprocessing.inputs import Preprocessor, RawFeatures, TrainSet, as_input
+from tenfold.evaluation.preprocessing.pipeline import preprocessor
 from tenfold.spec.models import ModelSpec
 
-FORESTS = (
-    *("RandomForestClassifier", "RandomForestRegressor"),
-    *("ExtraTreesClassifier", "ExtraTreesRegressor"),
-)
 _THREADS_PAY_FROM_CELLS = 20_000  # Below this, trees spend their time holding the GIL.
 
 
+@dataclass(frozen=True)
+class FittedModel:
+    learner: "Learner"
+    preprocessor: Preprocessor
+    estimator: Any
+    classes: Ints
+    """Those that the training rows held."""
+
+    def predict(self, data: Data, rows: Ints | None = None) -> ModelOutputs:
+        """For rows of any table with the same columns, such as one with a column shuffled."""
+        features = RawFeatures(data, np.arange(len(data)) if rows is None else rows)
+        return self.predict_preprocessed(self.preprocessor.transform(features))
+
+    def predict_preprocessed(self, matrix: Any) -> ModelOutputs:
+        raw = self.learner.raw_outputs(self.estimator, as_input(matrix, self.estimator))
+        return self.learner.decode(raw, self.classes)
+
+
 class Learner:
+    """Calls only scikit-learn's public API, and so defines what a model predicts."""
+
     def __init__(self, spec: ModelSpec, data: Data, seed: int) -> None:
         estimator = build_estimator(spec)
+        self.spec, self.data, self.seed = spec, data, seed
         self.reads_names = reads_names(estimator)
-        self._data, self._threshold = data, spec.threshold
-        self._is_auto = spec.preprocess == "auto"
         self._template = Template(estimator, data, seed)
         self._weights_as = weight_argument(estimator) or "sample_weight"
-        # XGBoost insists on classes numbered without a gap.
-        self._renumbers = is_a(last_step(estimator), "XGBClassifier")
+        self._renumbers = is_a(last_step(estimator), *traits.NEEDS_CONSECUTIVE_CLASSES)
 
-    def fit(self, features: Any, rows: Ints, threads: int = 1) -> Any:
-        model, y = self._template.for_rows(rows), self._template.target(rows)
-        features, arguments = unchecked(model, as_input(features, model))
+    @cached_property
+    def preprocessor(self) -> Preprocessor:
+        """Unfitted."""
+        return preprocessor(self.spec.preprocess, self.data, self.seed, named=self.reads_names)
+
+    def fit(self, train: TrainSet, threads: int = 1) -> FittedModel:
+        fitted = copy(self.preprocessor)
+        return self.fit_preprocessed(train, fitted, fitted.fit_transform(train), threads)
+
+    def fit_preprocessed(
+        self, train: TrainSet, fitted: Preprocessor, matrix: Any, threads: int = 1
+    ) -> FittedModel:
+        """For models that share a preprocessor, which has already made `matrix` from `train`."""
+        is_classifier = self.data.task == "classification"
+        counts = np.bincount(train.target) if is_classifier else np.zeros(0)
+        classes = np.flatnonzero(counts)
+        estimator = self._template.for_rows(train.features.data, train.features.rows)
+        matrix, y = as_input(matrix, estimator), self._template.recode(train.target)
         if self._renumbers:
             y = np.unique(y, return_inverse=True)[1]
         # A model with its own preprocessing fails wherever scikit-learn's would.
-        if self._is_auto and self._data.task == "classification":
-            counts = np.bincount(y)
-            if np.count_nonzero(counts) == 1 and not is_a(model, "DummyClassifier"):
-                return OnlyClass(model, int(y[0]))
+        if self.spec.preprocess == "auto":
+            if len(classes) == 1 and not is_a(estimator, *traits.DUMMIES):
+                return FittedModel(self, fitted, OnlyClass(estimator, int(y[0])), classes)
             if 1 in counts:
-                skip_impossible_early_stopping(model)
-        if self._is_auto and features.shape[1] > len(self._data.features):
-            free_added_columns(model, len(self._data.features), features.shape[1])
-        if (weight := self._data.fit_weight) is not None:
-            arguments[self._weights_as] = weight[rows]
-        if threads > 1 and is_a(model, *FORESTS) and features.size >= _THREADS_PAY_FROM_CELLS:
+                skip_impossible_early_stopping(estimator)
+            if matrix.shape[1] > len(self.data.features):
+                free_added_columns(estimator, len(self.data.features), matrix.shape[1])
+        weights = {} if train.weight is None else {self._weights_as: train.weight.copy()}
+        is_forest = threads > 1 and is_a(estimator, *traits.FORESTS)
+        if is_forest and matrix.size >= _THREADS_PAY_FROM_CELLS:
             # Each tree has its own seed. Predicting stays on one thread, which fixes a sum's order.
-            model.n_jobs = threads
-            model.fit(features, y, **arguments).n_jobs = None
-        elif is_plain_logistic(model, features) and y.min() < y.max():
-            fit_logistic(model, features, y, **arguments)
+            estimator.n_jobs = threads
+            estimator.fit(matrix, y, **weights).n_jobs = None
         else:
-            model.fit(features, y, **arguments)
-        return model
+            self.fit_estimator(estimator, matrix, y.copy(), weights)
+        return FittedModel(self, fitted, estimator, classes)
 
-    def finish(self, raw: Outputs, trained_on: Ints) -> Outputs:
-        """A fitted model's outputs in the job's terms, given the classes in its training rows."""
+    def fit_estimator(self, estimator: Any, matrix: Any, y: Any, weights: dict[str, Any]) -> None:
+        estimator.fit(matrix, y, **weights)
+
+    def raw_outputs(self, estimator: Any, matrix: Any) -> ModelOutputs:
+        return outputs(estimator, matrix, self.data)
+
+    def decode(self, raw: ModelOutputs, trained_on: Ints) -> ModelOutputs:
+        """An estimator's outputs in the job's terms, given the classes in its training rows."""
         if self._template.swaps_classes:
             raw = swapped_back(raw)
         if self._renumbers:  # With one class, there is no code to look up.
             raw = raw._replace(predicted=trained_on.take(raw.predicted, mode="clip"))
         elif self._template.first_code:
             raw = raw._replace(predicted=raw.predicted - self._template.first_code)
-        predicted, proba, decision = aligned(raw, trained_on, self._data)
-        predicted = with_threshold(predicted, proba, self._threshold, self._data.positive)
-        return Outputs(predicted, proba, decision)
+        predicted, proba, decision = aligned(raw, trained_on, self.data)
+        predicted = with_threshold(predicted, proba, self.spec.threshold, self.data.positive)
+        return ModelOutputs(predicted, proba, decision)

@@ -1,6 +1,8 @@
 """What `auto` does to each column. The plan follows from the columns alone, never the target."""
 
+from collections import defaultdict
 from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -14,8 +16,26 @@ TEXT_COMPONENTS = 64
 SECONDS_A_DAY = 86_400
 
 
+class Derivation(NamedTuple):
+    """How one number is made from a numeric column."""
+
+    column: str
+    kind: Literal["value", "is_missing", "sin", "cos"] = "value"
+    cycle: str = ""
+
+    def apply(self, values: Floats) -> Floats:
+        """`values` has NaN for whatever is missing or infinite."""
+        if self.kind == "value":
+            return values
+        if self.kind == "is_missing":
+            return np.isnan(values).astype(np.float64)
+        wave = np.sin if self.kind == "sin" else np.cos
+        # Rounded, or the sine of half a turn would be noise that scaling blows up.
+        return wave(2 * np.pi * _turn(values, self.cycle)).round(12)
+
+
 @dataclass
-class Plan:
+class AutoPlan:
     """The inputs of each encoder, in the order of the output's columns."""
 
     numbers: list[Floats] = field(default_factory=list)
@@ -26,19 +46,31 @@ class Plan:
     """Codes from 0, with missing as the last."""
     target_encoded: list[Ints] = field(default_factory=list)
     texts: list[Column] = field(default_factory=list)
+    derivations: list[Derivation] = field(default_factory=list)
+    """How each of `numbers` was made."""
+    names: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+    """The columns behind `missing`, `one_hot` and `target_encoded`."""
     treatments: list[ColumnTreatment] = field(default_factory=list)
 
+    def add_number(self, derivation: Derivation, values: Floats) -> None:
+        self.derivations.append(derivation)
+        self.numbers.append(derivation.apply(values))
 
-def plan_of(data: Data) -> Plan:
-    if Plan not in data.memo:
-        plan, most_levels = Plan(), _most_one_hot_levels(data)
+    def add_codes(self, encoder: str, column: Column, codes: Ints) -> None:
+        self.names[encoder].append(column.name)
+        getattr(self, encoder).append(codes)
+
+
+def plan_of(data: Data) -> AutoPlan:
+    if AutoPlan not in data.memo:
+        plan, most_levels = AutoPlan(), _most_one_hot_levels(data)
         for column in data.features:
             treatment = _place(column, data, plan, most_levels)
             plan.treatments.append(
                 ColumnTreatment(column=column.name, type=column.type, treatment=treatment)
             )
-        data.memo[Plan] = plan
-    known: Plan = data.memo[Plan]
+        data.memo[AutoPlan] = plan
+    known: AutoPlan = data.memo[AutoPlan]
     return known
 
 
@@ -46,7 +78,7 @@ def describe(data: Data) -> list[ColumnTreatment]:
     return plan_of(data).treatments
 
 
-def _place(column: Column, data: Data, plan: Plan, most_levels: int) -> str:
+def _place(column: Column, data: Data, plan: AutoPlan, most_levels: int) -> str:
     """Give the column to its encoder, and say what that does."""
     if column.name in data.left_out:
         return "dropped: an id or a row number"
@@ -63,13 +95,13 @@ def _place(column: Column, data: Data, plan: Plan, most_levels: int) -> str:
     codes = np.where(column.codes < 0, levels - 1, column.codes)
     counted = f"{levels:,} levels{', one for missing' if column.arrow.null_count else ''}"
     if levels <= most_levels:
-        plan.one_hot.append(codes)
+        plan.add_codes("one_hot", column, codes)
         return f"one-hot encoded: {counted}"
-    plan.target_encoded.append(codes)
+    plan.add_codes("target_encoded", column, codes)
     return f"target encoded, cross-fitted: {counted}"
 
 
-def _place_numbers(column: Column, plan: Plan, *, flag_gaps: bool) -> str:
+def _place_numbers(column: Column, plan: AutoPlan, *, flag_gaps: bool) -> str:
     values = column.numbers
     gaps = len(values) - np.count_nonzero(np.isfinite(values))
     if gaps == len(values):
@@ -79,20 +111,20 @@ def _place_numbers(column: Column, plan: Plan, *, flag_gaps: bool) -> str:
     if not _varies(values):
         if not gaps:
             return "dropped: constant"
-        plan.numbers.append(np.isnan(values).astype(np.float64))
+        plan.add_number(Derivation(column.name, "is_missing"), values)
         return "one value or missing: reduced to whether it is missing, standardised"
-    plan.numbers.append(values)
+    plan.add_number(Derivation(column.name), values)
     done = ["as 0 and 1"] if column.type == "boolean" else []
     if column.type == "datetime":
-        cycles = {name: turn for name, turn in _cycles(values).items() if _varies(turn)}
-        for turn in cycles.values():
-            # Rounded, or the sine of half a turn would be noise that scaling blows up.
-            plan.numbers += [wave(2 * np.pi * turn).round(12) for wave in (np.sin, np.cos)]
+        cycles = [cycle for cycle in ("year", "week", "day") if _varies(_turn(values, cycle))]
+        for cycle in cycles:
+            plan.add_number(Derivation(column.name, "sin", cycle), values)
+            plan.add_number(Derivation(column.name, "cos", cycle), values)
         done.append("as elapsed time" + "".join(f", cycle of the {name}" for name in cycles))
     if gaps:
         done.append(f"{gaps:,} missing or infinite filled with the median")
     if gaps and flag_gaps:
-        plan.missing.append(np.isfinite(values).astype(np.int64))
+        plan.add_codes("missing", column, np.isfinite(values).astype(np.int64))
         done.append("with a missing indicator")
     return ", ".join([*done, "standardised"])
 
@@ -101,15 +133,13 @@ def _varies(values: Floats) -> bool:
     return bool(np.fmin.reduce(values) < np.fmax.reduce(values))
 
 
-def _cycles(seconds: Floats) -> dict[str, Floats]:
-    """How far through each cycle a time is, from 0 to 1."""
-    days = np.floor(seconds / SECONDS_A_DAY)
-    months = days.astype("datetime64[D]").astype("datetime64[M]").astype(np.int64)
-    return {
-        "year": np.where(np.isnan(days), np.nan, months % 12 / 12),
-        "week": days % 7 / 7,
-        "day": seconds / SECONDS_A_DAY - days,
-    }
+def _turn(seconds: Floats, cycle: str) -> Floats:
+    """How far through its year, week or day each time is, from 0 to 1."""
+    days: Floats = np.floor(seconds / SECONDS_A_DAY)
+    if cycle == "year":
+        months = days.astype("datetime64[D]").astype("datetime64[M]").astype(np.int64)
+        return np.where(np.isnan(days), np.nan, months % 12 / 12)
+    return days % 7 / 7 if cycle == "week" else seconds / SECONDS_A_DAY - days
 
 
 def _level_count(column: Column) -> int:

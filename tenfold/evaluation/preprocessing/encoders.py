@@ -1,73 +1,113 @@
-"""Carries out `auto`'s plan on one fold, in NumPy."""
+"""The two encoders of `auto` that scikit-learn lacks. Importing this imports scikit-learn."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.decomposition import TruncatedSVD
+from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
 
 from tenfold.evaluation.core.arrays import Floats, Ints
 from tenfold.evaluation.core.data import Data
-from tenfold.evaluation.preprocessing.auto import plan_of
-from tenfold.evaluation.preprocessing.raw import KEPT_CELLS
-from tenfold.evaluation.preprocessing.scaling import standardize
-from tenfold.evaluation.preprocessing.target import target_encoded
-from tenfold.evaluation.preprocessing.text import embedded
+from tenfold.evaluation.estimators.inner_splits import Splits, inner_splits
+from tenfold.evaluation.preprocessing.auto import TEXT_COMPONENTS
+from tenfold.evaluation.preprocessing.inputs import TrainSet
 
-_SCALED_AT_ONCE = 1_000_000  # Cells: bounds the temporary copy that scaling makes.
-
-
-def encode(data: Data, seed: int, train: Ints, test: Ints) -> tuple[Floats, Floats]:
-    plan = plan_of(data)
-    learned = target_encoded(plan.target_encoded, data, seed, train, test)
-    learned += [embedded(column, data, seed, train, test) for column in plan.texts]
-    # As in SimpleImputer, a number gets its indicator only if a training row lacks it.
-    flagged = [(codes, np.array([0])) for codes in plan.missing if not codes[train].all()]
-    seen = flagged + [(codes, np.flatnonzero(np.bincount(codes[train]))) for codes in plan.one_hot]
-    fitted = _assemble(data, train, seen, [pair[0] for pair in learned])
-    held = _assemble(data, test, seen, [pair[1] for pair in learned])
-    step = max(1, _SCALED_AT_ONCE // len(train))
-    scaled = len(plan.numbers) + len(flagged)
-    for start in range(0, scaled, step):
-        columns = slice(start, min(start + step, scaled))
-        _fill_with_medians(fitted[:, columns], held[:, columns])
-        standardize(fitted[:, columns], held[:, columns])
-    return fitted, held
+SMOOTHING_ROWS = 5
+INNER_FOLDS = 5
+MAX_CLASSES = 20
+MIN_DOCUMENTS = 2
+# Scripts without spaces (Thai, kana, Chinese) have no words to find, so each letter stands as one.
+_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff"
+WORD = rf"[{_UNSPACED}]|[^\W{_UNSPACED}]+"
 
 
-def _assemble(
-    data: Data, rows: Ints, seen: Sequence[tuple[Ints, Ints]], learned: Sequence[Floats]
-) -> Floats:
-    """Column-major, as the numbers of a DataFrame are: the last bit of a sum depends on it."""
-    plan = plan_of(data)
-    at = len(plan.numbers)
-    width = at + sum(len(levels) for _, levels in seen) + sum(part.shape[1] for part in learned)
-    if not width:
-        return np.zeros((len(rows), 1))
-    columns = np.empty((width, len(rows)))
-    _gather_numbers(data, rows, columns[:at])
-    for codes, levels in seen:
-        columns[at : at + len(levels)] = levels[:, None] == codes[rows]
-        at += len(levels)
-    if learned:
-        np.concatenate(learned, axis=1, out=columns[at:].T)
-    return columns.T
+class LevelEffects(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    """Target encoding of level codes, cross-fitted over `splits`. An unseen level is 0.
+
+    scikit-learn's TargetEncoder cannot encode from the past alone, and gives an unseen level the
+    mean of the other inner folds, which a tree turns against the target.
+    """
+
+    def __init__(self, targets: Floats, splits: Splits) -> None:
+        self.targets, self.splits = targets, splits
+
+    @classmethod
+    def for_training(cls, train: TrainSet, seed: int) -> "LevelEffects":
+        """No training row's encoding will see its own target, its group's, or a later row's."""
+        data, rows = train.features.data, train.features.rows
+        splits = inner_splits(data, rows, INNER_FOLDS, seed=seed)
+        return cls(_standard_targets(data, train.target), splits)
+
+    def fit(self, codes: Ints, _: object = None) -> "LevelEffects":
+        self.effects_ = [_effects(column, self.targets) for column in codes.T]
+        return self
+
+    def fit_transform(self, codes: Ints, _: object = None) -> Floats:
+        encoded = [np.zeros_like(self.targets) for _ in codes.T]
+        for column, out in zip(codes.T, encoded, strict=True):
+            for source, receiving in self.splits:
+                effects = _effects(column[source], self.targets[source])
+                out[receiving] = effects.take(column[receiving], axis=0, mode="clip")
+        self.fit(codes)
+        return np.hstack(encoded)
+
+    def transform(self, codes: Ints) -> Floats:
+        pairs = zip(self.effects_, codes.T, strict=True)
+        return np.hstack([effects.take(column, axis=0, mode="clip") for effects, column in pairs])
 
 
-def _gather_numbers(data: Data, rows: Ints, out: Floats) -> None:
-    """`take` writes straight to `out` only when it need not check the rows, hence "clip"."""
-    numbers = plan_of(data).numbers
-    if not 0 < len(numbers) * len(data) <= KEPT_CELLS:
-        for values, column in zip(numbers, out, strict=True):
-            values.take(rows, out=column, mode="clip")
-        return
-    if _gather_numbers not in data.memo:
-        data.memo[_gather_numbers] = np.array(numbers)
-    data.memo[_gather_numbers].take(rows, axis=1, out=out, mode="clip")
+def _standard_targets(data: Data, y: Floats | Ints) -> Floats:
+    """The target, or an indicator for each of the commonest classes, with unit variance."""
+    if data.task == "regression":
+        targets = y[:, None]
+    elif len(data.classes) == 2:
+        targets = y[:, None] == 1
+    else:
+        commonest = np.argsort(-np.bincount(y.astype(np.int64)), kind="stable")[:MAX_CLASSES]
+        targets = y[:, None] == np.sort(commonest)
+    spread = targets.std(axis=0)
+    scaled: Floats = targets / np.where(spread > 0, spread, 1.0)
+    return scaled
 
 
-def _fill_with_medians(train: Floats, test: Floats) -> None:
-    train_gaps, test_gaps = np.isnan(train), np.isnan(test)
-    for at in np.flatnonzero(train_gaps.any(axis=0) | test_gaps.any(axis=0)):
-        present = train[:, at][~train_gaps[:, at]]
-        median = np.median(present, overwrite_input=True) if len(present) else 0.0
-        train[:, at][train_gaps[:, at]] = median
-        test[:, at][test_gaps[:, at]] = median
+def _effects(codes: Ints, targets: Floats) -> Floats:
+    """How far each level's mean lies from the overall mean, shrunk toward 0; then a row of 0."""
+    size = int(codes.max()) + 2
+    counts = np.bincount(codes, minlength=size) + SMOOTHING_ROWS
+    sums = [np.bincount(codes, each - each.mean(), size) for each in targets.T]
+    return np.column_stack(sums) / counts[:, None]
+
+
+class WordCounts(CountVectorizer):  # type: ignore[misc]
+    """Accepts documents without any word, which CountVectorizer refuses."""
+
+    def fit_transform(self, documents: Sequence[str], _: object = None) -> Any:
+        return super().fit_transform([*documents, "a"])[:-1]
+
+
+class WordComponents(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    """Word counts, weighted by TF-IDF and reduced to a few dense columns: none, without words."""
+
+    def __init__(self, seed: int) -> None:
+        self.seed = seed
+
+    def fit(self, counts: Any, _: object = None) -> "WordComponents":
+        self.fit_transform(counts)
+        return self
+
+    def fit_transform(self, counts: Any, _: object = None) -> Any:
+        self.words_ = np.flatnonzero(np.bincount(counts.indices) >= MIN_DOCUMENTS)
+        self.weighting_ = TfidfTransformer(sublinear_tf=True)
+        self.reduction_ = TruncatedSVD(TEXT_COMPONENTS, random_state=self.seed)
+        return self._reduce(counts, self.weighting_.fit_transform, self.reduction_.fit_transform)
+
+    def transform(self, counts: Any) -> Any:
+        return self._reduce(counts, self.weighting_.transform, self.reduction_.transform)
+
+    def _reduce(self, counts: Any, weigh: Any, reduce: Any) -> Any:
+        if not len(self.words_):
+            return np.empty((counts.shape[0], 0))
+        weighted = weigh(counts[:, self.words_])
+        return reduce(weighted) if len(self.words_) > TEXT_COMPONENTS else weighted.toarray()

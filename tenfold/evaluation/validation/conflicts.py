@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from tenfold.evaluation.estimators import sklearn_compat, traits
 from tenfold.evaluation.estimators.nesting import is_a, library_of, walk
-from tenfold.evaluation.learners.learner import FORESTS
 from tenfold.spec.problem import TenfoldError
 
 
@@ -23,20 +23,16 @@ def _raise_if_conflicting(part: Any) -> None:
 
         get_scorer(scoring)
     if is_a(part, "LogisticRegression"):
-        from sklearn.linear_model._logistic import _check_solver
-
-        _check_solver(part.solver, _penalty(part), part.dual)
+        sklearn_compat.check_logistic_solver(part.solver, _penalty(part), part.dual)
     elif is_a(part, "LinearSVC") and part.dual != "auto":
-        from sklearn.svm._base import _get_liblinear_solver_type
-
-        _get_liblinear_solver_type(part.multi_class, part.penalty, part.loss, part.dual)
-    elif is_a(part, *FORESTS):
+        sklearn_compat.check_linear_svc(part)
+    elif is_a(part, *traits.FORESTS):
         if not part.bootstrap and (part.oob_score or part.max_samples is not None):
             raise ValueError("oob_score and max_samples need bootstrap to be true.")
-    elif is_a(part, "VotingClassifier", "VotingRegressor"):
+    elif is_a(part, *traits.VOTING):
         if part.weights is not None and len(part.weights) != len(part.estimators):
             raise ValueError(f"give {len(part.estimators)} weights, not {len(part.weights)}.")
-    elif is_a(part, "DummyClassifier", "DummyRegressor"):
+    elif is_a(part, *traits.DUMMIES):
         needs_value = part.strategy in ("constant", "quantile")
         if needs_value and getattr(part, part.strategy) is None:
             raise ValueError(f"strategy {part.strategy!r} needs the parameter of that name.")

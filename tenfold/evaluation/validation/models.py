@@ -7,12 +7,19 @@ from typing import Any
 
 from tenfold.evaluation.core.candidates import combinations, grid_size
 from tenfold.evaluation.core.data import Data
+from tenfold.evaluation.estimators import traits
 from tenfold.evaluation.estimators.build import build_estimator, build_transformer
 from tenfold.evaluation.estimators.inner_splits import careless_split, stops_early_unasked
-from tenfold.evaluation.estimators.nesting import children, is_a, last_step, task_of, walk
+from tenfold.evaluation.estimators.nesting import (
+    children,
+    is_a,
+    last_step,
+    task_of,
+    walk,
+    weight_argument,
+)
 from tenfold.evaluation.estimators.template import Template
 from tenfold.evaluation.learners.columns import check_columns, with_true_names
-from tenfold.evaluation.learners.weights import weight_argument
 from tenfold.evaluation.validation.conflicts import check_conflicts
 from tenfold.spec.base import Params, Task
 from tenfold.spec.cv import splits_by_time
@@ -194,8 +201,7 @@ def _check_size(models: list[ModelSpec]) -> None:
 def _task(estimator: Any, pointer: str) -> Task:
     for part, _ in reversed(list(walk(estimator))):
         held = {task_of(each) for name, each in children(part) if name in _PREDICTING_PARAMETERS}
-        # These may hold either kind: they use scores, not labels.
-        lenient = is_a(part, "StackingClassifier", "OneVsRestClassifier", "RFE", "RFECV")
+        lenient = is_a(part, *traits.HOLDS_EITHER_TASK)
         if held and task_of(part) and not lenient and held != {task_of(part)}:
             detail = f"{type(part).__name__} can hold only estimators for {task_of(part)}."
             raise TenfoldError("mixed_tasks", detail, f"{pointer}/params")

@@ -8,12 +8,11 @@ import numpy as np
 from tenfold.evaluation.core.candidates import candidates_of
 from tenfold.evaluation.core.predictions import Predictions
 from tenfold.evaluation.engines.base import Failure, RunContext
-from tenfold.evaluation.engines.refit import RefitEngine
+from tenfold.evaluation.engines.registry import REFIT
 from tenfold.evaluation.metrics.scoring import score_folds
 from tenfold.evaluation.splitters import make_folds
 from tenfold.spec.models import ModelSpec
 
-REFIT = RefitEngine()
 SCALER = [{"transformer": "StandardScaler"}]
 METRICS = {
     "regression": ["mse", "mae", "median_ae", "r2"],

@@ -5,13 +5,14 @@ from scipy.spatial.distance import cdist
 from harness.tables import data_of
 from tenfold.evaluation.engines.neighbours.engine import NeighboursEngine
 from tenfold.evaluation.engines.neighbours.search import NeighbourIndex
+from tenfold.evaluation.engines.quick.preprocessing import quick_preprocessor
 from tenfold.evaluation.engines.shortcuts.base import Workload
 from tenfold.evaluation.engines.shortcuts.blocks import Block, FoldSize
 from tenfold.evaluation.estimators.build import build_estimator
-from tenfold.evaluation.preprocessing.fold import preprocessor
 from tests.evaluation.engines.support import job_of, served_share
 from tests.evaluation.engines.tables import labels_of, ordinary, with_gaps
 from tests.evaluation.splitters.support import cv_of
+from tests.evaluation.support import preprocessed
 
 ENGINE = NeighboursEngine()
 KFOLD, LEAVE_ONE_OUT = cv_of("kfold", n_splits=3), cv_of("leave_one_out")
@@ -64,7 +65,8 @@ def test_no_row_off_the_short_list_is_nearer_than_the_bound(missing):
     work, models = pairs.work, {each: build_estimator(each.spec) for each in pairs.candidates}
     (strategy,) = ENGINE.strategies(Workload(work, FoldSize.of(work), models))
     found, _ = strategy.neighbours(Block(work, pairs.every_fold))
-    sides = (preprocessor("auto", work.data, 0)(*work.folds.split(at)) for at in pairs.every_fold)
+    auto = quick_preprocessor("auto", work.data, 0)
+    sides = (preprocessed(auto, work.data, *work.folds.split(at)) for at in pairs.every_fold)
     true = np.vstack([cdist(test, train) for train, test in sides])
     within = [(each < found.lower_bound[:, None]).sum(axis=1) for each in (found.distances, true)]
     np.testing.assert_array_equal(*within)

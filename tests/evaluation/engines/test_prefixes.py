@@ -7,9 +7,16 @@ from harness.tables import data_of
 from tenfold.evaluation.core.candidates import candidates_of
 from tenfold.evaluation.engines.base import RunContext
 from tenfold.evaluation.engines.prefixes import PrefixEngine
-from tenfold.evaluation.engines.stages import FAMILIES
+from tenfold.evaluation.estimators import traits
 from tests.evaluation.support import ListedFolds, nested, run, shuffled, specs, step
 
+FAMILIES = (
+    *traits.FORESTS,
+    *traits.GRADIENT_BOOSTING,
+    *traits.ADABOOST,
+    *traits.LIGHTGBM,
+    *traits.XGBOOST,
+)
 RANDOM = np.random.default_rng(0)
 X = RANDOM.normal(size=(120, 4)).round(1)
 Y = X[:, 0] + RANDOM.normal(size=120)
@@ -17,7 +24,8 @@ SPLITS = shuffled(120, 4)[:1]
 
 
 def ladder(name, sizes=(5, 1, 3), **params):
-    return nested(name, **params) | {"grid": {FAMILIES[name].size_parameter: list(sizes)}}
+    size = "max_iter" if name.startswith("Hist") else "n_estimators"
+    return nested(name, **params) | {"grid": {size: list(sizes)}}
 
 
 def data_for(name, classes=2, features=X, **roles):

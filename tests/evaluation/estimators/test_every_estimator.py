@@ -12,9 +12,8 @@ from harness.tables import data_of, frame_of
 from tenfold.evaluation.engines.base import Batch
 from tenfold.evaluation.estimators import allowed, catalog
 from tenfold.evaluation.estimators.build import build_estimator
-from tenfold.evaluation.estimators.nesting import signature_of
+from tenfold.evaluation.estimators.nesting import signature_of, weight_argument
 from tenfold.evaluation.estimators.registry import load
-from tenfold.evaluation.learners.weights import weight_argument
 from tenfold.evaluation.validation.models import check_models, outputs_of
 from tests.evaluation.support import assert_matches, nested, refusal, run, shuffled, specs, step
 

@@ -17,9 +17,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler, TargetEncoder
 
 from harness.tables import data_of, rdataset
-from tenfold.evaluation.preprocessing import auto, encoders
-from tenfold.evaluation.preprocessing.fold import preprocessor
-from tests.evaluation.support import assert_matches, nested, run, shuffled
+from tenfold.evaluation.engines.quick import preprocessing as quick
+from tenfold.evaluation.preprocessing import auto
+from tenfold.evaluation.preprocessing.pipeline import preprocessor
+from tests.evaluation.support import assert_matches, nested, preprocessed, run, shuffled
 
 
 def definition(frame):
@@ -33,7 +34,13 @@ def definition(frame):
 
 
 def encoded(frame, y, train, test, task="regression", **roles):
-    return preprocessor("auto", data_of(frame, y, task, **roles), 0)(train, test)
+    """By the pipeline, after checking that the engines' quicker encoding gives the same."""
+    data = data_of(frame, y, task, **roles)
+    defined = preprocessed(preprocessor("auto", data, 0), data, train, test)
+    quicker = preprocessed(quick.quick_preprocessor("auto", data, 0), data, train, test)
+    for ours, theirs in zip(quicker, defined, strict=True):
+        np.testing.assert_allclose(ours, theirs, rtol=0, atol=1e-10 if roles.get("text") else 0)
+    return defined
 
 
 def held_out_r2(frame, y, **roles):
@@ -141,8 +148,8 @@ def test_the_smallest_folds_are_encoded(train_rows):
 def test_a_large_table_is_encoded_in_pieces_to_the_same_numbers(monkeypatch):
     arguments = awkward_table(), np.arange(120), np.arange(90), np.arange(90, 120)
     expected = encoded(*arguments)
-    monkeypatch.setattr(encoders, "KEPT_CELLS", 0)
-    monkeypatch.setattr(encoders, "_SCALED_AT_ONCE", 270)
+    monkeypatch.setattr(quick, "KEPT_CELLS", 0)
+    monkeypatch.setattr(quick, "_SCALED_AT_ONCE", 270)
     np.testing.assert_array_equal(np.vstack(encoded(*arguments)), np.vstack(expected))
 
 

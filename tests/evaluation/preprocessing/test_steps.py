@@ -25,7 +25,7 @@ from sklearn.tree import ExtraTreeRegressor
 
 from harness.tables import data_of, rdataset
 from tenfold.evaluation.estimators.registry import load
-from tenfold.evaluation.preprocessing import raw
+from tenfold.evaluation.preprocessing import inputs
 from tests.evaluation.support import assert_matches, nested, run, shuffled, step
 
 RANDOM = np.random.default_rng(0)
@@ -234,11 +234,13 @@ def test_part_of_a_merged_block_cannot_be_named():
 
 
 def test_a_table_too_large_to_keep_twice_gives_the_same_rows(monkeypatch):
-    monkeypatch.setattr(raw, "KEPT_CELLS", 0)
-    monkeypatch.setattr(raw, "_BLOCK_CELLS", 1)
+    monkeypatch.setattr(inputs, "KEPT_CELLS", 0)
+    monkeypatch.setattr(inputs, "_BLOCK_CELLS", 1)
     X, rows = RANDOM.normal(size=(700, 3)), RANDOM.permutation(700)
     data = data_of(X, X[:, 0], "regression")
-    np.testing.assert_array_equal(raw.raw_rows(data, data.features, rows, named=False), X[rows])
+    np.testing.assert_array_equal(
+        inputs.RawFeatures(data, rows).read(data.features, named=False), X[rows]
+    )
     assert not data.memo
 
 

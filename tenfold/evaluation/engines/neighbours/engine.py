@@ -16,6 +16,7 @@ from tenfold.evaluation.engines.neighbours.search import (
     uses_brute_force,
 )
 from tenfold.evaluation.engines.neighbours.votes import NeighbourLists, Vote, uses_tree
+from tenfold.evaluation.engines.quick.learner import QuickLearner
 from tenfold.evaluation.engines.shortcuts.base import (
     BlockResult,
     FittedStrategy,
@@ -33,8 +34,6 @@ from tenfold.evaluation.engines.shortcuts.blocks import (
 from tenfold.evaluation.engines.shortcuts.matched_preprocessing import DesignMatrix
 from tenfold.evaluation.engines.shortcuts.moments import ColumnSums, Scaling
 from tenfold.evaluation.engines.shortcuts.rounding import ROUNDING
-from tenfold.evaluation.learners.learner import Learner
-from tenfold.evaluation.learners.outputs import outputs
 
 POWERS = {"euclidean": 2, "l2": 2, "manhattan": 1, "cityblock": 1, "l1": 1, "chebyshev": inf}
 LARGEST_POWER = 4
@@ -135,11 +134,10 @@ class EachFoldStrategy(FittedStrategy):
         self, candidate: Candidate, fold: PreparedFold, queries: list[Floats], votes: list[Vote]
     ) -> None:
         """Predict tied rows with scikit-learn's tree, whose ties do not depend on other rows."""
-        learner = Learner(candidate.spec, self.data, self.context.seed)
-        model: Any = learner.fit(fold.train.features, fold.train.rows)
+        model = fold.fit(QuickLearner(candidate.spec, self.data, self.context.seed))
         for features, vote in zip(queries, votes, strict=True):
             if (tied := ~vote.reliable).any():
-                refit = learner.finish(outputs(model, features[tied], self.data), fold.classes)
+                refit = model.predict_preprocessed(features[tied])
                 vote.predicted[tied] = refit.predicted
                 vote.error[tied], vote.reliable[tied] = 0.0, True
                 if vote.proba is not None:

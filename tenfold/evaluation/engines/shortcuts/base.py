@@ -1,6 +1,5 @@
 """Planning and running, for an engine that tries a list of strategies on each block of folds."""
 
-import json
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -16,7 +15,8 @@ from tenfold.evaluation.core.arrays import Bools, Ints
 from tenfold.evaluation.core.candidates import Candidate
 from tenfold.evaluation.core.predictions import Predictions
 from tenfold.evaluation.engines.base import Batch, Engine, ModelGroup, RunContext
-from tenfold.evaluation.engines.fitting import PreparedFold, prepare_fold
+from tenfold.evaluation.engines.fitting import PreparedFold, by_preprocessing, prepare_fold
+from tenfold.evaluation.engines.quick.preprocessing import quick_preprocessor
 from tenfold.evaluation.engines.shortcuts.blocks import (
     CACHED_VALUES,
     Block,
@@ -30,7 +30,7 @@ from tenfold.evaluation.engines.shortcuts.matched_preprocessing import (
     match_preprocessing,
 )
 from tenfold.evaluation.estimators.build import build_estimator
-from tenfold.evaluation.preprocessing.fold import Preprocessor, preprocessor
+from tenfold.evaluation.preprocessing.inputs import Preprocessor
 from tenfold.spec.models import ModelSpec
 
 MOST_FOLDS_PER_UNIT = 200_000
@@ -141,16 +141,13 @@ class ShortcutEngine(Engine):
                     yield from _run_block(strategies, list(workload.models), block, folds)
 
     def _group(self, context: RunContext, candidates: Sequence[Candidate]) -> Iterator[Workload]:
-        groups: dict[Hashable, Models] = {}
-        for candidate in candidates:
-            spec = candidate.spec
-            if spec.estimator in self.estimators and spec.tune is None:
-                estimator = build_estimator(spec)
-                if (shared := self.shared_by(estimator)) is not None:
-                    preprocess = json.dumps(spec.model_dump(include={"preprocess"}))
-                    groups.setdefault((preprocess, shared), {})[candidate] = estimator
-        for group in groups.values():
-            size, models = FoldSize.of(context), list(group.items())
+        built = {
+            each: build_estimator(each.spec)
+            for each in candidates
+            if each.spec.estimator in self.estimators and each.spec.tune is None
+        }
+        for group in by_preprocessing(built, lambda each: self.shared_by(built[each])):
+            size, models = FoldSize.of(context), [(each, built[each]) for each in group]
             most = size.most_folds(1)  # This many models' predictions of one fold fit in memory.
             for at in range(0, len(models), most):
                 yield Workload(context, size, dict(models[at : at + most]))
@@ -230,7 +227,7 @@ class FittedStrategy(Strategy):
 
     @cached_property
     def _preprocess(self) -> Preprocessor:
-        return preprocessor(self._steps, self.data, self.context.seed)
+        return quick_preprocessor(self._steps, self.data, self.context.seed)
 
 
 def _is_very_sparse(features: Any) -> bool:

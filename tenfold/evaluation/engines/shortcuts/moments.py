@@ -8,10 +8,10 @@ import numpy as np
 from scipy import sparse
 
 from tenfold.evaluation.core.arrays import Bools, Floats, Ints
+from tenfold.evaluation.engines.quick.preprocessing import scale_of
 from tenfold.evaluation.engines.shortcuts.blocks import Block, chunks_of
 from tenfold.evaluation.engines.shortcuts.matched_preprocessing import DesignMatrix
 from tenfold.evaluation.engines.shortcuts.rounding import summing_error
-from tenfold.evaluation.preprocessing.scaling import scale_of
 
 MOST_VARIANCE_ERROR = 1e-10
 LEAST_WEIGHT_LEFT = 1e-4

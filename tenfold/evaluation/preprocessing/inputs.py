@@ -1,9 +1,11 @@
-"""Columns as they are, in the form that scikit-learn would be given them."""
+"""What a model is fitted on and asked about: rows of raw columns."""
 
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Protocol, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tenfold.evaluation.core.arrays import Floats, Ints
 from tenfold.evaluation.core.data import Column, Data
@@ -13,16 +15,45 @@ KEPT_CELLS = 4_000_000  # A larger matrix is not worth a second copy of the tabl
 _BLOCK_CELLS = 65_536  # Turning columns into rows is quick while the block stays in cache.
 
 
-def raw_rows(data: Data, columns: Sequence[Column], rows: Ints, *, named: bool) -> Any:
-    """A new row-major matrix; or a DataFrame, where names are wanted or there are labels."""
-    if named or not all(column.is_numeric for column in columns):
-        return _frame(columns, rows)
-    if len(data) * len(columns) > KEPT_CELLS:
-        return _matrix(columns, rows)
-    key = (raw_rows, *columns)
-    if key not in data.memo:
-        data.memo[key] = _matrix(columns, np.arange(len(data)))
-    return data.memo[key].take(rows, axis=0)
+@dataclass(frozen=True)
+class RawFeatures:
+    """Some rows of a table's feature columns, before any preprocessing."""
+
+    data: Data
+    rows: Ints
+
+    def read(self, columns: Sequence[Column], *, named: bool) -> Any:
+        """A new row-major matrix; or a DataFrame, where names are wanted or there are labels."""
+        data = self.data
+        if named or not all(column.is_numeric for column in columns):
+            return _frame(columns, self.rows)
+        if len(data) * len(columns) > KEPT_CELLS:
+            return _matrix(columns, self.rows)
+        key = (RawFeatures, *columns)
+        if key not in data.memo:
+            data.memo[key] = _matrix(columns, np.arange(len(data)))
+        return data.memo[key].take(self.rows, axis=0)
+
+
+@dataclass(frozen=True)
+class TrainSet:
+    features: RawFeatures
+    target: NDArray[Any]
+    """Floats, or positions in `Data.classes`."""
+    weight: Floats | None = None
+
+    @classmethod
+    def of(cls, data: Data, rows: Ints) -> Self:
+        weight = None if data.fit_weight is None else data.fit_weight[rows]
+        return cls(RawFeatures(data, rows), data.y[rows], weight)
+
+
+class Preprocessor(Protocol):
+    """Turns raw columns into an estimator's input. Each fit takes a shallow copy of its own."""
+
+    def fit_transform(self, train: TrainSet) -> Any: ...
+
+    def transform(self, features: RawFeatures) -> Any: ...
 
 
 def as_input(features: Any, receiver: Any) -> Any:

@@ -1,0 +1,1 @@
+"""The same fits as `Learner` makes, with less overhead. Tests hold them to it."""

@@ -1,0 +1,154 @@
+"""`auto` and a lone StandardScaler in NumPy, to the bit, without a pipeline's checks and copies."""
+
+from copy import copy
+from typing import Any
+
+import numpy as np
+
+from tenfold.evaluation.core.arrays import Floats, Ints
+from tenfold.evaluation.core.data import Column, Data
+from tenfold.evaluation.preprocessing.auto import plan_of
+from tenfold.evaluation.preprocessing.inputs import KEPT_CELLS, Preprocessor, RawFeatures, TrainSet
+from tenfold.evaluation.preprocessing.pipeline import Preprocess, preprocessor
+from tenfold.spec.models import Step
+
+_SCALED_AT_ONCE = 1_000_000  # Cells: bounds the temporary copy that scaling makes.
+_DEFAULT_SCALER = {"copy": True, "with_mean": True, "with_std": True}
+
+
+def quick_preprocessor(
+    preprocess: Preprocess, data: Data, seed: int, *, named: bool = False
+) -> Preprocessor:
+    """Like `preprocessor`, but for rows of `data` only."""
+    if preprocess == "auto":
+        return _QuickAuto(data, seed)
+    if preprocess != "none" and _only_scales(preprocess, data):
+        return _QuickScaler()
+    return preprocessor(preprocess, data, seed, named=named)
+
+
+def _only_scales(steps: list[Step], data: Data) -> bool:
+    if [(step.transformer, step.columns) for step in steps] != [("StandardScaler", None)]:
+        return False
+    if _QuickScaler not in data.memo:
+        finite = (each.is_numeric and np.isfinite(each.numbers).all() for each in data.features)
+        data.memo[_QuickScaler] = all(finite)
+    return data.memo[_QuickScaler] and _DEFAULT_SCALER | steps[0].params == _DEFAULT_SCALER
+
+
+def scale_of(variance: Floats, mean: Floats, count: float | Floats) -> Floats:
+    """The standard deviation, or 1 where the variance is within rounding error of nothing."""
+    rounding = count * np.finfo(np.float64).eps
+    constant = variance <= rounding * variance + (count * mean * np.finfo(np.float64).eps) ** 2
+    return np.sqrt(np.where(constant, 1.0, variance))
+
+
+def _standardize(train: Floats) -> tuple[Floats, Floats]:
+    """Scale finite columns in place, and return their means and scales."""
+    count = len(train)
+    mean = train.sum(axis=0) / count
+    train -= mean
+    variance = (np.square(train).sum(axis=0) - train.sum(axis=0) ** 2 / count) / count
+    scale = scale_of(variance, mean, count)
+    train /= scale
+    return mean, scale
+
+
+class _QuickScaler:
+    def fit_transform(self, train: TrainSet) -> Any:
+        matrix = train.features.read(train.features.data.features, named=False)
+        self._mean, self._scale = _standardize(matrix)
+        return matrix
+
+    def transform(self, features: RawFeatures) -> Any:
+        matrix = features.read(features.data.features, named=False)
+        matrix -= self._mean
+        matrix /= self._scale
+        return matrix
+
+
+class _QuickAuto:
+    def __init__(self, data: Data, seed: int) -> None:
+        self._data, self._seed, self._plan = data, seed, plan_of(data)
+        numbers = self._plan.numbers
+        self._with_gaps = [at for at, values in enumerate(numbers) if np.isnan(values.min())]
+
+    def fit_transform(self, train: TrainSet) -> Any:
+        plan, rows = self._plan, train.features.rows
+        # As in MissingIndicator, a number gets its indicator only if a training row lacks it.
+        flagged = [(codes, np.array([0])) for codes in plan.missing if not codes[rows].all()]
+        seen = [(codes, np.flatnonzero(np.bincount(codes[rows]))) for codes in plan.one_hot]
+        self._indicators = flagged + seen
+        self._medians = [_median(plan.numbers[at][rows]) for at in self._with_gaps]
+        self._encoders = self._new_encoders(train) if plan.target_encoded or plan.texts else []
+        encoded = [encoder.fit_transform(given[rows]) for encoder, given in self._encoders]
+        matrix = self._assemble(rows, encoded)
+        scaled, step = len(plan.numbers) + len(flagged), max(1, _SCALED_AT_ONCE // len(rows))
+        chunks = [slice(start, min(start + step, scaled)) for start in range(0, scaled, step)]
+        self._scaling = [(chunk, *_standardize(matrix[:, chunk])) for chunk in chunks]
+        return matrix
+
+    def transform(self, features: RawFeatures) -> Any:
+        rows = features.rows
+        matrix = self._assemble(
+            rows, [each.transform(given[rows]) for each, given in self._encoders]
+        )
+        for chunk, mean, scale in self._scaling:
+            matrix[:, chunk] -= mean
+            matrix[:, chunk] /= scale
+        return matrix
+
+    def _new_encoders(self, train: TrainSet) -> list[tuple[Any, Any]]:
+        """The pipeline's own encoders, each with its input for the whole table."""
+        from tenfold.evaluation.preprocessing.encoders import LevelEffects, WordComponents
+
+        plan = self._plan
+        encoders: list[tuple[Any, Any]] = []
+        if plan.target_encoded:
+            effects = LevelEffects.for_training(train, self._seed)
+            encoders += [(copy(effects), codes[:, None]) for codes in plan.target_encoded]
+        return encoders + [(WordComponents(self._seed), self._counts(each)) for each in plan.texts]
+
+    def _counts(self, column: Column) -> Any:
+        """Words are counted once. The vocabulary is still the training rows' alone."""
+        from tenfold.evaluation.preprocessing.encoders import WORD, WordCounts
+
+        memo, key = self._data.memo, (WordCounts, column.name)
+        if key not in memo:
+            documents = column.arrow.fill_null("").to_pylist()
+            memo[key] = WordCounts(token_pattern=WORD).fit_transform(documents)
+        return memo[key]
+
+    def _assemble(self, rows: Ints, encoded: list[Floats]) -> Floats:
+        """Column-major and with its gaps filled, but not yet scaled."""
+        at = len(self._plan.numbers)
+        width = at + sum(len(levels) for _, levels in self._indicators)
+        width += sum(part.shape[1] for part in encoded)
+        if not width:
+            return np.zeros((len(rows), 1))
+        columns = np.empty((width, len(rows)))
+        self._gather_numbers(rows, columns[:at])
+        for gapped, median in zip(self._with_gaps, self._medians, strict=True):
+            columns[gapped][np.isnan(columns[gapped])] = median
+        for codes, levels in self._indicators:
+            columns[at : at + len(levels)] = levels[:, None] == codes[rows]
+            at += len(levels)
+        if encoded:
+            np.concatenate(encoded, axis=1, out=columns[at:].T)
+        return columns.T
+
+    def _gather_numbers(self, rows: Ints, out: Floats) -> None:
+        """`take` writes straight to `out` only when it need not check the rows, hence "clip"."""
+        data, numbers = self._data, self._plan.numbers
+        if not 0 < len(numbers) * len(data) <= KEPT_CELLS:
+            for values, column in zip(numbers, out, strict=True):
+                values.take(rows, out=column, mode="clip")
+            return
+        if _QuickAuto not in data.memo:
+            data.memo[_QuickAuto] = np.array(numbers)
+        data.memo[_QuickAuto].take(rows, axis=1, out=out, mode="clip")
+
+
+def _median(values: Floats) -> float:
+    present = values[~np.isnan(values)]
+    return float(np.median(present, overwrite_input=True)) if len(present) else 0.0

@@ -1,0 +1,61 @@
+"""What Tenfold knows about estimators beyond their parameters: each trait, and who has it.
+
+Test for one with `is_a(part, *traits.FORESTS)`. A plugin has none, whatever its name.
+"""
+
+
+def _both_tasks(*stems: str) -> tuple[str, ...]:
+    return tuple(stem + task for stem in stems for task in ("Classifier", "Regressor"))
+
+
+# Families.
+TREES = _both_tasks("DecisionTree", "ExtraTree")
+FORESTS = _both_tasks("RandomForest", "ExtraTrees")
+HISTOGRAM_BOOSTING = _both_tasks("HistGradientBoosting")
+GRADIENT_BOOSTING = (*_both_tasks("GradientBoosting"), *HISTOGRAM_BOOSTING)
+ADABOOST = _both_tasks("AdaBoost")
+LIGHTGBM = _both_tasks("LGBM")
+XGBOOST = _both_tasks("XGB")
+VOTING = _both_tasks("Voting")
+STACKING = _both_tasks("Stacking")
+DUMMIES = _both_tasks("Dummy")
+KERNEL_SVC = ("SVC", "NuSVC")
+
+# The columns that they take.
+VECTORIZERS = ("CountVectorizer", "HashingVectorizer", "TfidfVectorizer")
+ENCODES_LABELS = (
+    *("OneHotEncoder", "OrdinalEncoder", "TargetEncoder", "MissingIndicator"),
+    *VECTORIZERS,
+)
+PASSES_LABELS_THROUGH = ("SimpleImputer", "FunctionTransformer")
+REFUSES_NEGATIVES = ("MultinomialNB", "ComplementNB", "CategoricalNB")
+
+# How they treat the estimators that they hold.
+HOLDS_EITHER_TASK = ("StackingClassifier", "OneVsRestClassifier", "RFE", "RFECV")
+FITS_BINARY_PARTS = ("OneVsRestClassifier", "OneVsOneClassifier", "OutputCodeClassifier")
+PASSES_WEIGHTS_ON = (
+    *(*VOTING, *STACKING),
+    *("TransformedTargetRegressor", "CalibratedClassifierCV", "RANSACRegressor"),
+)
+PASSES_ALL_ROWS_IN_ORDER = (
+    *("Pipeline", "ColumnTransformer", "FeatureUnion", "SelectFromModel", "RFE", *VOTING),
+    *("TransformedTargetRegressor", "OneVsRestClassifier", "OutputCodeClassifier"),
+    "FixedThresholdClassifier",
+)
+
+# How they are fitted.
+CROSS_PREDICTS_EVERY_ROW = (*STACKING, "TargetEncoder")
+NEEDS_CONSECUTIVE_CLASSES = ("XGBClassifier",)
+
+# What their `predict` returns.
+PREDICTS_LARGEST_PROBA = (
+    *TREES,
+    *FORESTS,
+    "BaggingClassifier",
+    "LGBMClassifier",
+    "CalibratedClassifierCV",
+)
+PREDICTS_LARGEST_DECISION = (
+    *("LogisticRegression", "LogisticRegressionCV", "LinearSVC", "SGDClassifier", "Perceptron"),
+    *(*GRADIENT_BOOSTING, "AdaBoostClassifier"),
+)
