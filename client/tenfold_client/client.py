@@ -68,7 +68,7 @@ class Client:
         check: bool = True,
         **options: Unpack[JobOptions],
     ) -> Job:
-        """Submit a job and wait for it. Ctrl-C cancels it, unless it has a key to return by."""
+        """Submit a job and wait for it. Ctrl-C cancels it, unless it has an idempotency key."""
         job = self.submit(data, target, idempotency_key=idempotency_key, **options)
         with nullcontext() if idempotency_key else job.cancelling(KeyboardInterrupt):
             return job.wait(progress=progress, check=check)

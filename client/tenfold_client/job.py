@@ -30,8 +30,8 @@ if TYPE_CHECKING:
 WATCHED_POLL_SECONDS = 0.25
 UNWATCHED_POLL_SECONDS = 20.0
 SHORTEST_POLL_SECONDS = 0.1
-ANSWER_SECONDS = 30.0
-PARTING_SECONDS = 3.0
+RESPONSE_SECONDS = 30.0
+CANCEL_SECONDS = 3.0
 
 
 class Job:
@@ -100,13 +100,13 @@ class Job:
         self._poll(0, math.inf)
         return self
 
-    def _poll(self, wait: float, patience: float) -> None:
+    def _poll(self, wait: float, retry_seconds: float) -> None:
         self.document = self._transport.call(
             "GET",
             self._path,
             {"wait": round(wait, 3)},
-            patience=patience,
-            timeout=wait + ANSWER_SECONDS,
+            retry_seconds=retry_seconds,
+            timeout=wait + RESPONSE_SECONDS,
         )
 
     def cancel(self) -> Self:
@@ -123,7 +123,7 @@ class Job:
                 with suppress(TenfoldError):
                     path = f"{self._path}/cancel"
                     self.document = self._transport.call(
-                        "POST", path, patience=0, timeout=PARTING_SECONDS
+                        "POST", path, retry_seconds=0, timeout=CANCEL_SECONDS
                     )
             raise
 

@@ -93,13 +93,13 @@ class Transport:
         source: Path | None = None,
         sink: IO[bytes] | None = None,
         repeatable: bool = True,
-        patience: float = math.inf,
+        retry_seconds: float = math.inf,
         **options: Any,
     ) -> Any:
         """The answer's JSON. `source` is streamed as the body, and the answer into `sink`.
 
         A call that is not `repeatable` is tried again only when it surely had no effect.
-        `patience` shortens the time for which this call is retried.
+        `retry_seconds` shortens the time for which this call is retried.
         """
         if "json" in options:
             options["content"] = _json_body(options.pop("json"))
@@ -113,17 +113,17 @@ class Transport:
                 if method == "DELETE" and may_have_acted:
                     return None
                 raise
-            except _Setback as setback:
+            except _TransientError as failure:
                 first_failure = first_failure or monotonic()
-                may_have_acted |= setback.may_have_acted
-                delay = setback.retry_after + pause * random.uniform(0.5, 1)
-                out_of_time = monotonic() + delay - first_failure > self._patience(patience)
+                may_have_acted |= failure.may_have_acted
+                delay = failure.retry_after + pause * random.uniform(0.5, 1)
+                out_of_time = monotonic() + delay - first_failure > self._retry_limit(retry_seconds)
                 if out_of_time or (may_have_acted and not repeatable):
-                    raise setback.error from setback.__cause__
+                    raise failure.error from failure.__cause__
             sleep(delay)
             pause = min(2 * pause, LONGEST_PAUSE)
 
-    def _patience(self, most: float) -> float:
+    def _retry_limit(self, most: float) -> float:
         return min(
             most, self._retry_seconds, math.inf if self._has_answered else FIRST_CONTACT_SECONDS
         )
@@ -149,7 +149,7 @@ class Transport:
             cause = str(error).rstrip(".") or type(error).__name__
             detail = f"Cannot reach Tenfold at {self.url}: {cause}. Is it running there?"
             unreachable = Unavailable("unreachable", detail)
-            raise _Setback(unreachable, not isinstance(error, NEVER_SENT)) from error
+            raise _TransientError(unreachable, not isinstance(error, NEVER_SENT)) from error
 
     def _read(self, response: httpx.Response) -> Any:
         response.read()
@@ -167,12 +167,12 @@ class Transport:
             )
         if isinstance(error, Unavailable):
             seconds = response.headers.get("retry-after", "")
-            raise _Setback(error, status != 429, int(seconds) if seconds.isdecimal() else 0)
+            raise _TransientError(error, status != 429, int(seconds) if seconds.isdecimal() else 0)
         raise error
 
 
-class _Setback(Exception):
-    """A failure that may pass."""
+class _TransientError(Exception):
+    """A failure that a retry may overcome."""
 
     def __init__(self, error: TenfoldError, may_have_acted: bool, retry_after: float = 0) -> None:
         self.error, self.may_have_acted, self.retry_after = error, may_have_acted, retry_after

@@ -15,12 +15,11 @@ from tenfold_service.api.routes import (
     results,
     schedules,
     scores,
-    webhooks,
 )
 from tenfold_service.dashboard.mounting import mount_dashboard
 
 # Each of these admits its caller first.
-RESOURCES = (jobs, webhooks, results, external, datasets, schedules, scores, catalog)
+RESOURCES = (jobs, results, external, datasets, schedules, scores, catalog)
 
 
 def create_app() -> FastAPI:

@@ -55,11 +55,11 @@ class Server:
         gc.freeze()  # A full collection over these libraries would hold every poll up.
         thread = Thread(target=self._server.run, args=([self._socket],), daemon=True)
         thread.start()
-        Thread(target=self._service.waiting.watch, daemon=True).start()
+        Thread(target=self._service.long_polls.watch, daemon=True).start()
         log.info("listening", url=url)
         try:
             yield url
         finally:
-            self._service.waiting.close()
+            self._service.long_polls.close()
             self._server.should_exit = True
             thread.join()

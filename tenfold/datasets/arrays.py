@@ -27,7 +27,7 @@ def share(flags: Array) -> float:
     return float(pc.mean(flags).as_py() or 0)
 
 
-def whole(values: Array) -> Array:
+def one_chunk(values: Array) -> Array:
     return values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values
 
 

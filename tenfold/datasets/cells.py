@@ -1,4 +1,4 @@
-"""What every format yields, and how a fault in it is reported."""
+"""What every format yields: columns as the source holds them, with the line of each row."""
 
 import sys
 from array import array
@@ -9,27 +9,17 @@ from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from tenfold.datasets.arrays import (
-    Array,
-    texts,
-)
-from tenfold.datasets.errors import (
-    MessyColumnError,
-    check_bytes,
-    check_shape,
-    quoted,
-)
+from tenfold.datasets.arrays import Array, texts
+from tenfold.datasets.errors import check_bytes, check_shape
 from tenfold.spec.dataset import ColumnProblem
 
-CELLS_SHOWN = 5
 BATCH_CELLS = 200_000
 
 
 @dataclass(frozen=True)
-class Places:
+class RowNumbers:
     """Where each row is in its source, counted from 1."""
 
     unit: str
@@ -49,9 +39,9 @@ class Cells:
 
     names: list[str]
     columns: list[Array]
-    places: Places
+    places: RowNumbers
     free_form: bool = False
-    """Laid out for people, and so it may end in totals."""
+    """A text file or a sheet, which may end in totals and notes."""
     decimal: str = "."
     """The decimal mark to assume when no number shows it; empty if none is safe."""
     missing: Sequence[str] = ()
@@ -59,7 +49,7 @@ class Cells:
     problems: dict[int, ColumnProblem] = field(default_factory=dict)
     """The columns, by position, that the format has found to be messy. They hold text."""
     inferred: dict[str, Any] = field(default_factory=dict)
-    """Read options that would have said what the reader found out for itself."""
+    """What the reader detected, as the `read` options that would have stated it."""
 
     def skip(self, rows: NDArray[np.bool_]) -> None:
         """Leaves rows out, and records their lines."""
@@ -70,47 +60,12 @@ class Cells:
     def keep(self, rows: NDArray[np.bool_]) -> None:
         for position, column in enumerate(self.columns):
             self.columns[position] = column.filter(rows)
-        self.places = Places(self.places.unit, self.places.numbers[rows])
-
-
-@dataclass(frozen=True)
-class TextColumn:
-    name: str
-    values: Array
-    places: Places
-    free_form: bool
-    missing: Sequence[str]
-    rows: Array | None = None
-    """If given, `values` are not repeated, and this is each row's position among them."""
-
-    def spread(self, values: Array) -> Array:
-        """From an item for each of `self.values` to one for each row."""
-        return values if self.rows is None else values.take(self.rows)
-
-    @property
-    def cells(self) -> Array:
-        return self.spread(self.values)
-
-    def refusal(
-        self, code: str, culprits: Array, complaint: str, option: str, remedy: str
-    ) -> MessyColumnError:
-        """An error about the first cells that hold one of the `culprits`."""
-        rows = np.flatnonzero(pc.is_in(cells := self.cells, culprits))
-        first, *others = (
-            f"{self.places[row]}: {quoted(cells[row].as_py())}" for row in rows[:CELLS_SHOWN]
-        )
-        also = f" ({len(rows):,} rows in all; also {', '.join(others)})" if others else ""
-        detail = f"Column {self.name!r}, {first} {complaint}{also}. {remedy}"
-        return MessyColumnError(code, detail, f"/dataset/read/{option}")
-
-    @property
-    def as_category(self) -> str:
-        return f'set read.types to {{"{self.name}": "category"}}'
+        self.places = RowNumbers(self.places.unit, self.places.numbers[rows])
 
 
 def columns_from(
     rows: Iterator[tuple[int, list[str]]], width: int, max_bytes: int = sys.maxsize
-) -> tuple[list[Array], Places]:
+) -> tuple[list[Array], RowNumbers]:
     """Columns of text from numbered lines of fields, a batch at a time to spare memory."""
     chunks: list[list[Array]] = [[] for _ in range(width)]
     lines, size = array("I"), 0
@@ -122,4 +77,4 @@ def columns_from(
         check_shape(rows=len(lines))
         check_bytes(max(size, 8 * len(lines) * width), max_bytes)
     columns = [pa.chunked_array(column, pa.string()) for column in chunks]
-    return columns, Places("line", np.asarray(lines))
+    return columns, RowNumbers("line", np.asarray(lines))

@@ -1,10 +1,9 @@
-"""The refusal of a file that is not what its first bytes promise."""
+"""The limits on a table's size, and the errors that reading raises."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import IO
+from typing import IO, NoReturn
 
-from tenfold.spec.dataset import ReadOptions
 from tenfold.spec.limits import LIMITS
 from tenfold.spec.problem import TenfoldError
 
@@ -32,16 +31,14 @@ def check_shape(rows: int = 0, columns: int = 0) -> None:
             )
 
 
+def check_size(rows: int, columns: int, max_bytes: int) -> None:
+    """Both limits, for a table that takes 8 bytes a cell."""
+    check_shape(rows, columns)
+    check_bytes(8 * rows * columns, max_bytes)
+
+
 def chunks_of(stream: IO[bytes]) -> Iterator[bytes]:
     return iter(lambda: stream.read(CHUNK_BYTES), b"")
-
-
-def bounded(chunks: Iterable[bytes], max_bytes: int) -> Iterator[bytes]:
-    size = 0
-    for chunk in chunks:
-        size += len(chunk)
-        check_bytes(size, max_bytes)
-        yield chunk
 
 
 def damaged(kind: str, reason: object, what: str = "The file") -> TenfoldError:
@@ -52,30 +49,22 @@ def damaged(kind: str, reason: object, what: str = "The file") -> TenfoldError:
 
 @contextmanager
 def reporting(kind: str, *faults: type[Exception], what: str = "The file") -> Iterator[None]:
+    """Reports a parser's `faults` as a damaged file."""
     try:
         yield
-    except MemoryError:  # Arrow's is one of its own faults too.
+    except MemoryError:  # Arrow's is also an ArrowException, but says nothing about the file.
         raise
     except faults as error:
         raise damaged(kind, error, what) from None
-
-
-class MessyColumnError(TenfoldError):
-    """A fault in one column, which leaves the rest of the table usable."""
 
 
 def read_error(code: str, detail: str, option: str) -> TenfoldError:
     return TenfoldError(code, detail, f"/dataset/read/{option}")
 
 
-def refuse_idle_options(options: ReadOptions, idle: Sequence[str], source: str) -> None:
-    for option in idle:
-        if getattr(options, option) is not None:
-            raise read_error(
-                "option_has_no_effect",
-                f"read.{option} has no effect on {source}. Leave it out.",
-                option,
-            )
+def refuse_unused_option(option: str, source: str) -> NoReturn:
+    detail = f"read.{option} has no effect on {source}. Leave it out."
+    raise read_error("option_has_no_effect", detail, option)
 
 
 def quoted(text: str) -> str:

@@ -7,9 +7,10 @@ from pathlib import Path
 import pyarrow as pa
 
 from tenfold.datasets.errors import check_bytes
-from tenfold.datasets.formats.registry import read_file, read_parts
+from tenfold.datasets.formats.columnar import read_parquet
+from tenfold.datasets.formats.registry import check_options, read_file
 from tenfold.datasets.sources import check_source, source_of
-from tenfold.datasets.sources.base import Copy, Intake
+from tenfold.datasets.sources.base import Copier, LocalCopy
 from tenfold.datasets.table import typed_table
 from tenfold.settings import Settings
 from tenfold.spec.dataset import ColumnInfo, DatasetRef, ReadOptions, Snapshot
@@ -26,7 +27,7 @@ def snapshot_file(
     """Reads an upload. Its content tells its format; `filename` is for messages."""
     check_bytes(path.stat().st_size, settings.max_dataset_bytes)
     with path.open("rb") as file:
-        copy = Copy("file", hashlib.file_digest(file, "sha256").hexdigest(), {"": path})
+        copy = LocalCopy("file", hashlib.file_digest(file, "sha256").hexdigest(), {"": path})
     with store.scratch() as scratch:
         try:
             return _snapshot(copy, options or ReadOptions(), scratch, store, settings)
@@ -39,7 +40,7 @@ def snapshot_file(
 def snapshot_source(ref: DatasetRef, store: Store, settings: Settings) -> Snapshot:
     check_source(ref, settings)
     with store.scratch() as scratch:
-        copy = source_of(ref).fetch(ref, settings, Intake(scratch, settings))
+        copy = source_of(ref).fetch(ref, Copier(scratch, settings))
         if ref.sha256 not in (None, copy.sha256):
             raise TenfoldError(
                 "sha256_mismatch",
@@ -69,14 +70,19 @@ def _file(key: str) -> str:
 
 
 def _snapshot(
-    copy: Copy, options: ReadOptions, scratch: Path, store: Store, settings: Settings
+    copy: LocalCopy, options: ReadOptions, scratch: Path, store: Store, settings: Settings
 ) -> Snapshot:
     recipe = [READER_VERSION, copy.kind, copy.sha256, options.to_json()]
     key = hashlib.sha256(json.dumps(recipe, sort_keys=True).encode()).hexdigest()
     if snapshot_exists(key, store):
         table = open_snapshot(key, store)
     else:
-        table = _read(copy, options, scratch, settings.max_dataset_bytes)
+        if copy.kind == "folder":
+            check_options(options, "Parquet")
+            cells = read_parquet(copy.files, settings.max_dataset_bytes)
+        else:
+            cells = read_file(copy.files[""], options, scratch, settings.max_dataset_bytes)
+        table = typed_table(cells, options)
         with store.writing(_file(key)) as path, pa.ipc.new_file(str(path), table.schema) as writer:
             writer.write_table(table)
     return Snapshot(
@@ -95,9 +101,3 @@ def _column_info(field: pa.Field, values: pa.ChunkedArray) -> ColumnInfo:
         missing=values.null_count,
         problem=json.loads(field.metadata.get(b"problem", "null")),
     )
-
-
-def _read(copy: Copy, options: ReadOptions, scratch: Path, max_bytes: int) -> pa.Table:
-    if copy.kind == "folder":
-        return typed_table(read_parts(copy.files, options, max_bytes), options)
-    return typed_table(read_file(copy.files[""], options, scratch, max_bytes), options)

@@ -32,7 +32,7 @@ def _is_watched() -> bool:
 
 
 def _occasional_lines() -> Watcher:
-    """For a log, where a bar would be litter. The lines come ever more rarely."""
+    """Progress for a log, which cannot show a bar: lines at growing intervals."""
     started = monotonic()
     due = started + FIRST_LINE_SECONDS
 

@@ -1,5 +1,7 @@
 """A job's nested JSON, as flat rows."""
 
+import math
+
 from tenfold_client.documents import Interval, JobDocument, Json, Result
 
 SCORE_FIELDS = ("baseline", "aggregation", "mean", "std", "pooled", "reason")
@@ -21,10 +23,15 @@ def _ends(interval: Interval | None) -> Json:
     return {"low": interval["low"], "high": interval["high"]} if interval else {}
 
 
+def rank_order(rank: int | None) -> float:
+    """The sort key that puts the best model first, and those without a rank last."""
+    return rank or math.inf
+
+
 def ranked(job: JobDocument) -> list[Result]:
     """The models that have scores, best first."""
     scored = [result for result in job["results"] if result["scores"]]
-    return sorted(scored, key=lambda result: (result["rank"] is None, result["rank"]))
+    return sorted(scored, key=lambda result: rank_order(result["rank"]))
 
 
 def result_rows(job: JobDocument) -> list[Json]:

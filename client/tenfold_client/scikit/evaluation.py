@@ -20,7 +20,7 @@ from tenfold_client.scikit.scorers import (
     service_computes,
     train_scores,
 )
-from tenfold_client.scikit.splits import Plan
+from tenfold_client.scikit.splits import SplitPlan
 from tenfold_client.scikit.table import make_table
 
 
@@ -32,7 +32,7 @@ class Evaluation:
         self._model = model_of(estimator, X, y)
         self._table = make_table(X, y, weights, self._model)
         self._scorers = scorers_of(scoring, estimator)
-        classes = self._classes(Plan())
+        classes = self._classes(SplitPlan())
         # The service weighs its scores too, where scikit-learn weighs only the fit.
         self._remote = {
             key: scorer
@@ -48,12 +48,12 @@ class Evaluation:
         metrics = dict.fromkeys([*first, *self._remote.values()])
         self._metrics = list(metrics) or self._fewest_metrics
 
-    def _classes(self, plan: Plan) -> Any:
+    def _classes(self, plan: SplitPlan) -> Any:
         if not is_classifier(self._estimator):
             return np.empty(0)
         return np.unique(self._table.y if plan.rows is None else self._table.y[plan.rows])
 
-    def submit(self, client: Client, plan: Plan) -> Job:
+    def submit(self, client: Client, plan: SplitPlan) -> Job:
         table, cv = self._table, plan.cv
         frame = table.frame if plan.rows is None else table.frame.iloc[plan.rows]
         if cv is None:
@@ -79,7 +79,7 @@ class Evaluation:
         client.delete_dataset(job.document["request"]["dataset"]["id"])
         return job
 
-    def results(self, job: Job, plan: Plan, error_score: Any) -> list[Json]:
+    def results(self, job: Job, plan: SplitPlan, error_score: Any) -> list[Json]:
         """A row for each fold. What the service leaves unscored, scikit-learn's scorers decide."""
         folds = job.folds()
         columns = {"fit_time": folds["fit_seconds"], "score_time": 0.0}
@@ -95,7 +95,7 @@ class Evaluation:
                 self._score_here(rows[fold], model, y, error_score)
         return rows
 
-    def _replays(self, job: Job, plan: Plan, folds: Any) -> Iterator[tuple[int, Any, Any]]:
+    def _replays(self, job: Job, plan: SplitPlan, folds: Any) -> Iterator[tuple[int, Any, Any]]:
         predictions, classes = job.predictions(), self._classes(plan)
         outputs = replay.outputs_of(predictions, job.document["classes"] or [], classes)
         rows = predictions["row"].to_numpy()

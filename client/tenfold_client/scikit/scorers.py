@@ -47,7 +47,7 @@ def default_scorer(estimator: Any) -> Any:
 
 
 def positive_position(classes: Any) -> int | None:
-    """scikit-learn's `pos_label` is 1. Without such a label, what works at all takes the last."""
+    """scikit-learn's `pos_label` is 1. Without that label, scorers that still run take the last."""
     if len(classes) != 2:
         return None
     return 0 if classes[0] == 1 else 1

@@ -16,7 +16,7 @@ NEVER_TESTED = -1
 
 
 @dataclass(frozen=True)
-class Plan:
+class SplitPlan:
     """One job: a method of the service's, or else a fold number for each of its rows."""
 
     cv: Json | None = None
@@ -64,7 +64,7 @@ def method_of(splitter: Any, is_classifier: bool) -> Json | None:
     return cv | {"seed": seed}
 
 
-def plans_for(splits: Any, count: int) -> list[Plan]:
+def plans_for(splits: Any, count: int) -> list[SplitPlan]:
     """One job if each split trains on all other rows and no row is tested twice; else one each."""
     folds = np.full(count, NEVER_TESTED)
     tests: list[Any] = []
@@ -75,7 +75,7 @@ def plans_for(splits: Any, count: int) -> list[Plan]:
             return _one_job_each([*earlier, (train, test), *islice(splits, MOST_JOBS)])
         folds[test] = len(tests)
         tests.append(test)
-    return [Plan(folds=folds)]
+    return [SplitPlan(folds=folds)]
 
 
 def _is_complement(train: Any, test: Any, count: int) -> bool:
@@ -84,11 +84,13 @@ def _is_complement(train: Any, test: Any, count: int) -> bool:
     return whole and np.array_equal(train, np.delete(np.arange(count), test))
 
 
-def _one_job_each(splits: list[tuple[Any, ...]]) -> list[Plan]:
+def _one_job_each(splits: list[tuple[Any, ...]]) -> list[SplitPlan]:
     if len(splits) > MOST_JOBS:
         remedy = "Each would be a job of its own. Use fewer, or Client.evaluate with a method."
         raise cannot_send(f"more than {MOST_JOBS:,} splits that overlap", remedy)
     return [
-        Plan(folds=np.repeat([NEVER_TESTED, 0], [len(train), len(test)]), rows=np.r_[train, test])
+        SplitPlan(
+            folds=np.repeat([NEVER_TESTED, 0], [len(train), len(test)]), rows=np.r_[train, test]
+        )
         for train, test in splits
     ]

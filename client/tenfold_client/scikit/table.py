@@ -18,7 +18,7 @@ ONLY_COLUMN = "x0"
 
 
 @dataclass(frozen=True)
-class Table:
+class UploadTable:
     frame: pd.DataFrame
     y: Any
     """As the caller gave it. In `frame`, labels that are text may be tidied."""
@@ -61,7 +61,7 @@ def _everything_in(value: object) -> Iterator[object]:
             yield from _everything_in(item)
 
 
-def make_table(X: Any, y: Any, weights: Any, model: Json) -> Table:
+def make_table(X: Any, y: Any, weights: Any, model: Json) -> UploadTable:
     """Rows are matched by position, whatever their index."""
     frame, labels = _features(X), _target(y)
     target = _spare_name(str(getattr(y, "name", None) or "target"), frame)
@@ -74,7 +74,7 @@ def make_table(X: Any, y: Any, weights: Any, model: Json) -> Table:
     weight = None if weights is None else _spare_name("weight", frame)
     if weight:
         frame[weight] = np.asarray(weights, dtype=float)
-    return Table(frame, labels, target, weight, text_columns)
+    return UploadTable(frame, labels, target, weight, text_columns)
 
 
 def _spare_name(name: str, frame: pd.DataFrame) -> str:

@@ -40,7 +40,7 @@ def cross_validate(
     from sklearn.utils import indexable
 
     from tenfold_client.scikit.evaluation import Evaluation
-    from tenfold_client.scikit.splits import Plan, method_of, plans_for, seeded
+    from tenfold_client.scikit.splits import SplitPlan, method_of, plans_for, seeded
 
     if return_estimator:
         raise cannot_send("return_estimator=True", "Fitted models stay on the service.")
@@ -58,7 +58,7 @@ def cross_validate(
     if return_indices:
         splits = list(splits)
     method = method_of(splitter, is_classifier(estimator))
-    plans = [Plan(method)] if method else plans_for(splits, len(y))
+    plans = [SplitPlan(method)] if method else plans_for(splits, len(y))
 
     with ExitStack() as stack:
         client = client or stack.enter_context(Client())

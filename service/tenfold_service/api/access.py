@@ -12,7 +12,7 @@ from tenfold.db import keys
 from tenfold.db.deployment import Deployment
 from tenfold.db.keys import Caller
 from tenfold.spec.problem import TenfoldError
-from tenfold_service.api.context import Service, TheService
+from tenfold_service.api.context import Project, Service, TheService
 
 BEARER = HTTPBearer(auto_error=False, description="A key from `tenfold keys create`.")
 SAFE_METHODS = ("GET", "HEAD")
@@ -38,7 +38,7 @@ def refuse_cross_site(request: Request) -> None:
         )
 
 
-def _refuse_strangers(request: Request) -> None:
+def _require_loopback(request: Request) -> None:
     """The Host check stops a page that has pointed its own name at this machine."""
     host = request.headers.get("host", "").lower()
     name = host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]
@@ -56,7 +56,7 @@ def _identify(deployment: Deployment, request: Request, key: str | None) -> Call
         if caller := keys.caller_with(deployment.database, key):
             return caller
     elif not needs_key(deployment):
-        _refuse_strangers(request)
+        _require_loopback(request)
         return Caller()
     detail = "The key is unknown or revoked." if key else "Send `Authorization: Bearer KEY`."
     raise TenfoldError("unauthorized", detail, status=401)
@@ -74,8 +74,9 @@ async def project_of_caller(
     service: TheService,
     request: Request,
     bearer: Annotated[HTTPAuthorizationCredentials | None, Depends(BEARER)],
-) -> str:
-    return (await admit(service, request, bearer.credentials if bearer else None)).project
+) -> Project:
+    caller = await admit(service, request, bearer.credentials if bearer else None)
+    return Project(service, caller.project)
 
 
-Project = Annotated[str, Depends(project_of_caller)]
+TheProject = Annotated[Project, Depends(project_of_caller)]

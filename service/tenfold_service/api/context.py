@@ -1,7 +1,6 @@
 """What the routes share: the deployment, and pools that keep slow work from delaying polls."""
 
 from collections.abc import AsyncIterator, Callable, Iterator
-from dataclasses import dataclass, field
 from time import monotonic
 from typing import Annotated, TypeVar
 
@@ -10,12 +9,12 @@ from fastapi import Depends, Request
 
 from tenfold.db.deployment import Deployment
 from tenfold.spec.problem import TenfoldError
-from tenfold_service.api.waiting import Waiting
+from tenfold_service.api.long_polls import LongPolls
 from tenfold_workers.broker import Broker
 
 
 class RateLimit:
-    """A token bucket that holds one second's requests."""
+    """Limits each project's requests in this process: a token bucket that holds one second's."""
 
     def __init__(self, per_second: int) -> None:
         self._per_second = per_second
@@ -31,15 +30,21 @@ class RateLimit:
         self._buckets[project] = (tokens - 1, moment)
 
 
-Answer = TypeVar("Answer")
+T = TypeVar("T")
 
 
 class Pool:
-    def __init__(self, threads: int) -> None:
-        self._limiter = CapacityLimiter(threads)
+    """Calls blocking functions in a bounded number of threads, each with `first` arguments."""
 
-    async def __call__(self, action: Callable[..., Answer], *arguments: object) -> Answer:
-        return await to_thread.run_sync(action, *arguments, limiter=self._limiter)
+    def __init__(self, threads: CapacityLimiter, *first: object) -> None:
+        self._threads, self._first = threads, first
+
+    async def __call__(self, action: Callable[..., T], *arguments: object) -> T:
+        arguments = *self._first, *arguments
+        return await to_thread.run_sync(action, *arguments, limiter=self._threads)
+
+    def passing(self, *first: object) -> "Pool":
+        return Pool(self._threads, *first)
 
     async def iterate(self, chunks: Iterator[bytes]) -> AsyncIterator[bytes]:
         """Holds a thread only while a chunk is made, so a slow reader blocks no one."""
@@ -47,22 +52,27 @@ class Pool:
             yield chunk
 
 
-@dataclass
 class Service:
-    deployment: Deployment
-    broker: Broker
-    reads: Pool = field(default_factory=lambda: Pool(4))
-    """Queries for one thing."""
-    writes: Pool = field(default_factory=lambda: Pool(4))
-    """Submissions and other changes."""
-    uploads: Pool = field(default_factory=lambda: Pool(2))
-    heavy: Pool = field(default_factory=lambda: Pool(2))
-    """Exports and diagnostics."""
-    lists: Pool = field(default_factory=lambda: Pool(2))
+    def __init__(self, deployment: Deployment, broker: Broker) -> None:
+        self.deployment, self.broker = deployment, broker
+        self.reads = Pool(CapacityLimiter(4))  # Queries for one thing.
+        self.writes = Pool(CapacityLimiter(4))  # Submissions and other changes.
+        self.uploads = Pool(CapacityLimiter(2))
+        self.heavy = Pool(CapacityLimiter(2))  # Exports and diagnostics.
+        self.lists = Pool(CapacityLimiter(2))
+        self.long_polls = LongPolls(deployment)
+        self.rate_limit = RateLimit(deployment.settings.max_requests_per_second)
 
-    def __post_init__(self) -> None:
-        self.waiting = Waiting(self.deployment)
-        self.rate_limit = RateLimit(self.deployment.settings.max_requests_per_second)
+
+class Project:
+    """The caller's project. Its pools call `action(deployment, project's name, ...)`."""
+
+    def __init__(self, service: Service, name: str) -> None:
+        self.service, self.name = service, name
+        pools = service.reads, service.writes, service.uploads, service.heavy, service.lists
+        self.reads, self.writes, self.uploads, self.heavy, self.lists = (
+            pool.passing(service.deployment, name) for pool in pools
+        )
 
 
 async def _service(request: Request) -> Service:

@@ -22,7 +22,7 @@ FORMULA = r"^\s*[=+\-@]|^[\t\r]"
 PLAIN_NUMBER = r"^[+-]?[0-9]+(\.[0-9]+)?$"
 
 
-def _inert(column: Any) -> Any:
+def _escape_formulas(column: Any) -> Any:
     """A leading apostrophe keeps a spreadsheet from running text as a formula."""
     if not pa.types.is_string(column.type):
         return column
@@ -32,7 +32,7 @@ def _inert(column: Any) -> Any:
     return pc.if_else(runs, pc.binary_join_element_wise("'", text, ""), text).take(encoded.indices)
 
 
-class _Outbox(io.RawIOBase):
+class _ChunkBuffer(io.RawIOBase):
     """A file that is emptied as it is sent."""
 
     def __init__(self) -> None:
@@ -51,15 +51,17 @@ class _Outbox(io.RawIOBase):
 
 
 def _encoded(table: TableStream, format: Format) -> Iterator[bytes]:
-    outbox = _Outbox()
+    buffer = _ChunkBuffer()
     writer_type = pa.csv.CSVWriter if format == "csv" else pa.parquet.ParquetWriter
-    with writer_type(outbox, table.schema) as writer:
+    with writer_type(buffer, table.schema) as writer:
         for piece in table.pieces:
             if format == "csv":
-                piece = pa.record_batch(list(map(_inert, piece.columns)), schema=table.schema)
+                piece = pa.record_batch(
+                    list(map(_escape_formulas, piece.columns)), schema=table.schema
+                )
             writer.write_batch(piece)
-            yield outbox.take()
-    yield outbox.take()
+            yield buffer.take()
+    yield buffer.take()
 
 
 def table_response(

@@ -9,7 +9,7 @@ from typing import Any
 
 import yaml
 
-from tenfold_service.cli.errors import WRONG_USAGE, leave
+from tenfold_service.cli.exits import WRONG_USAGE, exit_with
 
 WHOLE = r"[-+]?(0|[1-9][0-9]*)"
 PLAIN_FORMS = {
@@ -21,7 +21,7 @@ PLAIN_FORMS = {
 }
 
 
-class Loader(yaml.SafeLoader):
+class JsonLikeLoader(yaml.SafeLoader):
     """Plain values mean what they would in JSON.
 
     PyYAML's own rules make `1e-3` text, `no` false, `010` eight and `2024-01-31` a date.
@@ -52,9 +52,9 @@ def _json_object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 def parse_value(text: str, option: str) -> Any:
     try:
-        return yaml.load(text, Loader)
+        return yaml.load(text, JsonLikeLoader)
     except (yaml.YAMLError, ValueError, RecursionError):
-        leave(f"{option}: cannot read the value {text!r}. Write it as JSON.", WRONG_USAGE)
+        exit_with(f"{option}: cannot read the value {text!r}. Write it as JSON.", WRONG_USAGE)
 
 
 def read_job_file(path: Path) -> dict[str, Any]:
@@ -63,11 +63,11 @@ def read_job_file(path: Path) -> dict[str, Any]:
             if path.suffix.lower() == ".json":
                 request = json.load(file, object_pairs_hook=_json_object)
             else:
-                request = yaml.load(file, Loader)
+                request = yaml.load(file, JsonLikeLoader)
     except OSError as error:
-        leave(f"Cannot read {str(path)!r}: {error.strerror}.", WRONG_USAGE)
+        exit_with(f"Cannot read {str(path)!r}: {error.strerror}.", WRONG_USAGE)
     except (yaml.YAMLError, ValueError, RecursionError) as error:
-        leave(f"Cannot read {str(path)!r}: {' '.join(str(error).split())}.", WRONG_USAGE)
+        exit_with(f"Cannot read {str(path)!r}: {' '.join(str(error).split())}.", WRONG_USAGE)
     if not isinstance(request, dict):
-        leave(f"{str(path)!r} must hold a request, with fields such as dataset.", WRONG_USAGE)
+        exit_with(f"{str(path)!r} must hold a request, with fields such as dataset.", WRONG_USAGE)
     return request

@@ -1,4 +1,4 @@
-"""What a command prints for a job, and the status that it leaves with."""
+"""What a command prints for a job, and the status that it exits with."""
 
 import json
 import os
@@ -12,14 +12,14 @@ from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 
-from tenfold_service.cli.errors import FAILED, GATE_NOT_PASSED, WRONG_USAGE, leave
+from tenfold_service.cli.exits import FAILED, GATE_NOT_PASSED, WRONG_USAGE, exit_with
 
 if TYPE_CHECKING:
     from tenfold_client import Job
     from tenfold_client.documents import JobDocument
     from tenfold_client.results.progress import Watcher
 
-# The request was sound in these, although their status is that of a refusal.
+# These have a 4xx status, but mean that the job failed, not that the request was wrong.
 RUN_FAULTS = ("model_failed", "timeout")
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else.")]
@@ -44,7 +44,7 @@ Predictions = Annotated[
 
 
 @contextmanager
-def calling() -> Iterator[None]:
+def client_errors() -> Iterator[None]:
     """Turns the client's errors into a message and a status."""
     try:
         yield
@@ -53,14 +53,14 @@ def calling() -> Iterator[None]:
         from tenfold_client.results.progress import printable
 
         if isinstance(error, OSError) and error.filename:
-            leave(f"{error.filename!r}: {error.strerror}.", FAILED)
+            exit_with(f"{error.filename!r}: {error.strerror}.", FAILED)
         if not isinstance(error, errors.TenfoldError):
             raise
         is_fault = isinstance(error, errors.Unavailable | errors.ServiceError)
-        leave(printable(explained(error.detail)), FAILED if is_fault else WRONG_USAGE)
+        exit_with(printable(with_option_hints(error.detail)), FAILED if is_fault else WRONG_USAGE)
 
 
-def explained(detail: str) -> str:
+def with_option_hints(detail: str) -> str:
     """The service's remedies name a request's fields. This adds the options that set them."""
     options = dict.fromkeys(re.findall(r"\bread\.(\w+)", detail))
     hint = " or ".join(f"--read {option}=..." for option in options)
@@ -72,7 +72,7 @@ def print_json(document: object) -> None:
 
 
 @dataclass(frozen=True)
-class Output:
+class Reporter:
     as_json: bool
     quiet: bool = False
     predictions: Path | None = None
@@ -107,8 +107,10 @@ class Output:
             raise typer.Exit(FAILED)  # The report on the screen has just said why.
         if error:
             is_refusal = error["status"] < 500 and error["code"] not in RUN_FAULTS
-            leave(printable(explained(error["detail"])), WRONG_USAGE if is_refusal else FAILED)
+            exit_with(
+                printable(with_option_hints(error["detail"])), WRONG_USAGE if is_refusal else FAILED
+            )
         if job.status == "cancelled":
-            leave(f"Job {job.id} was cancelled.", FAILED)
+            exit_with(f"Job {job.id} was cancelled.", FAILED)
         gate = job.document["gate"]
         raise typer.Exit(GATE_NOT_PASSED if gate and not gate["passed"] else 0)

@@ -9,14 +9,13 @@ from contextlib import ExitStack, contextmanager
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
-from tenfold_service.cli.errors import WRONG_USAGE, leave, operating
-from tenfold_service.cli.signals import deaf_to_ctrl_c
+from tenfold_service.cli.exits import WRONG_USAGE, exit_with, ignoring_ctrl_c, operator_settings
 from tenfold_workers.spawning import spawning, usable_cores
 
 if TYPE_CHECKING:
     from tenfold_client import Client
 
-OF_A_DEPLOYMENT = {
+DEPLOYMENT_VARIABLES = {
     f"TENFOLD_{name}"
     for name in ("HOME", "DATABASE_URL", "BROKER_URL", "STORE_URL", "API_KEY", "ALLOWED_URIS")
 }
@@ -38,23 +37,23 @@ def refuse_what_needs_a_server(request: dict[str, Any]) -> None:
     }.items():
         if present:
             remedy = "Start one with `tenfold serve`, and pass --url."
-            leave(f"{what} needs a service that outlasts this command. {remedy}", WRONG_USAGE)
+            exit_with(f"{what} needs a service that outlasts this command. {remedy}", WRONG_USAGE)
 
 
 @contextmanager
 def private_service(uri: object, slots: int | None) -> Iterator["Client"]:
     """It may read `uri` and nothing else. The operator's limits and connections still apply."""
-    for name in [name for name in os.environ if name.upper() in OF_A_DEPLOYMENT]:
+    for name in [name for name in os.environ if name.upper() in DEPLOYMENT_VARIABLES]:
         del os.environ[name]
     with ExitStack() as stack:
         home = stack.enter_context(TemporaryDirectory(prefix="tenfold-"))
-        with deaf_to_ctrl_c():
+        with ignoring_ctrl_c():
             stack.enter_context(spawning())
         # Imports make no garbage, so searching them for it only slows the start and the exit.
         gc.disable()
         key = secrets.token_urlsafe()
         os.environ |= {"TENFOLD_HOME": home, "TENFOLD_API_KEY": key}
-        settings = stack.enter_context(operating())
+        settings = stack.enter_context(operator_settings())
         settings.allowed_uris = [uri] if isinstance(uri, str) else []
 
         from tenfold_client import Client

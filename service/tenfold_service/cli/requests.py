@@ -4,7 +4,7 @@ from pathlib import Path
 
 from tenfold_client.documents import Json
 from tenfold_client.request.sources import SOURCE_FIELDS, is_uri
-from tenfold_service.cli.errors import WRONG_USAGE, leave
+from tenfold_service.cli.exits import WRONG_USAGE, exit_with
 from tenfold_service.cli.job_files import parse_value
 
 
@@ -13,7 +13,7 @@ def pairs(items: list[str] | None, option: str) -> list[tuple[str, str]]:
     for item in items or ():
         key, equals, value = item.partition("=")
         if not (key and equals):
-            leave(f"{option} takes NAME=VALUE; got {item!r}.", WRONG_USAGE)
+            exit_with(f"{option} takes NAME=VALUE; got {item!r}.", WRONG_USAGE)
         found.append((key, value))
     return found
 
@@ -37,7 +37,7 @@ def section(parent: Json, name: str) -> Json:
     if parent.get(name) is None:
         parent[name] = {}
     if not isinstance(found := parent[name], dict):
-        leave(f"The job's {name} must be a mapping of fields; got {found!r:.80}.", WRONG_USAGE)
+        exit_with(f"The job's {name} must be a mapping of fields; got {found!r:.80}.", WRONG_USAGE)
     return found
 
 
@@ -54,7 +54,7 @@ def set_source(dataset: Json, data: str | None, job_file: Path | None) -> None:
             dataset.pop(field, None)
         dataset["uri"] = data
     if not any(map(dataset.get, SOURCE_FIELDS)):
-        leave("Give DATA (a file, folder or URL), or --job with a dataset.", WRONG_USAGE)
+        exit_with("Give DATA (a file, folder or URL), or --job with a dataset.", WRONG_USAGE)
     if isinstance(uri := dataset.get("uri"), str) and not is_uri(uri):
         folder = job_file.parent if job_file and data is None else Path()
         try:
@@ -64,7 +64,7 @@ def set_source(dataset: Json, data: str | None, job_file: Path | None) -> None:
         except (OSError, RuntimeError):
             usable = False
         if not usable:
-            leave(f"There is no regular file or folder {uri!r}.", WRONG_USAGE)
+            exit_with(f"There is no regular file or folder {uri!r}.", WRONG_USAGE)
         dataset["uri"] = str(path)
 
 
@@ -98,7 +98,7 @@ def set_parameters(request: Json, field: str, option: str, given: Json) -> None:
             if isinstance(model, dict) and owner in ("", model.get("estimator"), model.get("name"))
         ]
         if not chosen:
-            leave(
+            exit_with(
                 f"{option} {key} has no model to go to. Add --model {owner or 'NAME'}.", WRONG_USAGE
             )
         for model in chosen:

@@ -1,4 +1,4 @@
-"""Taking a request to its end, on a private service or on one at a URL."""
+"""Running a request, on a private service or on one at a URL."""
 
 import os
 from contextlib import ExitStack
@@ -7,16 +7,15 @@ from typing import Any
 
 import typer
 
-from tenfold_service.cli.errors import WRONG_USAGE, leave
-from tenfold_service.cli.outcome import Output, calling, print_json
-from tenfold_service.cli.signals import Signals, Stopped
+from tenfold_service.cli.exits import WRONG_USAGE, Signals, Stopped, exit_with
+from tenfold_service.cli.outcome import Reporter, client_errors, print_json
 
 
-def in_private(request: dict[str, Any], slots: int | None, output: Output) -> None:
+def on_private_service(request: dict[str, Any], slots: int | None, output: Reporter) -> None:
     from tenfold_service.cli.private import private_service, refuse_what_needs_a_server
 
     refuse_what_needs_a_server(request)
-    with Signals() as signals, calling(), ExitStack() as service:
+    with Signals() as signals, client_errors(), ExitStack() as service:
         with output.progress("Starting") as watcher:
             client = service.enter_context(private_service(request["dataset"].get("uri"), slots))
             with signals.interruptible():
@@ -31,12 +30,14 @@ def in_private(request: dict[str, Any], slots: int | None, output: Output) -> No
             output.conclude(job)
 
 
-def on_service(request: dict[str, Any], url: str, detach: bool, output: Output) -> None:
+def on_service(request: dict[str, Any], url: str, detach: bool, output: Reporter) -> None:
     from tenfold_client import Client
 
     if detach and output.predictions:
-        leave("--predictions has no effect with --detach. Use `tenfold jobs follow`.", WRONG_USAGE)
-    with Signals() as signals, calling(), Client(url) as client, signals.interruptible():
+        exit_with(
+            "--predictions has no effect with --detach. Use `tenfold jobs follow`.", WRONG_USAGE
+        )
+    with Signals() as signals, client_errors(), Client(url) as client, signals.interruptible():
         dataset = request["dataset"]
         if isinstance(uri := dataset.get("uri"), str) and os.path.isfile(uri):  # noqa: PTH113
             with output.progress("Uploading"):

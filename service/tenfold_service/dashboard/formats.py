@@ -8,6 +8,8 @@ from typing import Any
 
 from markupsafe import Markup
 
+from tenfold_service.wording import counted, p_value_text
+
 ABSENT = "\N{EN DASH}"
 
 
@@ -28,19 +30,13 @@ def count(value: float) -> str:
     return f"{value:,.0f}" if value == round(value) else number(value)
 
 
-def counted(value: int, noun: str) -> str:
-    return f"{value:,} {noun}{'' if value == 1 else 's'}"
-
-
 def bound(value: object) -> str:
     """An end of a range of a column's values."""
     return f"{value:.6g}" if isinstance(value, float) else str(value)
 
 
 def p_value(value: float | None) -> str:
-    if value is None:
-        return ABSENT
-    return "< 0.001" if value < 0.001 else f"{value:.3f}"
+    return ABSENT if value is None else p_value_text(value, "< ")
 
 
 def duration(seconds: float) -> str:

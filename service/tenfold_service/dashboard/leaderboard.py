@@ -1,13 +1,14 @@
-"""One page of a job's results, best first, seen through one metric."""
+"""One page of a job's results, best first, with the scores of one metric."""
 
 from dataclasses import dataclass
 from functools import cached_property
-from math import ceil, inf
+from math import ceil
 
 from tenfold.spec.job import Job, Result
 from tenfold.spec.names import suggestion
 from tenfold.spec.problem import TenfoldError
 from tenfold.spec.scores import Comparison
+from tenfold_client.results.tables import rank_order
 
 MODELS_PER_PAGE = 20
 MOST_OTHER_METRICS = 3
@@ -72,4 +73,4 @@ def _pages(job: Job) -> int:
 
 
 def ranked(job: Job) -> list[Result]:
-    return sorted(job.results, key=lambda result: result.rank or inf)
+    return sorted(job.results, key=lambda result: rank_order(result.rank))

@@ -4,7 +4,6 @@ from fastapi import FastAPI
 from fastapi.staticfiles import StaticFiles
 
 from tenfold_service.dashboard.routes import (
-    diagnostics,
     explorer,
     history,
     job,
@@ -12,14 +11,13 @@ from tenfold_service.dashboard.routes import (
     new_job,
     schedules,
     signing_in,
-    upload,
 )
 
-PAGES = (jobs, job, diagnostics, history, schedules, upload, new_job, signing_in, explorer)
+PAGES = (jobs, job, history, schedules, new_job, signing_in, explorer)
 
 
 def mount_dashboard(app: FastAPI) -> None:
-    for router in (*(each.router for each in PAGES), upload.receiver):
+    for router in (*(each.router for each in PAGES), new_job.receiver):
         app.include_router(router, include_in_schema=False)
     app.mount("/static/swagger", StaticFiles(packages=[("fastapi_swagger", "resources")]))
     app.mount("/static", StaticFiles(packages=[("tenfold_service.dashboard", "static")]))

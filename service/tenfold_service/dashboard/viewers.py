@@ -3,21 +3,25 @@
 from dataclasses import dataclass
 from typing import Annotated
 
-from fastapi import Depends, Request
+from fastapi import Depends, Request, Response
 from fastapi.security import HTTPAuthorizationCredentials
 
 from tenfold.spec.problem import TenfoldError
 from tenfold_service.api.access import BEARER, SAFE_METHODS, admit, needs_key, refuse_cross_site
-from tenfold_service.api.context import TheService
+from tenfold_service.api.context import Project, TheService
+from tenfold_service.dashboard.rendering import page
 
 COOKIE = "tenfold_key"
 
 
 @dataclass(frozen=True)
 class Viewer:
-    project: str
+    project: Project
     can_change: bool
     signed_in: bool
+
+    async def render(self, template: str, **context: object) -> Response:
+        return await self.project.service.reads(lambda: page(template, viewer=self, **context))
 
 
 async def _viewer(
@@ -32,7 +36,8 @@ async def _viewer(
     if cookie and not await service.reads(needs_key, service.deployment):
         cookie = None
     caller = await admit(service, request, bearer.credentials if bearer else cookie)
-    request.state.viewer = viewer = Viewer(caller.project, not caller.read_only, bool(cookie))
+    project = Project(service, caller.project)
+    request.state.viewer = viewer = Viewer(project, not caller.read_only, bool(cookie))
     return viewer
 
 

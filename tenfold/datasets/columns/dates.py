@@ -37,7 +37,7 @@ CLOCK = (
     r"(?P<half>[ap]m)? ?(?:z|utc|gmt)?(?P<offset>[+-]\d\d(?::?\d\d)?)?)?"
 )
 CERTAIN_LAYOUTS = ("Ymd", "Ybd", "dbY", "bdY", "dby", "bdy")
-RIVAL_LAYOUTS = {"dmy": ("dmY", "dmy"), "mdy": ("mdY", "mdy"), "ymd": ("ymd",)}
+AMBIGUOUS_LAYOUTS = {"dmy": ("dmY", "dmy"), "mdy": ("mdY", "mdy"), "ymd": ("ymd",)}
 DATE_LIKE = (
     rf"(?:[A-Za-z]+,? )?\w+{SEPARATOR}\w+{SEPARATOR}\d.*"
     r"|\d{4}[-/ ]\w+|\w+[-/ ]\d{4}|\d\d[A-Za-z]{3}\d\d.*|\d{4}[QqMmWw]\d\d?"
@@ -65,7 +65,7 @@ class Dates:
 
 
 def iso_dates(text: Array) -> Array | None:
-    """The quick way, for what programs write."""
+    """The fast path, for ISO 8601. None if any value is written another way."""
     if every(matching(text[:100], r"\d{4}-\d\d-\d\d(?:[T ][\d:.]{5,15})?")):
         with suppress(pa.ArrowInvalid):
             dates = timestamps(text.cast(TIMESTAMP))
@@ -126,8 +126,8 @@ def written_dates(distinct: Array, date_format: str | None) -> Dates:
         certain = pc.coalesce(formatted_dates(distinct, date_format), certain)
     stated = "".join(re.findall("%([dmyY])", date_format or "")).lower()
     readings = {
-        order: pc.coalesce(certain, _parsed(lower, RIVAL_LAYOUTS[order]))
-        for order in ([stated] if stated in RIVAL_LAYOUTS else RIVAL_LAYOUTS)
+        order: pc.coalesce(certain, _parsed(lower, AMBIGUOUS_LAYOUTS[order]))
+        for order in ([stated] if stated in AMBIGUOUS_LAYOUTS else AMBIGUOUS_LAYOUTS)
     }
     understood = pc.coalesce(*readings.values()).is_valid()
     return Dates(understood, _best(readings, lower))

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Self
 
 import pyarrow as pa
@@ -20,12 +20,11 @@ from tenfold.datasets.arrays import (
     some,
     texts,
 )
-from tenfold.datasets.cells import TextColumn
 
 EXACT_INTEGERS = 2**53
 SAMPLE = 100
 # Both a decimal mark and a thousands separator can be followed by three digits.
-TWO_WAYS = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"
+AMBIGUOUS = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"
 SIGN_UNIT = r"[\p{Sc}%]"
 WORD_UNIT = r"[\pL°][\pL/²³]{0,4}"
 
@@ -57,12 +56,12 @@ class Numbers:
     all_doubtful: bool = False
     groups_thousands: bool = False
 
-    def changed(self, change: Callable[[Array], Array]) -> Self:
+    def mapped(self, change: Callable[[Array], Array]) -> Self:
         return replace(self, readings={mark: change(each) for mark, each in self.readings.items()})
 
 
 def plain_numbers(text: Array) -> Numbers | None:
-    """The quick way, for what programs write. None says only that a closer look is needed."""
+    """The fast path, for unformatted numbers. After None, `written_numbers` may still succeed."""
     sample = text[:SAMPLE].drop_null()
     if not every(matching(sample, r"[+-]?[\d.,]+(?:[eE][+-]?\d+)?")):
         return None
@@ -81,7 +80,7 @@ def plain_numbers(text: Array) -> Numbers | None:
             return Numbers(dict.fromkeys(PATTERNS, values))
     elif not every(pc.less(pc.abs(values), float(EXACT_INTEGERS))):  # NaN is not less.
         return None
-    if all(every(matching(part, rf"{TWO_WAYS}|[+-]?\d+")) for part in (sample, text)):
+    if all(every(matching(part, rf"{AMBIGUOUS}|[+-]?\d+")) for part in (sample, text)):
         return None
     return Numbers({".": values})
 
@@ -107,7 +106,7 @@ def without_codes(found: Numbers, missing: list[str]) -> Numbers:
     """A number that stands for no value does so in every spelling: -999, -999.0."""
     spelled = texts(missing)
     codes = spelled.filter(matching(spelled, r"-?\d+(?:\.\d+)?")).cast(pa.float64())
-    return found.changed(
+    return found.mapped(
         lambda each: pc.if_else(pc.is_in(each.cast(pa.float64(), safe=False), codes), None, each)
     )
 
@@ -155,9 +154,9 @@ def narrowed(values: Array) -> Array:
     return values if _may_be_rounded(values) else values.cast(pa.int64())
 
 
-def unmistakable(number: str) -> str:
+def unambiguous_number(number: str) -> str:
     """A typed number's text, with a further zero if its point could pass for a separator."""
-    return f"{number}0" if number[-4:-3] == "." and re.fullmatch(TWO_WAYS, number) else number
+    return f"{number}0" if number[-4:-3] == "." and re.fullmatch(AMBIGUOUS, number) else number
 
 
 def _plain_integers(text: Array) -> Array | None:
@@ -214,43 +213,3 @@ def _parsed(bare: Array, decimal: str) -> Array:
         with suppress(pa.ArrowInvalid):
             return plain.cast(pa.int64())
     return narrowed(pc.replace_substring(plain, decimal, ".").cast(pa.float64()))
-
-
-@dataclass
-class DecimalMarks:
-    """What the columns of a table show about its numbers."""
-
-    usual: str
-    comma_separated: bool
-    proven: set[str] = field(default_factory=set)
-    groups_thousands: bool = False
-    chosen: set[str] = field(default_factory=set)
-
-    @property
-    def inferred(self) -> str | None:
-        """The mark that settled the doubts, or the comma if no number has another."""
-        marks = self.chosen or (self.proven if self.proven == {","} else set())
-        return min(marks) if len(marks) == 1 else None
-
-    def learn(self, numbers: Numbers) -> None:
-        if len(numbers.readings) == 1:
-            self.proven.update(numbers.readings)
-            if numbers.groups_thousands:
-                self.groups_thousands = True
-
-    def choose(self, column: TextColumn, numbers: Numbers) -> Array:
-        written = "," if "," in numbers.doubtful[0].as_py() else "."
-        marks = self.proven or {self.usual} & {written}
-        if not marks and self.comma_separated and not numbers.all_doubtful:
-            marks = {"."}  # Those who write decimal commas separate fields with something else.
-        # Decimals elsewhere are too little ground for making every value 1,000 times larger.
-        rash = written not in marks and numbers.all_doubtful and not self.groups_thousands
-        if len(marks) == 1 and not rash:
-            self.chosen |= marks
-            return numbers.readings[min(marks)]
-        remedy = (
-            f"Set read.decimal to {written!r} if that is a decimal mark, or to "
-            f"{'.,'.replace(written, '')!r} if it separates thousands."
-        )
-        complaint = "can be read as two numbers, and no other row settles which"
-        raise column.refusal("ambiguous_number", numbers.doubtful, complaint, "decimal", remedy)

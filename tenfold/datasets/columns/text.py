@@ -2,15 +2,27 @@
 
 import unicodedata
 from collections import defaultdict
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tenfold.datasets.arrays import Array, byte_range, every, matching, share, some, texts, whole
-from tenfold.datasets.cells import TextColumn
+from tenfold.datasets.arrays import (
+    Array,
+    byte_range,
+    every,
+    matching,
+    one_chunk,
+    share,
+    some,
+    texts,
+)
+from tenfold.datasets.cells import RowNumbers
 from tenfold.datasets.columns import dates, numbers
 from tenfold.datasets.columns.numbers import Numbers
+from tenfold.datasets.errors import quoted
 from tenfold.spec.dataset import ColumnType, ReadOptions
 from tenfold.spec.problem import TenfoldError
 
@@ -33,6 +45,46 @@ MOSTLY = 0.8
 NEARLY_ALL = 0.95
 LONE_STRAY_ROWS = 50
 SAMPLE = 1000
+CELLS_SHOWN = 5
+
+
+class MessyColumnError(TenfoldError):
+    """A fault in one column, which leaves the rest of the table usable."""
+
+
+@dataclass(frozen=True)
+class TextColumn:
+    name: str
+    values: Array
+    places: RowNumbers
+    free_form: bool
+    missing: Sequence[str]
+    rows: Array | None = None
+    """If given, `values` are not repeated, and this is each row's position among them."""
+
+    def per_row(self, values: Array) -> Array:
+        """From an item for each of `self.values` to one for each row."""
+        return values if self.rows is None else values.take(self.rows)
+
+    @property
+    def cells(self) -> Array:
+        return self.per_row(self.values)
+
+    def refusal(
+        self, code: str, bad_values: Array, complaint: str, option: str, remedy: str
+    ) -> MessyColumnError:
+        """An error about the first cells that hold one of the `bad_values`."""
+        rows = np.flatnonzero(pc.is_in(cells := self.cells, bad_values))
+        first, *others = (
+            f"{self.places[row]}: {quoted(cells[row].as_py())}" for row in rows[:CELLS_SHOWN]
+        )
+        also = f" ({len(rows):,} rows in all; also {', '.join(others)})" if others else ""
+        detail = f"Column {self.name!r}, {first} {complaint}{also}. {remedy}"
+        return MessyColumnError(code, detail, f"/dataset/read/{option}")
+
+    @property
+    def as_category(self) -> str:
+        return f'set read.types to {{"{self.name}": "category"}}'
 
 
 def read_text(
@@ -48,7 +100,7 @@ def read_text(
         return found
     sample = column.values[:SAMPLE]
     if len(pc.unique(sample)) < MOSTLY * len(sample):
-        encoded = whole(column.values.dictionary_encode())
+        encoded = one_chunk(column.values.dictionary_encode())
         column = replace(column, values=encoded.dictionary, rows=encoded.indices)
     column = replace(column, values=_tidy(column.values, missing))
     if labels:
@@ -56,15 +108,15 @@ def read_text(
     values = _read_values(column, declared, options)
     if values is None:
         _refuse_respelled_labels(column)
-        # Beside yes and no, NA is no country, and as a target it would be a third class.
-        if len(column.values) <= FEW_VALUES and _answers(column.values):
-            return column.spread(_without(column.values, texts(["NA"])))
+        # Beside yes and no, NA means missing. In a target it would make a third class.
+        if len(column.values) <= FEW_VALUES and _are_yes_no_or_na(column.values):
+            return column.per_row(_without(column.values, texts(["NA"])))
         return column.cells
     if not isinstance(values, Numbers):
-        return column.spread(values)
+        return column.per_row(values)
     if options.missing:
         values = numbers.without_codes(values, options.missing)
-    return values.changed(column.spread)
+    return values.mapped(column.per_row)
 
 
 def as_labels(column: TextColumn) -> Array:
@@ -102,7 +154,7 @@ def _without(values: Array, missing: Array) -> Array:
 def _read_values(
     column: TextColumn, declared: ColumnType | None, options: ReadOptions
 ) -> Array | Numbers | None:
-    """None for labels."""
+    """Booleans, dates or numbers; or None if the column holds labels."""
     if not options.date_format:
         if (quick := _read_quickly(column.values, declared)) is not None:
             return quick
@@ -123,7 +175,7 @@ def _read_values(
         return None
     rows = pc.index_in(column.values, distinct)
     if isinstance(found, Numbers):
-        return found.changed(lambda values: values.take(rows))
+        return found.mapped(lambda values: values.take(rows))
     return found.take(rows)
 
 
@@ -135,13 +187,13 @@ def _read_quickly(values: Array, declared: ColumnType | None) -> Array | Numbers
     return dates.iso_dates(values) if declared in (None, "datetime") else None
 
 
-def _answers(values: Array) -> bool:
+def _are_yes_no_or_na(values: Array) -> bool:
     words = {each.lower() for each in values.drop_null().to_pylist()}
     return words == {"yes", "no", "na"}
 
 
 def _are_names(values: Array) -> bool:
-    """Many values, and no number or date among them: the rest need not be tried."""
+    """Whether a sample has many distinct values, and no number or date among them."""
     sample = pc.unique(values[:SAMPLE]).drop_null()
     could_be_value = matching(sample, f"{numbers.COULD_BE_NUMBER}|{dates.DATE_LIKE}")
     return len(sample) > SAMPLE / 2 and not some(could_be_value)
@@ -184,18 +236,18 @@ def _mostly(column: TextColumn, distinct: Array, fits: Array) -> bool:
     """Whether most of the distinct values fit; or half of them, in nearly all of the rows."""
     if share(fits) >= MOSTLY or share(fits) < 0.5:
         return share(fits) >= MOSTLY
-    return share(column.spread(fits.take(pc.index_in(column.values, distinct)))) >= NEARLY_ALL
+    return share(column.per_row(fits.take(pc.index_in(column.values, distinct)))) >= NEARLY_ALL
 
 
 def _is_lone(column: TextColumn, strays: Array, distinct: Array) -> bool:
-    """One odd cell is a slip in a long column or among decimals, however few the values."""
+    """Whether just one cell is odd, in a long column or among decimals: a likely typing error."""
     if len(strays) != 1 or len(distinct) < 3 or _count(column, strays[0].as_py()) > 1:
         return False
     return len(column.cells) >= LONE_STRAY_ROWS or share(matching(distinct, r"-?\d*[.,]\d+")) > 0.5
 
 
 def _count(column: TextColumn, value: str) -> int:
-    return int(pc.sum(column.spread(pc.equal(column.values, value))).as_py())
+    return int(pc.sum(column.per_row(pc.equal(column.values, value))).as_py())
 
 
 def _dates(
@@ -233,7 +285,7 @@ def _stray(column: TextColumn, strays: Array, expected: str, remedy: str = "") -
 
 
 def _refuse_respelled_labels(column: TextColumn) -> None:
-    """A rare `YES` among `Yes` and `No` would pass for a third class."""
+    """Refuses a rare `YES` among `Yes` and `No`, which would become a third class."""
     if len(pc.unique(column.values[:SAMPLE])) > FEW_VALUES:
         return
     spellings = defaultdict(list)

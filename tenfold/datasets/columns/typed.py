@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from tenfold.datasets.arrays import Array, some
 from tenfold.datasets.columns.dates import UNITS_IN_A_SECOND, timestamps
-from tenfold.datasets.columns.numbers import narrowed, unmistakable
+from tenfold.datasets.columns.numbers import narrowed, unambiguous_number
 from tenfold.spec.dataset import ColumnType
 
 # Offsets into a `string` column have 31 bits.
@@ -52,7 +52,7 @@ def is_text(kind: pa.DataType) -> bool:
 
 
 def decoded_bytes(values: Array) -> int:
-    """The room that one chunk takes once its repeats are written out."""
+    """The size of one chunk after dictionary or run-end decoding."""
     if pa.types.is_dictionary(values.type) and is_text(values.type.value_type):
         lengths = pc.binary_length(values.dictionary.cast(pa.large_string())).take(values.indices)
         return int(pc.sum(lengths, min_count=0).as_py()) + 4 * len(values)
@@ -81,7 +81,7 @@ def cell_text(value: object) -> str | None:
         value = value.total_seconds()
     if isinstance(value, bool | list | dict):
         return json.dumps(value, ensure_ascii=False, default=cell_text)
-    return value.hex() if isinstance(value, bytes) else unmistakable(str(value))
+    return value.hex() if isinstance(value, bytes) else unambiguous_number(str(value))
 
 
 def type_of(values: Array) -> ColumnType | None:

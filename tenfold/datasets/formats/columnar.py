@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from pyarrow import parquet
 
 from tenfold.datasets.arrays import Array
-from tenfold.datasets.cells import Cells, Places
+from tenfold.datasets.cells import Cells, RowNumbers
 from tenfold.datasets.columns.typed import decoded_bytes, is_text, simplified
 from tenfold.datasets.errors import check_bytes, check_shape, reporting
 from tenfold.spec.dataset import ColumnProblem
@@ -25,8 +25,8 @@ HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 ALWAYS_USABLE = (is_text, pa.types.is_integer, pa.types.is_floating, pa.types.is_timestamp)
 
 
-class Loader:
-    """Takes in batches within the limits, and notes the columns that hold invalid values."""
+class ArrowLoader:
+    """Loads batches within the limits, and notes the columns that hold invalid values."""
 
     def __init__(self, max_bytes: int) -> None:
         self.max_bytes, self.rows, self.size = max_bytes, 0, 0
@@ -84,21 +84,21 @@ class Loader:
 
 def read_parquet(parts: Mapping[str, Path], max_bytes: int) -> Cells:
     """`parts` maps a path within the folder, such as `year=2024/0.parquet`, to a local copy."""
-    loader = Loader(max_bytes)
+    loader = ArrowLoader(max_bytes)
     tables = [loader.parquet(path, name) for name, path in parts.items()]
     with reporting("one table", *FAULTS, what="The folder"):
         return cells_of(_joined(tables) if len(tables) > 1 else tables[0], loader.faults)
 
 
 def read_arrow(path: Path, max_bytes: int) -> Cells:
-    loader = Loader(max_bytes)
+    loader = ArrowLoader(max_bytes)
     with pa.OSFile(str(path)) as file:
         return cells_of(loader.arrow(file), loader.faults)
 
 
 def cells_of(table: pa.Table, faults: Mapping[str, Exception]) -> Cells:
     """A column that cannot be read blocks only the jobs that use it."""
-    cells = Cells([], [], Places.counted("row", table.num_rows))
+    cells = Cells([], [], RowNumbers.counted("row", table.num_rows))
     with reporting("a table", *FAULTS):
         for outer, column in zip(table.column_names, table.columns, strict=True):
             for name, values in () if UNNAMED_INDEX.fullmatch(outer) else _flat(outer, column):
@@ -112,7 +112,7 @@ def cells_of(table: pa.Table, faults: Mapping[str, Exception]) -> Cells:
 
 
 def _flat(name: str, values: Array) -> Iterator[tuple[str, Array]]:
-    """Without wrappers: a struct gives a column for each field."""
+    """Unwraps encodings and extension types. A struct gives a column for each field."""
     kind = values.type
     if pa.types.is_struct(kind):
         for field, inner in zip(kind, values.flatten(), strict=True):
@@ -157,7 +157,7 @@ def _with_partition(table: pa.Table, name: str) -> pa.Table:
 
 
 def _joined(parts: list[pa.Table]) -> pa.Table:
-    """A part may lack a column, or hold it in another type that means the same."""
+    """Joins parts, which may lack a column or hold it in an equivalent type."""
     kinds = defaultdict(set)
     for field in (field for part in parts for field in part.schema):
         kinds[field.name].add(field.type)

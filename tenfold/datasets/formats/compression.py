@@ -12,7 +12,7 @@ from zipfile import BadZipFile, ZipFile
 
 import pyarrow as pa
 
-from tenfold.datasets.errors import bounded, chunks_of, reporting, unsupported_format
+from tenfold.datasets.errors import check_bytes, chunks_of, reporting, unsupported_format
 
 ZIP = b"PK\x03\x04"
 # zipfile raises RuntimeError for a password, and for a method that it lacks.
@@ -74,10 +74,13 @@ def unpacked(path: Path, scratch: Path, max_bytes: int) -> Path:
     if opener is None or zip_members(path) & WORKBOOK_MEMBERS:
         return path
     with (target := scratch / "unpacked").open("wb") as file:
-        file.writelines(bounded(_contents(opener, path), max_bytes))
+        file.writelines(_contents(opener, path, max_bytes))
     return target
 
 
-def _contents(opener: Callable[[Path], Any], path: Path) -> Iterator[bytes]:
+def _contents(opener: Callable[[Path], Any], path: Path, max_bytes: int) -> Iterator[bytes]:
+    size = 0
     with reporting("a compressed file", *FAULTS), opener(path) as stream:
-        yield from chunks_of(stream)
+        for chunk in chunks_of(stream):
+            check_bytes(size := size + len(chunk), max_bytes)
+            yield chunk

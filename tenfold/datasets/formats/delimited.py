@@ -1,4 +1,4 @@
-"""CSV and its relatives: what the first lines show about the rest."""
+"""Delimited text, such as CSV: detects the delimiter, quoting and header from the first lines."""
 
 import re
 from contextlib import closing
@@ -9,7 +9,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from tenfold.datasets.cells import Cells
-from tenfold.datasets.columns.numbers import TWO_WAYS
+from tenfold.datasets.columns.numbers import AMBIGUOUS
 from tenfold.datasets.errors import check_shape, read_error
 from tenfold.datasets.formats.encoding import lines_of
 from tenfold.datasets.formats.tokenizers import DelimitedFile, columns_of
@@ -29,7 +29,7 @@ DELIMITERS = "\t;|, "
 HEAD_CHARACTERS = 1 << 20
 COMMENT_LINES = 1000
 PLAIN_NUMBER = re.compile(r"-?[\d.]+(?:[eE][+-]?\d+)?")
-PLAIN_FRACTION = re.compile(rf"(?!{TWO_WAYS}$)-?\d*\.0*[1-9]\d*")
+PLAIN_FRACTION = re.compile(rf"(?!{AMBIGUOUS}$)-?\d*\.0*[1-9]\d*")
 
 
 def read_delimited(path: Path, encoding: str, options: ReadOptions) -> Cells:
@@ -57,7 +57,7 @@ def read_delimited(path: Path, encoding: str, options: ReadOptions) -> Cells:
     if file.delimiter == ";":
         cells.decimal = ""  # Semicolons are used where a point may separate thousands.
     if like_r and not file.holds('"NA"'):
-        cells.missing = ["NA"]  # Namibia would be in quotes, like any label.
+        cells.missing = ["NA"]  # R would have quoted a label NA, such as Namibia's code.
     return cells
 
 
@@ -76,7 +76,7 @@ def _file_and_head(
     delimiters = stated_delimiter(options.delimiter) if options.delimiter else DELIMITERS
     files = {each: DelimitedFile(path, encoding, each, skipped, quotes) for each in delimiters}
     heads = {each: _head(file, options) for each, file in files.items()}
-    best = max(heads, key=lambda each: _fitness(each, heads))
+    best = max(heads, key=lambda each: _delimiter_score(each, heads))
     if options.quotes is None and files[best].quotes_are_text():
         plain = replace(files[best], quotes=False)
         return plain, _head(plain, options)
@@ -95,7 +95,7 @@ def _head(file: DelimitedFile, options: ReadOptions) -> list[Record]:
     return head
 
 
-def _fitness(delimiter: str, heads: dict[str, list[Record]]) -> tuple[int, int]:
+def _delimiter_score(delimiter: str, heads: dict[str, list[Record]]) -> tuple[int, int]:
     """How many records have the usual number of fields, and what settles a tie."""
     head = below_comments(heads[delimiter])
     width, count = usual_width(head)
@@ -103,21 +103,21 @@ def _fitness(delimiter: str, heads: dict[str, list[Record]]) -> tuple[int, int]:
         return 0, delimiter == ","
     if delimiter != " ":
         return count, 1
-    # Spaces separate fields only where no sign does, in every row, in runs or among numbers.
+    # Spaces count only where no other delimiter does: in every row, in runs or among numbers.
     numbers = len(head[-1].numbers)
-    plain = not _has_signs(head[0])
+    plain = not _has_other_delimiters(head[0])
     regular = all(len(record.fields) == width for record in head[1:])
     numeric = 2 * numbers > width and 5 * count >= 4 * len(head)
     lined_up = all("  " in each.cells[0] for each in heads.get(",", head))
     in_columns = numbers and plain and (regular or lined_up)
-    if not (in_columns or (numeric and not _has_signs(head[-1]))):
+    if not (in_columns or (numeric and not _has_other_delimiters(head[-1]))):
         return -1, 0
     # Spaces may line up the numbers, and a tab set off the last field.
     by_tabs = heads.get("\t") or head
     return count, 2 if plain and numbers > len(by_tabs[-1].numbers) + 2 else 0
 
 
-def _has_signs(record: Record) -> bool:
+def _has_other_delimiters(record: Record) -> bool:
     return any(set(field) & set(";|,") for field in record.fields)
 
 
@@ -141,7 +141,7 @@ def _width(header: Record, body: list[Record]) -> int:
 
 
 def _plain_columns(body: list[Record], width: int) -> dict[int, pa.DataType]:
-    """Those that start as decimals beyond doubt. Arrow parses them without keeping their text."""
+    """Columns whose first rows are plain decimals. Arrow parses them without keeping their text."""
     columns = zip(*(each.fields for each in body if len(each.fields) == width), strict=True)
     return {
         position: pa.float64()

@@ -15,7 +15,7 @@ from pkgutil import resolve_name
 import pyarrow as pa
 
 from tenfold.datasets.errors import damaged
-from tenfold.datasets.formats.columnar import Loader
+from tenfold.datasets.formats.columnar import ArrowLoader
 from tenfold.spec.dataset import ReadOptions
 from tenfold.spec.problem import TenfoldError
 
@@ -32,7 +32,7 @@ ENVIRONMENT = {"ARROW_DEFAULT_MEMORY_POOL": "system", "OPENBLAS_NUM_THREADS": "1
 def isolated(
     parse: Parser, path: Path, options: ReadOptions, max_bytes: int, kind: str
 ) -> pa.Table:
-    """What `parse` returns or refuses with. Any other end is blamed on the file."""
+    """Runs `parse` in a child process. A crash there is reported as a damaged file."""
     task = [f"{parse.__module__}:{parse.__name__}", str(path), options.to_json(), max_bytes]
     ended = subprocess.run(
         [sys.executable, "-P", "-m", __name__],
@@ -43,10 +43,10 @@ def isolated(
     if ended.returncode == REFUSED:
         raise TenfoldError(*json.loads(ended.stdout))
     if ended.returncode:
-        last_words = ended.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        last_line = ended.stderr.decode(errors="replace").strip().rpartition("\n")[2]
         crashed = "its reader crashed, or ran out of time or memory"
-        raise damaged(kind, last_words if ended.returncode == 1 else crashed)
-    return Loader(max_bytes).arrow(pa.BufferReader(ended.stdout))
+        raise damaged(kind, last_line if ended.returncode == 1 else crashed)
+    return ArrowLoader(max_bytes).arrow(pa.BufferReader(ended.stdout))
 
 
 def _limit_resources(file_bytes: int) -> None:

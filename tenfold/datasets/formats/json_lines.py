@@ -11,8 +11,8 @@ import numpy as np
 import pyarrow as pa
 
 from tenfold.datasets.arrays import texts
-from tenfold.datasets.cells import Cells, Places
-from tenfold.datasets.columns.numbers import unmistakable
+from tenfold.datasets.cells import Cells, RowNumbers
+from tenfold.datasets.columns.numbers import unambiguous_number
 from tenfold.datasets.columns.typed import cell_text
 from tenfold.datasets.errors import check_bytes, check_shape, quoted
 from tenfold.spec.problem import TenfoldError
@@ -51,7 +51,7 @@ def _cells(rows: Iterator[tuple[int, Row]], unit: str, max_bytes: int) -> Cells:
         }
         tables.append(pa.table(columns))
     table = pa.concat_tables(tables or [pa.table({})], promote_options="default")
-    return Cells(table.column_names, table.columns, Places(unit, np.asarray(numbers)))
+    return Cells(table.column_names, table.columns, RowNumbers(unit, np.asarray(numbers)))
 
 
 def _line_rows(lines: Iterable[str]) -> Iterator[tuple[int, Row]]:
@@ -115,4 +115,4 @@ def _flat(pairs: list[tuple[str, Any]]) -> Row:
 
 
 # Numbers stay text, so that one set of rules reads every format.
-DECODER = json.JSONDecoder(object_pairs_hook=_flat, parse_float=unmistakable, parse_int=str)
+DECODER = json.JSONDecoder(object_pairs_hook=_flat, parse_float=unambiguous_number, parse_int=str)

@@ -7,8 +7,8 @@ from io import BytesIO
 import numpy as np
 import pyarrow as pa
 
-from tenfold.datasets.cells import Cells, Places
-from tenfold.datasets.errors import check_bytes, check_shape, damaged
+from tenfold.datasets.cells import Cells, RowNumbers
+from tenfold.datasets.errors import check_size, damaged
 
 NUMBER = r"[+-]?[\d.]++(?:[eE][+-]?\d++)?"
 ROW = re.compile(rf"(?:{NUMBER}(?:,{NUMBER})*+)?(?:\s++(?:qid|\d++):\S++)*+", re.ASCII)
@@ -44,8 +44,9 @@ def read_libsvm(lines: Iterable[str], max_bytes: int) -> Cells:
         raise damaged("libsvm", f"only {len(queries):,} of its {rows:,} rows have a qid")
     columns = {"y": labels} | ({"qid": queries} if len(queries) else {})
     indices = range(0 if np.any(features.indices == 0) else 1, width)
-    check_shape(rows, len(columns) + len(indices))
-    check_bytes(8 * rows * (len(columns) + len(indices)), max_bytes)
+    check_size(rows, len(columns) + len(indices), max_bytes)
     dense = features.toarray(order="F")
     columns |= {f"x{index}": dense[:, index] for index in indices}
-    return Cells(list(columns), list(map(pa.array, columns.values())), Places.counted("row", rows))
+    return Cells(
+        list(columns), list(map(pa.array, columns.values())), RowNumbers.counted("row", rows)
+    )

@@ -1,7 +1,7 @@
 """Telling a file's format by its content, so that its name never changes the table."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from contextlib import closing
 from itertools import islice
 from pathlib import Path
@@ -9,7 +9,7 @@ from pathlib import Path
 from tenfold.datasets.arrays import texts
 from tenfold.datasets.cells import Cells
 from tenfold.datasets.columns.dates import formatted_dates
-from tenfold.datasets.errors import refuse_idle_options, unsupported_format
+from tenfold.datasets.errors import refuse_unused_option, unsupported_format
 from tenfold.datasets.formats import statistical, workbook
 from tenfold.datasets.formats.arff import read_arff
 from tenfold.datasets.formats.columnar import read_arrow, read_parquet
@@ -27,7 +27,7 @@ BINARY: dict[bytes, tuple[str, Callable[[Path, ReadOptions, int], Cells]]] = {
     workbook.SIGNATURE: ("a workbook", workbook.read_workbook),
     statistical.SIGNATURE: ("a Stata, SPSS or SAS file", statistical.read_statistical),
 }
-UNREAD = {
+UNSUPPORTED = {
     rb"\x80[\x02-\x05]|\((?:dp|lp)\d+\n|c(?:copy_?reg|pandas[\w.]+)\n": "a Python pickle",
     rb"[XB]\n\0\0\0[\x02\x03]|A\n[23]\n\d{6}\n\d{6}\n": "an R object (RDS)",
     rb"RD[XAB][23]\n[XAB]\n": "an R workspace (RData)",
@@ -49,6 +49,14 @@ UNREAD = {
     rb"7z\xbc\xaf|Rar!\x1a|.{257}ustar": "a 7z, RAR or tar archive",
     rb"version https://git-lfs": "a Git LFS pointer, not the data that it points to",
 }
+LAYOUT = ("header", "header_row", "column_names", "skip_lines", "totals_row")
+FILE_OPTIONS = ("encoding", "delimiter", "quotes", "sheet", *LAYOUT)
+# Those of the `FILE_OPTIONS` that a format uses. It refuses the others.
+OPTIONS_USED = {
+    "delimited text": ("encoding", "delimiter", "quotes", *LAYOUT),
+    "a workbook": ("sheet", *LAYOUT),
+    **dict.fromkeys(["JSON", "ARFF", "libsvm", "a Stata, SPSS or SAS file"], ("encoding",)),
+}
 HEAD_LINES = 20
 
 
@@ -59,7 +67,7 @@ def read_file(path: Path, options: ReadOptions, scratch: Path, max_bytes: int) -
         if re.match(signature, magic):
             check_options(options, kind)
             return read(path, options, max_bytes)
-    for signature, found in UNREAD.items():
+    for signature, found in UNSUPPORTED.items():
         if re.match(signature, magic, re.DOTALL):
             raise unsupported_format(found)
     check_options(options)
@@ -75,9 +83,18 @@ def read_file(path: Path, options: ReadOptions, scratch: Path, max_bytes: int) -
     return cells
 
 
-def read_parts(parts: Mapping[str, Path], options: ReadOptions, max_bytes: int) -> Cells:
-    check_options(options, "Parquet")
-    return read_parquet(parts, max_bytes)
+def check_options(options: ReadOptions, kind: str | None = None) -> None:
+    """Refuses invalid `read` options, and those that this kind of data has no use for."""
+    for option in FILE_OPTIONS:
+        is_given = getattr(options, option) is not None
+        if kind and is_given and option not in OPTIONS_USED.get(kind, ()):
+            refuse_unused_option(option, kind)
+    if options.encoding:
+        check_encoding(options.encoding)
+    if options.delimiter:
+        stated_delimiter(options.delimiter)
+    if options.date_format:
+        formatted_dates(texts(["1"]), options.date_format)
 
 
 def _text_format(
@@ -101,24 +118,3 @@ def _text_format(
     if not options.delimiter and is_libsvm(head):
         return "libsvm", read_libsvm
     return "delimited text", None
-
-
-LAYOUT = ("header", "header_row", "column_names", "skip_lines", "totals_row")
-SELF_DESCRIBING = ("delimiter", "quotes", "sheet", *LAYOUT)
-IDLE = {
-    "delimited text": ("sheet",),
-    "a workbook": ("encoding", "delimiter", "quotes"),
-    **dict.fromkeys(["JSON", "ARFF", "libsvm", "a Stata, SPSS or SAS file"], SELF_DESCRIBING),
-    **dict.fromkeys(["Parquet", "Arrow", "a SQL source"], ("encoding", *SELF_DESCRIBING)),
-}
-
-
-def check_options(options: ReadOptions, kind: str | None = None) -> None:
-    if kind:
-        refuse_idle_options(options, IDLE[kind], kind)
-    if options.encoding:
-        check_encoding(options.encoding)
-    if options.delimiter:
-        stated_delimiter(options.delimiter)
-    if options.date_format:
-        formatted_dates(texts(["1"]), options.date_format)

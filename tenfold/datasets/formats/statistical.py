@@ -13,14 +13,7 @@ import pyarrow as pa
 from tenfold.datasets.arrays import Array, texts
 from tenfold.datasets.cells import Cells
 from tenfold.datasets.columns.dates import TIMESTAMP
-from tenfold.datasets.errors import (
-    check_bytes,
-    check_shape,
-    damaged,
-    read_error,
-    reporting,
-    unsupported_format,
-)
+from tenfold.datasets.errors import check_size, damaged, read_error, reporting, unsupported_format
 from tenfold.datasets.formats.columnar import cells_of
 from tenfold.datasets.formats.compression import magic_of
 from tenfold.datasets.formats.encoding import detected
@@ -101,7 +94,7 @@ def _load(path: Path, encoding: str | None, max_bytes: int) -> tuple[dict[str, A
     with reporting(program, pyreadstat.ReadstatError, pyreadstat.PyreadstatError):
         try:
             _, about = read(path, metadataonly=True, **arguments)
-            _check_size(about.number_rows or 0, about.number_columns, max_bytes)
+            check_size(about.number_rows or 0, about.number_columns, max_bytes)
             # Some files do not state their length, so one row too many is read to find out.
             most = max_bytes // (8 * about.number_columns or 1) + 1
             columns, about = read(path, row_limit=min(most, 2**31 - 1), **arguments)
@@ -111,19 +104,14 @@ def _load(path: Path, encoding: str | None, max_bytes: int) -> tuple[dict[str, A
             detail = f"The file's text cannot be decoded: {error}. Set read.encoding."
             raise read_error("wrong_encoding", detail, "encoding") from None
     rows = max(map(len, columns.values()), default=0)
-    _check_size(rows, len(columns), max_bytes)
+    check_size(rows, len(columns), max_bytes)
     if rows < about.number_rows:
         raise damaged(program, f"it ends after {rows:,} of its {about.number_rows:,} rows")
     return dict(columns), about
 
 
-def _check_size(rows: int, columns: int, max_bytes: int) -> None:
-    check_shape(rows, columns)
-    check_bytes(8 * rows * columns, max_bytes)
-
-
 def _check_transport(path: Path) -> None:
-    """It states no number of rows, so ReadStat would take whatever follows for more of them."""
+    """A SAS transport file has no row count, so ReadStat would read any extra bytes as rows."""
     if path.stat().st_size % XPORT_RECORD_BYTES:
         raise damaged("SAS", "it ends in the middle of a record")
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:

@@ -37,19 +37,10 @@ MONTHS = {"month": 1, "quarter": 3, "half": 6}
 STATA_WEEKS_IN_A_YEAR = 52
 FAR_PERIODS = 500_000
 # Stata's %tC counts the leap seconds, which came just before these months.
-LEAP_SECONDS = np.array(
-    sorted(
-        [
-            f"{year}-01"
-            for year in (*range(1973, 1981), 1988, 1990, 1991, 1996, 1999, 2006, 2009, 2017)
-        ]
-        + [
-            f"{year}-07"
-            for year in (1972, 1981, 1982, 1983, 1985, 1992, 1993, 1994, 1997, 2012, 2015)
-        ]
-    ),
-    "M8[us]",
-)
+JANUARIES = (*range(1973, 1981), 1988, 1990, 1991, 1996, 1999, 2006, 2009, 2017)
+JULYS = (1972, 1981, 1982, 1983, 1985, 1992, 1993, 1994, 1997, 2012, 2015)
+LEAP_MONTHS = [f"{year}-01" for year in JANUARIES] + [f"{year}-07" for year in JULYS]
+LEAP_SECONDS = np.array(sorted(LEAP_MONTHS), "M8[us]")
 
 
 def with_dates(numbers: Array, program: str, display_format: str) -> Array:

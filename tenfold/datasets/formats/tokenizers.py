@@ -20,7 +20,7 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from tenfold.datasets.arrays import Array, contents_of, some
-from tenfold.datasets.cells import Places, columns_from
+from tenfold.datasets.cells import RowNumbers, columns_from
 from tenfold.datasets.errors import quoted, read_error
 from tenfold.datasets.formats.encoding import lines_of
 from tenfold.datasets.layout.records import Record
@@ -136,7 +136,7 @@ class DelimitedFile:
 
 def columns_of(
     file: DelimitedFile, after_line: int, width: int, numbers: dict[int, pa.DataType]
-) -> tuple[list[Array], Places]:
+) -> tuple[list[Array], RowNumbers]:
     """Text, but for the `numbers` if they turn out to be plain."""
     if file.delimiter != " " and (found := _regular_columns(file, after_line, width, numbers)):
         return found
@@ -148,7 +148,7 @@ def columns_of(
 
 def _regular_columns(
     file: DelimitedFile, after_line: int, width: int, numbers: dict[int, pa.DataType]
-) -> tuple[list[Array], Places] | None:
+) -> tuple[list[Array], RowNumbers] | None:
     # Each attempt assumes less than the one before it, and is slower.
     for types, multiline in product([numbers, {}] if numbers else [{}], (False, True)):
         if multiline and not (file.quotes and file.holds('"')):
@@ -163,14 +163,14 @@ def _regular_columns(
     # Arrow lets an unclosed quote swallow lines, and takes a quote after a space for text.
     if doubtful and (skipped or not file.quotes_close()):
         return None
-    lines = Places.counted("line", table.num_rows, after_line + 1).numbers
+    lines = RowNumbers.counted("line", table.num_rows, after_line + 1).numbers
     for column in doubtful:
         breaks = pc.count_substring_regex(column, LINE_END).to_numpy()
         lines[1:] += breaks.cumsum(dtype=np.uint32)[:-1]
     if skipped:
         kept = ~np.isin(lines, skipped)
         table, lines = table.filter(kept), lines[kept]
-    return table.columns, Places("line", lines)
+    return table.columns, RowNumbers("line", lines)
 
 
 def _parsed(

@@ -11,9 +11,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tenfold.datasets.arrays import Array, texts, whole
-from tenfold.datasets.cells import Cells, Places
-from tenfold.datasets.columns.numbers import unmistakable
+from tenfold.datasets.arrays import Array, one_chunk, texts
+from tenfold.datasets.cells import Cells, RowNumbers
+from tenfold.datasets.columns.numbers import unambiguous_number
 from tenfold.datasets.errors import check_bytes, chunks_of, damaged, read_error, reporting
 from tenfold.datasets.formats.compression import FAULTS, XLSX, zip_members
 from tenfold.datasets.formats.isolation import isolated
@@ -32,15 +32,15 @@ def read_workbook(path: Path, options: ReadOptions, max_bytes: int) -> Cells:
     if XLSX in zip_members(path):
         _check_size(path, max_bytes)
         sheet = parse_sheet(path, options, max_bytes)
-    else:  # Only loading these shows how much memory they ask for.
+    else:  # For xls, xlsb and ods, the memory needed cannot be checked before loading.
         sheet = isolated(parse_sheet, path, options, max_bytes, "a workbook")
-    columns = list(map(whole, sheet.columns))
+    columns = list(map(one_chunk, sheet.columns))
     rows = np.arange(1, len(columns[0]) + 1 if columns else 1, dtype=np.uint32)
     rows = rows[(rows >= (options.header_row or 1)) & ~np.isin(rows, options.skip_lines or ())]
     header = find_header(_head(columns, rows[: 10 * HEAD_RECORDS].tolist()), options, "row")
     rows = rows[rows > header.line]
     body = [pa.chunked_array([column.take(rows - 1)]) for column in columns]
-    cells = cells_below(header, body, Places("row", rows), options)
+    cells = cells_below(header, body, RowNumbers("row", rows), options)
     cells.inferred["sheet"] = sheet.schema.metadata[b"sheet"].decode() or None
     return cells
 
@@ -110,7 +110,7 @@ def _exact_text(book: fastexcel.ExcelReader, sheet: str) -> list[Array]:
     for words, numbers, flag in zip(text, floats, flags, strict=True):
         is_number = pc.and_not(flag.is_valid(), pc.is_in(words, texts(["true", "false"])))
         exact = [
-            unmistakable(repr(number).removesuffix(".0"))
+            unambiguous_number(repr(number).removesuffix(".0"))
             for number in numbers.filter(is_number).to_pylist()
         ]
         columns.append(pc.replace_with_mask(words, is_number, texts(exact)))

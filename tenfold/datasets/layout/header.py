@@ -1,4 +1,4 @@
-"""Finding the table in a grid that people laid out: a text file or a sheet."""
+"""Finding the header of a text file or a sheet, below any titles and above any units."""
 
 import unicodedata
 from collections import Counter
@@ -11,15 +11,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tenfold.datasets.arrays import Array, every, some
-from tenfold.datasets.cells import Cells, Places
+from tenfold.datasets.cells import Cells, RowNumbers
 from tenfold.datasets.errors import check_shape, quoted, read_error
 from tenfold.datasets.layout.records import (
     Record,
+    evidence_of,
     holds_names,
     holds_units,
     is_title,
     kind_of,
-    likeness,
 )
 from tenfold.spec.dataset import ReadOptions
 from tenfold.spec.problem import TenfoldError
@@ -33,7 +33,7 @@ EMPTY_ROWS_LISTED = 1000
 class Header(Record):
     """The names, or blanks if there are none. The data starts after `last_line`."""
 
-    passed_over: tuple[int, ...] = ()
+    skipped_lines: tuple[int, ...] = ()
     """Lines of units below the names, or of titles above a table that has no names."""
 
 
@@ -81,7 +81,7 @@ def find_header(head: list[Record], options: ReadOptions, unit: str) -> Header:
 
 
 def cells_below(
-    header: Header, columns: list[Array], places: Places, options: ReadOptions
+    header: Header, columns: list[Array], places: RowNumbers, options: ReadOptions
 ) -> Cells:
     """Names the columns. Leaves out blank rows, further headers, and blank nameless columns."""
     spelled = header.fields + [""] * (len(columns) - len(header.fields))
@@ -92,10 +92,10 @@ def cells_below(
     cells.inferred = {"header_row": header.line} if header.filled else {"header": False}
     lines = places.numbers
     empty = lines[_rows_where(cells, lambda at, column: _blank(column))]
-    if len(empty) or header.passed_over:
+    if len(empty) or header.skipped_lines:
         cells.keep(~np.isin(lines, empty) & (lines > header.last_line))
     among_rows = empty[empty < cells.places.numbers.max(initial=0)][:EMPTY_ROWS_LISTED]
-    cells.inferred["skip_lines"] = [*header.passed_over, *among_rows.tolist()]
+    cells.inferred["skip_lines"] = [*header.skipped_lines, *among_rows.tolist()]
     # Joining files repeats the header. A row of data may well equal names such as 0, 1, 2.
     if len(header.filled) > 1 and not all(kind_of(header.cells[at]) for at in header.filled):
         copies = _rows_where(cells, lambda at, column: _equal(column, spelled[at]))
@@ -109,7 +109,7 @@ def clean_name(name: str) -> str:
 
 
 def _names(spelled: list[str], columns: list[Array], given: list[str] | None) -> dict[int, str]:
-    """Of the columns to keep, by position."""
+    """The names of the columns to keep, by position."""
     if given and len(given) == len(columns):
         return dict(enumerate(given))
     names = list(map(clean_name, spelled))
@@ -156,15 +156,15 @@ def _first_of_table(head: list[Record]) -> Record:
     for record in candidates:
         if record is wide[0]:
             break
-        like = likeness(record, below := _below(record, head))
-        strangers_needed = len(record.filled) if len(wide[0].fields) == width else 1
-        plain = like.words or like.strangers >= strangers_needed
+        like = evidence_of(record, below := _below(record, head))
+        unseen_labels_needed = len(record.filled) if len(wide[0].fields) == width else 1
+        plain = like.words or like.unseen_labels >= unseen_labels_needed
         between = (each for each in wide[1:] if each.line < record.line and not each.is_comment)
         if (
             plain
             and not like.recurring_labels
             and holds_names(record, below)
-            and not any(likeness(each, below).recurring_labels for each in between)
+            and not any(evidence_of(each, below).recurring_labels for each in between)
         ):
             return record
     return wide[0]
@@ -212,7 +212,7 @@ def _equal(column: Array, name: str) -> Array:
 
 
 def _rows_where(cells: Cells, test: Callable[[int, Array], Array]) -> Array:
-    """Those that pass in every column. After the first column, few are left to try."""
+    """The rows that pass `test` in every column. Later columns test only the rows still left."""
     if not cells.columns or not some(passed := test(0, cells.columns[0])):
         return []
     rows = np.flatnonzero(passed)

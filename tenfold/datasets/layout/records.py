@@ -31,13 +31,15 @@ YEARS = range(1800, 2201)
 
 
 def kind_of(cell: str) -> str | None:
-    """None for a word."""
+    """'date', 'number', 'percentage' or 'boolean'; None for other text."""
     found = VALUE.fullmatch(cell)
     return found and found.lastgroup
 
 
 @dataclass(frozen=True)
 class Record:
+    """One row of fields, which may span several lines."""
+
     line: int
     last_line: int
     fields: list[str]
@@ -60,7 +62,7 @@ class Record:
 
 
 @dataclass
-class Likeness:
+class CellEvidence:
     """How the cells of a record compare with the columns below them."""
 
     values: list[str] = field(default_factory=list)
@@ -70,18 +72,18 @@ class Likeness:
     gaps: int = 0
     words: list[str] = field(default_factory=list)
     """Anything else above numbers or dates."""
-    strangers: int = 0
+    unseen_labels: int = 0
     """Labels found nowhere in a column whose other labels repeat, and words above phrases."""
-    lookalikes: int = 0
+    same_shapes: int = 0
     """Phrases above phrases, paths above paths, addresses above addresses."""
     others: list[str] = field(default_factory=list)
-    """The cells above labels that do not recur, strangers or not."""
+    """Every cell that is above labels and does not recur among them."""
 
 
-def likeness(record: Record, below: list[Record]) -> Likeness:
+def evidence_of(record: Record, below: list[Record]) -> CellEvidence:
     # Joining files repeats the header, which is no sign that it is data.
     rows = [each.cells for each in below if each.cells != record.cells or len(each.cells) == 1]
-    found = Likeness()
+    found = CellEvidence()
     for cell, *column in zip_longest(record.cells, *rows, fillvalue=""):
         if not cell:
             continue
@@ -100,8 +102,8 @@ def likeness(record: Record, below: list[Record]) -> Likeness:
             found.others.append(cell)
             repeats = len(filled) >= 8 and 3 * len(set(filled)) <= len(filled)
             usual = None if repeats else _commonest(_shape, filled)
-            found.strangers += repeats or (usual == "phrase" and " " not in cell)
-            found.lookalikes += usual is not None and usual == _shape(cell)
+            found.unseen_labels += repeats or (usual == "phrase" and " " not in cell)
+            found.same_shapes += usual is not None and usual == _shape(cell)
     return found
 
 
@@ -118,14 +120,14 @@ def _shape(cell: str) -> str | None:
 
 
 def holds_names(record: Record, below: list[Record]) -> bool | None:
-    """False for data, and None where it could be either."""
-    like = likeness(record, below)
-    as_names = len(like.words) + like.strangers
+    """True for a header, False for data, and None where it could be either."""
+    like = evidence_of(record, below)
+    as_names = len(like.words) + like.unseen_labels
     as_data = len(like.values) + like.recurring_labels + (0 if like.words else like.gaps)
     if as_data == 0:
         copies = sum(each.cells == record.cells for each in below)
         alike = len(record.filled) > 1 == len(set(record.cells) - {""})
-        doubtful = alike or 5 * copies > len(below) or 2 * like.lookalikes >= len(record.filled)
+        doubtful = alike or 5 * copies > len(below) or 2 * like.same_shapes >= len(record.filled)
         return True if like.words or not doubtful else None
     if like.words:
         # Beside a word, one or two numbers are in order by chance.
@@ -141,13 +143,13 @@ def holds_names(record: Record, below: list[Record]) -> bool | None:
 
 def holds_units(record: Record, below: list[Record], *, after_units: bool) -> bool:
     """Whether it describes the columns, by units or questions, as no row of data would."""
-    like = likeness(record, below)
+    like = evidence_of(record, below)
     if like.values or like.recurring_labels or len(record.cells) < 2:
         return False
     if not "".join(record.cells).strip("-:="):  # A rule under the names, or dashes for no units.
         is_rule = "--" in max(record.cells, key=len) or any(each.numbers for each in below)
         return is_rule and not any(set(record.cells) & set(each.cells) - {""} for each in below)
-    if like.strangers > 1 and all(re.search(r"\?$|ImportId", cell) for cell in like.others):
+    if like.unseen_labels > 1 and all(re.search(r"\?$|ImportId", cell) for cell in like.others):
         return True
     words = {word for word in like.words if not re.match(r"[<>~≤≥]? ?\d", word)}
     words -= set(compress(like.words, matching(texts(like.words), MISSING_AMONG_VALUES).tolist()))
@@ -160,15 +162,15 @@ def holds_units(record: Record, below: list[Record], *, after_units: bool) -> bo
 
 def is_title(record: Record, names: Record, below: list[Record]) -> bool:
     """Of two full rows of words, whether the second has the names, not units or questions."""
-    like, cells = likeness(names, below), names.cells
-    no_data = len(like.words) > bool(like.others) or like.strangers == len(cells) > 1
+    like, cells = evidence_of(names, below), names.cells
+    no_data = len(like.words) > bool(like.others) or like.unseen_labels == len(cells) > 1
     describes = len(set(cells)) < len(cells) or any(UNIT.fullmatch(c) or "?" in c for c in cells)
     above, here = (sum(" " in cell for cell in row.cells) for row in (record, names))
     repeats_or_dates = len(set(record.cells)) < len(cells) or any(map(kind_of, record.cells))
     return no_data and not describes and (repeats_or_dates or 2 * (above - here) >= len(cells))
 
 
-def _numbered(record: Record, like: Likeness, below: list[Record]) -> bool | None:
+def _numbered(record: Record, like: CellEvidence, below: list[Record]) -> bool | None:
     """Whether numbers alone name the columns, as years, positions and wavelengths do."""
     count, next_row = len(like.values), below[0].numbers if below else []
     only_numbers = count == len(record.filled)
@@ -179,7 +181,7 @@ def _numbered(record: Record, like: Likeness, below: list[Record]) -> bool | Non
     if not _in_order(like.values) or like.recurring_values == count < 5:
         return False
     if _are_years(like.values) and not _are_years(next_row):
-        return True if count > 1 or like.strangers else None
+        return True if count > 1 or like.unseen_labels else None
     if count < 3 or _in_order(next_row):
         return False
     steps = {float(b) - float(a) for a, b in pairwise(like.values)}

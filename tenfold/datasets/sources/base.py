@@ -1,4 +1,4 @@
-"""What a source is: something that checks a reference, and makes a private copy of its data."""
+"""What a source is, and what sources share: each checks a reference and copies its data."""
 
 import hashlib
 import os
@@ -13,9 +13,13 @@ from tenfold.settings import Settings
 from tenfold.spec.dataset import DatasetRef
 from tenfold.spec.problem import TenfoldError
 
+NOT_PARTS = (".md", ".txt", ".json", ".crc", "_$folder$", "/")
+# Their logs say which parts are current, so reading every part would count deleted rows.
+TABLE_LOGS = ("_delta_log/", ".hoodie/", ".metadata.json")
+
 
 @dataclass(frozen=True)
-class Copy:
+class LocalCopy:
     """Local files that nothing else writes to, so the hash is of the very data that is read."""
 
     kind: Literal["file", "folder", "rows"]
@@ -28,21 +32,21 @@ class Source(Protocol):
     def check(self, ref: DatasetRef, settings: Settings) -> None:
         """Refuses what can be refused without reading any data."""
 
-    def fetch(self, ref: DatasetRef, settings: Settings, intake: "Intake") -> Copy: ...
+    def fetch(self, ref: DatasetRef, copier: "Copier") -> LocalCopy: ...
 
 
-class Intake:
-    """Takes a source's data into a scratch folder, within the limits on bytes and time."""
+class Copier:
+    """Copies a source's data into a scratch folder, within the limits on bytes and time."""
 
     def __init__(self, scratch: Path, settings: Settings) -> None:
         self.scratch = scratch
-        self._settings = settings
+        self.settings = settings
         self._deadline = time.monotonic() + settings.source_timeout_seconds
-        self._size = 0
-        self._files = 0
+        self._size = self._files = 0
 
     def expect(self, size: int) -> None:
-        check_bytes(self._size + size, self._settings.max_dataset_bytes)
+        """Refuses a size that is known in advance, before any of it is copied."""
+        check_bytes(self._size + size, self.settings.max_dataset_bytes)
 
     def count(self, size: int) -> None:
         self.expect(size)
@@ -53,12 +57,12 @@ class Intake:
         if time.monotonic() >= self._deadline:
             raise TenfoldError(
                 "source_timeout",
-                f"The source was not read within {self._settings.source_timeout_seconds:g} "
+                f"The source was not read within {self.settings.source_timeout_seconds:g} "
                 "seconds. Ask for less data, or raise TENFOLD_SOURCE_TIMEOUT_SECONDS.",
                 status=504,
             )
 
-    def file(self, chunks: Iterable[bytes]) -> Copy:
+    def file(self, chunks: Iterable[bytes]) -> LocalCopy:
         self._files += 1
         path, digest = self.scratch / f"part-{self._files}", hashlib.sha256()
         with path.open("wb") as file:
@@ -66,7 +70,7 @@ class Intake:
                 self.count(len(chunk))
                 digest.update(chunk)
                 file.write(chunk)
-        return Copy("file", digest.hexdigest(), {"": path})
+        return LocalCopy("file", digest.hexdigest(), {"": path})
 
 
 def not_allowed(shown: str) -> TenfoldError:
@@ -88,12 +92,7 @@ def unreadable(name: str, reason: str) -> TenfoldError:
     return TenfoldError("source_unavailable", detail, status=502)
 
 
-NOTES = (".md", ".txt", ".json", ".crc", "_$folder$", "/")
-# Their logs say which parts are current, so reading every part would count deleted rows.
-TABLE_LOGS = ("_delta_log/", ".hoodie/", ".metadata.json")
-
-
-def copy_folder(uri: str, names: Iterable[str], copy: Callable[[str], Copy]) -> Copy:
+def copy_folder(uri: str, names: Iterable[str], copy: Callable[[str], LocalCopy]) -> LocalCopy:
     """`names` are relative paths. The hash is that of what `sha256sum` prints for the parts."""
     names = sorted(names)
     if any(log in name for name in names for log in TABLE_LOGS):
@@ -105,9 +104,9 @@ def copy_folder(uri: str, names: Iterable[str], copy: Callable[[str], Copy]) -> 
         raise TenfoldError("empty_dataset", detail, "/dataset/uri")
     listing = "".join(f"{part.sha256}  {name}\n" for name, part in parts.items())
     files = {name: part.files[""] for name, part in parts.items()}
-    return Copy("folder", hashlib.sha256(os.fsencode(listing)).hexdigest(), files)
+    return LocalCopy("folder", hashlib.sha256(os.fsencode(listing)).hexdigest(), files)
 
 
 def _is_part(name: str) -> bool:
     hidden = any(step.startswith((".", "_")) and "=" not in step for step in name.split("/"))
-    return bool(name) and not hidden and not name.endswith(NOTES)
+    return bool(name) and not hidden and not name.endswith(NOT_PARTS)

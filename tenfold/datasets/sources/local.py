@@ -8,8 +8,8 @@ from urllib.parse import unquote
 
 from tenfold.datasets.errors import chunks_of
 from tenfold.datasets.sources.base import (
-    Copy,
-    Intake,
+    Copier,
+    LocalCopy,
     copy_folder,
     not_allowed,
     not_found,
@@ -23,12 +23,12 @@ def check(ref: DatasetRef, settings: Settings) -> None:
     _allowed(_path(ref.uri or ""), settings)
 
 
-def fetch(ref: DatasetRef, settings: Settings, intake: Intake) -> Copy:
+def fetch(ref: DatasetRef, copier: Copier) -> LocalCopy:
     path = _path(ref.uri or "")
     if not os.path.isdir(path):  # noqa: PTH112  Path.is_dir raises for a name that is too long.
-        return intake.file(_contents(path, settings, intake))
+        return copier.file(_contents(path, copier))
     return copy_folder(
-        str(path), _names(path), lambda name: intake.file(_contents(path / name, settings, intake))
+        str(path), _names(path), lambda name: copier.file(_contents(path / name, copier))
     )
 
 
@@ -61,16 +61,16 @@ def _names(folder: Path) -> Iterator[str]:
             yield Path(parent, name).relative_to(folder).as_posix()
 
 
-def _contents(path: Path, settings: Settings, intake: Intake) -> Iterator[bytes]:
-    real = _allowed(path, settings)
+def _contents(path: Path, copier: Copier) -> Iterator[bytes]:
+    real = _allowed(path, copier.settings)
     try:
         if not stat.S_ISREG(real.stat().st_mode):
             raise unreadable(str(path), "it is not a regular file")
         with real.open("rb") as file:
             before = os.fstat(file.fileno())
             # A link could have been swapped in between the check and the opening.
-            swapped = not os.path.samestat(before, _allowed(real, settings).lstat())
-            intake.expect(before.st_size)
+            swapped = not os.path.samestat(before, _allowed(real, copier.settings).lstat())
+            copier.expect(before.st_size)
             yield from chunks_of(file)
             after = os.fstat(file.fileno())
     except (FileNotFoundError, NotADirectoryError):

@@ -6,8 +6,8 @@ from typing import Any
 
 from tenfold.datasets.errors import chunks_of
 from tenfold.datasets.sources.base import (
-    Copy,
-    Intake,
+    Copier,
+    LocalCopy,
     copy_folder,
     not_allowed,
     not_found,
@@ -28,20 +28,20 @@ def check(ref: DatasetRef, settings: Settings) -> None:
         raise not_allowed(repr(uri))
 
 
-def fetch(ref: DatasetRef, settings: Settings, intake: Intake) -> Copy:
+def fetch(ref: DatasetRef, copier: Copier) -> LocalCopy:
     uri = (ref.uri or "").rstrip("/")
     with _s3(uri) as s3:
         keys = None if s3.info(uri)["type"] == "file" else s3.find(uri)
     if keys is None:
-        return intake.file(_contents(uri, intake))
+        return copier.file(_contents(uri, copier))
     names = (f"s3://{key}".removeprefix(f"{uri}/") for key in keys)
-    return copy_folder(uri, names, lambda name: intake.file(_contents(f"{uri}/{name}", intake)))
+    return copy_folder(uri, names, lambda name: copier.file(_contents(f"{uri}/{name}", copier)))
 
 
-def _contents(uri: str, intake: Intake) -> Iterator[bytes]:
+def _contents(uri: str, copier: Copier) -> Iterator[bytes]:
     # Each block is asked for by the object's ETag, so a change half-way is an error.
     with _s3(uri) as s3, s3.open(uri, block_size=BLOCK_BYTES) as file:
-        intake.expect(file.size)
+        copier.expect(file.size)
         yield from chunks_of(file)
 
 

@@ -1,4 +1,4 @@
-"""A table or a query. A database returns rows in any order it likes, so they are put in one."""
+"""A table or a query. A database returns rows in any order it likes, so they are sorted."""
 
 import hashlib
 import json
@@ -13,7 +13,7 @@ from sqlalchemy.exc import DBAPIError, NoSuchTableError
 from tenfold.datasets.arrays import every, matching, texts
 from tenfold.datasets.columns.typed import cell_text
 from tenfold.datasets.errors import check_shape
-from tenfold.datasets.sources.base import Copy, Intake
+from tenfold.datasets.sources.base import Copier, LocalCopy
 from tenfold.datasets.sources.connections import connected, url_of
 from tenfold.settings import Settings
 from tenfold.spec.dataset import DatasetRef
@@ -24,7 +24,7 @@ BATCH_ROWS = 5_000
 # On Postgres this is a cursor, which takes one statement, and only one that reads.
 STREAMED = {"stream_results": True, "no_parameters": True}
 # Quoted text and comments, in which SQL's words and semicolons mean nothing.
-INERT = re.compile(
+QUOTED_OR_COMMENT = re.compile(
     r"""
     \b[eE]'(?:[^'\\]|\\.)*+'? | '[^']*+'? | "[^"]*+"? | (\$\w*\$).*?(?:\1|\Z)
     | --[^\n]* | /\*.*?(?:\*/|\Z)
@@ -50,16 +50,16 @@ def check(ref: DatasetRef, settings: Settings) -> None:
         )
 
 
-def fetch(ref: DatasetRef, settings: Settings, intake: Intake) -> Copy:
+def fetch(ref: DatasetRef, copier: Copier) -> LocalCopy:
     try:
-        with connected(ref.connection or "", settings) as connection:
+        with connected(ref.connection or "", copier.settings) as connection:
             if ref.query:
                 query, is_ordered = _without_ties(connection, ref.query)
             else:
                 query, is_ordered = _whole_table(connection, ref.table or "")
-            table = _rows(connection, query, intake)
+            table = _rows(connection, query, copier)
     except DBAPIError as error:
-        intake.check_time()
+        copier.check_time()
         reason = str(error.orig).partition("\n")[0]
         raise TenfoldError(
             "query_failed",
@@ -68,14 +68,14 @@ def fetch(ref: DatasetRef, settings: Settings, intake: Intake) -> Copy:
         ) from None
     if not is_ordered:
         table = _sorted(table)
-    with pa.ipc.new_file(str(path := intake.scratch / "rows"), table.schema) as writer:
+    with pa.ipc.new_file(str(path := copier.scratch / "rows"), table.schema) as writer:
         writer.write_table(table)
-    return Copy("rows", _hash(table), {"": path})
+    return LocalCopy("rows", _hash(table), {"": path})
 
 
 def _words(query: str) -> str:
     """The statement, at the same positions, with comments blank and quoted text as underscores."""
-    masked = INERT.sub(lambda m: (" " if m[0][0] in "-/" else "_") * len(m[0]), query)
+    masked = QUOTED_OR_COMMENT.sub(lambda m: (" " if m[0][0] in "-/" else "_") * len(m[0]), query)
     return masked.rstrip("; \t\r\n")
 
 
@@ -89,9 +89,8 @@ def _whole_table(connection: Connection, name: str) -> tuple[str, bool]:
             order = f" ORDER BY {', '.join(map(_quoted, keys))}" if keys else ""
             source = ".".join(_quoted(part) for part in (schema, table) if part)
             return f"SELECT * FROM {source}{order}", bool(keys)
-        tables = inspector.get_table_names(schema or None) + inspector.get_view_names(
-            schema or None
-        )
+        tables = inspector.get_table_names(schema or None)
+        tables += inspector.get_view_names(schema or None)
     hint = suggestion(table, tables) if tables else "Check its schema."
     raise TenfoldError("unknown_table", f"There is no table {name!r}. {hint}", "/dataset/table")
 
@@ -119,7 +118,7 @@ def _without_ties(connection: Connection, query: str) -> tuple[str, bool]:
     return f"{query[: found.end()]}{joint} {positions}{query[found.end() :]}", True
 
 
-def _rows(connection: Connection, query: str, intake: Intake) -> pa.Table:
+def _rows(connection: Connection, query: str, copier: Copier) -> pa.Table:
     """As text, so that the rules for files read it, whatever SQLite let into a column."""
     with connection.exec_driver_sql(query, execution_options=STREAMED) as result:
         schema = pa.schema((name, pa.string()) for name in result.keys())  # noqa: SIM118
@@ -129,7 +128,7 @@ def _rows(connection: Connection, query: str, intake: Intake) -> pa.Table:
             check_shape(count, len(schema))
             columns = [texts(list(map(cell_text, each))) for each in zip(*rows, strict=True)]
             batches.append(pa.record_batch(columns, schema=schema))
-            intake.count(batches[-1].nbytes)
+            copier.count(batches[-1].nbytes)
     return pa.Table.from_batches(batches, schema)
 
 

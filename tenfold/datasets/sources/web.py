@@ -6,7 +6,7 @@ from contextlib import closing
 import httpx
 
 from tenfold.datasets.prefixes import is_under
-from tenfold.datasets.sources.base import Copy, Intake, not_allowed, not_found, unreadable
+from tenfold.datasets.sources.base import Copier, LocalCopy, not_allowed, not_found, unreadable
 from tenfold.settings import Settings
 from tenfold.spec.dataset import DatasetRef
 
@@ -19,26 +19,26 @@ def check(ref: DatasetRef, settings: Settings) -> None:
         raise not_allowed(repr(_shown(ref.uri or "")))
 
 
-def fetch(ref: DatasetRef, settings: Settings, intake: Intake) -> Copy:
-    return intake.file(_contents(ref.uri or "", settings, intake))
+def fetch(ref: DatasetRef, copier: Copier) -> LocalCopy:
+    return copier.file(_contents(ref.uri or "", copier))
 
 
-def _contents(url: str, settings: Settings, intake: Intake) -> Iterator[bytes]:
-    seconds = settings.source_timeout_seconds
+def _contents(url: str, copier: Copier) -> Iterator[bytes]:
+    seconds = copier.settings.source_timeout_seconds
     timeout = httpx.Timeout(seconds, connect=min(seconds, CONNECT_SECONDS))
     try:
         with (
             httpx.Client(timeout=timeout) as client,
-            closing(_answer(client, url, settings)) as answer,
+            closing(_answer(client, url, copier.settings)) as answer,
         ):
             if answer.status_code == httpx.codes.NOT_FOUND:
                 raise not_found(_shown(url))
             if answer.status_code != httpx.codes.OK:
                 raise unreadable(_shown(url), f"the server answered {answer.status_code}")
-            intake.expect(int(answer.headers.get("content-length", 0)))
+            copier.expect(int(answer.headers.get("content-length", 0)))
             yield from answer.iter_bytes()
     except (httpx.HTTPError, httpx.InvalidURL) as error:
-        intake.check_time()
+        copier.check_time()
         raise unreadable(_shown(url), f"the request ended in a {type(error).__name__}") from None
 
 

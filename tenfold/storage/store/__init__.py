@@ -11,8 +11,7 @@ from filelock import FileLock, Timeout
 from tenfold.settings import Settings
 from tenfold.spec.problem import TenfoldError
 from tenfold.storage.store.bucket import Bucket
-from tenfold.storage.store.faults import reporting_faults, unavailable
-from tenfold.storage.store.folder import Folder
+from tenfold.storage.store.folder import Folder, reporting_faults, unavailable
 
 
 class Store:

@@ -9,8 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from tenfold.storage.s3 import s3_filesystem
-from tenfold.storage.store.faults import unavailable
-from tenfold.storage.store.folder import DRAFTS, Folder
+from tenfold.storage.store.folder import DRAFTS, Folder, unavailable
 
 # A file this fresh is never evicted: another process may be about to open it.
 IN_USE_SECONDS = 10

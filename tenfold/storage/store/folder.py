@@ -9,6 +9,8 @@ from functools import cached_property
 from pathlib import Path
 from uuid import uuid4
 
+from tenfold.spec.problem import TenfoldError
+
 DRAFTS = ".drafts"
 ABANDONED_AFTER_SECONDS = 24 * 3600
 
@@ -27,7 +29,7 @@ class Folder:
         if not self._has_existed:
             self.create()
         elif not self._drafts.is_dir():
-            # Made anew where a volume was, it would hold files that vanish when that comes back.
+            # A root made in place of an unmounted volume would lose its files at the remount.
             raise OSError("its folder has gone (to go on without its files, restart Tenfold)")
         draft, path = self._drafts / uuid4().hex, self.root / key
         try:
@@ -58,7 +60,7 @@ class Folder:
 
     @cached_property
     def _drafts(self) -> Path:
-        """Abandoned drafts go by age: other hosts may share the folder, and locks may not."""
+        """Removes abandoned drafts by age: locks may not work across hosts that share it."""
         drafts = self.root / DRAFTS
         for draft in drafts.glob("*"):
             with suppress(FileNotFoundError):
@@ -80,3 +82,20 @@ def _flush(path: Path) -> None:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+def unavailable(reason: str) -> TenfoldError:
+    return TenfoldError(
+        "store_unavailable",
+        f"The store cannot be used: {reason}. Check TENFOLD_STORE_URL and the free space "
+        "there and under TENFOLD_HOME, then try again.",
+        status=503,
+    )
+
+
+@contextmanager
+def reporting_faults() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise unavailable(error.strerror or str(error)) from error

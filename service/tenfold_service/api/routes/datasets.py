@@ -11,9 +11,8 @@ from tenfold.db.deployment import Deployment
 from tenfold.jobs import datasets
 from tenfold.spec.dataset import Dataset, ReadOptions
 from tenfold.spec.job import Page
-from tenfold_service.api.access import Project
+from tenfold_service.api.access import TheProject
 from tenfold_service.api.bodies import DOCUMENTED_FILE, GuardedRoute, received_file
-from tenfold_service.api.context import TheService
 from tenfold_service.api.problems import documented
 from tenfold_service.api.queries import Paging
 
@@ -66,42 +65,32 @@ def store_upload(
     "", status_code=201, openapi_extra=DOCUMENTED_FILE, responses=documented(400, 413, 415)
 )
 async def upload_dataset(
-    service: TheService,
-    project: Project,
+    project: TheProject,
     options: Annotated[UploadOptions, Query()],
     request: Request,
     response: Response,
 ) -> Dataset:
     """Send a file as the raw body. One that cannot be read is refused at once."""
-    async with received_file(service, request) as path:
-        dataset = await service.uploads(
-            store_upload,
-            service.deployment,
-            project,
-            path,
-            options.filename,
-            options.read_options(),
+    async with received_file(project.service, request) as path:
+        dataset = await project.uploads(
+            store_upload, path, options.filename, options.read_options()
         )
     response.headers["Location"] = f"{router.prefix}/{dataset.id}"
     return dataset
 
 
 @router.get("")
-async def list_datasets(
-    service: TheService, project: Project, query: Annotated[Paging, Query()]
-) -> Page[Dataset]:
+async def list_datasets(project: TheProject, query: Annotated[Paging, Query()]) -> Page[Dataset]:
     """Uploads, and the snapshots that jobs took of other sources. Newest first."""
-    return await service.lists(
-        datasets.list_datasets, service.deployment, project, query.limit, query.cursor
-    )
+    return await project.lists(datasets.list_datasets, query.limit, query.cursor)
 
 
 @router.get("/{dataset_id}", responses=documented(404))
-async def get_dataset(service: TheService, project: Project, dataset_id: str) -> Dataset:
-    return await service.reads(datasets.get_dataset, service.deployment, project, dataset_id)
+async def get_dataset(project: TheProject, dataset_id: str) -> Dataset:
+    return await project.reads(datasets.get_dataset, dataset_id)
 
 
 @router.delete("/{dataset_id}", status_code=204, responses=documented(404))
-async def delete_dataset(service: TheService, project: Project, dataset_id: str) -> None:
+async def delete_dataset(project: TheProject, dataset_id: str) -> None:
     """Jobs that use it are unharmed; its file is freed with the last of them."""
-    await service.writes(datasets.delete_dataset, service.deployment, project, dataset_id)
+    await project.writes(datasets.delete_dataset, dataset_id)

@@ -5,9 +5,8 @@ from fastapi import APIRouter, Query, Request, Response
 from tenfold.jobs.external import posting
 from tenfold.spec.base import Spec
 from tenfold.spec.job import Job
-from tenfold_service.api.access import Project
+from tenfold_service.api.access import TheProject
 from tenfold_service.api.bodies import GuardedRoute, received_file
-from tenfold_service.api.context import TheService
 from tenfold_service.api.problems import documented
 from tenfold_service.api.routes.jobs import accepted
 
@@ -33,16 +32,14 @@ class PostedFor(Spec):
     responses=documented(400, 404, 409, 413, 415),
 )
 async def post_predictions(
-    service: TheService,
-    project: Project,
+    project: TheProject,
     job_id: str,
     query: Annotated[PostedFor, Query()],
     request: Request,
 ) -> Response:
     """An external model's predictions for every test row, as CSV or Parquet. A retry is safe."""
-    job, model = await service.writes(
-        posting.awaited_model, service.deployment, project, job_id, query.model
-    )
+    job, model = await project.writes(posting.awaited_model, job_id, query.model)
+    service = project.service
     async with received_file(service, request) as path:
         await service.uploads(posting.post_predictions, service.deployment, job, model, path)
-    return await accepted(service, project, job_id)
+    return await accepted(project, job_id)

@@ -6,15 +6,17 @@ from fastapi import APIRouter, Header, Query, Response
 from pydantic import Field
 from pydantic_core import to_json
 
+from tenfold.automation.webhooks import outbox
 from tenfold.jobs import documents, ending, submission
 from tenfold.jobs.documents import Document
 from tenfold.spec.base import Spec
 from tenfold.spec.job import Job, Page, Status
 from tenfold.spec.limits import LIMITS
 from tenfold.spec.request import JobRequest
-from tenfold_service.api.access import Project
+from tenfold.spec.webhook import Delivery
+from tenfold_service.api.access import TheProject
 from tenfold_service.api.bodies import GuardedRoute
-from tenfold_service.api.context import Service, TheService
+from tenfold_service.api.context import Project
 from tenfold_service.api.problems import documented
 from tenfold_service.api.queries import Labelled
 
@@ -37,37 +39,28 @@ def _job_response(job: Document, status: int = 200) -> Response:
     return Response(job.json, status, headers, "application/json")
 
 
-async def _document(service: Service, project: str, job_id: str) -> Document:
-    return await service.reads(documents.get_job, service.deployment, project, job_id)
-
-
-async def accepted(service: Service, project: str, job_id: str) -> Response:
-    response = _job_response(await _document(service, project, job_id), 202)
+async def accepted(project: Project, job_id: str) -> Response:
+    response = _job_response(await project.reads(documents.get_job, job_id), 202)
     response.headers["Location"] = f"{router.prefix}/{job_id}"
     return response
 
 
 @router.post("", status_code=202, response_model=Job, responses=documented(400, 404, 413, 415))
 async def submit_job(
-    service: TheService,
-    project: Project,
+    project: TheProject,
     request: JobRequest,
     idempotency_key: Annotated[str | None, Header(min_length=1, max_length=255)] = None,
 ) -> Response:
     """An accepted job reaches a final status. A repeated `Idempotency-Key` returns its job."""
-    job_id = await service.writes(
-        submission.submit, service.deployment, project, request, idempotency_key
-    )
-    return await accepted(service, project, job_id)
+    job_id = await project.writes(submission.submit, request, idempotency_key)
+    return await accepted(project, job_id)
 
 
 @router.get("", response_model=Page[Job])
-async def list_jobs(
-    service: TheService, project: Project, query: Annotated[JobFilter, Query()]
-) -> Response:
+async def list_jobs(project: TheProject, query: Annotated[JobFilter, Query()]) -> Response:
     """Newest first."""
     filters = query.status, query.label, query.limit, query.cursor
-    jobs, cursor = await service.lists(documents.list_jobs, service.deployment, project, *filters)
+    jobs, cursor = await project.lists(documents.list_jobs, *filters)
     items = b",".join(job.json for job in jobs)
     body = b'{"items":[%b],"next_cursor":%b}' % (items, to_json(cursor))
     return Response(body, media_type="application/json")
@@ -79,18 +72,17 @@ async def list_jobs(
     responses={304: {"description": "The job still has this ETag"}, **documented(404)},
 )
 async def get_job(
-    service: TheService,
-    project: Project,
+    project: TheProject,
     job_id: str,
     poll: Annotated[Poll, Query()],
     if_none_match: Annotated[str, Header()] = "",
 ) -> Response:
-    with service.waiting.following(job_id) as ended:
-        job = await _document(service, project, job_id)
+    with project.service.long_polls.following(job_id) as ended:
+        job = await project.reads(documents.get_job, job_id)
         if poll.wait and not job.finished:
             with move_on_after(poll.wait):
                 await ended.wait()
-            job = await _document(service, project, job_id)
+            job = await project.reads(documents.get_job, job_id)
     response = _job_response(job)
     if response.headers["ETag"] in if_none_match:
         kept = {k: v for k, v in response.headers.items() if k in ("etag", "retry-after")}
@@ -99,13 +91,19 @@ async def get_job(
 
 
 @router.post("/{job_id}/cancel", response_model=Job, responses=documented(404, 409))
-async def cancel_job(service: TheService, project: Project, job_id: str) -> Response:
+async def cancel_job(project: TheProject, job_id: str) -> Response:
     """Stops running fits too. The folds that finished can still be fetched."""
-    await service.writes(ending.cancel_job, service.deployment, project, job_id)
-    return _job_response(await _document(service, project, job_id))
+    await project.writes(ending.cancel_job, job_id)
+    return _job_response(await project.reads(documents.get_job, job_id))
 
 
 @router.delete("/{job_id}", status_code=204, responses=documented(404))
-async def delete_job(service: TheService, project: Project, job_id: str) -> None:
+async def delete_job(project: TheProject, job_id: str) -> None:
     """Stops the job if it is running, and frees its rows and files."""
-    await service.writes(ending.delete_job, service.deployment, project, job_id)
+    await project.writes(ending.delete_job, job_id)
+
+
+@router.get("/{job_id}/webhook", responses=documented(404))
+async def get_webhook_delivery(project: TheProject, job_id: str) -> Delivery:
+    """How the call to the job's webhook has gone so far."""
+    return await project.reads(outbox.get_delivery, job_id)

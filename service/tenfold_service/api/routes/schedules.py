@@ -5,9 +5,8 @@ from fastapi import APIRouter, Query, Response
 from tenfold.schedules import records, runs
 from tenfold.spec.job import Job, Page
 from tenfold.spec.schedule import Schedule, ScheduleChange, ScheduleRequest, ScheduleRun
-from tenfold_service.api.access import Project
+from tenfold_service.api.access import TheProject
 from tenfold_service.api.bodies import GuardedRoute
-from tenfold_service.api.context import TheService
 from tenfold_service.api.problems import documented
 from tenfold_service.api.queries import Paging
 from tenfold_service.api.routes.jobs import accepted
@@ -18,79 +17,69 @@ WITH_BODY = documented(400, 404, 413, 415)
 
 @router.post("", status_code=201, responses=WITH_BODY)
 async def create_schedule(
-    service: TheService, project: Project, request: ScheduleRequest, response: Response
+    project: TheProject, request: ScheduleRequest, response: Response
 ) -> Schedule:
     """The job is checked now, as a submission is. It first runs at the next tick."""
-    schedule = await service.writes(records.create_schedule, service.deployment, project, request)
+    schedule = await project.writes(records.create_schedule, request)
     response.headers["Location"] = f"{router.prefix}/{schedule.id}"
     return schedule
 
 
 @router.get("")
-async def list_schedules(
-    service: TheService, project: Project, query: Annotated[Paging, Query()]
-) -> Page[Schedule]:
+async def list_schedules(project: TheProject, query: Annotated[Paging, Query()]) -> Page[Schedule]:
     """Newest first."""
-    return await service.lists(
-        records.list_schedules, service.deployment, project, query.limit, query.cursor
-    )
+    return await project.lists(records.list_schedules, query.limit, query.cursor)
 
 
 @router.get("/{schedule_id}", responses=documented(404))
-async def get_schedule(service: TheService, project: Project, schedule_id: str) -> Schedule:
-    return await service.reads(records.get_schedule, service.deployment, project, schedule_id)
+async def get_schedule(project: TheProject, schedule_id: str) -> Schedule:
+    return await project.reads(records.get_schedule, schedule_id)
 
 
 @router.patch("/{schedule_id}", responses=WITH_BODY)
 async def change_schedule(
-    service: TheService, project: Project, schedule_id: str, change: ScheduleChange
+    project: TheProject, schedule_id: str, change: ScheduleChange
 ) -> Schedule:
-    return await service.writes(
-        records.change_schedule, service.deployment, project, schedule_id, change
-    )
+    return await project.writes(records.change_schedule, schedule_id, change)
 
 
 @router.put("/{schedule_id}", responses=WITH_BODY)
 async def replace_schedule(
-    service: TheService, project: Project, schedule_id: str, request: ScheduleRequest
+    project: TheProject, schedule_id: str, request: ScheduleRequest
 ) -> Schedule:
     """Keeps its id and its runs."""
-    return await service.writes(
-        records.change_schedule, service.deployment, project, schedule_id, request
-    )
+    return await project.writes(records.change_schedule, schedule_id, request)
 
 
 @router.delete("/{schedule_id}", status_code=204, responses=documented(404))
-async def delete_schedule(service: TheService, project: Project, schedule_id: str) -> None:
+async def delete_schedule(project: TheProject, schedule_id: str) -> None:
     """Its jobs stay, and one that is running goes on."""
-    await service.writes(records.delete_schedule, service.deployment, project, schedule_id)
+    await project.writes(records.delete_schedule, schedule_id)
 
 
 @router.post("/{schedule_id}/pause", responses=documented(404))
-async def pause_schedule(service: TheService, project: Project, schedule_id: str) -> Schedule:
-    return await change_schedule(service, project, schedule_id, ScheduleChange(paused=True))
+async def pause_schedule(project: TheProject, schedule_id: str) -> Schedule:
+    return await change_schedule(project, schedule_id, ScheduleChange(paused=True))
 
 
 @router.post("/{schedule_id}/resume", responses=documented(404))
-async def resume_schedule(service: TheService, project: Project, schedule_id: str) -> Schedule:
+async def resume_schedule(project: TheProject, schedule_id: str) -> Schedule:
     """The ticks that passed during the pause are not made up."""
-    return await change_schedule(service, project, schedule_id, ScheduleChange(paused=False))
+    return await change_schedule(project, schedule_id, ScheduleChange(paused=False))
 
 
 @router.post(
     "/{schedule_id}/run", status_code=202, response_model=Job, responses=documented(404, 409)
 )
-async def run_schedule(service: TheService, project: Project, schedule_id: str) -> Response:
+async def run_schedule(project: TheProject, schedule_id: str) -> Response:
     """Start a run now, paused or not, unless the one before is unfinished."""
-    job_id = await service.writes(runs.run_now, service.deployment, project, schedule_id)
-    return await accepted(service, project, job_id)
+    job_id = await project.writes(runs.run_now, schedule_id)
+    return await accepted(project, job_id)
 
 
 @router.get("/{schedule_id}/runs", responses=documented(404))
 async def list_schedule_runs(
-    service: TheService, project: Project, schedule_id: str, query: Annotated[Paging, Query()]
+    project: TheProject, schedule_id: str, query: Annotated[Paging, Query()]
 ) -> Page[ScheduleRun]:
     """Newest first, with those that could not be submitted."""
-    return await service.lists(
-        records.list_runs, service.deployment, project, schedule_id, query.limit, query.cursor
-    )
+    return await project.lists(records.list_runs, schedule_id, query.limit, query.cursor)

@@ -8,9 +8,8 @@ from tenfold.jobs import score_exports
 from tenfold.spec.history import ScoreFilter, ScoreItem
 from tenfold.spec.job import Page
 from tenfold.spec.limits import LIMITS
-from tenfold_service.api.access import Project
+from tenfold_service.api.access import TheProject
 from tenfold_service.api.bodies import GuardedRoute
-from tenfold_service.api.context import TheService
 from tenfold_service.api.queries import Paging
 from tenfold_service.api.tables import DOCUMENTED_TABLE, table_response
 
@@ -27,12 +26,11 @@ class ScoresQuery(ScoreFilter):
 
 @router.get("", response_model=Page[ScoreItem], responses=DOCUMENTED_TABLE)
 async def list_scores(
-    service: TheService, project: Project, query: Annotated[ScoresQuery, Query()]
+    project: TheProject, query: Annotated[ScoresQuery, Query()]
 ) -> Response | Page[ScoreItem]:
     """One item for each ended job, model and metric. Newest first."""
-    asked = service.deployment, project, query
     if query.format == "json":
         limit = query.limit or Paging().limit
-        return await service.lists(history.list_scores, *asked, limit, query.cursor)
-    table = await service.heavy(score_exports.scores_table, *asked, query.limit, query.cursor)
-    return table_response(service, table, "scores", query.format)
+        return await project.lists(history.list_scores, query, limit, query.cursor)
+    table = await project.heavy(score_exports.scores_table, query, query.limit, query.cursor)
+    return table_response(project.service, table, "scores", query.format)

@@ -6,7 +6,14 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from tenfold_service.cli.outcome import AsJson, Output, Predictions, Quiet, calling, print_json
+from tenfold_service.cli.outcome import (
+    AsJson,
+    Predictions,
+    Quiet,
+    Reporter,
+    client_errors,
+    print_json,
+)
 
 if TYPE_CHECKING:
     from tenfold_client import Client
@@ -29,7 +36,7 @@ JobId = Annotated[str, typer.Argument(metavar="ID")]
 def _client(url: str | None) -> Iterator["Client"]:
     from tenfold_client import Client
 
-    with calling(), Client(url) as client:
+    with client_errors(), Client(url) as client:
         yield client
 
 
@@ -63,7 +70,7 @@ def show(
     """Print a job as it is now. Exits 0 whatever its status."""
     with _client(url) as client:
         job = client.job(job_id)
-        Output(as_json).show(job.document)
+        Reporter(as_json).show(job.document)
         if predictions:
             job.save_predictions(predictions)
 
@@ -77,7 +84,7 @@ def follow(
     quiet: Quiet = False,
 ) -> None:
     """Wait for a job, and exit as `run` would. Ctrl-C leaves it running."""
-    output = Output(as_json, quiet, predictions)
+    output = Reporter(as_json, quiet, predictions)
     with _client(url) as client:
         with output.progress("Queued") as watcher:
             job = client.job(job_id).wait(progress=watcher, check=False)

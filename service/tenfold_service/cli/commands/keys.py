@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from tenfold_service.cli.errors import operating
+from tenfold_service.cli.exits import operator_settings
 
 if TYPE_CHECKING:
     from tenfold.db.database import Database
@@ -19,7 +19,7 @@ def _database() -> Iterator["Database"]:
     from tenfold.db.database import Database
     from tenfold_migrations import migrate, require_current
 
-    with operating() as settings:
+    with operator_settings() as settings:
         database = Database(settings)
         (migrate if database.is_embedded else require_current)(database)
         yield database

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from tenfold_service.cli.errors import FAILED, WRONG_USAGE, leave, operating
+from tenfold_service.cli.exits import FAILED, WRONG_USAGE, exit_with, operator_settings
 
 app = typer.Typer()
 Host = Annotated[str, typer.Option(help="Any but a loopback address needs an API key.")]
@@ -18,13 +18,13 @@ Slots = Annotated[
 def _run(address: tuple[str, int] | None, slots: int | None, alone: bool = False) -> None:
     from tenfold_workers.spawning import spawning, usable_cores
 
-    with nullcontext() if slots == 0 else spawning(), operating() as settings:
+    with nullcontext() if slots == 0 else spawning(), operator_settings() as settings:
         from tenfold_service.logs import configure_logs
         from tenfold_service.runtime import running
 
         if not alone and not (settings.database_url and settings.broker_url):
             needs = "Set TENFOLD_DATABASE_URL and TENFOLD_BROKER_URL, or use `tenfold serve`."
-            leave(needs, WRONG_USAGE)
+            exit_with(needs, WRONG_USAGE)
         configure_logs()
         with running(settings, address, usable_cores() if slots is None else slots, alone) as parts:
             parts.until_signalled()
@@ -56,9 +56,9 @@ def worker(
     from tenfold.db.database import Database
     from tenfold.queue.workers import host_has_worker
 
-    with operating() as settings:
+    with operator_settings() as settings:
         if not host_has_worker(Database(settings)):
-            leave("No worker on this host has reported in.", FAILED)
+            exit_with("No worker on this host has reported in.", FAILED)
 
 
 @app.command()
@@ -67,6 +67,6 @@ def migrate() -> None:
     import tenfold_migrations
     from tenfold.db.database import Database
 
-    with operating() as settings:
+    with operator_settings() as settings:
         tenfold_migrations.migrate(Database(settings))
     typer.echo("The database is up to date.")

@@ -6,8 +6,8 @@ from typing import Annotated, Any
 
 import typer
 
-from tenfold_service.cli.errors import WRONG_USAGE, leave
-from tenfold_service.cli.outcome import AsJson, Output, Predictions, Quiet
+from tenfold_service.cli.exits import WRONG_USAGE, exit_with
+from tenfold_service.cli.outcome import AsJson, Predictions, Quiet, Reporter
 
 app = typer.Typer()
 
@@ -74,13 +74,13 @@ def run(
     override(dataset, None, {"features": names(features), "exclude": names(exclude)})
     override(dataset, "read", requests.read_options(read))
     if "target" not in dataset:
-        leave("Give --target: the column to predict.", WRONG_USAGE)
+        exit_with("Give --target: the column to predict.", WRONG_USAGE)
 
     if model:
         shared = {"preprocess": preprocess} if preprocess else {}
         request["models"] = [{"estimator": name, **shared} for name in names(model) or ()]
     elif preprocess:
-        leave("--preprocess has no effect without --model.", WRONG_USAGE)
+        exit_with("--preprocess has no effect without --model.", WRONG_USAGE)
     requests.set_parameters(request, "params", "--param", requests.values(param, "--param"))
     requests.set_parameters(request, "grid", "--grid", requests.grid_values(grid))
 
@@ -92,15 +92,15 @@ def run(
     requests.add_bounds(request, "max", max_)
 
     if predictions and os.path.realpath(predictions) == os.path.realpath(str(dataset.get("uri"))):
-        leave("--predictions would overwrite the data. Give another file.", WRONG_USAGE)
-    output = Output(as_json, quiet, predictions)
+        exit_with("--predictions would overwrite the data. Give another file.", WRONG_USAGE)
+    output = Reporter(as_json, quiet, predictions)
     if url:
         if workers:
-            leave("--workers has no effect with --url: the service has its own.", WRONG_USAGE)
+            exit_with("--workers has no effect with --url: the service has its own.", WRONG_USAGE)
         running.on_service(request, url, detach, output)
     elif detach:
-        leave(
+        exit_with(
             "--detach needs --url: without a service, the job ends with this command.", WRONG_USAGE
         )
     else:
-        running.in_private(request, workers, output)
+        running.on_private_service(request, workers, output)

@@ -9,6 +9,7 @@ from rich.text import Text
 from tenfold_client.documents import JobDocument, Result, Score
 from tenfold_client.results.tables import ranked
 from tenfold_service.cli.printing.terminal import columns, number_format, text
+from tenfold_service.wording import p_value_text
 
 MOST_MODELS = 10
 PLOT_CELLS = 21
@@ -103,7 +104,7 @@ def _rows(job: JobDocument, metric: str, results: list[Result]) -> list[list[Tex
 def _against(best: str, metric: str, job: JobDocument) -> dict[str, str]:
     """The adjusted p-value of each model's difference from the best."""
     return {
-        each["b"] if each["a"] == best else each["a"]: "<0.001" if p < 0.001 else f"{p:.3f}"
+        each["b"] if each["a"] == best else each["a"]: p_value_text(p)
         for each in job["comparisons"]
         if each["metric"] == metric
         and best in (each["a"], each["b"])

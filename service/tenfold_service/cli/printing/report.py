@@ -17,11 +17,11 @@ from tenfold_service.cli.printing.terminal import (
     WIDEST_PROSE,
     columns,
     console,
-    counted,
     show,
     status_text,
     text,
 )
+from tenfold_service.wording import counted
 
 Entry = tuple[Text, str]
 IN_FINDINGS = "ConvergenceWarning"

@@ -11,7 +11,7 @@ from rich.text import Text
 from tenfold_client.results.progress import printable
 
 WIDEST_PROSE = 100
-# A pipe has no edge, and a program that reads it wants each row on one line.
+# A pipe has no width, and a program that reads it wants each row on one line.
 PIPE_WIDTH = 10_000
 STATUS_STYLES = {"succeeded": "green", "failed": "red", "cancelled": "yellow"}
 
@@ -30,10 +30,6 @@ def status_text(status: str) -> Text:
     return text(status, STATUS_STYLES.get(status, "cyan"))
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def number_format(values: Iterable[float | None]) -> str:
     """One format for a column, with four figures for its smallest number, or six decimals."""
     sizes = [abs(value) for value in values if value]
@@ -46,7 +42,7 @@ def number_format(values: Iterable[float | None]) -> str:
 
 
 def columns(*justified: JustifyMethod, wrapping: int) -> Table:
-    """A table without rules, in which only one column gives way on a narrow screen."""
+    """A table without rules, in which only one column wraps on a narrow screen."""
     table = Table(box=None, show_header=False, pad_edge=False)
     for at, justify in enumerate(justified):
         table.add_column(justify=justify, overflow="fold", no_wrap=at != wrapping)

@@ -1,4 +1,4 @@
-"""The look that all plots share, and the way from a figure to its bytes."""
+"""The look that all plots share, and saving a figure as SVG."""
 
 import warnings
 from collections.abc import Callable, Sequence
@@ -70,6 +70,6 @@ def legend(axes: Axes, handles: Sequence[Any], labels: Sequence[str], columns: i
 
 
 def say(axes: Axes, message: str) -> None:
-    """In place of a plot that would be empty."""
+    """Shows a message in place of a plot that would be empty."""
     axes.set_axis_off()
     axes.text(0.5, 0.5, message, color=MUTED, ha="center", va="center", transform=axes.transAxes)

@@ -6,7 +6,6 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime, timedelta
-from math import inf
 
 import numpy as np
 from matplotlib import dates
@@ -15,6 +14,7 @@ from matplotlib.axes import Axes
 
 from tenfold.spec.history import ScoreItem
 from tenfold.spec.job import Page
+from tenfold_client.results.tables import rank_order
 from tenfold_service.dashboard.plots.canvas import COLOURS, drawn, label, legend, say
 
 WIDE, NARROW = (10.0, 3.6), (4.0, 4.2)
@@ -28,12 +28,13 @@ def _series(scores: Sequence[ScoreItem]) -> list[list[ScoreItem]]:
     for score in scores:
         grouped[score.model, *sorted(score.labels.items())].append(score)
     return sorted(
-        grouped.values(), key=lambda each: (-each[0].finished_at.timestamp(), each[0].rank or inf)
+        grouped.values(),
+        key=lambda each: (-each[0].finished_at.timestamp(), rank_order(each[0].rank)),
     )
 
 
 def _names(series: Sequence[Sequence[ScoreItem]]) -> list[str]:
-    """Labels that every series has tell nothing apart."""
+    """Each series is named by its model, and by the labels that not all series share."""
     labels = [set(each[0].labels.items()) for each in series]
     shared = set.intersection(*labels)
     return [

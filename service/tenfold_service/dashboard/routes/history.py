@@ -7,7 +7,6 @@ from pydantic import Field
 from tenfold.automation.history import list_scores
 from tenfold.db.deployment import Deployment
 from tenfold.spec.history import ScoreFilter
-from tenfold_service.api.context import TheService
 from tenfold_service.dashboard.forms import Filters
 from tenfold_service.dashboard.rendering import page, page_router, picture
 from tenfold_service.dashboard.viewers import TheViewer, Viewer
@@ -33,9 +32,11 @@ class PlotFilters(HistoryFilters):
     narrow: bool = False
 
 
-def _history_page(deployment: Deployment, viewer: Viewer, filters: HistoryFilters) -> Response:
+def _history_page(
+    deployment: Deployment, project: str, viewer: Viewer, filters: HistoryFilters
+) -> Response:
     labelled = ScoreFilter(label=filters.label)
-    recent = list_scores(deployment, viewer.project, labelled, SCORES_FOR_CHOICES, None).items
+    recent = list_scores(deployment, project, labelled, SCORES_FOR_CHOICES, None).items
     metrics = list(dict.fromkeys(filter(None, [*(each.metric for each in recent), filters.metric])))
     filters.metric = filters.metric or next(iter(metrics), None)
     return page(
@@ -44,17 +45,13 @@ def _history_page(deployment: Deployment, viewer: Viewer, filters: HistoryFilter
         filters=filters,
         metrics=metrics,
         models=dict.fromkeys(each.model for each in recent),
-        scores=list_scores(
-            deployment, viewer.project, filters.wanted(), SCORES_PER_PAGE, filters.cursor
-        ),
+        scores=list_scores(deployment, project, filters.wanted(), SCORES_PER_PAGE, filters.cursor),
     )
 
 
 @router.get("/history")
-async def show_history(
-    service: TheService, viewer: TheViewer, filters: Annotated[HistoryFilters, Query()]
-) -> Response:
-    return await service.lists(_history_page, service.deployment, viewer, filters)
+async def show_history(viewer: TheViewer, filters: Annotated[HistoryFilters, Query()]) -> Response:
+    return await viewer.project.lists(_history_page, viewer, filters)
 
 
 def _history(deployment: Deployment, project: str, filters: PlotFilters) -> bytes:
@@ -65,7 +62,5 @@ def _history(deployment: Deployment, project: str, filters: PlotFilters) -> byte
 
 
 @router.get("/history.svg")
-async def draw_history(
-    service: TheService, viewer: TheViewer, filters: Annotated[PlotFilters, Query()]
-) -> Response:
-    return picture(await service.heavy(_history, service.deployment, viewer.project, filters))
+async def draw_history(viewer: TheViewer, filters: Annotated[PlotFilters, Query()]) -> Response:
+    return picture(await viewer.project.heavy(_history, filters))

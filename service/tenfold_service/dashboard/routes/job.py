@@ -1,3 +1,4 @@
+from functools import partial
 from typing import Annotated
 
 from fastapi import Depends, Query, Response
@@ -7,7 +8,6 @@ from tenfold.db.deployment import Deployment
 from tenfold.jobs import documents, ending, exports
 from tenfold.spec.job import Job
 from tenfold.spec.problem import TenfoldError
-from tenfold_service.api.context import TheService
 from tenfold_service.api.routes import results
 from tenfold_service.dashboard.forms import Filters
 from tenfold_service.dashboard.leaderboard import Leaderboard, ranked
@@ -29,10 +29,13 @@ class FoldFilters(Filters):
     cursor: str | None = None
 
 
-async def _job(service: TheService, viewer: TheViewer, job_id: str) -> Job:
-    return await service.reads(
-        lambda: documents.get_job(service.deployment, viewer.project, job_id).parsed()
-    )
+class DiagnosticsFilters(Filters):
+    model: str | None = None
+    by: str | None = None
+
+
+async def _job(viewer: TheViewer, job_id: str) -> Job:
+    return await viewer.project.reads(lambda *asked: documents.get_job(*asked).parsed(), job_id)
 
 
 TheJob = Annotated[Job, Depends(_job)]
@@ -40,17 +43,17 @@ TheJob = Annotated[Job, Depends(_job)]
 
 @router.get("")
 async def show_results(
-    service: TheService, viewer: TheViewer, job: TheJob, filters: Annotated[BoardFilters, Query()]
+    viewer: TheViewer, job: TheJob, filters: Annotated[BoardFilters, Query()]
 ) -> Response:
     board = Leaderboard.of(job, filters.metric, filters.page)
-    return await service.reads(
-        lambda: page("job/results.html", viewer=viewer, job=job, board=board)
-    )
+    return await viewer.render("job/results.html", job=job, board=board)
 
 
-def _folds_page(deployment: Deployment, viewer: Viewer, job: Job, filters: FoldFilters) -> Response:
+def _folds_page(
+    deployment: Deployment, project: str, viewer: Viewer, job: Job, filters: FoldFilters
+) -> Response:
     folds = documents.list_folds(
-        deployment, viewer.project, job.id, filters.model, FOLDS_PER_PAGE, filters.cursor
+        deployment, project, job.id, filters.model, FOLDS_PER_PAGE, filters.cursor
     )
     return page(
         "job/folds.html", viewer=viewer, job=job, models=ranked(job), filters=filters, folds=folds
@@ -59,14 +62,14 @@ def _folds_page(deployment: Deployment, viewer: Viewer, job: Job, filters: FoldF
 
 @router.get("/folds")
 async def show_folds(
-    service: TheService, viewer: TheViewer, job: TheJob, filters: Annotated[FoldFilters, Query()]
+    viewer: TheViewer, job: TheJob, filters: Annotated[FoldFilters, Query()]
 ) -> Response:
-    return await service.lists(_folds_page, service.deployment, viewer, job, filters)
+    return await viewer.project.lists(_folds_page, viewer, job, filters)
 
 
 @router.get("/setup")
-async def show_setup(service: TheService, viewer: TheViewer, job: TheJob) -> Response:
-    return await service.reads(lambda: page("job/setup.html", viewer=viewer, job=job))
+async def show_setup(viewer: TheViewer, job: TheJob) -> Response:
+    return await viewer.render("job/setup.html", job=job)
 
 
 def _fold_scores(deployment: Deployment, project: str, board: Leaderboard) -> bytes:
@@ -83,13 +86,13 @@ def _fold_scores(deployment: Deployment, project: str, board: Leaderboard) -> by
 
 @router.get("/fold-scores.svg")
 async def draw_fold_scores(
-    service: TheService, viewer: TheViewer, job: TheJob, filters: Annotated[BoardFilters, Query()]
+    viewer: TheViewer, job: TheJob, filters: Annotated[BoardFilters, Query()]
 ) -> Response:
     board = Leaderboard.of(job, filters.metric, filters.page)
     if board is None:
         detail = f"Job {job.id} is {job.status}, and has no results to draw."
         raise TenfoldError("job_not_ready", detail, status=409)
-    return picture(await service.heavy(_fold_scores, service.deployment, viewer.project, board))
+    return picture(await viewer.project.heavy(_fold_scores, board))
 
 
 def _splits(deployment: Deployment, project: str, job_id: str) -> bytes:
@@ -99,38 +102,56 @@ def _splits(deployment: Deployment, project: str, job_id: str) -> bytes:
 
 
 @router.get("/splits.svg")
-async def draw_splits(service: TheService, viewer: TheViewer, job_id: str) -> Response:
-    return picture(await service.heavy(_splits, service.deployment, viewer.project, job_id))
+async def draw_splits(viewer: TheViewer, job_id: str) -> Response:
+    return picture(await viewer.project.heavy(_splits, job_id))
 
 
 @router.get("/predictions")
 async def download_predictions(
-    service: TheService,
-    viewer: TheViewer,
-    job_id: str,
-    query: Annotated[results.PredictionsQuery, Query()],
+    viewer: TheViewer, job_id: str, query: Annotated[results.PredictionsQuery, Query()]
 ) -> Response:
-    return await results.download_predictions(service, viewer.project, job_id, query)
+    return await results.download_predictions(viewer.project, job_id, query)
 
 
 @router.get("/splits")
 async def download_splits(
-    service: TheService,
-    viewer: TheViewer,
-    job_id: str,
-    query: Annotated[results.SplitsQuery, Query()],
+    viewer: TheViewer, job_id: str, query: Annotated[results.SplitsQuery, Query()]
 ) -> Response:
-    return await results.download_splits(service, viewer.project, job_id, query)
+    return await results.download_splits(viewer.project, job_id, query)
 
 
 @router.get("/job.json")
-async def download_job(service: TheService, viewer: TheViewer, job_id: str) -> Response:
-    job = await service.reads(documents.get_job, service.deployment, viewer.project, job_id)
+async def download_job(viewer: TheViewer, job_id: str) -> Response:
+    job = await viewer.project.reads(documents.get_job, job_id)
     headers = {"Content-Disposition": 'attachment; filename="job.json"'}
     return Response(job.json, headers=headers, media_type="application/json")
 
 
 @router.post("/cancel")
-async def cancel_job(service: TheService, viewer: TheViewer, job_id: str) -> Response:
-    await service.writes(ending.cancel_job, service.deployment, viewer.project, job_id)
+async def cancel_job(viewer: TheViewer, job_id: str) -> Response:
+    await viewer.project.writes(ending.cancel_job, job_id)
     return redirect(f"/jobs/{job_id}")
+
+
+def _diagnostics_page(
+    deployment: Deployment, project: str, viewer: Viewer, job: Job, filters: DiagnosticsFilters
+) -> Response:
+    from tenfold_service.dashboard.plots.diagnostics import plots_of
+
+    models = [result for result in ranked(job) if result.error is None]
+    model = filters.model or (models[0].model if models else None)
+    show = partial(page, viewer=viewer, job=job, models=models, model=model, by=filters.by)
+    try:
+        report = exports.diagnostics_of(deployment, project, job.id, model, filters.by)
+    except TenfoldError as error:
+        return show("job/no_diagnostics.html", error.problem.status, problem=error.problem)
+    columns = exports.open_job(deployment, project, job.id).table.column_names
+    return show("job/diagnostics.html", report=report, plots=plots_of(report), columns=columns)
+
+
+@router.get("/diagnostics")
+async def show_diagnostics(
+    viewer: TheViewer, job: TheJob, filters: Annotated[DiagnosticsFilters, Query()]
+) -> Response:
+    """The plots are inside the page, so that the predictions are read only once."""
+    return await viewer.project.heavy(_diagnostics_page, viewer, job, filters)

@@ -10,7 +10,6 @@ from tenfold.spec.dataset import DatasetRef
 from tenfold.spec.gate import GateVerdict
 from tenfold.spec.job import JobDataset, Progress, Status
 from tenfold.spec.problem import Problem
-from tenfold_service.api.context import TheService
 from tenfold_service.dashboard.forms import Filters
 from tenfold_service.dashboard.rendering import page, page_router
 from tenfold_service.dashboard.viewers import TheViewer, Viewer
@@ -59,9 +58,11 @@ class ListedJob(BaseModel):
         return next((result for result in self.results if result.rank == 1), None)
 
 
-def _jobs_page(deployment: Deployment, viewer: Viewer, filters: JobFilters) -> Response:
+def _jobs_page(
+    deployment: Deployment, project: str, viewer: Viewer, filters: JobFilters
+) -> Response:
     found, next_cursor = documents.list_jobs(
-        deployment, viewer.project, filters.status, filters.label, JOBS_PER_PAGE, filters.cursor
+        deployment, project, filters.status, filters.label, JOBS_PER_PAGE, filters.cursor
     )
     return page(
         "jobs.html",
@@ -75,7 +76,5 @@ def _jobs_page(deployment: Deployment, viewer: Viewer, filters: JobFilters) -> R
 
 
 @router.get("/")
-async def show_jobs(
-    service: TheService, viewer: TheViewer, filters: Annotated[JobFilters, Query()]
-) -> Response:
-    return await service.lists(_jobs_page, service.deployment, viewer, filters)
+async def show_jobs(viewer: TheViewer, filters: Annotated[JobFilters, Query()]) -> Response:
+    return await viewer.project.lists(_jobs_page, viewer, filters)

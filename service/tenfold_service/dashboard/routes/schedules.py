@@ -4,9 +4,8 @@ from fastapi import Query, Response
 
 from tenfold.schedules import records, runs
 from tenfold.spec.schedule import ScheduleChange
-from tenfold_service.api.context import TheService
 from tenfold_service.dashboard.forms import Filters
-from tenfold_service.dashboard.rendering import link, page, page_router, redirect
+from tenfold_service.dashboard.rendering import link, page_router, redirect
 from tenfold_service.dashboard.viewers import TheViewer
 
 router = page_router("/schedules")
@@ -21,35 +20,21 @@ TheFilters = Annotated[ScheduleFilters, Query()]
 
 
 @router.get("")
-async def show_schedules(service: TheService, viewer: TheViewer, filters: TheFilters) -> Response:
-    found = await service.lists(
-        records.list_schedules,
-        service.deployment,
-        viewer.project,
-        SCHEDULES_PER_PAGE,
-        filters.cursor,
-    )
-    return await service.reads(
-        lambda: page("schedules.html", viewer=viewer, filters=filters, schedules=found)
-    )
+async def show_schedules(viewer: TheViewer, filters: TheFilters) -> Response:
+    found = await viewer.project.lists(records.list_schedules, SCHEDULES_PER_PAGE, filters.cursor)
+    return await viewer.render("schedules.html", filters=filters, schedules=found)
 
 
 @router.post("/{schedule_id}/run")
-async def run_schedule(service: TheService, viewer: TheViewer, schedule_id: str) -> Response:
-    job_id = await service.writes(runs.run_now, service.deployment, viewer.project, schedule_id)
+async def run_schedule(viewer: TheViewer, schedule_id: str) -> Response:
+    job_id = await viewer.project.writes(runs.run_now, schedule_id)
     return redirect(f"/jobs/{job_id}")
 
 
 @router.post("/{schedule_id}/{action}")
 async def pause_or_resume(
-    service: TheService,
-    viewer: TheViewer,
-    schedule_id: str,
-    action: Literal["pause", "resume"],
-    filters: TheFilters,
+    viewer: TheViewer, schedule_id: str, action: Literal["pause", "resume"], filters: TheFilters
 ) -> Response:
     change = ScheduleChange(paused=action == "pause")
-    await service.writes(
-        records.change_schedule, service.deployment, viewer.project, schedule_id, change
-    )
+    await viewer.project.writes(records.change_schedule, schedule_id, change)
     return redirect(link(router.prefix, cursor=filters.cursor))

@@ -9,11 +9,11 @@ from tenfold.db.database import OUTAGES
 from tenfold.db.deployment import Deployment
 from tenfold.jobs.documents import still_running
 
-# The database says when a job ends. This covers what it does not say, such as a delete.
-PATIENCE_SECONDS = 0.25
+# The database notifies when a job ends. A periodic check catches a deleted job.
+RECHECK_SECONDS = 0.25
 
 
-class Waiting:
+class LongPolls:
     def __init__(self, deployment: Deployment) -> None:
         self._deployment = deployment
         self._waiters: dict[asyncio.Event, tuple[str, asyncio.AbstractEventLoop]] = {}
@@ -35,11 +35,11 @@ class Waiting:
         """Runs in a thread of its own, until `close`."""
         while not self._closed:
             with suppress(*OUTAGES):
-                for _ in self._deployment.database.notifications(PATIENCE_SECONDS):
+                for _ in self._deployment.database.notifications(RECHECK_SECONDS):
                     if self._closed:
                         return
                     self._wake_ended()
-            sleep(PATIENCE_SECONDS)
+            sleep(RECHECK_SECONDS)
 
     def close(self) -> None:
         """Answers every waiter now."""
