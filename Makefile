@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test check openapi bench chaos coverage-study findings-study auto-study \
+.PHONY: demo test test-quick hooks check openapi bench chaos coverage-study findings-study auto-study \
 	gate-study split-study id-study up
 
 demo: .venv/installed
@@ -10,6 +10,12 @@ demo: .venv/installed
 
 test: .venv/installed-dev
 	$(BIN)/pytest --numprocesses 2 --dist loadgroup
+
+test-quick: .venv/installed-dev
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup -m "not slow"
+
+hooks: .venv/installed-dev
+	$(BIN)/pre-commit install
 
 check: .venv/installed-dev
 	$(BIN)/ruff check .

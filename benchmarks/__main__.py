@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-ALL = ["jobs", "scaling", "load", "reading", "interfaces", "pages", "history"]
+ALL = ["jobs", "scaling", "load", "reading", "typed_reading", "interfaces", "pages", "history"]
 
 for name in sys.argv[1:] or ALL:
     print(f"\n## {name}", flush=True)
