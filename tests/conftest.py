@@ -8,6 +8,20 @@ from harness.s3 import S3, new_bucket
 from harness.servers import Postgres, Redis, servers_are_installed
 from harness.service import Service
 
+# Each starts a server, a browser or a service of the test's own.
+SLOW_FIXTURES = {"needs_servers", "start_service", "s3_server", "browser"}
+# These ask for such a fixture only as they run.
+SLOW_PARAMETERS = [("service", "deployed"), ("settings", "postgres"), ("store_url", "s3")]
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        given = item.callspec.params if hasattr(item, "callspec") else {}
+        on_a_server = any(str(given.get(name)) == value for name, value in SLOW_PARAMETERS)
+        if on_a_server or SLOW_FIXTURES.intersection(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
+
 
 @pytest.fixture(scope="session")
 def needs_servers():
