@@ -21,7 +21,7 @@ from tenfold.evaluation.estimators.template import Template
 from tenfold.evaluation.preprocessing.inputs import RawFeatures, TrainSet, as_input
 from tenfold.spec.models import Step
 
-_SPARSE_BELOW_DENSITY = 0.3  # ColumnTransformer's default.
+SPARSE_BELOW_DENSITY = 0.3  # ColumnTransformer's default.
 
 
 @dataclass(frozen=True)
@@ -99,7 +99,7 @@ class Steps:
         if len(parts) == 1 and not (stacked and sparse.issparse(parts[0])):
             return blocks[0]
         cells = sum(part.shape[0] * part.shape[1] for part in parts)
-        mostly_zero = sum(part.size for part in parts) < _SPARSE_BELOW_DENSITY * cells
+        mostly_zero = sum(part.size for part in parts) < SPARSE_BELOW_DENSITY * cells
         # The training rows come first, and decide for all later ones.
         stack = _sparse_stack if self._is_sparse.setdefault(at, mostly_zero) else _dense_stack
         return _ColumnBlock(stack(parts), [origin for block in blocks for origin in block.origins])

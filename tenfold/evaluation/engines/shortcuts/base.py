@@ -25,13 +25,13 @@ from tenfold.evaluation.engines.shortcuts.blocks import (
     is_among,
 )
 from tenfold.evaluation.engines.shortcuts.matched_preprocessing import (
-    DENSE_FROM,
     DesignMatrix,
     match_preprocessing,
 )
 from tenfold.evaluation.estimators.build import build_estimator
 from tenfold.evaluation.preprocessing.inputs import Preprocessor
-from tenfold.spec.models import ModelSpec
+from tenfold.evaluation.preprocessing.pipeline import Preprocess
+from tenfold.evaluation.preprocessing.steps import SPARSE_BELOW_DENSITY
 
 MOST_FOLDS_PER_UNIT = 200_000
 SHORTEST_UNIT_SECONDS = 0.04
@@ -61,13 +61,12 @@ class Workload:
         return next(iter(self.models.values()))
 
     @property
-    def spec(self) -> ModelSpec:
-        """One of the specs, for the preprocessing that they all share."""
-        return next(iter(self.models)).spec
+    def preprocess(self) -> Preprocess:
+        return next(iter(self.models)).spec.preprocess
 
     @cached_property
     def design(self) -> DesignMatrix | None:
-        return match_preprocessing(self.spec.preprocess, self.context.data)
+        return match_preprocessing(self.preprocess, self.context.data)
 
     @property
     def width(self) -> int:
@@ -200,7 +199,7 @@ class FittedStrategy(Strategy):
 
     def __init__(self, workload: Workload, seconds_per_fold: float) -> None:
         super().__init__(workload, seconds_per_fold)
-        self._steps = workload.spec.preprocess
+        self._steps = workload.preprocess
         self.has_known_cost = workload.design is not None
         self._has_given_up = False
 
@@ -231,7 +230,8 @@ class FittedStrategy(Strategy):
 
 
 def _is_very_sparse(features: Any) -> bool:
-    return bool(sparse.issparse(features) and features.nnz < DENSE_FROM / 2 * prod(features.shape))
+    most = SPARSE_BELOW_DENSITY / 2 * prod(np.shape(features))
+    return bool(sparse.issparse(features) and features.nnz < most)
 
 
 def _is_dense_float64(features: object) -> bool:

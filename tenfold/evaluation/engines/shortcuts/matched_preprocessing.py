@@ -7,7 +7,7 @@ each column's median, mean and variance.
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
@@ -16,11 +16,11 @@ from tenfold.evaluation.core.data import Column, Data
 from tenfold.evaluation.engines.shortcuts.blocks import Block
 from tenfold.evaluation.estimators.build import build_transformer
 from tenfold.evaluation.preprocessing.auto import plan_of
+from tenfold.evaluation.preprocessing.pipeline import Preprocess
+from tenfold.evaluation.preprocessing.steps import SPARSE_BELOW_DENSITY
 from tenfold.spec.models import Step
 
 SAMPLED_ROWS = 255
-DENSE_FROM = 0.3
-"""ColumnTransformer makes a sparse matrix of anything emptier, and that changes the solver."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -181,9 +181,7 @@ class _ColumnSteps:
         return self.one_hot or (self.column.is_numeric and (self.filled or not self.has_missing))
 
 
-def match_preprocessing(
-    preprocess: Literal["auto", "none"] | list[Step], data: Data
-) -> DesignMatrix | None:
+def match_preprocessing(preprocess: Preprocess, data: Data) -> DesignMatrix | None:
     """None if the preprocessing does more than impute medians, one-hot encode and standardise."""
     if preprocess == "auto":
         return _of_auto(data)
@@ -213,8 +211,8 @@ def _of_steps(steps: list[Step], data: Data) -> DesignMatrix | None:
     encoded = [each for each in by_name.values() if each.one_hot]
     categories = [_with_level_count(each.column.codes + each.has_missing) for each in encoded]
     widths = [1] * len(numbers) + [levels for _, levels in categories]
-    if any(each.sparse for each in encoded) and len(widths) < DENSE_FROM * sum(widths):
-        return None
+    if any(each.sparse for each in encoded) and len(widths) < SPARSE_BELOW_DENSITY * sum(widths):
+        return None  # The estimator would get a sparse matrix, and so use another solver.
     return DesignMatrix(
         n_rows=len(data),
         numbers=[each.column.numbers for each in numbers],
