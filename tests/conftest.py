@@ -12,6 +12,25 @@ from harness.service import Service
 SLOW_FIXTURES = {"needs_servers", "start_service", "s3_server", "browser"}
 # These ask for such a fixture only as they run.
 SLOW_PARAMETERS = [("service", "deployed"), ("settings", "postgres"), ("store_url", "s3")]
+# Under tests/: those that start many processes or run many whole jobs.
+SLOW_TESTS = (
+    "automation/",
+    "client/test_cross_validate.py",
+    "client/test_retries.py",
+    "datasets/test_fuzz.py",
+    "evaluation/estimators/test_every_estimator.py",
+    "evaluation/statistics/test_through_service.py",
+    "project/test_compose.py",
+    "schedules/",
+    "service/api/test_access.py",
+    "service/api/test_agreement.py",
+    "service/api/test_hard_scores.py",
+    "service/api/test_published_figures.py",
+    "service/cli/test_manual.py",
+    "service/cli/test_processes.py",
+    "service/dashboard/test_keys.py",
+    "upgrade/",
+)
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -19,7 +38,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         given = item.callspec.params if hasattr(item, "callspec") else {}
         on_a_server = any(str(given.get(name)) == value for name, value in SLOW_PARAMETERS)
-        if on_a_server or SLOW_FIXTURES.intersection(item.fixturenames):
+        is_listed = item.nodeid.removeprefix("tests/").startswith(SLOW_TESTS)
+        if is_listed or on_a_server or SLOW_FIXTURES.intersection(item.fixturenames):
             item.add_marker(pytest.mark.slow)
 
 

@@ -21,7 +21,7 @@ import tenfold_client as tc
 from harness.jobs import ENDLESS, QUICK, noisy_table
 from tenfold.spec import dataset, gate, history, job, problem, request, schedule, scores
 from tenfold_client import documents
-from tenfold_client.request import options
+from tenfold_client.request import options, sources
 from tenfold_client.results import tables
 
 TABLE = noisy_table()
@@ -238,7 +238,7 @@ def test_its_types_name_the_services_fields():
         if hasattr(shape, "__total__"):
             assert shape.__annotations__.keys() <= reports[name].model_fields.keys(), name
     fields = {*request.JobRequest.model_fields, *dataset.DatasetRef.model_fields}
-    positional = {"dataset", "target", *tc.sources.SOURCE_FIELDS}
+    positional = {"dataset", "target", *sources.SOURCE_FIELDS}
     assert set(options.JobOptions.__annotations__) == fields - positional
     assert set(tables.SCORE_COLUMNS) == set(history.ScoreItem.model_fields)
 

@@ -1,0 +1,1 @@
+"""Timings and studies, each run by a make target."""
