@@ -96,7 +96,7 @@ def get_delivery(deployment: Deployment, project: str, job_id: str) -> Delivery:
     query = select(jobs.c.request, deliveries).select_from(jobs.outerjoin(deliveries))
     with deployment.database.reading() as connection:
         row = owned(connection, query, jobs, project, job_id)
-    if "webhook" not in row.request:
+    if row.request.webhook is None:
         raise TenfoldError("webhook_not_found", f"Job {job_id} has no webhook.", status=404)
     if row.state is None:
         return Delivery(state="waiting")
