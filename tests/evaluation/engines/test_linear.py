@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from sklearn.linear_model import RidgeCV
@@ -114,6 +116,14 @@ def test_an_outliers_residual_does_not_excuse_an_error_in_the_others(weight):
     y[-1] += 1e9
     data = data_of(X, y, "regression", weight=[1] * 39 + [weight])
     assert served_share(ENGINE, job_of(data, cv_of("holdout", shuffle=False), OLS)) == 0
+
+
+@pytest.mark.parametrize("preprocess", ["auto", [{"transformer": "MinMaxScaler"}]])
+def test_penalties_are_relative_to_the_weights_that_a_refit_uses(preprocess):
+    weight = np.linspace(500, 1500, 40)
+    data = replace(data_of(*ordinary(40), "regression", weight=weight), weight_unit=weight.mean())
+    ridges = {"estimator": "Ridge", "grid": {"alpha": [1, 10, 100]}, "preprocess": preprocess}
+    assert served_share(ENGINE, job_of(data, KFOLD, ridges)) == 1
 
 
 def test_an_offset_that_a_refit_loses_digits_to_is_declined():

@@ -195,6 +195,6 @@ class FeaturesStrategy(FittedStrategy):
         untouched = np.zeros(len(columns), dtype=np.bool_)
         lines = list(np.ascontiguousarray(columns))
         design = DesignMatrix(len(rows), lines, [], untouched, untouched, imputed=rows[:0])
-        weight = None if data.weight is None else data.weight[rows]
+        weight = None if data.fit_weight is None else data.fit_weight[rows]
         y = data.y[rows]
         return AugmentedMatrix(design, y, weight, self._has_intercept, self.context.threads)
