@@ -60,19 +60,19 @@ def refusal(check, *arguments):
     return caught.value.problem
 
 
-def run(models, data, splits, engine=None, **work):
+def run(models, data, splits, engine=None, **context):
     """Everything that the engine yields, after the checks that a job would make."""
     check_models(specs(*models))
     candidates = candidates_of(check_models_on(specs(*models), data))
-    work = RunContext(data, ListedFolds(splits), **work)
-    return list((engine or REFIT).run(work, candidates, np.arange(len(splits))))
+    context = RunContext(data, ListedFolds(splits), **context)
+    return list((engine or REFIT).run(context, candidates, np.arange(len(splits))))
 
 
-def assert_matches(model, reference, X, y, data, splits=None, fit=None, **work):
+def assert_matches(model, reference, X, y, data, splits=None, fit=None, **context):
     """Each fold's outputs are those of `reference`, fitted on the labels as they were typed."""
     splits = splits or shuffled(len(y))
     y = np.asarray(y)
-    runs = (run([model], data, splits, engine, **work) for engine in (RefitEngine(), REFIT))
+    runs = (run([model], data, splits, engine, **context) for engine in (RefitEngine(), REFIT))
     for *batches, (train, test) in zip(*runs, splits, strict=True):
         for batch in batches:
             assert not isinstance(batch, Failure), batch.message

@@ -64,7 +64,7 @@ class PreparedFold:
         seconds: float,
         warned: Sequence[str],
     ) -> Batch:
-        """`answers` has one item for each of the scored sides."""
+        """`answers` has the test rows' outputs, then the training rows' if they are scored."""
         test, *train = (
             self._predictions(side.rows, answer)
             for side, answer in zip((self.test, self.train), answers, strict=False)

@@ -1,4 +1,4 @@
-"""Driving an engine through one unit of work."""
+"""Runs an engine on one unit's models and folds, and scores its predictions."""
 
 from collections import defaultdict
 from collections.abc import Sequence

@@ -6,9 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from tenfold.evaluation.estimators import boosters, sklearn_compat
-from tenfold.evaluation.estimators.composites import NAMED_PARTS, check_parts, with_part_names
-from tenfold.evaluation.estimators.guards import IGNORED, guard, imposed
+from tenfold.evaluation.estimators import sklearn_compat
+from tenfold.evaluation.estimators.guards import IGNORED, booster_constraints, guard, imposed
 from tenfold.evaluation.estimators.nesting import library_of, signature_of
 from tenfold.evaluation.estimators.registry import BUILT_IN, EXTRAS, Kind, load, plugins
 from tenfold.spec.base import Params
@@ -33,6 +32,18 @@ _SPELT_OUT = {
     "StackingClassifier": {"final_estimator": {"estimator": "LogisticRegression"}},
     "StackingRegressor": {"final_estimator": {"estimator": "RidgeCV"}},
 }
+_NAMED_PARTS = {
+    "steps": ("name", "estimator"),
+    "estimators": ("name", "estimator"),
+    "transformer_list": ("name", "transformer"),
+    "transformers": ("name", "transformer", "columns"),
+}
+_PLACEHOLDERS = {
+    "steps": ("passthrough", None),
+    "estimators": ("drop",),
+    "transformer_list": ("drop", "passthrough"),
+    "transformers": ("drop", "passthrough"),
+}
 
 
 def build_estimator(spec: ModelSpec, pointer: str = "", locate: Locate | None = None) -> Any:
@@ -47,7 +58,7 @@ def build_transformer(step: Step, pointer: str = "") -> Any:
 
 def parameters_of(cls: type) -> Collection[str]:
     library = library_of(cls)
-    return boosters.constraints(library) if library in EXTRAS else signature_of(cls)
+    return booster_constraints(library) if library in EXTRAS else signature_of(cls)
 
 
 def _construct(cls: type, params: Params, locate: Locate) -> Any:
@@ -67,7 +78,7 @@ def _construct(cls: type, params: Params, locate: Locate) -> Any:
         built = cls(**own, **imposed(cls))
     except (TypeError, ValueError) as error:
         raise TenfoldError("invalid_parameter", str(error), locate(next(iter(own), ""))) from None
-    check_parts(built, locate)
+    _check_parts(built, locate)
     for key in sorted(params.keys() - own.keys(), key=lambda key: (key.count("__"), key)):
         _assign(built, key, params[key], locate(key))
     return built
@@ -99,13 +110,13 @@ def _assign(root: Any, key: str, value: Any, pointer: str) -> None:
         owner.set_params(**{name: decoded})
     except (AttributeError, TypeError, ValueError) as error:
         raise TenfoldError("invalid_parameter", f"{key} cannot be set: {error}", pointer) from None
-    check_parts(owner, lambda _: pointer)
+    _check_parts(owner, lambda _: pointer)
 
 
 def _parts_by_name(owner: Any) -> dict[str, Any]:
     held = {name: getattr(owner, name, None) for name in signature_of(type(owner))}
     parts = {name: value for name, value in held.items() if hasattr(value, "set_params")}
-    for name in NAMED_PARTS:
+    for name in _NAMED_PARTS:
         if name in held and library_of(type(owner)) == "sklearn":
             parts |= {item[0]: item[1] for item in getattr(owner, name)}
     return parts
@@ -133,8 +144,8 @@ def _checked(cls: type, name: str, sent: Any, pointer: str) -> Any:
     if name in _HOLD_A_CLASS and isinstance(sent, str) and library == "sklearn":
         return _nested("estimator", {"estimator": sent}, pointer)
     own_rules = sklearn_compat.constraints_of(cls)
-    rules = boosters.constraints(library) if library in EXTRAS else own_rules
-    value, faults = (_parts if name in NAMED_PARTS else _decode)(sent, pointer), []
+    rules = booster_constraints(library) if library in EXTRAS else own_rules
+    value, faults = (_parts if name in _NAMED_PARTS else _decode)(sent, pointer), []
     # JSON has one kind of sequence, and some parameters insist on another.
     for form in (list, tuple, np.array) if isinstance(value, list) else (lambda same: same,):
         try:
@@ -152,7 +163,7 @@ def _parts(sent: Any, pointer: str) -> Any:
         return [(name, _decode(part, pointer_to(pointer, name))) for name, part in sent.items()]
     if not isinstance(sent, list):
         return sent
-    return with_part_names([_part(item, f"{pointer}/{at}") for at, item in enumerate(sent)])
+    return _with_part_names([_part(item, f"{pointer}/{at}") for at, item in enumerate(sent)])
 
 
 def _part(sent: Any, pointer: str) -> Any:
@@ -188,3 +199,53 @@ def _nested(kind: Kind, sent: dict[str, Any], pointer: str) -> Any:
     offered = [each for each in _CLASS_KINDS if name in BUILT_IN[each] or name in plugins(each)]
     cls = load(offered[0] if offered and kind == "estimator" else kind, name, f"{pointer}/{kind}")
     return _construct(cls, params, partial(pointer_to, f"{pointer}/params"))
+
+
+def _with_part_names(parts: list[Any]) -> list[Any]:
+    """A part that has no name gets the one that `make_pipeline` would give it."""
+    from sklearn.pipeline import make_pipeline
+
+    named = iter(make_pipeline(*(part for part in parts if hasattr(part, "fit"))).steps)
+    return [next(named) if hasattr(part, "fit") else part for part in parts]
+
+
+def _check_parts(owner: Any, locate: Locate) -> None:
+    """The shape of a list of parts, which scikit-learn checks only in fit."""
+    if library_of(type(owner)) != "sklearn":
+        return
+    for name in _NAMED_PARTS.keys() & signature_of(type(owner)).keys():
+        parts = getattr(owner, name)
+        if not isinstance(parts, list) or not parts:
+            raise _malformed(name, locate(name))
+        taken = set(signature_of(type(owner)))
+        for at, part in enumerate(parts):
+            if not _is_well_formed(name, part) or part[0] in taken:
+                raise _malformed(name, f"{locate(name)}/{at}")
+            taken.add(part[0])
+            predicts = name == "estimators"
+            needed = "predict" if predicts else "transform"
+            is_last_step = name == "steps" and at == len(parts) - 1
+            if hasattr(part[1], "fit") and not is_last_step and not hasattr(part[1], needed):
+                detail = f"{type(part[1]).__name__} cannot {needed}, as {part[0]!r} must."
+                raise TenfoldError("invalid_parameter", detail, f"{locate(name)}/{at}")
+
+
+def _is_well_formed(name: str, part: Any) -> bool:
+    if not isinstance(part, tuple) or len(part) != len(_NAMED_PARTS[name]):
+        return False
+    columns = part[2] if len(part) > 2 else []
+    listed = columns if isinstance(columns, list) else [columns]
+    return (
+        isinstance(part[0], str)
+        and "__" not in part[0]
+        and (hasattr(part[1], "fit") or part[1] in _PLACEHOLDERS[name])
+        and any(all(type(each) is kind for each in listed) for kind in (str, int, bool))
+    )
+
+
+def _malformed(name: str, pointer: str) -> TenfoldError:
+    detail = (
+        f"{name} is a non-empty list of [{', '.join(_NAMED_PARTS[name])}], with distinct names "
+        'that hold no "__", such as ["first", {"estimator": "...", "params": {}}, ...].'
+    )
+    return TenfoldError("invalid_parameter", detail, pointer)

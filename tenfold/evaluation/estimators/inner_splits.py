@@ -7,7 +7,7 @@ import numpy as np
 from tenfold.evaluation.core.arrays import Ints
 from tenfold.evaluation.core.data import Data
 from tenfold.evaluation.estimators import traits
-from tenfold.evaluation.estimators.nesting import Path, is_a, library_of, signature_of
+from tenfold.evaluation.estimators.nesting import Owners, is_a, library_of, signature_of
 
 Splits = list[tuple[Ints, Ints]]
 
@@ -55,7 +55,7 @@ def inner_splits(
     ]
 
 
-def accepts_splits(part: Any, path: Path) -> bool:
+def accepts_splits(part: Any, path: Owners) -> bool:
     """Whether it asks only for a number of folds, and sees the fold's rows as they are."""
     return (
         "cv" in signature_of(type(part))
@@ -68,6 +68,7 @@ def accepts_splits(part: Any, path: Path) -> bool:
 
 
 def give_splits(part: Any, data: Data, rows: Ints) -> None:
+    """Replace its number of folds with splits that respect groups or time."""
     stratify = data.task == "classification"
     part.cv = inner_splits(
         data, rows, part.cv or 5, stratify=stratify, partition=_needs_partition(part)
@@ -77,11 +78,11 @@ def give_splits(part: Any, data: Data, rows: Ints) -> None:
         raise ValueError(f"{type(part).__name__} cannot split training rows of a single {unit}.")
 
 
-def stops_early_unasked(data: Data) -> bool:
+def stops_early_by_default(data: Data) -> bool:
     return len(data) > _EARLY_STOPPING_FROM_ROWS
 
 
-def careless_split(part: Any, path: Path, data: Data) -> str | None:
+def unaware_split(part: Any, path: Owners, data: Data) -> str | None:
     """How this part splits its rows without regard to groups or time, if it does."""
     if "cv" in signature_of(type(part)):
         if not accepts_splits(part, ()):
@@ -96,7 +97,7 @@ def careless_split(part: Any, path: Path, data: Data) -> str | None:
         return "calibrates on random folds; wrap it in CalibratedClassifierCV instead"
     stops = getattr(part, "early_stopping", getattr(part, "n_iter_no_change", None))
     if stops == "auto":
-        stops = stops_early_unasked(data)
+        stops = stops_early_by_default(data)
     if stops and getattr(part, "validation_fraction", None):
         return "stops early on randomly held-out rows; turn early stopping off"
     return None

@@ -1,4 +1,4 @@
-"""Looking inside a built estimator."""
+"""Questions about a built estimator and the estimators nested in it."""
 
 import inspect
 from collections.abc import Callable, Iterator, Mapping
@@ -8,7 +8,7 @@ from typing import Any
 from tenfold.evaluation.estimators import traits
 from tenfold.spec.base import Task
 
-Path = tuple[tuple[Any, str], ...]
+Owners = tuple[tuple[Any, str], ...]
 """The owners of a nested part, outermost first, each with the parameter that holds the next."""
 
 
@@ -46,8 +46,8 @@ def children(part: Any) -> Iterator[tuple[str, Any]]:
                 yield name, each
 
 
-def walk(part: Any, path: Path = ()) -> Iterator[tuple[Any, Path]]:
-    """It and all that it holds, each with the owners and parameters that lead there."""
+def walk(part: Any, path: Owners = ()) -> Iterator[tuple[Any, Owners]]:
+    """The part and everything nested in it, each with its owners."""
     yield part, path
     for name, child in children(part):
         yield from walk(child, (*path, (part, name)))

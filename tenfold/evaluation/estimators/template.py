@@ -1,4 +1,9 @@
-"""A built estimator or transformer, set up for one job's data, to be copied for each fit."""
+"""A built estimator or transformer, set up for one job's data, to be copied for each fit.
+
+Estimators are fitted on class codes, and take code 1 for the positive class. So labels in
+parameters become codes, and if the positive label has code 0, a model that favours code 1 is
+fitted with the two classes swapped.
+"""
 
 from copy import copy, deepcopy
 from functools import partial
@@ -8,33 +13,42 @@ from numpy.typing import NDArray
 
 from tenfold.evaluation.core.arrays import Ints
 from tenfold.evaluation.core.data import Data
+from tenfold.evaluation.core.target import find_class
 from tenfold.evaluation.estimators import traits
 from tenfold.evaluation.estimators.inner_splits import accepts_splits, give_splits
-from tenfold.evaluation.estimators.labels import first_code, swaps_classes, translate_labels
-from tenfold.evaluation.estimators.nesting import Path, is_a, library_of, walk
+from tenfold.evaluation.estimators.nesting import Owners, is_a, library_of, walk
+from tenfold.spec.names import suggestion
+from tenfold.spec.problem import TenfoldError
+
+_ABOUT_CLASS_ONE = ("scale_pos_weight", "base_score", "monotonic_cst", "monotone_constraints")
+_SCORERS_OF_ONE_CLASS = (
+    *("f1", "precision", "recall", "jaccard", "average_precision"),
+    *("positive_likelihood_ratio", "neg_negative_likelihood_ratio"),
+)
+_IN_CLASS_ORDER = ("priors", "class_prior")
 
 
 class Template:
     def __init__(self, prototype: Any, data: Data, seed: int) -> None:
         self.prototype = prototype
-        self.swaps_classes = swaps_classes(prototype, data)
-        self.first_code = first_code(prototype, data)
-        ordered = data.group is not None or data.time is not None
+        self.swaps_classes = _swaps_classes(prototype, data)
+        self.first_code = _first_code(prototype, data)
+        has_groups_or_time = data.group is not None or data.time is not None
         parts = list(walk(prototype))
         # scikit-learn's own classes never change a parameter's value, so copies can share them.
         self._flat = len(parts) == 1 and library_of(type(prototype)) == "sklearn"
         self._splits_inside = False
         for part, path in parts:
-            takes_ours = ordered and accepts_splits(part, path)
-            self._splits_inside |= takes_ours
+            gets_our_splits = has_groups_or_time and accepts_splits(part, path)
+            self._splits_inside |= gets_our_splits
             _seed(part, seed)
             if data.task == "classification":
-                translate_labels(
+                _translate_labels(
                     part, path, data, swapped=self.swaps_classes, first=self.first_code
                 )
                 _score_each_class(part, path)
             if is_a(part, "TargetEncoder"):
-                _settle_target_encoder(part, data, None if takes_ours else seed)
+                _configure_target_encoder(part, data, None if gets_our_splits else seed)
 
     def for_rows(self, data: Data, rows: Ints) -> Any:
         """A new, unfitted copy, to be fitted on these rows."""
@@ -63,7 +77,7 @@ def _seed(part: Any, seed: int) -> None:
         part.set_params(force_col_wise=True)
 
 
-def _score_each_class(part: Any, path: Path) -> None:
+def _score_each_class(part: Any, path: Owners) -> None:
     """Scores for pairs of classes would be read as scores for classes. Labels do not change."""
     feeds_a_stack = any(
         is_a(owner, "StackingClassifier") and name == "estimators" for owner, name in path
@@ -72,7 +86,7 @@ def _score_each_class(part: Any, path: Path) -> None:
         part.decision_function_shape = "ovr"
 
 
-def _settle_target_encoder(encoder: Any, data: Data, seed: int | None) -> None:
+def _configure_target_encoder(encoder: Any, data: Data, seed: int | None) -> None:
     """It would take a whole-number regression target for classes, and shuffle without a seed."""
     from sklearn.model_selection import KFold, StratifiedKFold
 
@@ -82,3 +96,76 @@ def _settle_target_encoder(encoder: Any, data: Data, seed: int | None) -> None:
         splitter = KFold if encoder.target_type == "continuous" else StratifiedKFold
         own_seed = encoder.random_state if isinstance(encoder.random_state, int) else seed
         encoder.cv = splitter(encoder.cv, shuffle=True, random_state=own_seed)
+
+
+def _swaps_classes(estimator: Any, data: Data) -> bool:
+    """Only where it matters: other models keep scikit-learn's numbers to the bit."""
+    is_reversed = data.aim_at_positive_label and data.positive == 0
+    return is_reversed and any(_favours_class_one(part, path) for part, path in walk(estimator))
+
+
+def _first_code(estimator: Any, data: Data) -> int:
+    """1 where codes must start at 1, so that a scorer's default label, 1, keeps its meaning."""
+    if data.aim_at_positive_label or len(data.classes) != 2 or data.classes[0] != 1:
+        return 0
+    return int(any(_scores_one_class(part) for part, _ in walk(estimator)))
+
+
+def _scores_one_class(part: Any) -> bool:
+    return getattr(part, "scoring", None) in _SCORERS_OF_ONE_CLASS
+
+
+def _favours_class_one(part: Any, path: Owners) -> bool:
+    """Whether it treats class 1 differently, without naming it."""
+    return (
+        any(getattr(part, name, None) is not None for name in _ABOUT_CLASS_ONE)
+        or _scores_one_class(part)
+        or getattr(part, "positive", None) is True
+        or getattr(getattr(part, "score_func", None), "__name__", None) == "r_regression"
+        or is_a(part, "TunedThresholdClassifierCV")
+        or (is_a(part, "FixedThresholdClassifier") and part.pos_label is None)
+        or (_is_binary_part(path) and isinstance(getattr(part, "class_weight", None), dict))
+    )
+
+
+def _is_binary_part(path: Owners) -> bool:
+    """Inside one-vs-rest and the like, an estimator's classes are 0 and 1, whatever the labels."""
+    return any(is_a(owner, *traits.FITS_BINARY_PARTS) for owner, _ in path)
+
+
+def _translate_labels(part: Any, path: Owners, data: Data, *, swapped: bool, first: int) -> None:
+    classes = dict(enumerate(data.classes[:: -1 if swapped else 1], first))
+    if _is_binary_part(path):
+        classes = {0: 0, 1: 1}
+    if isinstance(getattr(part, "class_weight", None), dict):
+        part.class_weight = _class_weights(part.class_weight, classes)
+    if is_a(part, "DummyClassifier") and part.constant is not None:
+        part.constant = _code(part.constant, classes, "constant")
+    if is_a(part, "FixedThresholdClassifier") and part.pos_label is not None:
+        part.pos_label = _code(part.pos_label, classes, "pos_label")
+    if is_a(part, "RadiusNeighborsClassifier") and part.outlier_label not in (
+        None,
+        "most_frequent",
+    ):
+        part.outlier_label = _code(part.outlier_label, classes, "outlier_label")
+    for name in _IN_CLASS_ORDER if swapped else ():
+        if isinstance(shares := getattr(part, name, None), list | tuple):
+            setattr(part, name, shares[::-1])
+
+
+def _class_weights(sent: dict[str, Any], classes: dict[int, Any]) -> dict[int, float]:
+    # Some estimators count from 0 again inside, and would refuse a code that they do not have.
+    weights = dict.fromkeys(classes, 1.0) if 0 in classes else {}
+    for label, weight in sent.items():
+        if not isinstance(weight, int | float) or weight < 0:
+            detail = f"class_weight gives {label!r} the weight {weight!r}. Give a number from 0 up."
+            raise TenfoldError("invalid_parameter", detail)
+        weights[_code(label, classes, "class_weight")] = weight
+    return weights
+
+
+def _code(label: Any, classes: dict[int, Any], parameter: str) -> int:
+    if (position := find_class(label, tuple(classes.values()))) is not None:
+        return list(classes)[position]
+    hint = suggestion(str(label), [str(each) for each in classes.values()])
+    raise TenfoldError("unknown_label", f"{parameter} names {label!r}, which is no class. {hint}")

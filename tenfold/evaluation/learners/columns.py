@@ -97,7 +97,7 @@ def _check_named_columns(first: Any, data: Data, pointer: str) -> None:
 
 
 def _check_positions_survive(estimator: Any, data: Data, pointer: str) -> None:
-    """`auto` drops, adds and reorders columns, so a parameter could land on the wrong one."""
+    """`auto` drops, adds and reorders columns, so a parameter could refer to the wrong one."""
     refers = any(
         isinstance(value, list | tuple)
         for part, _ in walk(estimator)

@@ -33,7 +33,7 @@ class OnlyClass:
 
 
 def skip_impossible_early_stopping(classifier: Any) -> None:
-    """For rows with a class of one. Histogram boosting stops early on large tables unasked, and
+    """For a class with one row. Histogram boosting stops early on large tables by default, and
     its stratified split needs two rows of each class."""
     for part, _ in walk(classifier):
         if is_a(part, "HistGradientBoostingClassifier") and part.early_stopping == "auto":

@@ -21,11 +21,11 @@ def preprocessor(
 ) -> Preprocessor:
     """`named`: the estimator picks columns by name, so untouched ones come as a DataFrame."""
     if preprocess == "auto":
-        return Auto(plan_of(data), seed)
+        return AutoPreprocessor(plan_of(data), seed)
     return Steps([] if preprocess == "none" else preprocess, data, seed, named=named)
 
 
-class Auto:
+class AutoPreprocessor:
     def __init__(self, plan: AutoPlan, seed: int) -> None:
         self._plan, self._seed = plan, seed
 

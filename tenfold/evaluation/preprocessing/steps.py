@@ -85,13 +85,16 @@ class Steps:
         values = as_input(given.values, transformer)
         if is_a(transformer, *traits.VECTORIZERS):
             values = _documents(values)
-        if target is None:
-            values = transformer.transform(values)
-        else:
-            values = transformer.fit_transform(values, self._templates[at].recode(target.copy()))
+        y = None if target is None else self._templates[at].recode(target.copy())
+        values = self.run_step(transformer, values, y)
         if not any(self._columns[at + 1 :]):
             return _ColumnBlock(values)
         return _ColumnBlock(values, _origins(transformer, given, values.shape[1]))
+
+    def run_step(self, transformer: Any, values: Any, target: Any) -> Any:
+        if target is None:
+            return transformer.transform(values)
+        return transformer.fit_transform(values, target)
 
     def _join(self, at: int, blocks: Sequence[_ColumnBlock], stacked: bool) -> _ColumnBlock:
         """`stacked`: these are a ColumnTransformer's outputs, sparse only if mostly 0."""

@@ -1,4 +1,4 @@
-"""Everything that can be said about a job's models before one is fitted."""
+"""Checks of a job's models that need no fit, and the default models."""
 
 import json
 from collections.abc import Iterator
@@ -9,7 +9,7 @@ from tenfold.evaluation.core.candidates import combinations, grid_size
 from tenfold.evaluation.core.data import Data
 from tenfold.evaluation.estimators import traits
 from tenfold.evaluation.estimators.build import build_estimator, build_transformer
-from tenfold.evaluation.estimators.inner_splits import careless_split, stops_early_unasked
+from tenfold.evaluation.estimators.inner_splits import stops_early_by_default, unaware_split
 from tenfold.evaluation.estimators.nesting import (
     children,
     is_a,
@@ -31,7 +31,7 @@ from tenfold.spec.scores import Finding
 _METHODS = {"proba": "predict_proba", "decision": "decision_function"}
 _PREDICTING_PARAMETERS = ("estimator", "estimators", "final_estimator", "regressor")
 _LEAST_BYTES_A_MODEL = 200
-_MOST_SPREAD_BYTES = 2 * LIMITS.request_bytes
+_MOST_GRID_BYTES = 2 * LIMITS.request_bytes
 _DEFAULTS: dict[Task, tuple[str, str]] = {
     "regression": ("Ridge", "HistGradientBoostingRegressor"),
     "classification": ("LogisticRegression", "HistGradientBoostingClassifier"),
@@ -46,7 +46,7 @@ def default_models(task: Task, data: Data) -> list[ModelSpec]:
     params: Params = {}
     if (leaf := max(_SMALLEST_LEAF, len(data) // _LEAVES_A_TABLE)) < _USUAL_LEAF:
         params["min_samples_leaf"] = leaf
-    if (data.group is not None or data.time is not None) and stops_early_unasked(data):
+    if (data.group is not None or data.time is not None) and stops_early_by_default(data):
         params["early_stopping"] = False  # It would judge by randomly held-out rows.
     return [ModelSpec(estimator=linear), ModelSpec(estimator=boosted, params=params)]
 
@@ -55,7 +55,7 @@ def check_models(models: list[ModelSpec]) -> Task | None:
     """Check what needs no data. Returns the task that the estimators imply, if there are any."""
     _check_size(models)
     tasks: dict[Task, str] = {}
-    for model, pointer in _run_here(models):
+    for model, pointer in _fitted_here(models):
         _transformers(model, pointer)
         for estimator in _variants(model, pointer):
             tasks.setdefault(_task(estimator, pointer), type(last_step(estimator)).__name__)
@@ -77,7 +77,7 @@ def check_models(models: list[ModelSpec]) -> Task | None:
 def check_models_on(models: list[ModelSpec], data: Data) -> list[ModelSpec]:
     """Check what needs the data. Returns the models with each column under its true name."""
     named = [with_true_names(model, data, f"/models/{at}") for at, model in enumerate(models)]
-    for model, pointer in _run_here(named):
+    for model, pointer in _fitted_here(named):
         if model.threshold is not None and len(data.classes) != 2:
             detail = f"threshold is for two classes, and the target has {len(data.classes)}."
             raise TenfoldError("threshold_unsupported", detail, f"{pointer}/threshold")
@@ -115,10 +115,10 @@ def model_findings(models: list[ModelSpec], data: Data) -> list[Finding]:
     messages = [
         f"In {model.name or model.estimator}, an inner split ignores {ignored}: "
         f"{type(part).__name__} {how}. The score is still honest, but the model may be tuned badly."
-        for model, pointer in _run_here(models)
+        for model, pointer in _fitted_here(models)
         for built in (*_transformers(model, pointer), *_variants(model, pointer))
         for part, path in walk(built)
-        if (how := careless_split(part, path, data))
+        if (how := unaware_split(part, path, data))
     ]
     if data.group is None:
         messages += [
@@ -132,7 +132,7 @@ def model_findings(models: list[ModelSpec], data: Data) -> list[Finding]:
     ]
 
 
-def _run_here(models: list[ModelSpec]) -> list[tuple[ModelSpec, str]]:
+def _fitted_here(models: list[ModelSpec]) -> list[tuple[ModelSpec, str]]:
     return [(model, f"/models/{at}") for at, model in enumerate(models) if not model.external]
 
 
@@ -183,17 +183,17 @@ def _check_overlap(grids: dict[str, Grid], pointer: str) -> None:
 
 def _check_size(models: list[ModelSpec]) -> None:
     """Bounds the checks' own work, which is each model's size times its variants."""
-    spread = 0
-    for model, pointer in _run_here(models):
+    expanded = 0
+    for model, pointer in _fitted_here(models):
         grid = (model.grid or {}) | (model.tune.grid if model.tune else {})
         size, values = grid_size(grid), sum(map(len, grid.values()))
         largest = [max(len(json.dumps(value)) for value in each) for each in grid.values()]
         length = max(_LEAST_BYTES_A_MODEL, len(json.dumps(model.params)) + sum(largest))
-        spread += length * (size if size <= LIMITS.results else values)
-        if spread > _MOST_SPREAD_BYTES:
+        expanded += length * (size if size <= LIMITS.results else values)
+        if expanded > _MOST_GRID_BYTES:
             detail = (
                 f"Written out once for each value or combination, these grids are too many: they "
-                f"pass {spread:,} bytes, and the limit is {_MOST_SPREAD_BYTES:,}. Split the job."
+                f"pass {expanded:,} bytes, and the limit is {_MOST_GRID_BYTES:,}. Split the job."
             )
             raise TenfoldError("too_many_models", detail, pointer)
 

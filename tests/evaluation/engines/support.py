@@ -22,31 +22,31 @@ METRICS = {
 
 @dataclass
 class Job:
-    work: RunContext
+    context: RunContext
     candidates: list
 
     @property
     def every_fold(self):
-        return np.arange(self.work.folds.count)
+        return np.arange(self.context.folds.count)
 
     def but(self, **changes):
-        return Job(replace(self.work, **changes), self.candidates)
+        return Job(replace(self.context, **changes), self.candidates)
 
 
 def job_of(data, cv, *models, **options):
     metrics = METRICS[data.task] + ["roc_auc"] * (len(data.classes) == 2)
-    work = RunContext(data, make_folds(cv, data), **{"metrics": metrics} | options)
-    return Job(work, candidates_of([ModelSpec.model_validate(model) for model in models]))
+    context = RunContext(data, make_folds(cv, data), **{"metrics": metrics} | options)
+    return Job(context, candidates_of([ModelSpec.model_validate(model) for model in models]))
 
 
 def answers_of(engine, job, folds=None):
-    """What an engine yields for each candidate, when its bundles are run as it plans them."""
+    """What an engine yields for each candidate, when its groups are run as it plans them."""
     answers = defaultdict(list)
-    for bundle in engine.plan(job.work, job.candidates):
+    for group in engine.plan(job.context, job.candidates):
         wanted = job.every_fold if folds is None else np.asarray(folds)
-        size = bundle.folds_per_unit or len(wanted)
+        size = group.folds_per_unit or len(wanted)
         for start in range(0, len(wanted), size):
-            for answer in engine.run(job.work, bundle.candidates, wanted[start : start + size]):
+            for answer in engine.run(job.context, group.candidates, wanted[start : start + size]):
                 answers[answer.candidate].append(answer)
     return answers
 
@@ -61,42 +61,42 @@ def served_share(engine, job, plain=REFIT, folds=None):
     for candidate, batches in answers_of(engine, job, folds).items():
         answered = joined(batches).folds
         assert len(set(answered)) == len(answered), "a fold was answered twice"
-        refits = _refits(job.work, candidate, answered, plain)
-        for side in ("test", "train") if job.work.train_scores else ("test",):
-            _assert_agree(job.work, candidate, joined(batches, side), joined(refits, side), side)
+        refits = _refits(job.context, candidate, answered, plain)
+        for side in ("test", "train") if job.context.train_scores else ("test",):
+            _assert_agree(job.context, candidate, joined(batches, side), joined(refits, side), side)
         served += len(answered)
     return served / (len(job.every_fold if folds is None else folds) * len(job.candidates))
 
 
-def _refits(work, candidate, folds, plain=REFIT):
-    refits = list(plain.run(work, [candidate], folds))
+def _refits(context, candidate, folds, plain=REFIT):
+    refits = list(plain.run(context, [candidate], folds))
     failures = [each.message for each in refits if isinstance(each, Failure)]
     assert not failures, f"answered a fold on which a refit fails: {failures}"
     return refits
 
 
-def _assert_agree(work, candidate, got, want, side):
+def _assert_agree(context, candidate, got, want, side):
     np.testing.assert_array_equal(got.offsets, want.offsets)
     np.testing.assert_array_equal(got.rows, want.rows)
     assert (got.proba is None, got.decision is None) == (want.proba is None, want.decision is None)
-    if work.data.task == "classification":
+    if context.data.task == "classification":
         np.testing.assert_array_equal(got.predicted, want.predicted)
     if want.proba is not None:
         np.testing.assert_allclose(got.proba, want.proba, rtol=0, atol=1e-8)
-    ours, theirs = _scores(work, got), _scores(work, want)
+    ours, theirs = _scores(context, got), _scores(context, want)
     np.testing.assert_array_equal(np.isnan(ours), np.isnan(theirs))
     gap = np.nan_to_num(abs(ours - theirs))
     allowed = np.maximum(1e-8 * np.nan_to_num(abs(theirs)), 1e-10)
     if (gap > allowed).any():
         for seed in range(3):
-            reordered = replace(work, folds=_Reordered(work.folds, seed))
-            again = _scores(work, joined(_refits(reordered, candidate, got.folds), side))
+            reordered = replace(context, folds=_Reordered(context.folds, seed))
+            again = _scores(context, joined(_refits(reordered, candidate, got.folds), side))
             allowed = np.fmax(allowed, 10 * abs(again - theirs))
     assert (gap <= allowed).all(), f"{candidate.name}: {(gap / allowed).max():.3g} times too far"
 
 
-def _scores(work, predictions):
-    return np.array(list(score_folds(work.metrics, predictions, work.data).values()))
+def _scores(context, predictions):
+    return np.array(list(score_folds(context.metrics, predictions, context.data).values()))
 
 
 @dataclass

@@ -72,4 +72,4 @@ def test_unlike_rows_whose_rank_rounding_would_decide_are_declined():
 def test_large_folds_of_many_classes_are_left_to_refit(cv, served):
     X, y = np.random.default_rng(0).normal(size=(20_000, 2)), np.arange(20_000) % 100
     of_job = job(X, y, cv)
-    assert bool(ENGINE.plan(of_job.work, of_job.candidates)) == served
+    assert bool(ENGINE.plan(of_job.context, of_job.candidates)) == served

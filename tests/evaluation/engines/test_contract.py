@@ -45,9 +45,9 @@ def answers_ordinary_data_as_a_refit_does(engine, job):
 
 
 def plans_each_candidate_once(engine, job):
-    bundles = engine.plan(job.work, job.candidates)
-    assert [each for bundle in bundles for each in bundle.candidates] == job.candidates
-    assert all(bundle.folds_per_unit is None or bundle.folds_per_unit > 0 for bundle in bundles)
+    groups = engine.plan(job.context, job.candidates)
+    assert [each for group in groups for each in group.candidates] == job.candidates
+    assert all(group.folds_per_unit is None or group.folds_per_unit > 0 for group in groups)
 
 
 def yields_well_formed_batches(engine, job):
@@ -56,8 +56,8 @@ def yields_well_formed_batches(engine, job):
             assert (np.diff(batch.test.folds) > 0).all()
             assert batch.fit_seconds.shape == batch.test.folds.shape
             assert (batch.fit_seconds > 0).all()
-            assert (batch.train is not None) == job.work.train_scores
-            assert batch.test.predicted.dtype == job.work.data.y.dtype
+            assert (batch.train is not None) == job.context.train_scores
+            assert batch.test.predicted.dtype == job.context.data.y.dtype
 
 
 def answers_only_the_folds_asked_for(engine, job):
@@ -77,9 +77,9 @@ def gives_the_same_bits_however_it_is_run(engine, job):
 
 
 def leaves_the_data_alone(engine, job):
-    before = job.work.data.y.copy()
+    before = job.context.data.y.copy()
     answers_of(engine, job)
-    np.testing.assert_array_equal(job.work.data.y, before)
+    np.testing.assert_array_equal(job.context.data.y, before)
 
 
 PROMISES = [
@@ -104,9 +104,9 @@ def scaled_by(batch, factor):
 
 
 class ScalesByTheWholeTable(LinearEngine):
-    def run(self, work, candidates, folds):
-        X = np.column_stack([column.numbers for column in work.data.features])
-        leaked = replace(work, data=data_of(X / X.std(axis=0), work.data.y, "regression"))
+    def run(self, context, candidates, folds):
+        X = np.column_stack([column.numbers for column in context.data.features])
+        leaked = replace(context, data=data_of(X / X.std(axis=0), context.data.y, "regression"))
         for candidate in candidates:
             bare = replace(candidate, spec=candidate.spec.model_copy(update={"preprocess": "none"}))
             yield from (
@@ -115,45 +115,45 @@ class ScalesByTheWholeTable(LinearEngine):
 
 
 class Approximates(LinearEngine):
-    def run(self, work, candidates, folds):
-        return (scaled_by(batch, 1 + 1e-7) for batch in super().run(work, candidates, folds))
+    def run(self, context, candidates, folds):
+        return (scaled_by(batch, 1 + 1e-7) for batch in super().run(context, candidates, folds))
 
 
 class AlwaysDeclines(LinearEngine):
-    def run(self, work, candidates, folds):
+    def run(self, context, candidates, folds):
         return iter(())
 
 
 class AnswersTwice(LinearEngine):
-    def run(self, work, candidates, folds):
-        return iter([*super().run(work, candidates, folds)] * 2)
+    def run(self, context, candidates, folds):
+        return iter([*super().run(context, candidates, folds)] * 2)
 
 
 class PlansTwice(LinearEngine):
-    def plan(self, work, candidates):
+    def plan(self, context, candidates):
         return [ModelGroup(candidates), ModelGroup(candidates)]
 
 
 class ForgetsTrainingRows(LinearEngine):
-    def run(self, work, candidates, folds):
-        return super().run(replace(work, train_scores=False), candidates, folds)
+    def run(self, context, candidates, folds):
+        return super().run(replace(context, train_scores=False), candidates, folds)
 
 
 class RunsEveryFold(LinearEngine):
-    def run(self, work, candidates, folds):
-        return super().run(work, candidates, np.arange(work.folds.count))
+    def run(self, context, candidates, folds):
+        return super().run(context, candidates, np.arange(context.folds.count))
 
 
 class DependsOnItsUnit(LinearEngine):
-    def run(self, work, candidates, folds):
+    def run(self, context, candidates, folds):
         factor = 1 + 1e-15 * len(folds)
-        return (scaled_by(batch, factor) for batch in super().run(work, candidates, folds))
+        return (scaled_by(batch, factor) for batch in super().run(context, candidates, folds))
 
 
 class CentresTheTargetInPlace(LinearEngine):
-    def run(self, work, candidates, folds):
-        work.data.y[:] -= work.data.y.mean()
-        return super().run(work, candidates, folds)
+    def run(self, context, candidates, folds):
+        context.data.y[:] -= context.data.y.mean()
+        return super().run(context, candidates, folds)
 
 
 @pytest.mark.parametrize(

@@ -24,7 +24,7 @@ def job_for(**model):
 
 
 def run(engine, job):
-    return run_unit(engine_named(engine), job.work, job.candidates, job.every_fold)
+    return run_unit(engine_named(engine), job.context, job.candidates, job.every_fold)
 
 
 def broken(*_, **__):
@@ -34,7 +34,7 @@ def broken(*_, **__):
 def test_a_model_that_an_engine_cannot_plan_for_is_refitted():
     job = job_for(estimator="Ridge", params={"alpha": 10**400})
     with pytest.warns(RuntimeWarning, match="linear engine failed"):
-        assert [engine.name for engine, _ in assign(job.work, job.candidates)] == ["refit"]
+        assert [engine.name for engine, _ in assign(job.context, job.candidates)] == ["refit"]
 
 
 def test_an_engine_that_raises_declines_its_folds(monkeypatch):
@@ -52,13 +52,13 @@ def test_an_error_with_a_lone_surrogate_can_be_stored(monkeypatch):
 
 def test_checks_that_raise_become_a_finding(monkeypatch):
     monkeypatch.setattr(job_findings, "data_findings", broken)
-    work = job_for(estimator="Ridge").work
+    context = job_for(estimator="Ridge").context
     job = SimpleNamespace(
         request=JobRequest.model_validate({"dataset": {"id": "any", "target": "y"}}),
         table=table_of(X),
-        data=work.data,
-        all_data=work.data,
-        folds=work.folds,
+        data=context.data,
+        all_data=context.data,
+        folds=context.folds,
         split_choice=SplitChoice(),
     )
     with pytest.warns(RuntimeWarning, match="no good"):

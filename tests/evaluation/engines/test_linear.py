@@ -32,7 +32,7 @@ def test_the_textbook_leave_one_out_error():
     linear = job(auto[["horsepower"]], auto.mpg, LEAVE_ONE_OUT, OLS)
     predictions = only_predictions(linear)
     assert len(predictions.folds) == len(auto)
-    error = value_of("mse", predictions, linear.work.data, LEAVE_ONE_OUT)
+    error = value_of("mse", predictions, linear.context.data, LEAVE_ONE_OUT)
     assert error == pytest.approx(24.2315, abs=5e-5)
 
 
@@ -141,7 +141,7 @@ def test_the_fold_that_loses_a_columns_whole_spread_is_declined():
 @pytest.mark.parametrize("params", [{"solver": "lsqr"}, {"positive": True}, {"alpha": [1.0]}])
 def test_other_parameters_are_left_to_refit(params):
     other = job(*ordinary(), KFOLD, {"estimator": "Ridge", "params": params})
-    assert ENGINE.plan(other.work, other.candidates) == []
+    assert ENGINE.plan(other.context, other.candidates) == []
 
 
 def test_sparse_features_are_left_to_their_own_solver():

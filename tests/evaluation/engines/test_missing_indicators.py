@@ -33,5 +33,5 @@ def test_engines_serve_it_with_a_refits_numbers(engine, task, model, cv):
     job = job_of(data_of(frame, y if task == "regression" else y > 0, task), cv, model)
     assert served_share(engine_named(engine), job) >= 0.8
     if engine == "linear":
-        held_out = [fold for fold in job.every_fold if 7 in job.work.folds.split(fold)[1]]
+        held_out = [fold for fold in job.every_fold if 7 in job.context.folds.split(fold)[1]]
         assert served_share(engine_named(engine), job, folds=held_out) == 1

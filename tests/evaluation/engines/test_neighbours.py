@@ -62,11 +62,11 @@ def test_no_row_off_the_short_list_is_nearer_than_the_bound(missing):
     X, signal = ordinary(80, 3)
     X = with_gaps(np.sign(X - X.median()) + X / 20, np.random.default_rng(0), missing)
     pairs = job(X, signal, cv_of("leave_p_out", p=3, max_splits=300), ks=[2])
-    work, models = pairs.work, {each: build_estimator(each.spec) for each in pairs.candidates}
-    (strategy,) = ENGINE.strategies(Workload(work, FoldSize.of(work), models))
-    found, _ = strategy.neighbours(Block(work, pairs.every_fold))
-    auto = quick_preprocessor("auto", work.data, 0)
-    sides = (preprocessed(auto, work.data, *work.folds.split(at)) for at in pairs.every_fold)
+    context, models = pairs.context, {each: build_estimator(each.spec) for each in pairs.candidates}
+    (strategy,) = ENGINE.strategies(Workload(context, FoldSize.of(context), models))
+    found, _ = strategy.neighbours(Block(context, pairs.every_fold))
+    auto = quick_preprocessor("auto", context.data, 0)
+    sides = (preprocessed(auto, context.data, *context.folds.split(at)) for at in pairs.every_fold)
     true = np.vstack([cdist(test, train) for train, test in sides])
     within = [(each < found.lower_bound[:, None]).sum(axis=1) for each in (found.distances, true)]
     np.testing.assert_array_equal(*within)
@@ -113,4 +113,4 @@ def test_more_neighbours_than_training_rows_is_left_to_fail_in_a_refit(cv):
 @pytest.mark.parametrize("params", [{"metric": "cosine"}, {"p": 0.5}])
 def test_other_distances_are_left_to_refit(params):
     other = job(*ordinary(), KFOLD, **params)
-    assert ENGINE.plan(other.work, other.candidates) == []
+    assert ENGINE.plan(other.context, other.candidates) == []

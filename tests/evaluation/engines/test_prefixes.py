@@ -111,6 +111,6 @@ def test_it_takes_only_models_that_differ_in_size_alone():
         ladder("XGBRegressor", booster="gblinear"),
         nested("BaggingRegressor") | {"grid": {"n_estimators": [2, 4]}},
     )
-    work = RunContext(data_for("Regressor"), ListedFolds(SPLITS))
-    bundles = PrefixEngine().plan(work, candidates_of(models))
-    assert [[each.index for each in bundle.candidates] for bundle in bundles] == [[0, 2, 4], [1, 3]]
+    context = RunContext(data_for("Regressor"), ListedFolds(SPLITS))
+    groups = PrefixEngine().plan(context, candidates_of(models))
+    assert [[each.index for each in group.candidates] for group in groups] == [[0, 2, 4], [1, 3]]

@@ -1,4 +1,4 @@
-"""The refit engine's own promises: order, failures, classes, weights, thresholds and bundles."""
+"""The refit engine's own promises: order, failures, classes, weights, thresholds and groups."""
 
 import numpy as np
 import pytest
@@ -285,12 +285,12 @@ def test_spare_cores_change_no_number():
         (66, 5, 1, [22] * 3),
     ],
 )
-def test_bundles_share_preprocessing_but_leave_work_for_every_slot(alphas, folds, slots, sizes):
+def test_groups_share_preprocessing_but_leave_work_for_every_slot(alphas, folds, slots, sizes):
     candidates = candidates_of(specs(RIDGE | {"grid": {"alpha": list(range(alphas))}}))
-    work = RunContext(REGRESSION, ListedFolds(shuffled(60, 5)[:folds]), slots=slots)
-    bundles = RefitEngine().plan(work, candidates)
-    assert [len(bundle.candidates) for bundle in bundles] == sizes
-    assert {each for bundle in bundles for each in bundle.candidates} == set(candidates)
+    context = RunContext(REGRESSION, ListedFolds(shuffled(60, 5)[:folds]), slots=slots)
+    groups = RefitEngine().plan(context, candidates)
+    assert [len(group.candidates) for group in groups] == sizes
+    assert {each for group in groups for each in group.candidates} == set(candidates)
 
 
 @pytest.mark.parametrize("params", [{}, {"gamma": 1e9}, {"break_ties": True}, {"C": 100}])

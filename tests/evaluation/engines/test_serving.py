@@ -107,7 +107,7 @@ def test_leave_one_out_on_thousands_of_rows(engine):
 def test_units_are_bounded(engine, train_scores):
     cv = cv_of("leave_p_out", p=2)
     job = job_for(engine, *ordinary(1_400), cv, train_scores=train_scores, slots=2)
-    for bundle in engine_named(engine).plan(job.work, job.candidates):
+    for group in engine_named(engine).plan(job.context, job.candidates):
         rows = 1_400 if train_scores else 2
-        assert bundle.folds_per_unit <= 200_000
-        assert bundle.folds_per_unit * rows * len(bundle.candidates) <= MOST_PREDICTIONS
+        assert group.folds_per_unit <= 200_000
+        assert group.folds_per_unit * rows * len(group.candidates) <= MOST_PREDICTIONS

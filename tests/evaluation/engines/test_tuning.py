@@ -58,12 +58,12 @@ def searching(estimator, grid, scoring, cv=None, search=GridSearchCV, **options)
 
 
 def assert_agrees(job, search, X, y, **fit):
-    batches, work = run(job), job.work
-    splits = [work.folds.split(fold) for fold in job.every_fold]
+    batches, context = run(job), job.context
+    splits = [context.folds.split(fold) for fold in job.every_fold]
     want = cross_validate(search, X, y, cv=splits, return_estimator=True, params=fit)
     chosen = [{k[3:]: v for k, v in each.best_params_.items()} for each in want["estimator"]]
     assert [batch.chosen_params[0] for batch in batches] == chosen
-    (scores,) = score_folds(work.metrics, joined(batches), work.data).values()
+    (scores,) = score_folds(context.metrics, joined(batches), context.data).values()
     np.testing.assert_allclose(abs(scores), abs(want["test_score"]), rtol=1e-8)
     return chosen
 
@@ -130,7 +130,7 @@ def test_inner_folds_too_small_for_the_metric_are_pooled():
     X, y = ordinary(24, 6)
     model = tuned("Ridge", ALPHAS, {"method": "leave_one_out"})
     job = job_of(data_of(X, y, "regression"), cv_of("holdout"), model, metrics=["r2"])
-    train = job.work.folds.split(0)[0]
+    train = job.context.folds.split(0)[0]
     X, y = X.to_numpy()[train], y[train]
     errors = [
         np.mean((cross_val_predict(scaled(Ridge(alpha)), X, y, cv=LeaveOneOut()) - y) ** 2)
@@ -161,7 +161,7 @@ def test_the_choice_sees_nothing_of_the_test_rows():
     X, y = ordinary(45, 14)
     job = job_of(data_of(X, y, "regression"), OUTER, tuned("Ridge", ALPHAS), metrics=["mse"])
     spoilt = y.copy()
-    spoilt[job.work.folds.split(0)[1]] *= -100
+    spoilt[job.context.folds.split(0)[1]] *= -100
     before, after = run(job), run(job.but(data=data_of(X, spoilt, "regression")))
     np.testing.assert_array_equal(before[0].test.predicted, after[0].test.predicted)
     assert before[1].chosen_params != after[1].chosen_params
@@ -204,5 +204,5 @@ def test_each_model_goes_to_its_engine():
     names = ("Ridge", "KNeighborsRegressor", "Lasso")
     models = [tuned("Ridge", ALPHAS), *({"estimator": name} for name in names)]
     job = job_of(data_of(*ordinary(), "regression"), OUTER, *models)
-    given = {bundle.candidates[0].index: e.name for e, bundle in assign(job.work, job.candidates)}
+    given = {group.candidates[0].index: e.name for e, group in assign(job.context, job.candidates)}
     assert given == {0: "tuning", 1: "linear", 2: "neighbours", 3: "refit"}

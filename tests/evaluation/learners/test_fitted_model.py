@@ -80,10 +80,10 @@ def test_a_collector_gets_each_folds_final_model_in_fold_order():
         nested("Ridge"),
         tuned,
     )
-    served = list(assign(job.work, job.candidates))
+    served = list(assign(job.context, job.candidates))
     assert [engine.name for engine, _ in served] == ["tuning", "refit"]
     for engine, group in served:
-        (scored,) = run_unit(engine, job.work, group.candidates, job.every_fold).scored.values()
+        (scored,) = run_unit(engine, job.context, group.candidates, job.every_fold).scored.values()
         assert len(scored.batch.collected) == 5
         np.testing.assert_allclose(np.hstack(scored.batch.collected), scored.batch.test.predicted)
 
@@ -92,6 +92,6 @@ def test_a_collector_that_raises_fails_that_model_alone():
     job = collecting(
         lambda model, *_: model.estimator.alpha, nested("DummyRegressor"), nested("Ridge")
     )
-    result = run_unit(REFIT, job.work, job.candidates, job.every_fold)
+    result = run_unit(REFIT, job.context, job.candidates, job.every_fold)
     assert result.failures[0].message.startswith("AttributeError")
     assert (result.scored[1].batch.collected, result.declined) == ([1.0] * 5, [])

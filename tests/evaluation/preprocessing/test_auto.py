@@ -228,3 +228,14 @@ def test_text_without_a_word_is_no_feature():
     frame = pd.DataFrame({"note": ["!", "?", "!?", "..."]})
     fitted, _ = encoded(frame, np.arange(4), np.arange(3), np.array([3]), text=["note"])
     assert not fitted.any()
+
+
+@pytest.mark.parametrize("first_gap", [0, 90])
+def test_the_quicker_encoding_is_the_pipelines_with_missing_and_unseen_levels(first_gap):
+    frame = awkward_table().drop(columns="note")
+    frame.loc[first_gap::7, "code"] = None
+    frame.loc[[100, 101], ["code", "kind"]] = [["a new one", "new"], ["z, new too", None]]
+    _, held = encoded(
+        frame, np.arange(120) % 3, np.arange(90), np.arange(90, 120), "classification"
+    )
+    assert not held[10:12, -3:].any()

@@ -260,3 +260,13 @@ def test_selection_inside_the_fold_finds_nothing_in_noise():
     model = {"estimator": "LogisticRegression", "preprocess": [step("SelectKBest", k=10)]}
     batches = run([model], data_of(X, y, "classification"), shuffled(40, 5))
     assert np.mean([batch.test.predicted == y[batch.test.rows] for batch in batches]) < 0.65
+
+
+@pytest.mark.parametrize("row", [0, 79])
+def test_a_scaler_passes_on_a_gap_that_only_one_side_of_the_fold_has(row):
+    frame = FRAME[["a", "c"]].copy()
+    frame.loc[row, "a"] = np.nan
+    model = nested("Ridge") | {"preprocess": [step("StandardScaler"), step("SimpleImputer")]}
+    reference = make_pipeline(StandardScaler(), SimpleImputer(), Ridge())
+    splits = [(np.arange(60), np.arange(60, 80))]
+    assert_matches(model, reference, frame, Y, data_of(frame, Y, "regression"), splits)

@@ -8,7 +8,7 @@ from scipy.special import expit, softmax
 
 from tenfold.evaluation.core.arrays import Floats
 from tenfold.evaluation.core.data import Data
-from tenfold.evaluation.engines.quick.preprocessing import quick_preprocessor
+from tenfold.evaluation.engines.quick.preprocessing import is_finite_matrix, quick_preprocessor
 from tenfold.evaluation.estimators import sklearn_compat, traits
 from tenfold.evaluation.estimators.nesting import is_a
 from tenfold.evaluation.learners.learner import Learner
@@ -38,25 +38,22 @@ class QuickLearner(Learner):
         return quick_outputs(estimator, matrix, self.data)
 
 
-def _is_plain_matrix(features: Any) -> bool:
-    return isinstance(features, np.ndarray) and features.dtype == np.float64 and features.size > 0
-
-
 def _is_plain_logistic(model: Any, features: Any) -> bool:
     return (
         is_a(model, "LogisticRegression")
         and (model.solver, model.penalty, model.l1_ratio) == ("lbfgs", "deprecated", 0)
-        and _is_plain_matrix(features)
-        and bool(np.isfinite(features.sum()))
+        and is_finite_matrix(features)
     )
 
 
 def _for_tree(model: Any, features: Any) -> tuple[Any, dict[str, Any]]:
     """Features and keywords that take a single tree past checks that would find nothing."""
     is_tree = is_a(model, *traits.TREES) and model.criterion != "poisson"
-    if not (is_tree and _is_plain_matrix(features)):
+    if not (is_tree and isinstance(features, np.ndarray) and features.dtype == np.float64):
         return features, {}
-    if not -_LARGEST_FLOAT32 < features.min() <= features.max() < _LARGEST_FLOAT32:  # Or a NaN.
+    if not (
+        features.size and -_LARGEST_FLOAT32 < features.min() <= features.max() < _LARGEST_FLOAT32
+    ):
         return features, {}
     return features.astype(np.float32), {"check_input": False}
 

@@ -1,4 +1,4 @@
-"""`auto` and a lone StandardScaler in NumPy, to the bit, without a pipeline's checks and copies."""
+"""`auto` and StandardScaler in NumPy, to the bit, without a pipeline's checks and copies."""
 
 from copy import copy
 from typing import Any
@@ -7,13 +7,13 @@ import numpy as np
 
 from tenfold.evaluation.core.arrays import Floats, Ints
 from tenfold.evaluation.core.data import Column, Data
+from tenfold.evaluation.estimators.nesting import is_a
 from tenfold.evaluation.preprocessing.auto import plan_of
 from tenfold.evaluation.preprocessing.inputs import KEPT_CELLS, Preprocessor, RawFeatures, TrainSet
-from tenfold.evaluation.preprocessing.pipeline import Preprocess, preprocessor
-from tenfold.spec.models import Step
+from tenfold.evaluation.preprocessing.pipeline import Preprocess
+from tenfold.evaluation.preprocessing.steps import Steps
 
 _SCALED_AT_ONCE = 1_000_000  # Cells: bounds the temporary copy that scaling makes.
-_DEFAULT_SCALER = {"copy": True, "with_mean": True, "with_std": True}
 
 
 def quick_preprocessor(
@@ -22,18 +22,12 @@ def quick_preprocessor(
     """Like `preprocessor`, but for rows of `data` only."""
     if preprocess == "auto":
         return _QuickAuto(data, seed)
-    if preprocess != "none" and _only_scales(preprocess, data):
-        return _QuickScaler()
-    return preprocessor(preprocess, data, seed, named=named)
+    return _QuickSteps([] if preprocess == "none" else preprocess, data, seed, named=named)
 
 
-def _only_scales(steps: list[Step], data: Data) -> bool:
-    if [(step.transformer, step.columns) for step in steps] != [("StandardScaler", None)]:
-        return False
-    if _QuickScaler not in data.memo:
-        finite = (each.is_numeric and np.isfinite(each.numbers).all() for each in data.features)
-        data.memo[_QuickScaler] = all(finite)
-    return data.memo[_QuickScaler] and _DEFAULT_SCALER | steps[0].params == _DEFAULT_SCALER
+def is_finite_matrix(values: Any) -> bool:
+    is_matrix = isinstance(values, np.ndarray) and values.dtype == np.float64
+    return bool(is_matrix and values.size and np.isfinite(values.sum()))
 
 
 def scale_of(variance: Floats, mean: Floats, count: float | Floats) -> Floats:
@@ -54,17 +48,20 @@ def _standardize(train: Floats) -> tuple[Floats, Floats]:
     return mean, scale
 
 
-class _QuickScaler:
-    def fit_transform(self, train: TrainSet) -> Any:
-        matrix = train.features.read(train.features.data.features, named=False)
-        self._mean, self._scale = _standardize(matrix)
-        return matrix
-
-    def transform(self, features: RawFeatures) -> Any:
-        matrix = features.read(features.data.features, named=False)
-        matrix -= self._mean
-        matrix /= self._scale
-        return matrix
+class _QuickSteps(Steps):
+    def run_step(self, transformer: Any, values: Any, target: Any) -> Any:
+        scales = (
+            is_a(transformer, "StandardScaler") and transformer.with_mean and transformer.with_std
+        )
+        if not (scales and is_finite_matrix(values) and values.flags.owndata):
+            return super().run_step(transformer, values, target)
+        if target is None:
+            values -= transformer.mean_
+            values /= transformer.scale_
+        else:
+            transformer.mean_, transformer.scale_ = _standardize(values)
+            transformer.n_features_in_ = values.shape[1]
+        return values
 
 
 class _QuickAuto:
