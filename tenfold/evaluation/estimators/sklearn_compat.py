@@ -43,7 +43,7 @@ def check_linear_svc(model: Any) -> None:
 def fit_logistic(
     model: Any, features: Floats, y: Ints, sample_weight: Floats | None = None
 ) -> None:
-    """Fit with the default solver and penalty, past checks that take a third of a small fit."""
+    """Fit with the default solver and penalty, past checks that take a tenth of a small fit."""
     from sklearn.linear_model._logistic import _logistic_regression_path
 
     model.classes_ = np.flatnonzero(np.bincount(y))
