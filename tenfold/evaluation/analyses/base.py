@@ -17,6 +17,7 @@ from tenfold.spec.base import Report, Spec
 from tenfold.spec.cv import CV
 from tenfold.spec.job import CROSS_VALIDATION
 from tenfold.spec.problem import Problem, TenfoldError
+from tenfold.spec.scores import Score
 
 
 @dataclass(frozen=True)
@@ -40,9 +41,12 @@ class FinishedModel:
             by_fold.update(zip(batch.test.folds.tolist(), batch.collected or (), strict=True))
         return [by_fold[fold] for fold in sorted(by_fold)]
 
-    def _batches(self) -> list[Batch]:
+    def raise_error(self) -> None:
         if self.error is not None:
             raise TenfoldError(self.error.code, self.error.detail, status=self.error.status)
+
+    def _batches(self) -> list[Batch]:
+        self.raise_error()
         return self.load()
 
 
@@ -62,6 +66,18 @@ class FinishedRuns:
         """Scores of the run's models that did not fail. `cv` is for folds unlike the job's own."""
         request, loaders = self.job.request, _loaders(self[run])
         return summarise(*run.view.apply(self.job), cv or request.cv, request.metrics, loaders)
+
+    def scores(self, run: Run, cv: CV | None = None) -> dict[str, Score]:
+        """For a run of one model. Raises the model's error, if it failed."""
+        [model] = self[run]
+        model.raise_error()
+        return self.summary(run, cv).scores[model.candidate.name]
+
+    def winner(self) -> Candidate:
+        """For an analysis that is about the best model, and so fails without one."""
+        if self.best is None:
+            raise TenfoldError("no_best_model", "No model has a score, so there is no best one.")
+        return self.best
 
     @cached_property
     def best(self) -> Candidate | None:

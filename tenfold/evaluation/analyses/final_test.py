@@ -35,7 +35,7 @@ def _scored(job: PreparedJob, finished: FinishedRuns, run: Run) -> FinalTest:
     [model], (_, split) = finished[run], run.view.apply(job)
     name = model.candidate.name
     if model.error is None:
-        scores = finished.summary(run, Holdout(method="holdout")).scores[name]
+        scores = finished.scores(run, Holdout(method="holdout"))
     else:
         cause = model.error.detail.removeprefix("Fold 0 failed: ")
         reason = f"The fit on all the other rows failed: {cause}"

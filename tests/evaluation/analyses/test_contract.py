@@ -39,12 +39,12 @@ class OneAtATime(Analysis):
     rounds: Count = 2
 
     def runs(self, job, finished):
-        runs = [Run(f"rolled/{n}", [finished.best], RolledTarget(by=n)) for n in range(self.rounds)]
+        runs = [Run(f"rolled/{n}", [finished.winner()], RolledTarget(by=n)) for n in range(self.rounds)]
         return runs[: sum(run in finished for run in runs) + 1]
 
     def report(self, job, finished):
-        summaries = {run.name: finished.summary(run) for run in self.runs(job, finished)}
-        return Found(found={n: s.scores["Ridge"]["r2"].value for n, s in summaries.items()})
+        runs = self.runs(job, finished)
+        return Found(found={run.name: finished.scores(run)["r2"].value for run in runs})
 
 
 class FirstPrediction(Collector):
@@ -62,7 +62,7 @@ class Collecting(Analysis):
     def runs(self, job, finished):
         assert self.fault != "runs"
         collector = FirstPrediction(raises=self.fault == "collector")
-        return [Run("collecting", [finished.best], collector=collector)]
+        return [Run("collecting", [finished.winner()], collector=collector)]
 
     def report(self, job, finished):
         assert self.fault != "report"
