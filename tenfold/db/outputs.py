@@ -7,7 +7,7 @@ from sqlalchemy import Connection, select
 from tenfold.db.deployment import Deployment
 from tenfold.db.tables import outputs, run_models
 from tenfold.spec.problem import Problem
-from tenfold.storage.job_ref import Output, StoredModel, StoredRuns
+from tenfold.storage.job_ref import StoredModel, StoredOutput, StoredRuns
 
 
 def stored_runs(
@@ -26,7 +26,7 @@ def stored_runs(
         runs.setdefault(run, {})[model] = StoredModel(error and Problem(**error))
     for run, model, *output in written:
         if run in runs:  # Unless the job has been deleted since.
-            runs[run][model].outputs.append(Output(model, *output))
+            runs[run][model].outputs.append(StoredOutput(model, *output))
     return runs
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from tenfold.queue.work import PendingWork, RunRef
 from tenfold.spec.problem import Problem
-from tenfold.storage.job_ref import JobRef, Output
+from tenfold.storage.job_ref import JobRef, StoredOutput
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Prepared:
 
 @dataclass(frozen=True)
 class UnitOutput:
-    outputs: list[Output] = field(default_factory=list)
+    outputs: list[StoredOutput] = field(default_factory=list)
     fold_rows: dict[str, list[Any]] = field(default_factory=dict)
     """Columns of the `folds` table, with JSON already written as text."""
     errors: dict[int, Problem] = field(default_factory=dict)

@@ -21,7 +21,7 @@ from tenfold.queue.work import OWN_TASK_SECONDS, PACK_SECONDS, Claim, PendingWor
 from tenfold.spec.job import CROSS_VALIDATION
 from tenfold.spec.problem import Problem, TenfoldError
 from tenfold.storage.job_files import write_batches
-from tenfold.storage.job_ref import Output
+from tenfold.storage.job_ref import StoredOutput
 
 TIME_BUDGET = TimeBudget(fold_seconds=OWN_TASK_SECONDS, unit_seconds=2 * PACK_SECONDS)
 
@@ -48,7 +48,7 @@ def run(workspace: Workspace, claim: Claim) -> UnitOutput:
     remaining = work.cut(result.reached)[1]
     return UnitOutput(
         outputs=[
-            Output(b.candidate.index, file, work.engine, len(b.test.folds), list(b.warnings))
+            StoredOutput(b.candidate.index, file, work.engine, len(b.test.folds), list(b.warnings))
             for b in batches
         ],
         fold_rows=_fold_rows(scored, job.folds) if work.run.name == CROSS_VALIDATION else {},

@@ -25,7 +25,7 @@ class JobRef:
 
 
 @dataclass(frozen=True)
-class Output:
+class StoredOutput:
     """One model's share of one predictions file."""
 
     model: int
@@ -40,7 +40,7 @@ class StoredModel:
     """What one model of a run has produced so far."""
 
     error: Problem | None = None
-    outputs: list[Output] = field(default_factory=list)
+    outputs: list[StoredOutput] = field(default_factory=list)
 
     @property
     def files(self) -> list[str]:

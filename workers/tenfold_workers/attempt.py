@@ -101,7 +101,7 @@ class Attempt:
                     return
         self._persist(commits.commit_outcome, self.claim, outcome)
 
-    def _step(self, step: steps.Step[Returned]) -> Returned:
+    def _step(self, step: steps.ProcessStep[Returned]) -> Returned:
         settings = self.deployment.settings
         seconds = settings.fold_timeout_seconds
         if not isinstance(step, steps.RunUnit):

@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 from tenfold.execution.workspace import Workspace
 from tenfold.settings import Settings
 from tenfold.spec.problem import TenfoldError
-from tenfold_workers.steps import Step
+from tenfold_workers.steps import ProcessStep
 
 IDLE_SECONDS = 5
 
@@ -29,7 +29,7 @@ def _exit_with_parent() -> None:
         fcntl.fcntl(parent.sentinel, fcntl.F_SETFL, os.O_ASYNC)
 
 
-def _answer(workspace: Workspace, step: Step[Any]) -> tuple[str, Any]:
+def _answer(workspace: Workspace, step: ProcessStep[Any]) -> tuple[str, Any]:
     try:
         return "done", step.run(workspace)
     except TenfoldError as error:

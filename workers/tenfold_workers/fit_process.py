@@ -17,7 +17,7 @@ import psutil
 from tenfold.queue.retries import RetryCause
 from tenfold.settings import Settings
 from tenfold_workers.spawning import CONTEXT, LOOP
-from tenfold_workers.steps import Returned, Step
+from tenfold_workers.steps import ProcessStep, Returned
 
 WATCH_SECONDS = 0.05
 
@@ -64,7 +64,9 @@ class FitProcess:
         self._pipe.close()
         return int(process.exitcode)
 
-    def call(self, step: Step[Returned], seconds: float, wanted: Callable[[], bool]) -> Returned:
+    def call(
+        self, step: ProcessStep[Returned], seconds: float, wanted: Callable[[], bool]
+    ) -> Returned:
         """Run a step. `wanted` is asked all the while, and False abandons the step."""
         try:
             self.start()

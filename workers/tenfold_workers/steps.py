@@ -22,13 +22,13 @@ if TYPE_CHECKING:
 Returned = TypeVar("Returned")
 
 
-class Step(ABC, Generic[Returned]):
+class ProcessStep(ABC, Generic[Returned]):
     @abstractmethod
     def run(self, workspace: "Workspace") -> Returned: ...
 
 
 @dataclass(frozen=True)
-class TakeSnapshot(Step[Snapshot]):
+class TakeSnapshot(ProcessStep[Snapshot]):
     source: DatasetRef
 
     def run(self, workspace: "Workspace") -> Snapshot:
@@ -38,7 +38,7 @@ class TakeSnapshot(Step[Snapshot]):
 
 
 @dataclass(frozen=True)
-class Prepare(Step[Prepared]):
+class Prepare(ProcessStep[Prepared]):
     job: JobRef
     precedent: Precedent | None
 
@@ -49,7 +49,7 @@ class Prepare(Step[Prepared]):
 
 
 @dataclass(frozen=True)
-class PlanRuns(Step[list[PendingWork]]):
+class PlanRuns(ProcessStep[list[PendingWork]]):
     job: JobRef
     runs: list[NewRun]
     reusable: dict[str, StoredModel]
@@ -63,7 +63,7 @@ class PlanRuns(Step[list[PendingWork]]):
 
 
 @dataclass(frozen=True)
-class RunUnit(Step[UnitOutput]):
+class RunUnit(ProcessStep[UnitOutput]):
     claim: Claim
 
     def run(self, workspace: "Workspace") -> UnitOutput:
@@ -73,7 +73,7 @@ class RunUnit(Step[UnitOutput]):
 
 
 @dataclass(frozen=True)
-class Advance(Step[list[NewRun] | Outcome]):
+class Advance(ProcessStep[list[NewRun] | Outcome]):
     job: JobRef
     stored: StoredRuns
 
@@ -84,7 +84,7 @@ class Advance(Step[list[NewRun] | Outcome]):
 
 
 @dataclass(frozen=True)
-class JudgeGate(Step[GateVerdict]):
+class JudgeGate(ProcessStep[GateVerdict]):
     job: JobRef
     outcome: Outcome
     stored: StoredRuns

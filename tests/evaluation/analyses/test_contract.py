@@ -39,7 +39,9 @@ class OneAtATime(Analysis):
     rounds: Count = 2
 
     def runs(self, job, finished):
-        runs = [Run(f"rolled/{n}", [finished.winner()], RolledTarget(by=n)) for n in range(self.rounds)]
+        runs = [
+            Run(f"rolled/{n}", [finished.winner()], RolledTarget(by=n)) for n in range(self.rounds)
+        ]
         return runs[: sum(run in finished for run in runs) + 1]
 
     def report(self, job, finished):
