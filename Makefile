@@ -36,6 +36,7 @@ bench: .venv/installed-dev
 
 chaos: .venv/installed-dev
 	$(BIN)/python -m harness.chaos
+	$(BIN)/pytest chaos
 
 coverage-study: .venv/installed-dev
 	$(BIN)/python -m benchmarks.coverage_study

@@ -1,19 +1,16 @@
 """Putting right what a crash, a lost message or the clock has left. Any process may run it."""
 
-from contextlib import suppress
-from datetime import timedelta
+from sqlalchemy import Double, bindparam, case, func, select, update
 
-from sqlalchemy import Double, bindparam, case, delete, func, select, update
-
-from tenfold.db.columns import Clock, now
+from tenfold.db.columns import Clock
 from tenfold.db.deployment import Deployment, announce
-from tenfold.db.tables import datasets, jobs, trash, units, workers
+from tenfold.db.tables import jobs, units
 from tenfold.jobs.commits import retry_or_fail
-from tenfold.jobs.datasets import delete_dataset, free_unused
-from tenfold.jobs.ending import delete_job, end_job
+from tenfold.jobs.ending import end_job
+from tenfold.jobs.tidying import tidy as tidy
 from tenfold.queue.leases import lock_job
 from tenfold.queue.retries import WORKER_LOST
-from tenfold.queue.workers import ALIVE, LIVE_SLOTS
+from tenfold.queue.workers import LIVE_SLOTS
 from tenfold.spec.problem import TenfoldError
 
 OVERDUE = units.c.due < Clock()
@@ -73,32 +70,3 @@ def _resend_messages(deployment: Deployment) -> None:
         connection.execute(update(units).where(units.c.id.in_(free)).values(due=Clock()))
         for unit in free:
             announce(connection, unit)
-
-
-def tidy(deployment: Deployment) -> None:
-    """Free what deletes left behind, and what has passed its retention."""
-    with deployment.changing() as connection:
-        connection.execute(delete(workers).where(~ALIVE))
-        folders = connection.scalars(select(trash.c.folder).where(trash.c.due < Clock())).all()
-    for folder in folders:
-        deployment.store.remove(folder)
-        with deployment.changing() as connection:
-            connection.execute(delete(trash).filter_by(folder=folder))
-    if deployment.settings.retention_days is not None:
-        _apply_retention(deployment, timedelta(days=deployment.settings.retention_days))
-    free_unused(deployment)
-
-
-def _apply_retention(deployment: Deployment, age: timedelta) -> None:
-    old_jobs = select(*jobs.c["project", "id"]).where(jobs.c.finished_at < now() - age)
-    old_uploads = select(*datasets.c["project", "id"]).where(
-        datasets.c.state == "uploaded",
-        datasets.c.created_at < now() - age,
-        ~select(jobs.c.seq).where(jobs.c.dataset == datasets.c.seq).exists(),
-    )
-    for old, remove in ((old_jobs, delete_job), (old_uploads, delete_dataset)):
-        with deployment.database.reading() as connection:
-            found = connection.execute(old.limit(1000)).all()
-        for project, id_ in found:
-            with suppress(TenfoldError):  # Another process got there first.
-                remove(deployment, project, id_)

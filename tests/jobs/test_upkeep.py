@@ -14,7 +14,7 @@ from harness.service import TENFOLD, environment
 from harness.trials import Trial, with_faulty_plugin
 from tenfold.db.database import Database
 from tenfold.db.tables import metadata
-from tenfold.jobs.sweeper import tidy
+from tenfold.jobs.tidying import tidy
 from tenfold.settings import Settings
 from tenfold.spec.problem import TenfoldError
 from tenfold_migrations import migrate, require_current
