@@ -67,6 +67,8 @@ class DatasetRef(Spec):
     group: Name | None = None
     """Rows that share a value here stay on one side of every split."""
     time: Name | None = None
+    series: Name | None = None
+    """With `time`: tells one series from another. A series is on both sides of a split."""
     weight: Name | None = None
     positive_label: Label | None = None
 
@@ -79,6 +81,8 @@ class DatasetRef(Spec):
             raise ValueError("connection goes with exactly one of table and query")
         if self.features is not None and self.exclude is not None:
             raise ValueError("give features or exclude, not both")
+        if self.series is not None and self.time is None:
+            raise ValueError("series needs time, the column that orders each series")
         if self.id and self.read:
             raise ValueError("an upload is already read: pass the read options when you upload")
         return self
