@@ -3,12 +3,15 @@
 import re
 from pathlib import Path
 from typing import Annotated
+from urllib.parse import parse_qs, urlsplit
 
 from pydantic import BeforeValidator, Field, SecretStr, ValidationInfo, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 GIB = 1024**3
-SAFE_TO_PARSE = re.compile(r"[^/]+//([^@/?#]*@)?(\[[^]]+]|[^@/?#:]*)(:\d{1,5})?([/?][^@]*)?")
+HOST = r"(\[[^]]+]|[^@/?#:,]*)(:\d{1,5})?"
+SAFE_TO_PARSE = re.compile(rf"[^/]+//([^@/?#]*@)?{HOST}(,{HOST})*([/?][^@]*)?")
+OWN_PATHS = ("v1", "jobs", "history", "schedules", "new", "uploads", "static", "docs", "metrics")
 SCHEMES = {
     "database_url": ("postgresql", "postgres", "postgresql+psycopg"),
     "broker_url": ("redis", "rediss", "redis+socket"),
@@ -48,6 +51,7 @@ class Settings(BaseSettings):
     fold_timeout_seconds: float = Field(default=6 * 3600, gt=0)
     fold_memory_bytes: int | None = Field(default=None, gt=0)
 
+    path_prefix: str = ""
     api_key: SecretStr | None = Field(default=None, min_length=20)
     max_queued_jobs: int = Field(default=10_000, gt=0)
     max_requests_per_second: int = Field(default=2_000, gt=0)
@@ -61,6 +65,16 @@ class Settings(BaseSettings):
     def _absolute(cls, home: Path) -> Path:
         return home.expanduser().absolute()
 
+    @field_validator("path_prefix")
+    @classmethod
+    def _a_path(cls, prefix: str) -> str:
+        steps = [step for step in prefix.split("/") if step]
+        if not all(re.fullmatch(r"[\w~-][\w.~-]*", step, re.ASCII) for step in steps):
+            raise ValueError("expected a path, such as /tenfold")
+        if steps and steps[0] in OWN_PATHS:
+            raise ValueError(f"/{steps[0]} is one of Tenfold's own paths; begin with another")
+        return "".join(f"/{step}" for step in steps)
+
     @field_validator("database_url", "broker_url")
     @classmethod
     def _well_formed(cls, url: SecretStr | None, info: ValidationInfo) -> SecretStr | None:
@@ -72,4 +86,16 @@ class Settings(BaseSettings):
         # A driver would take part of such a password for the host or port, and print it.
         if not SAFE_TO_PARSE.fullmatch(url.get_secret_value()):
             raise ValueError("the URL is malformed; percent-encode any @ / ? # in its password")
+        return url
+
+    @field_validator("broker_url")
+    @classmethod
+    def _one_checked_server(cls, url: SecretStr | None) -> SecretStr | None:
+        parts = urlsplit(url.get_secret_value() if url else "")
+        if "," in parts.netloc.rpartition("@")[2]:
+            raise ValueError("expected one host: the address that follows the primary")
+        # Celery takes a word that it does not know for "none".
+        asked = parse_qs(parts.query).get("ssl_cert_reqs", [])
+        if not {"required", "none", "CERT_REQUIRED", "CERT_NONE"}.issuperset(asked):
+            raise ValueError("ssl_cert_reqs must be required or none")
         return url

@@ -14,6 +14,7 @@ from tenfold.db.deployment import Deployment
 from tenfold.spec.problem import TenfoldError
 from tenfold_service.api.access import is_loopback, needs_key
 from tenfold_service.api.context import Service
+from tenfold_service.api.prefix import under_prefix
 from tenfold_service.app import create_app
 from tenfold_workers.broker import Broker
 from tenfold_workers.spawning import COMMON_MODELS
@@ -34,7 +35,7 @@ class Server:
         app = create_app()
         app.state.service = self._service = Service(deployment, broker)
         config = uvicorn.Config(
-            app,
+            under_prefix(app, deployment.settings.path_prefix),
             log_config=None,
             access_log=False,
             timeout_keep_alive=75,

@@ -1,5 +1,7 @@
 """The Celery app. It only delivers: a message is a unit's id, and the database holds the rest."""
 
+import os
+import ssl
 from collections.abc import Sequence
 
 import structlog
@@ -12,6 +14,8 @@ from tenfold.storage.store import Store
 
 TASK = "tenfold.run_unit"
 BROKER_TIMEOUT_SECONDS = 2
+# Celery's default checks nothing. Options in the URL replace these, over redis-py's safe defaults.
+VERIFIED = {"ssl_cert_reqs": ssl.CERT_REQUIRED, "ssl_check_hostname": True}
 log = structlog.get_logger()
 
 
@@ -27,11 +31,16 @@ class Broker:
             # Kept in the worker it cannot fail, and the sweeper restores lost messages anyway.
             "ack_emulation": False,
         }
-        self.app = Celery("tenfold", set_as_current=False)
+        # They are meant for another program, and Celery would put them before any setting.
+        for name in [name for name in os.environ if name.startswith("CELERY_")]:
+            del os.environ[name]
+        self.app = Celery("tenfold", set_as_current=False, fixups=[])
         self.app.conf.update(
             broker_url=url or "memory://localhost",
             broker_transport=None if url else "tenfold_workers.memory_transport:Transport",
             broker_transport_options=redis_options if url else {},
+            broker_use_ssl=VERIFIED if url and url.startswith("rediss:") else None,
+            broker_channel_error_retry=True,  # Which is how a replica refuses.
             broker_connection_max_retries=None,
             broker_connection_retry_on_startup=True,
             task_default_queue="tenfold",

@@ -14,6 +14,7 @@ from typing import Any, cast
 
 import psutil
 
+from tenfold.machine import memory_fullness, usable_memory
 from tenfold.queue.retries import RetryCause
 from tenfold.settings import Settings
 from tenfold_workers.spawning import CONTEXT, LOOP
@@ -40,7 +41,7 @@ def _enter(pipe: Connection, settings: Settings) -> None:
 class FitProcess:
     def __init__(self, settings: Settings, slots: int) -> None:
         self._settings = settings
-        self._fair_memory = psutil.virtual_memory().total // (slots + 1)
+        self._fair_memory = usable_memory() // (slots + 1)
         self._process: Any = None
 
     def start(self) -> None:
@@ -107,7 +108,7 @@ class FitProcess:
     def _is_too_much(self, used: int) -> bool:
         if self._settings.fold_memory_bytes is not None:
             return used > self._settings.fold_memory_bytes
-        return used > self._fair_memory and psutil.virtual_memory().percent > 90
+        return used > self._fair_memory and memory_fullness() > 0.9
 
 
 def _cause_of_death(exit_code: int | None) -> RetryCause:

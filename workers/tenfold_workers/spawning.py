@@ -11,6 +11,8 @@ from typing import Any
 
 import psutil
 
+from tenfold.machine import usable_cores as usable_cores
+
 LOOP = "tenfold_workers.fit_loop"
 STEP_MODULES = [
     *(f"tenfold.execution.{name}" for name in ("prepare", "plan", "run", "advance")),
@@ -56,10 +58,3 @@ def spawning() -> Iterator[None]:
             with suppress(psutil.NoSuchProcess):
                 helper.kill()
         psutil.wait_procs(helpers, timeout=2)
-
-
-def usable_cores() -> int:
-    """A container's quota counts too."""
-    from joblib import cpu_count
-
-    return int(cpu_count())

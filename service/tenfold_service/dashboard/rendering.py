@@ -13,6 +13,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from tenfold import __version__
 from tenfold.spec.problem import Problem
 from tenfold_service.api.bodies import GuardedRoute
+from tenfold_service.api.prefix import public_path
 from tenfold_service.api.problems import HEADERS_BY_STATUS, problem_of
 from tenfold_service.dashboard.formats import FILTERS
 
@@ -34,8 +35,9 @@ HEADERS = {
 
 
 def link(path: str, **query: object) -> str:
+    """Every address in a page goes through this, which adds the path prefix."""
     given = {name: value for name, value in query.items() if value is not None}
-    return f"{path}?{urlencode(given, doseq=True)}".removesuffix("?")
+    return f"{public_path(path)}?{urlencode(given, doseq=True)}".removesuffix("?")
 
 
 def inline(svg: bytes) -> str:
@@ -69,7 +71,7 @@ def redirect(path: str) -> Response:
 
 def _error_page(request: Request, problem: Problem) -> Response:
     here = f"{request.url.path}?{request.url.query}".removesuffix("?")
-    back = here if request.method == "GET" else "/"
+    back = here if request.method == "GET" else link("/")
     viewer = getattr(request.state, "viewer", None)
     if problem.status == 401:
         return page("sign_in.html", 401, viewer=None, back=back, problem=None)

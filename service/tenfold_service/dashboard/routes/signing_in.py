@@ -5,8 +5,9 @@ from fastapi import Request, Response
 from tenfold.spec.problem import TenfoldError
 from tenfold_service.api.access import admit, refuse_cross_site
 from tenfold_service.api.context import TheService
+from tenfold_service.api.prefix import public_path
 from tenfold_service.dashboard.forms import TheForm
-from tenfold_service.dashboard.rendering import page, page_router, redirect
+from tenfold_service.dashboard.rendering import link, page, page_router, redirect
 from tenfold_service.dashboard.viewers import COOKIE
 
 router = page_router()
@@ -18,7 +19,7 @@ LOCAL_PATH = re.compile(r"/(?![/\\])[!-~]*")
 async def sign_in(service: TheService, request: Request, form: TheForm) -> Response:
     refuse_cross_site(request)
     key, back = form.get("key", "").strip(), form.get("back", "")
-    back = back if LOCAL_PATH.fullmatch(back) else "/"
+    back = public_path(back if LOCAL_PATH.fullmatch(back) else "/")
     try:
         # Signing in changes nothing here, so a read-only key may do it.
         await admit(service, Request({**request.scope, "method": "GET"}), key)
@@ -28,7 +29,9 @@ async def sign_in(service: TheService, request: Request, form: TheForm) -> Respo
         )
     response = redirect(back)
     over_tls = request.headers.get("origin", str(request.url)).startswith("https:")
-    response.set_cookie(COOKIE, key, httponly=True, samesite="strict", secure=over_tls)
+    response.set_cookie(
+        COOKIE, key, path=link("/"), httponly=True, samesite="strict", secure=over_tls
+    )
     return response
 
 
@@ -36,5 +39,5 @@ async def sign_in(service: TheService, request: Request, form: TheForm) -> Respo
 async def sign_out(request: Request) -> Response:
     refuse_cross_site(request)
     response = redirect("/")
-    response.delete_cookie(COOKIE, httponly=True, samesite="strict")
+    response.delete_cookie(COOKIE, link("/"), httponly=True, samesite="strict")
     return response

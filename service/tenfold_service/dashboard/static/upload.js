@@ -1,6 +1,7 @@
 // Sends the file as a raw body, as the API takes it. The page stays, so a file that is refused
 // can be sent again with the option that settles it.
 
+const root = new URL("..", import.meta.url); // Above /static, with any path prefix.
 const form = document.getElementById("upload");
 const [picker, refusal, options, sent] = ["file", "refusal", "options", "sent"].map((id) =>
   document.getElementById(id),
@@ -31,16 +32,16 @@ function refuse({ detail, errors = [] }) {
 // A column that could not be read can be settled here, or left out of the job.
 function accept({ id, columns }) {
   const messy = columns.filter((column) => column.problem);
-  if (!messy.length) return location.assign(`/new/${id}`);
+  if (!messy.length) return location.assign(`${root}new/${id}`);
   refuse({ detail: `${messy[0].problem.detail} ` });
   const textContent = `Or go on without ${messy.length > 1 ? `${messy.length} such columns` : "that column"}.`;
-  refusal.append(Object.assign(document.createElement("a"), { href: `/new/${id}`, textContent }));
+  refusal.append(Object.assign(document.createElement("a"), { href: `${root}new/${id}`, textContent }));
 }
 
 function send(file) {
   // Unlike fetch, this reports how much has been sent.
   const request = new XMLHttpRequest();
-  request.open("POST", `/uploads?${query(file)}`);
+  request.open("POST", `${root}uploads?${query(file)}`);
   request.responseType = "json";
   request.upload.onprogress = ({ loaded, total }) => (sent.value = loaded / (total || 1));
   request.upload.onload = () => sent.removeAttribute("value");
