@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from tenfold.spec.base import Report, Task
+from tenfold.spec.base import Label, Report, Task
 
 Needs = Literal["prediction", "proba", "decision_or_proba"]
 
@@ -20,6 +20,8 @@ class MetricInfo(Report):
     low: float | None
     high: float | None
     """The ends of its range; null where it has none."""
+    parameters: list[str] = []
+    """If there are any, a request gives the metric as an object that holds them."""
 
 
 class Interval(Report):
@@ -42,11 +44,20 @@ class Score(Report):
     """How many folds the mean covers."""
     baseline: float | None = None
     """What a model that ignores the features scores."""
+    naive: float | None = None
+    """For a numeric target split by `dataset.time`: what repeating the last training value of
+    each series scores."""
     interval: Interval | None = None
     interval_reason: str | None = None
     """Why there is no interval."""
     reason: str | None = None
     """Why there is no value, or what to know about it."""
+
+
+class ClassCount(Report):
+    label: Label
+    train: int
+    test: int
 
 
 class CorrectedT(Report):
@@ -86,6 +97,7 @@ class Finding(Report):
         "missing_as_class",
         "not_converged",
         "no_better_than_baseline",
+        "no_better_than_naive",
         "possible_groups",
         "possible_time_order",
         "selection_bias",

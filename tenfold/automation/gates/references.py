@@ -7,13 +7,14 @@ from sqlalchemy import ColumnElement, Connection, Select, case, false, func, nul
 
 from tenfold.automation.gates.judged import JudgedScore, judged_score
 from tenfold.automation.gates.profiles import TableProfile, table_profile
-from tenfold.automation.series import LATEST_FIRST, Measured, in_series, schedule_of
+from tenfold.automation.series import LATEST_FIRST, Measured, folded, in_series, schedule_of
 from tenfold.db.database import Record
 from tenfold.db.deployment import Deployment
 from tenfold.db.outputs import stored_runs
 from tenfold.db.tables import datasets, history, jobs, scores
 from tenfold.spec.gate import SERIES_REFERENCES, GateRule
 from tenfold.spec.job import Outcome
+from tenfold.spec.metrics import as_requested, meaning_of
 from tenfold.spec.problem import TenfoldError
 from tenfold.spec.request import JobRequest
 from tenfold.storage.job_ref import JobRef
@@ -154,9 +155,10 @@ def _reference_for(
     connection: Connection, project: str, request: JobRequest, rule: GateRule
 ) -> Reference | NoReference:
     # Imported here, so that a worker's own process loads SciPy only if such a gate is used.
-    from tenfold.evaluation.metrics.registry import metric_named
+    from tenfold.evaluation.metrics.registry import BUILT_IN, metric_named
 
-    metric, measured = metric_named(cast(str, rule.metric)), Measured.by(request)
+    name = as_requested(cast(str, rule.metric), request.metrics)
+    metric, measured = metric_named(name), Measured.by(request)
     final_test = request.cv.final_test_size is not None
     candidates = _leaders(rule, final_test)
     if rule.named_job:
@@ -164,8 +166,20 @@ def _reference_for(
     else:
         candidates = candidates.where(_vouched_for(project, request))
     alike = [history.c.target == measured.target, history.c.split == measured.split]
-    if metric.of_positives or (metric.classes == "two" and not metric.is_plain_mean):
+    if (
+        metric.of_positives
+        or metric.prices
+        or (metric.classes == "two" and not metric.is_plain_mean)
+    ):
         alike.append(history.c.positive_label.is_not_distinct_from(measured.positive_label))
+    own = _definition(name, request, metric.needs_time)
+    redefined: dict[int, str] = {}
+    if name not in BUILT_IN or metric.needs_time:
+        scored = jobs.c.seq.in_(candidates.with_only_columns(history.c.job).correlate(None))
+        for seq, earlier in connection.execute(select(*jobs.c["seq", "request"]).where(scored)):
+            if (theirs := _definition(name, earlier, metric.needs_time)) != own:
+                redefined[seq] = theirs
+        alike.append(history.c.job.not_in(redefined))
 
     ranked = candidates.where(*alike).subquery()
     leaders = select(ranked).where(ranked.c.place == 1)
@@ -176,16 +190,28 @@ def _reference_for(
         chances = leaders.with_only_columns(func.count(ranked.c.value.distinct()))
         best_of = max(1, connection.execute(chances).scalar_one())
     if found := connection.execute(leaders.order_by(*order).limit(1)).first():
-        return _reference(connection, found, rule, final_test, best_of)
+        return _reference(connection, found, rule, name, final_test, best_of)
 
-    others = candidates.with_only_columns(*history.c["job_id", "target", "split", "positive_label"])
+    others = candidates.with_only_columns(*history.c["job", "job_id", *vars(measured)])
     if unlike := connection.execute(others.order_by(*LATEST_FIRST).limit(1)).first():
-        return _unlike(unlike, measured, rule)
+        ours = vars(measured) | {"metric": own}
+        return _unlike(ours, unlike._asdict() | {"metric": redefined.get(unlike.job, own)}, rule)
     return FIRST if rule.not_worse_than in SERIES_REFERENCES else _missing(rule)
 
 
+def _definition(name: str, request: JobRequest, by_series: bool) -> str:
+    """What the metric of this name measures in this request."""
+    meaning, series = meaning_of(as_requested(name, request.metrics)), request.dataset.series
+    return f"{meaning} of each {folded(series)}" if by_series and series else meaning
+
+
 def _reference(
-    connection: Connection, found: Record, rule: GateRule, final_test: bool, best_of: int
+    connection: Connection,
+    found: Record,
+    rule: GateRule,
+    metric: str,
+    final_test: bool,
+    best_of: int,
 ) -> Reference | NoReference:
     columns = select(
         *jobs.c["seq", "id", "project", "request"], datasets.c.snapshot, jobs.c.outcome
@@ -197,7 +223,7 @@ def _reference(
         return _missing(rule)
     outcome = Outcome.model_validate_json(job.outcome)
     model = rule.model if found.model == rule.model else None
-    judged = _reference_score(outcome, cast(str, rule.metric), model, final_test)
+    judged = _reference_score(outcome, metric, model, final_test)
     if judged is None or judged.score.value is None:
         return _missing(rule)
     files = judged.files_in(stored_runs(connection, job.seq, [judged.position]))
@@ -223,12 +249,12 @@ def _missing(rule: GateRule) -> NoReference:
     return NoReference(False, f"cannot be compared: {job} has no such score, or has been deleted")
 
 
-def _unlike(earlier: Record, measured: Measured, rule: GateRule) -> NoReference:
+def _unlike(ours: dict[str, Any], theirs: dict[str, Any], rule: GateRule) -> NoReference:
     """Passing it as a first run would let any model through that came with another split."""
-    field = next(name for name, own in vars(measured).items() if getattr(earlier, name) != own)
+    field = next(name for name, own in ours.items() if theirs[name] != own)
     remedy = "name another job" if rule.named_job else "start a new series with other labels"
     return NoReference(
         False,
-        f"cannot be compared: the {field.replace('_', ' ')} is {getattr(measured, field)!r}, and "
-        f"was {getattr(earlier, field)!r} in job {earlier.job_id}. Change it back, or {remedy}",
+        f"cannot be compared: the {field.replace('_', ' ')} is {ours[field]!r}, and "
+        f"was {theirs[field]!r} in job {theirs['job_id']}. Change it back, or {remedy}",
     )

@@ -17,6 +17,7 @@ from tenfold.evaluation.statistics.gate_allowance import (
 from tenfold.execution.opened import OpenedJob
 from tenfold.spec.gate import Basis, GateCheck, GateReference, GateRule, GateVerdict
 from tenfold.spec.job import Outcome
+from tenfold.spec.metrics import as_requested
 from tenfold.storage.job_ref import StoredRuns
 
 # Rounding must not decide a gate: the mean of five scores of 0.9 can fall just short of 0.9.
@@ -56,8 +57,9 @@ class Judge:
         check, rows = blank_check(rule, self.outcome), self.evidence.table.rows
         sentences: list[_Clause] = []
         if rule.metric is not None:
-            judged = judged_score(self.outcome, rule.metric, rule.model)
-            sentences.append(self._of_score(position, rule, rule.metric, judged))
+            metric = as_requested(rule.metric, self.job.request.metrics)
+            judged = judged_score(self.outcome, metric, rule.model)
+            sentences.append(self._of_score(position, rule, metric, judged))
             check.reference = sentences[0].reference
         if rule.min_rows is not None:
             enough = rows >= rule.min_rows

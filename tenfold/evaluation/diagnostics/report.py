@@ -7,12 +7,14 @@ import numpy as np
 
 from tenfold.evaluation.core.arrays import Floats
 from tenfold.evaluation.core.data import Column, Data
+from tenfold.evaluation.core.folds import Folds
 from tenfold.evaluation.core.predictions import Predictions
 from tenfold.evaluation.diagnostics.curves import calibration_curve, ranking_curves
 from tenfold.evaluation.diagnostics.residuals import residuals_of
 from tenfold.evaluation.diagnostics.segments import breakdown
 from tenfold.evaluation.metrics.held_out import HeldOut
 from tenfold.spec.base import Label
+from tenfold.spec.cv import CV
 from tenfold.spec.diagnostics import ClassScores, Diagnostics
 
 MOST_CURVES = 20
@@ -64,7 +66,12 @@ def _add_curves(report: Diagnostics, held_out: HeldOut, support: Sequence[float]
 
 
 def diagnose(
-    data: Data, predictions: Predictions, metrics: Sequence[str], by: Column | None = None
+    data: Data,
+    predictions: Predictions,
+    metrics: Sequence[str],
+    by: Column | None = None,
+    folds: Folds | None = None,
+    cv: CV | None = None,
 ) -> Diagnostics:
     """`by` is a column on the rows of `data`, for each of whose values `metrics` are scored."""
     held_out = HeldOut.of(data, predictions)

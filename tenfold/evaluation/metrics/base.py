@@ -13,7 +13,7 @@ from tenfold.spec.base import Task
 from tenfold.spec.scores import Needs
 
 Compute = Callable[[HeldOut], Floats]
-Requires = Literal["rows", "two_targets", "positives", "every_class"]
+Requires = Literal["rows", "two_targets", "nonzero_target", "positives", "negatives", "every_class"]
 STEADY_RATIO_ROWS = 20
 """On fewer rows a fold's target variance can be near 0, so a ratio to it is unbounded."""
 
@@ -56,6 +56,10 @@ class Metric:
     """The new distance from a perfect score if the mean `loss` rises by the share `rise`."""
     of_positives: bool = False
     """Whether, with two classes, its precision depends on the number of positive rows."""
+    of_totals: Callable[[Any], Any] | None = None
+    """For a metric of labels: the score from `ConfusionTotals`, one for each of their columns."""
+    prices: tuple[tuple[float, float], tuple[float, float]] | None = None
+    """For a cost: by whether a row is positive, and then by whether it is predicted to be."""
     denominators: Compute | None = None
     """For each class, the weight that its hits are divided by, if not that of its own rows."""
     no_interval: str | None = None
@@ -64,6 +68,9 @@ class Metric:
     """Whether it ranks rows by score. Scores from different folds' models cannot be pooled."""
     best_constant: Callable[[GroundTruth], float] = mean_target
     """For regression: the single prediction that scores best."""
+    baseline_is_best_constant: bool = False
+    """Whether the baseline predicts that of each training fold, as the mean is no fair rival."""
+    needs_time: bool = False
     remark: Callable[[HeldOut], str | None] = lambda _: None
 
     def can_score(self, held_out: HeldOut) -> bool:
@@ -87,6 +94,10 @@ class Metric:
                 return truth.varies
             case "positives":
                 return np.greater(truth.class_totals[truth.data.positive], 0)
+            case "negatives":
+                return np.greater(truth.class_totals[int(truth.data.positive == 0)], 0)
+            case "nonzero_target":
+                return truth.largest(np.abs(truth.actual)) > 0
             case "every_class":
                 held = truth.class_totals > 0
                 return np.asarray(np.all(held if self.ranks else held[held.any(axis=1)], axis=0))
@@ -102,6 +113,7 @@ class Metric:
             description=f"Negated: {self.description}",
             compute=flipped(self.compute),
             influence=self.influence and flipped(self.influence),
+            of_totals=(formula := self.of_totals) and (lambda totals: 0.0 - formula(totals)),
             greater_is_better=not self.greater_is_better,
             low=0.0 - self.high,
             high=0.0 - self.low,

@@ -1,6 +1,7 @@
 """Metrics of predicted labels. Each is a formula on three totals for every class."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,6 +21,10 @@ class ConfusionTotals(NamedTuple):
     actual: Floats
     predicted: Floats
     positive: int | None
+
+    @property
+    def negative(self) -> int:
+        return int(self.positive == 0)
 
 
 Formula = Callable[[ConfusionTotals], Any]
@@ -58,7 +63,9 @@ def _from_totals(formula: Formula, **traits: Any) -> Metric:
         return np.asarray(on_hits + actual[labels] + predicted[held_out.predicted])
 
     traits = {"low": 0.0, "high": 1.0} | traits
-    return Metric(task="classification", compute=compute, influence=influence, **traits)
+    return Metric(
+        task="classification", compute=compute, influence=influence, of_totals=formula, **traits
+    )
 
 
 def _slopes(formula: Formula, confusion: ConfusionTotals) -> Floats:
@@ -148,7 +155,67 @@ def _family(
     }
 
 
+def _of_negatives(bottom: Callable[[ConfusionTotals], Floats], **traits: Any) -> Metric:
+    """True negatives over `bottom`."""
+
+    def denominators(held_out: HeldOut) -> Floats:
+        totals = _totals(held_out)
+        return np.where(np.arange(2) == totals.negative, bottom(totals)[:, 0], 0.0)
+
+    return _from_totals(
+        lambda t: t.hit[t.negative] / bottom(t)[t.negative],
+        classes="two",
+        requires="negatives",
+        denominators=denominators,
+        **traits,
+    )
+
+
+def fbeta(beta: float) -> Metric:
+    share = beta**2 / (1 + beta**2)
+    family = _family("fbeta", lambda t: share * t.actual + (1 - share) * t.predicted, _NO_POSITIVES)
+    description = "F-score of the positive label, with recall beta times as important as precision"
+    return replace(family["fbeta"], description=description)
+
+
+def cost(fp: float, fn: float, tp: float, tn: float) -> Metric:
+    prices = ((tn, fp), (fn, tp))
+
+    def of_rows(held_out: HeldOut) -> Floats:
+        truth = held_out.truth
+        outcome = 2 * (truth.actual == truth.data.positive)
+        return np.ravel(prices)[outcome + (held_out.predicted == truth.data.positive)]
+
+    def of_totals(t: ConfusionTotals) -> Any:
+        missed, yes, no = t.actual - t.hit, t.positive, t.negative
+        total = tp * t.hit[yes] + fn * missed[yes] + tn * t.hit[no] + fp * missed[no]
+        return total / t.actual.sum(axis=0)
+
+    return row_mean(
+        of_rows,
+        task="classification",
+        description="Mean cost of a row, from the cost of each of the four outcomes",
+        classes="two",
+        greater_is_better=False,
+        low=min(tp, tn),
+        high=max(fp, fn),
+        of_totals=of_totals,
+        prices=prices,
+    )
+
+
 _NO_POSITIVES = "no row has the positive label or is predicted to"
+SPECIFICITY = _of_negatives(
+    lambda t: t.actual,
+    description="Share of the negative rows that are predicted to be negative",
+    undefined_when="every row has the positive label",
+)
+NPV = _of_negatives(
+    lambda t: t.predicted,
+    description="Share of the negative predictions that are right",
+    undefined_when="the model always predicts the positive label",
+    model_may_undefine=True,
+)
 PER_CLASS = {
     **_family("precision", lambda t: t.predicted, "the model never predicts the positive label"),
     **_family("recall", lambda t: t.actual, "no row has the positive label"),
@@ -156,7 +223,12 @@ PER_CLASS = {
     **_family("jaccard", lambda t: t.actual + t.predicted - t.hit, _NO_POSITIVES),
 }
 ACCURACY = row_mean(
-    correct, task="classification", description="Share of right labels", low=0.0, high=1.0
+    correct,
+    task="classification",
+    description="Share of right labels",
+    low=0.0,
+    high=1.0,
+    of_totals=lambda t: t.hit.sum(axis=0) / t.actual.sum(axis=0),
 )
 BALANCED_ACCURACY = _from_totals(
     _balanced_accuracy, description="Mean recall of the classes", requires="every_class"

@@ -1,13 +1,15 @@
 """Every metric by name."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
 from importlib.metadata import entry_points
+from itertools import starmap
 from math import isfinite
 
 from tenfold.evaluation.metrics import confusion, probability, ranking, regression
 from tenfold.evaluation.metrics.base import Metric
 from tenfold.evaluation.metrics.custom import PARTITION_AGREEMENT
+from tenfold.spec.metrics import DEFINITIONS, Cost, DefinedName, Definition, FBeta, Pinball
 from tenfold.spec.names import suggestion
 from tenfold.spec.problem import TenfoldError
 from tenfold.spec.scores import MetricInfo
@@ -30,6 +32,10 @@ BUILT_IN: Mapping[str, Metric] = {
     "mape": regression.MAPE,
     "r2": regression.R2,
     "explained_variance": regression.EXPLAINED_VARIANCE,
+    "rmsle": regression.RMSLE,
+    "wape": regression.WAPE,
+    "specificity": confusion.SPECIFICITY,
+    "npv": confusion.NPV,
     **confusion.PER_CLASS,
     # The rest of scikit-learn's scorer names, with its signs.
     "matthews_corrcoef": confusion.MCC,
@@ -57,6 +63,16 @@ BUILT_IN: Mapping[str, Metric] = {
     "d2_absolute_error_score": regression.D2_ABSOLUTE_ERROR,
     **PARTITION_AGREEMENT,
 }
+_BUILDERS: Mapping[str, Callable[..., Metric]] = {
+    "fbeta": confusion.fbeta,
+    "cost": confusion.cost,
+    "pinball": regression.pinball,
+}
+_EXAMPLES = {
+    "fbeta": FBeta(metric="fbeta", beta=2),
+    "cost": Cost(metric="cost", fp=1, fn=10),
+    "pinball": Pinball(metric="pinball", alpha=0.9),
+}
 
 
 @cache
@@ -74,36 +90,62 @@ def all_metrics() -> Mapping[str, Metric]:
 
 
 def metric_named(name: str) -> Metric:
+    """`name` is one of a request's metrics, which carries any parameters."""
+    if isinstance(name, DefinedName):
+        return _defined(name.definition)
     return BUILT_IN.get(name) or all_metrics()[name]
+
+
+def _defined(definition: Definition) -> Metric:
+    return _BUILDERS[definition.metric](**_parameters(definition))
+
+
+def _parameters(definition: Definition) -> dict[str, float]:
+    return definition.model_dump(exclude={"metric", "name"})
 
 
 def greater_is_better(name: str) -> bool:
     return metric_named(name).greater_is_better
 
 
+def _info(name: str, metric: Metric, parameters: Iterable[str] = ()) -> MetricInfo:
+    has_range = metric.prices is None  # That of a cost follows from its parameters.
+    return MetricInfo(
+        name=name,
+        description=metric.description,
+        task=metric.task,
+        classes=metric.classes if metric.task == "classification" else None,
+        greater_is_better=metric.greater_is_better,
+        needs=metric.needs,
+        takes_weights=metric.takes_weights,
+        low=metric.low if has_range and isfinite(metric.low) else None,
+        high=metric.high if has_range and isfinite(metric.high) else None,
+        parameters=list(parameters),
+    )
+
+
 def catalog() -> list[MetricInfo]:
-    return [
-        MetricInfo(
-            name=name,
-            description=metric.description,
-            task=metric.task,
-            classes=metric.classes if metric.task == "classification" else None,
-            greater_is_better=metric.greater_is_better,
-            needs=metric.needs,
-            takes_weights=metric.takes_weights,
-            low=metric.low if isfinite(metric.low) else None,
-            high=metric.high if isfinite(metric.high) else None,
-        )
-        for name, metric in all_metrics().items()
-    ]
+    defined = [_info(name, _defined(each), _parameters(each)) for name, each in _EXAMPLES.items()]
+    return [*defined, *starmap(_info, all_metrics().items())]
 
 
 def check_metric_names(names: Sequence[str]) -> None:
     for position, name in enumerate(names):
         pointer = f"/metrics/{position}"
-        if name not in BUILT_IN and name not in all_metrics():
-            detail = f"There is no metric {name!r}. {suggestion(name, all_metrics())}"
-            raise TenfoldError("unknown_metric", detail, pointer)
+        if isinstance(name, DefinedName):
+            if name != name.definition.metric and (name in all_metrics() or name in DEFINITIONS):
+                detail = f"{name!r} is the name of another metric. Choose a name of your own."
+                raise TenfoldError("duplicate_metric", detail, f"{pointer}/name")
+        elif name not in BUILT_IN and name not in all_metrics():
+            raise TenfoldError("unknown_metric", _why_unknown(name), pointer)
         if name in names[:position]:
-            detail = f"The metric {name!r} is listed twice. Drop one."
+            remedy = "Give each its own name." if isinstance(name, DefinedName) else "Drop one."
+            detail = f"The metric {name!r} is listed twice. {remedy}"
             raise TenfoldError("duplicate_metric", detail, pointer)
+
+
+def _why_unknown(name: str) -> str:
+    if example := _EXAMPLES.get(name):
+        written = example.model_dump_json(exclude={"name"}, exclude_defaults=True)
+        return f"{name} needs its parameters. In metrics, write it as an object, such as {written}."
+    return f"There is no metric {name!r}. {suggestion(name, [*all_metrics(), *DEFINITIONS])}"

@@ -6,7 +6,14 @@ import numpy as np
 from scipy.special import xlogy
 
 from tenfold.evaluation.core.arrays import Floats
-from tenfold.evaluation.metrics.base import Metric, cached_per_row, root_mean, row_mean, skill
+from tenfold.evaluation.metrics.base import (
+    STEADY_RATIO_ROWS,
+    Metric,
+    cached_per_row,
+    root_mean,
+    row_mean,
+    skill,
+)
 from tenfold.evaluation.metrics.held_out import GroundTruth, HeldOut, medians, weighted_quantile
 
 _EPSILON = np.finfo(np.float64).eps
@@ -107,6 +114,27 @@ def _densest_half(truth: GroundTruth) -> float:
     return float(targets[start] + targets[ends[start]]) / 2
 
 
+def _wape(held_out: HeldOut) -> Floats:
+    truth = held_out.truth
+    return truth.mean(absolute_error(held_out)) / truth.mean(np.abs(truth.actual))
+
+
+def _wape_influence(held_out: HeldOut) -> Floats:
+    sizes = np.abs(held_out.truth.actual)
+    excess: Floats = absolute_error(held_out) - _wape(held_out) * sizes
+    return excess / held_out.truth.mean(sizes)
+
+
+def pinball(alpha: float) -> Metric:
+    return row_mean(
+        lambda held_out: np.maximum(alpha * error(held_out), (alpha - 1) * error(held_out)),
+        description="Mean pinball loss of a prediction of the alpha quantile",
+        best_constant=lambda truth: weighted_quantile(truth.actual, truth.weight, alpha),
+        baseline_is_best_constant=True,
+        **_LOSS,
+    )
+
+
 _LOSS: dict[str, Any] = {"task": "regression", "greater_is_better": False, "low": 0.0}
 _LOG_LOSS: dict[str, Any] = _LOSS | {
     "undefined_when": "a target or a prediction is -1 or less",
@@ -121,6 +149,17 @@ MAPE = row_mean(
     description="Mean absolute error as a share of the target",
     best_constant=_relative_median,
     remark=_zero_targets,
+    **_LOSS,
+)
+WAPE = Metric(
+    description="Total absolute error as a share of the total absolute target",
+    compute=_wape,
+    influence=_wape_influence,
+    loss=absolute_error,
+    best_constant=_median,
+    requires="nonzero_target",
+    fewest_fold_rows=STEADY_RATIO_ROWS,
+    undefined_when="every target is 0, or a prediction is not finite",
     **_LOSS,
 )
 MEDIAN_AE = Metric(

@@ -17,6 +17,8 @@ _FEWEST_RANKED_ROWS = 9
 _LACKS = {
     "two_targets": "every tested row has the same target",
     "positives": "no tested row has the positive label",
+    "negatives": "every tested row has the positive label",
+    "nonzero_target": "every tested row has a target of 0",
     "every_class": "no test fold holds every class",
 }
 

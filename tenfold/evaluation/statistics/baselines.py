@@ -24,6 +24,8 @@ _MOST_WEIGHT = 0.999
 class Baselines:
     """DummyRegressor's mean or DummyClassifier's prior, fitted on each training fold.
 
+    For a cost it predicts the fold's cheaper label, and for a quantile's loss that quantile.
+
     Under leave-one-out and leave-p-out, removing the test rows shifts that dummy away from them,
     so it scores below chance. There, and where it has no score, the best constant is used.
     """
@@ -54,10 +56,18 @@ class Baselines:
         return aggregator.value(metric, self._dummy(aggregator.by_fold, applied), applied.pool)
 
     def _dummy(self, truth: GroundTruth, applied: AppliedMetric) -> HeldOut:
+        metric = applied.metric
+        if metric.baseline_is_best_constant:
+            constants = np.array(list(map(metric.best_constant, self._training_folds())))
+            return HeldOut(truth, constants.repeat(truth.sizes))
         if truth.data.task == "regression":
             return self._regressor
-        predicted = self._priors.argmax(axis=1).repeat(truth.sizes)
-        if applied.metric.needs == "prediction":
+        merits = self._priors
+        if metric.prices is not None:
+            in_class_order = np.flip(metric.prices) if truth.data.positive == 0 else metric.prices
+            merits = -(merits @ np.asarray(in_class_order))
+        predicted = merits.argmax(axis=1).repeat(truth.sizes)
+        if metric.needs == "prediction":
             return HeldOut(truth, predicted)
         return HeldOut(truth, predicted, self._priors.repeat(truth.sizes, axis=0))
 

@@ -114,7 +114,8 @@ class AppliedMetric:
     @property
     def depends_on_threshold(self) -> bool:
         """Whether predicting a class more often moves the score, even for a model of no skill."""
-        return self.reweights_classes and self.metric.needs == "prediction"
+        of_labels = self.metric.needs == "prediction"
+        return self.metric.prices is not None or (self.reweights_classes and of_labels)
 
     def _threshold_variance(self, held_out: HeldOut) -> float:
         """A weak model has many rows near one half, which a slightly different fit would flip."""

@@ -30,11 +30,13 @@ def check_rules(request: JobRequest) -> None:
 
 
 def _check_metric(metric: str, metrics: list[str], pointer: str) -> None:
+    if metric in metrics:
+        return
     try:
         check_metric_names([metric])
     except TenfoldError as error:
         raise TenfoldError(error.problem.code, str(error), pointer) from None
-    if metrics and metric not in metrics:
+    if metrics:
         detail = (
             f"The gate needs {metric}, and this job scores {', '.join(metrics)}. "
             "List it in metrics."
