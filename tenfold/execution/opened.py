@@ -78,7 +78,7 @@ class OpenedJob:
             self._latest_view = run.name, *view.apply(self)
         request, (_, data, folds) = self.request, self._latest_view
         train_scores = request.train_scores and run.name == CROSS_VALIDATION
-        collect = Collector.unpack(run.collector).collect if run.collector else None
+        collect = Collector.unpack(run.collector).checked if run.collector else None
         return RunContext(
             data, folds, request.metrics, request.seed, train_scores, slots, threads, collect
         )

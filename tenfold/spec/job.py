@@ -1,10 +1,11 @@
 """A job, as its caller sees it."""
 
 from datetime import datetime
-from typing import Generic, Literal, TypeVar
+from typing import Annotated, Generic, Literal, TypeVar
 
 from pydantic import Field
 
+from tenfold.spec.analyses import REPORTS
 from tenfold.spec.base import Label, Params, Report
 from tenfold.spec.dataset import ColumnType, ReadOptionsUsed
 from tenfold.spec.gate import GateVerdict
@@ -92,7 +93,7 @@ class Outcome(Report):
     """Of the best model."""
     other_final_tests: list[FinalTest] = []
     """Of any other models that the gate names."""
-    analyses: Params = Field(default={}, exclude_if=lambda reports: not reports)
+    analyses: Annotated[Params, REPORTS] = Field(default={}, exclude_if=lambda reports: not reports)
     """For each analysis that the request asks for, its report, or `{"error": ...}`."""
     gate: GateVerdict | None = None
 

@@ -11,11 +11,13 @@ from pydantic import (
     model_validator,
 )
 
+from tenfold.spec.analyses import OPTIONS
 from tenfold.spec.base import Name, Params, Spec, Task
 from tenfold.spec.cv import CV, for_dated_rows
 from tenfold.spec.dataset import DatasetRef
 from tenfold.spec.gate import GateRule
 from tenfold.spec.limits import LIMITS
+from tenfold.spec.metrics import RequestedMetric
 from tenfold.spec.models import ModelSpec
 
 LabelKey = Annotated[str, StringConstraints(pattern="^[^:]+$", max_length=100)]
@@ -66,7 +68,7 @@ class JobRequest(Spec):
     """Default: one linear model and one gradient-boosted one."""
     cv: CV = Field(default_factory=dict, validate_default=True)
     """Default: `auto`, also where only options such as `n_splits` are given."""
-    metrics: Annotated[list[Name], Field(max_length=100)] = []
+    metrics: Annotated[list[RequestedMetric], Field(max_length=100)] = []
     """The first ranks the models. Default: three that suit the task."""
     labels: Annotated[dict[LabelKey, LabelValue], Field(max_length=50)] = {}
     cache: StrictBool = True
@@ -84,7 +86,7 @@ class JobRequest(Spec):
     skip_empty_group_or_time: StrictBool | None = None
     """Leave out the rows whose `dataset.group` or `dataset.time` is empty, which are otherwise
     refused. `auto` sets it where the column that it chose has such rows."""
-    analyses: dict[Name, Params] | None = None
+    analyses: Annotated[dict[Name, Params], OPTIONS] | None = None
     """Further analyses, each with its options."""
     gate: Annotated[list[GateRule], Field(min_length=1, max_length=100)] | None = None
     webhook: WebhookOrUrl | None = None

@@ -2,9 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 from pydantic import JsonValue
 
@@ -13,7 +12,7 @@ from tenfold.evaluation.core.candidates import Candidate
 from tenfold.evaluation.core.predictions import Predictions
 from tenfold.evaluation.engines.base import Batch
 from tenfold.evaluation.statistics.summary import Loaders, Summary, best_model, summarise
-from tenfold.spec.base import Report, Spec
+from tenfold.spec.base import Name, Report, Spec
 from tenfold.spec.cv import CV
 from tenfold.spec.job import CROSS_VALIDATION
 from tenfold.spec.problem import Problem, TenfoldError
@@ -55,12 +54,15 @@ class FinishedRuns:
     job: PreparedJob
     models: Mapping[str, Sequence[FinishedModel]]
     """By the name of their run, in the order of the job's candidates."""
+    prefix: str = ""
+    """Of the asking analysis's runs, which keeps their names apart from the others'."""
+    _memo: dict[str, Candidate | None] = field(default_factory=dict)
 
     def __contains__(self, run: Run) -> bool:
-        return run.name in self.models
+        return self.prefix + run.name in self.models
 
     def __getitem__(self, run: Run) -> Sequence[FinishedModel]:
-        return self.models[run.name]
+        return self.models[self.prefix + run.name]
 
     def summary(self, run: Run, cv: CV | None = None) -> Summary:
         """Scores of the run's models that did not fail. `cv` is for folds unlike the job's own."""
@@ -73,18 +75,17 @@ class FinishedRuns:
         model.raise_error()
         return self.summary(run, cv).scores[model.candidate.name]
 
-    def winner(self) -> Candidate:
-        """For an analysis that is about the best model, and so fails without one."""
-        if self.best is None:
-            raise TenfoldError("no_best_model", "No model has a score, so there is no best one.")
-        return self.best
-
-    @cached_property
+    @property
     def best(self) -> Candidate | None:
         """The winner of the cross-validation. None if no model has a score."""
-        job, loaders = self.job, _loaders(self.models[CROSS_VALIDATION])
-        name = best_model(job.data, job.folds, job.request.cv, job.request.metrics[0], loaders)
-        return next((each for each in job.candidates if each.name == name), None)
+        if "best" not in self._memo:
+            job, loaders = self.job, _loaders(self.models[CROSS_VALIDATION])
+            name = best_model(job.data, job.folds, job.request.cv, job.request.metrics[0], loaders)
+            self._memo["best"] = next((each for each in job.candidates if each.name == name), None)
+        return self._memo["best"]
+
+    def cross_validated(self, candidate: Candidate) -> FinishedModel:
+        return next(each for each in self.models[CROSS_VALIDATION] if each.candidate is candidate)
 
 
 def _loaders(models: Sequence[FinishedModel]) -> Loaders:
@@ -104,3 +105,42 @@ class Analysis(Spec, ABC):
     @abstractmethod
     def report(self, job: PreparedJob, finished: FinishedRuns) -> Report:
         """Called once every run of the job has finished."""
+
+
+class Work(NamedTuple):
+    """What counts toward the limits on fold results and on predicted values."""
+
+    fits: int
+    values: int
+
+    def times(self, runs: int) -> "Work":
+        return Work(self.fits * runs, self.values * runs)
+
+
+@dataclass(frozen=True)
+class JobSize:
+    one_model: Work
+    """Of cross-validating it."""
+    models: int
+    columns: int
+
+
+class ModelAnalysis(Analysis, ABC):
+    """An analysis that a request may ask for. It is about one of the job's models."""
+
+    model: Name | None = None
+    """The name of a result. Default: the best."""
+
+    def candidate(self, finished: FinishedRuns) -> Candidate:
+        """The model to analyse. Raises if there is no best, or if the one that is named failed."""
+        if self.model is not None:
+            named = next(each for each in finished.job.candidates if each.name == self.model)
+            finished.cross_validated(named).raise_error()
+            return named
+        if finished.best is None:
+            raise TenfoldError("no_best_model", "No model has a score, so there is no best one.")
+        return finished.best
+
+    def work(self, size: JobSize) -> Work:
+        """What it adds to the job, which is refused if that takes it past a limit."""
+        return size.one_model

@@ -1,5 +1,6 @@
 """A run: some of a job's models, fitted on each fold of a view of its data."""
 
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -61,7 +62,7 @@ class _Portable(Spec):
         assert cls._classes.setdefault(cls.__name__, cls) is cls, f"two are named {cls.__name__}"
 
     def pack(self) -> Params:
-        return {type(self).__name__: self.to_json()}
+        return {type(self).__name__: self.model_dump(mode="json")}
 
     @classmethod
     def unpack(cls, packed: Params) -> Self:
@@ -84,12 +85,20 @@ class Collector(_Portable, ABC):
     @abstractmethod
     def collect(self, model: FittedModel, data: Data, test_rows: Ints) -> JsonValue: ...
 
+    def checked(self, model: FittedModel, data: Data, test_rows: Ints) -> JsonValue:
+        collected = self.collect(model, data, test_rows)
+        try:
+            json.dumps(collected)
+        except TypeError as error:
+            raise TypeError(f"{type(self).__name__}.collect must return JSON. {error}") from None
+        return collected
+
 
 @dataclass(frozen=True)
 class Run:
     name: str
-    """Unique within a job."""
+    """Unique within its analysis. The job stores it as `KEY/name`."""
     candidates: Sequence[Candidate]
-    """From the job's own."""
+    """From the job's own, unchanged."""
     view: View = field(default_factory=View)
     collector: Collector | None = None

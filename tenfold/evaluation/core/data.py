@@ -95,6 +95,8 @@ class Data:
     """Codes in time order. Some may be unused."""
     predefined: Ints | None = None
     """Codes of `cv.column`, or -1 where it is empty."""
+    series: Ints | None = None
+    """Codes of `dataset.series`."""
     left_out: frozenset[str] = frozenset()
     """The features that `auto` leaves out as ids or row numbers."""
     missing_indicators: bool = True
@@ -118,6 +120,6 @@ class Data:
         return (self.weight / self.weight_unit).astype(np.float32).astype(np.float64)
 
     def take(self, rows: Ints) -> Self:
-        per_row = ("y", "rows", "weight", "group", "time", "predefined")
+        per_row = ("y", "rows", "weight", "group", "time", "predefined", "series")
         taken = {name: held[rows] for name in per_row if (held := getattr(self, name)) is not None}
         return replace(self, features=tuple(each.take(rows) for each in self.features), **taken)

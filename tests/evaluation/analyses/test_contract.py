@@ -9,7 +9,7 @@ from sklearn.model_selection import KFold, cross_val_score
 
 from harness.in_process import in_process
 from harness.jobs import QUICK, noisy_table
-from tenfold.evaluation.analyses.base import Analysis
+from tenfold.evaluation.analyses.base import ModelAnalysis
 from tenfold.evaluation.analyses.registry import ANALYSES
 from tenfold.evaluation.analyses.runs import Collector, Run, View
 from tenfold.spec.base import Count, Params, Report
@@ -33,14 +33,15 @@ class RolledTarget(View):
         return replace(job.data, y=np.roll(job.data.y, self.by)), job.folds
 
 
-class OneAtATime(Analysis):
+class OneAtATime(ModelAnalysis):
     """Asks for each run only once the one before has finished."""
 
     rounds: Count = 2
 
     def runs(self, job, finished):
         runs = [
-            Run(f"rolled/{n}", [finished.winner()], RolledTarget(by=n)) for n in range(self.rounds)
+            Run(f"rolled/{n}", [self.candidate(finished)], RolledTarget(by=n))
+            for n in range(self.rounds)
         ]
         return runs[: sum(run in finished for run in runs) + 1]
 
@@ -50,21 +51,32 @@ class OneAtATime(Analysis):
 
 
 class FirstPrediction(Collector):
-    raises: bool
+    fault: str | None = "collector"
 
     def collect(self, model, data, test_rows):
-        if self.raises:
+        if self.fault == "collector":
             raise ValueError("no good")
+        if self.fault == "not_json":
+            return test_rows
         return float(model.predict(data.take(test_rows[:1])).predicted[0])
 
 
-class Collecting(Analysis):
+class Broken(View):
+    def apply(self, job):
+        raise ValueError("no good")
+
+
+class Collecting(ModelAnalysis):
     fault: str | None = None
 
     def runs(self, job, finished):
         assert self.fault != "runs"
-        collector = FirstPrediction(raises=self.fault == "collector")
-        return [Run("collecting", [finished.winner()], collector=collector)]
+        model = self.candidate(finished)
+        model = replace(model) if self.fault == "copied_model" else model
+        view = Broken() if self.fault == "view" else View()
+        # The name is also that of a run of the job's, and None is not the collector's default.
+        run = Run("cross_validation", [model], view, FirstPrediction(fault=self.fault))
+        return [run, run] if self.fault == "same_name" else [run]
 
     def report(self, job, finished):
         assert self.fault != "report"
@@ -111,13 +123,19 @@ def test_a_collector_is_handed_each_fitted_model_and_its_values_are_reused(run):
 @pytest.mark.filterwarnings("ignore:The analysis collecting")
 @pytest.mark.parametrize(
     ("fault", "code"),
-    [("collector", "fit_failed"), ("runs", "internal_error"), ("report", "internal_error")],
+    [(fault, "fit_failed") for fault in ("collector", "not_json")]
+    + [
+        (each, "internal_error") for each in ("runs", "report", "view", "copied_model", "same_name")
+    ],
 )
 def test_an_analysis_that_fails_leaves_the_rest_standing(run, fault, code):
     job = run(collecting={"fault": fault}, rolling={})
     assert (job.status, job.best.model) == ("succeeded", "Ridge")
     assert job.analyses["collecting"]["error"]["code"] == code
     assert len(job.analyses["rolling"]["found"]) == 2
+    assert ("FirstPrediction" in job.analyses["collecting"]["error"]["detail"]) == (
+        fault == "not_json"
+    )
 
 
 @pytest.mark.parametrize(
