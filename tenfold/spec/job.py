@@ -11,7 +11,7 @@ from tenfold.spec.dataset import ColumnType, ReadOptionsUsed
 from tenfold.spec.gate import GateVerdict
 from tenfold.spec.problem import Problem
 from tenfold.spec.request import JobRequest
-from tenfold.spec.scores import Comparison, Finding, Score
+from tenfold.spec.scores import ClassCount, Comparison, Finding, Score
 
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 UNFINISHED: tuple[Status, ...] = ("queued", "running")
@@ -140,3 +140,5 @@ class FoldResult(Report):
     fit_seconds: float
     train_scores: dict[str, float | None] | None
     chosen_params: Params | None
+    class_counts: list[ClassCount] | None = None
+    """For a classification: the rows of each class on each side."""

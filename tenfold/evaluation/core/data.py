@@ -97,6 +97,8 @@ class Data:
     """Codes of `cv.column`, or -1 where it is empty."""
     series: Ints | None = None
     """Codes of `dataset.series`."""
+    dates: NDArray[np.datetime64] | None = None
+    """Where the time column holds dates: the date of each code in `time`."""
     left_out: frozenset[str] = frozenset()
     """The features that `auto` leaves out as ids or row numbers."""
     missing_indicators: bool = True
