@@ -3,7 +3,7 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
 .PHONY: demo test test-quick hooks check openapi bench chaos coverage-study findings-study auto-study \
-	gate-study split-study id-study up
+	gate-study split-study id-study image chart up
 
 demo: .venv/installed
 	$(BIN)/python examples/demo.py
@@ -55,6 +55,13 @@ split-study: .venv/installed-dev
 
 id-study: .venv/installed-dev
 	$(BIN)/python -m benchmarks.identifiers
+
+# With no registry in reach: make image FROM="--debian /var/tmp/tenfold-base"
+image: .venv/installed-dev
+	$(BIN)/python -m harness.image $(FROM)
+
+chart: .venv/installed-dev
+	CI=true $(BIN)/pytest chaos/test_chart.py
 
 up: .env
 	docker compose up --build --detach --wait

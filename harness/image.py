@@ -86,7 +86,9 @@ def main():
         buildah += ["--runroot", folder / "run"]
         base = base_from(given.debian, buildah) if given.debian else given.base
         build = [*buildah, "build", *ISOLATION, "--tag", "tenfold"]
-        subprocess.run([*build, *(["--build-arg", f"BASE={base}"] if base else []), ROOT], check=True)
+        subprocess.run(
+            [*build, *(["--build-arg", f"BASE={base}"] if base else []), ROOT], check=True
+        )
 
         container = output_of(*buildah, "from", "--pull-never", "localhost/tenfold")
         key = secrets.token_hex(24)
