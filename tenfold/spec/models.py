@@ -7,20 +7,22 @@ from pydantic import Field, StrictBool, model_validator
 from tenfold.spec.base import Count, Name, Params, Spec
 from tenfold.spec.cv import CV
 
-Grid = Annotated[dict[str, Annotated[list[Any], Field(min_length=1)]], Field(min_length=1)]
+Grid = dict[str, Annotated[list[Any], Field(min_length=1)]]
+Columns = Annotated[list[Name], Field(min_length=1)]
 
 
 class Step(Spec):
     transformer: Name
     params: Params = {}
-    columns: Annotated[list[Name], Field(min_length=1)] | None = None
+    columns: Columns | None = None
     """The columns that this step replaces; the rest pass through. Default: everything."""
 
 
 class Tune(Spec):
     """Nested cross-validation: the job's first metric chooses inside each training fold."""
 
-    grid: Grid
+    grid: Grid = {}
+    """May be empty where the model's `threshold` is `tune`."""
     cv: CV | None = None
     """Default: `auto`, which follows the kind of the job's own split."""
     max_candidates: Count | None = None
@@ -33,10 +35,15 @@ class ModelSpec(Spec):
     params: Params = {}
     name: Name | None = None
     preprocess: Literal["auto", "none"] | Annotated[list[Step], Field(max_length=100)] = "auto"
-    threshold: Annotated[float, Field(ge=0, le=1)] | None = None
-    """For two classes: predict the positive label from this probability up."""
-    grid: Grid | None = None
-    """One result for each combination, in the order given."""
+    features: Columns | None = None
+    """This model's own columns, from among the job's features. Default: all of them."""
+    exclude: list[Name] | None = None
+    """Features of the job that this model does without."""
+    threshold: Annotated[float, Field(ge=0, le=1)] | Literal["tune"] | None = None
+    """For two classes: predict the positive label from this probability up. `tune` chooses it
+    inside each training fold, for the job's first metric that needs labels."""
+    grid: Annotated[Grid, Field(min_length=1)] | None = None
+    """One result for each combination, in the order given. A key may be `threshold`."""
     tune: Tune | None = None
     external: StrictBool | None = None
     """The model runs elsewhere: the job waits for its held-out predictions to be posted."""
@@ -51,3 +58,34 @@ class ModelSpec(Spec):
         elif extra := self.model_dump(exclude_defaults=True, exclude={"name", "external"}):
             raise ValueError(f"{', '.join(extra)} would have no effect on an external model")
         return self
+
+    @model_validator(mode="after")
+    def _has_something_to_tune(self) -> Self:
+        if self.tune and not self.tune.grid and "tune" not in self.thresholds:
+            raise ValueError('tune needs a grid, unless threshold is "tune"')
+        return self
+
+    def lists_thresholds(self, grid: Params | None) -> bool:
+        """Whether a grid has the key `threshold`, and it is no parameter of the estimator's own."""
+        is_own = self.estimator == "FixedThresholdClassifier" or "threshold" in self.params
+        return not is_own and "threshold" in (grid or {})
+
+    @property
+    def thresholds(self) -> list[Any]:
+        """Every threshold that it names, in its grids too."""
+        grids = [self.grid or {}, self.tune.grid if self.tune else {}]
+        listed = [v for grid in grids if self.lists_thresholds(grid) for v in grid["threshold"]]
+        return [each for each in (self.threshold, *listed) if each is not None]
+
+    @property
+    def cutoff(self) -> float | None:
+        """The threshold of a model that is ready to be fitted."""
+        assert self.threshold != "tune", "the threshold has not been chosen yet"
+        return self.threshold
+
+    def with_choice(self, chosen: Params) -> Self:
+        """With one combination of a grid filled in."""
+        params, threshold = self.params | chosen, self.threshold
+        if self.lists_thresholds(chosen):
+            threshold = params.pop("threshold")
+        return self.model_copy(update={"params": params, "threshold": threshold})

@@ -1,10 +1,11 @@
 """A request's models, with each grid expanded: one candidate for each result."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from math import prod
 
+from tenfold.evaluation.core.data import Data
 from tenfold.spec.base import Params
 from tenfold.spec.limits import LIMITS
 from tenfold.spec.models import Grid, ModelSpec
@@ -17,8 +18,24 @@ class Candidate:
     """Its place among the job's results."""
     name: str
     spec: ModelSpec
-    """Without a grid: its combination is merged into `params`."""
+    """Without a grid: its combination is merged into `params` and `threshold`."""
     pointer: str = "/models/0"
+
+
+def own_data(model: ModelSpec, data: Data) -> Data:
+    """With only the model's own columns."""
+    if model.features is None and not model.exclude:
+        return data
+    by_name, excluded = {each.name: each for each in data.features}, set(model.exclude or ())
+    names = tuple(name for name in model.features or by_name if name not in excluded)
+    if names == tuple(by_name):
+        return data
+    # Only the latest is kept, as an ablation of every column would hold a table for each.
+    if data.memo.get(own_data, [None])[0] != names:
+        features, left_out = tuple(by_name[n] for n in names), data.left_out & set(names)
+        data.memo[own_data] = names, replace(data, features=features, left_out=left_out)
+    narrowed: Data = data.memo[own_data][1]
+    return narrowed
 
 
 def grid_size(grid: Grid | None) -> int:
@@ -58,7 +75,9 @@ def candidates_of(models: list[ModelSpec]) -> list[Candidate]:
             if name in found:
                 detail = f"Two results would be named {name!r}. Rename one, or drop the repeat."
                 raise TenfoldError("duplicate_model", detail, pointer)
-            spec = model.model_copy(update={"params": model.params | chosen, "grid": None})
+            spec = model.with_choice(chosen)
+            is_tuned = spec.tune and (spec.tune.grid or spec.threshold == "tune")
+            spec = spec.model_copy(update={"grid": None, "tune": spec.tune if is_tuned else None})
             found[name] = Candidate(len(found), name, spec, pointer)
     return list(found.values())
 

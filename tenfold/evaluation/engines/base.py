@@ -2,12 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pydantic import JsonValue
 
 from tenfold.evaluation.core.arrays import Floats, Ints
-from tenfold.evaluation.core.candidates import Candidate
+from tenfold.evaluation.core.candidates import Candidate, own_data
 from tenfold.evaluation.core.data import Data
 from tenfold.evaluation.core.folds import Folds
 from tenfold.evaluation.core.predictions import Predictions
@@ -33,6 +33,11 @@ class RunContext:
     """Cores that this unit may use, but only where the count cannot change a number."""
     collect: Collect | None = None
     """If set, only engines that make a fitted model for each fold may serve the run."""
+
+    def for_model(self, candidate: Candidate) -> "RunContext":
+        """With only that model's own columns."""
+        data = own_data(candidate.spec, self.data)
+        return self if data is self.data else replace(self, data=data)
 
 
 @dataclass(frozen=True)

@@ -19,16 +19,45 @@ from tenfold.evaluation.learners.learner import FittedModel, Learner
 from tenfold.evaluation.learners.outputs import ModelOutputs
 from tenfold.evaluation.preprocessing.inputs import Preprocessor, RawFeatures, TrainSet
 
+_AFTER_THE_FIT = {"name", "threshold"}
+
+
+def by_columns(candidates: Iterable[Candidate]) -> list[list[Candidate]]:
+    return _grouped(candidates, _columns)
+
+
+def by_fit(candidates: Sequence[Candidate]) -> list[list[Candidate]]:
+    """Groups that differ only in their thresholds, and so need one fit."""
+    if all(each.spec.threshold is None for each in candidates):
+        return [[each] for each in candidates]
+    return _grouped(candidates, lambda each: repr(each.spec.model_dump(exclude=_AFTER_THE_FIT)))
+
 
 def by_preprocessing(
     candidates: Iterable[Candidate], shared: Callable[[Candidate], Hashable | None] = lambda _: ()
 ) -> list[list[Candidate]]:
-    """Groups with equal preprocessing and equal `shared`. None from that leaves a model out."""
+    """Groups with equal columns, preprocessing and `shared`. None from that leaves a model out."""
+
+    def key(candidate: Candidate) -> Hashable | None:
+        if (common := shared(candidate)) is None:
+            return None
+        preprocess = json.dumps(candidate.spec.model_dump(include={"preprocess"}))
+        return _columns(candidate), preprocess, common
+
+    return _grouped(candidates, key)
+
+
+def _columns(candidate: Candidate) -> Hashable:
+    return tuple(candidate.spec.features or ()), frozenset(candidate.spec.exclude or ())
+
+
+def _grouped(
+    candidates: Iterable[Candidate], key: Callable[[Candidate], Hashable | None]
+) -> list[list[Candidate]]:
     groups: dict[Hashable, list[Candidate]] = {}
     for candidate in candidates:
-        if (key := shared(candidate)) is not None:
-            preprocess = json.dumps(candidate.spec.model_dump(include={"preprocess"}))
-            groups.setdefault((preprocess, key), []).append(candidate)
+        if (found := key(candidate)) is not None:
+            groups.setdefault(found, []).append(candidate)
     return list(groups.values())
 
 

@@ -2,14 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 from math import ceil
 from time import perf_counter
+from typing import NamedTuple
 
 from tenfold.evaluation.core.arrays import Ints
 from tenfold.evaluation.core.candidates import Candidate
 from tenfold.evaluation.engines.base import Batch, Engine, Failure, ModelGroup, RunContext
 from tenfold.evaluation.engines.fitting import (
     PreparedFold,
+    by_fit,
     by_preprocessing,
     prepare_fold,
     recording_warnings,
@@ -33,66 +36,76 @@ class RefitEngine(Engine):
         wanted = ceil(UNITS_PER_SLOT * slots / context.folds.count) if slots > 1 else 1
         groups = []
         for alike in by_preprocessing(candidates):
-            share = ceil(wanted * len(alike) / len(candidates))
-            count = min(len(alike), max(share, ceil(len(alike) / MAX_GROUP_SIZE)))
+            fits, share = by_fit(alike), ceil(wanted * len(alike) / len(candidates))
+            count = min(len(fits), max(share, ceil(len(fits) / MAX_GROUP_SIZE)))
             # Dealt in turn, as a grid's cost tends to rise along it.
-            groups += [ModelGroup(alike[first::count]) for first in range(count)]
+            groups += [ModelGroup([*chain(*fits[first::count])]) for first in range(count)]
         return groups
 
     def run(
         self, context: RunContext, candidates: Sequence[Candidate], folds: Ints
     ) -> Iterator[Batch | Failure]:
         new_learner = Learner if context.collect else self._learner
-        learners: dict[Candidate, Learner] = {}
-        for candidate in candidates:
+        fits: dict[Candidate, _SharedFit] = {}
+        for served in by_fit(candidates):
             try:
-                learners[candidate] = new_learner(candidate.spec, context.data, context.seed)
+                spec = served[0].spec.model_copy(update={"threshold": None})
+                fits[served[0]] = _SharedFit(new_learner(spec, context.data, context.seed), served)
             except Exception as error:
-                yield _failure(candidate, int(folds[0]), error)
-        groups = by_preprocessing(learners, lambda each: learners[each].reads_names)
+                yield from [_failure(each, int(folds[0]), error) for each in served]
+        groups = by_preprocessing(fits, lambda each: fits[each].learner.reads_names)
+        contexts = [replace(context, data=fits[group[0]].learner.data) for group in groups]
         for fold in map(int, folds):
-            if not learners:
+            if not fits:
                 return
-            for group in groups:
-                running = {each: learners[each] for each in group if each in learners}
-                for result in _run_fold(context, running, fold) if running else ():
+            for group, own in zip(groups, contexts, strict=True):
+                running = [fits[each] for each in group if each in fits]
+                for result in _run_fold(own, running, fold) if running else ():
                     if isinstance(result, Failure):
-                        del learners[result.candidate]
+                        fits.pop(result.candidate, None)
                     yield result
 
 
+class _SharedFit(NamedTuple):
+    """A learner without a threshold, and the models that differ from it only by theirs."""
+
+    learner: Learner
+    candidates: Sequence[Candidate]
+
+
 def _run_fold(
-    context: RunContext, learners: dict[Candidate, Learner], number: int
+    context: RunContext, fits: Sequence[_SharedFit], number: int
 ) -> Iterator[Batch | Failure]:
     """The learners share their preprocessing, which is fitted once."""
     try:
-        fold = prepare_fold(context, next(iter(learners.values())).preprocessor, number)
+        fold = prepare_fold(context, fits[0].learner.preprocessor, number)
     except Exception as error:
-        yield from [_failure(candidate, number, error) for candidate in learners]
+        yield from [_failure(each, number, error) for fit in fits for each in fit.candidates]
         return
-    for candidate, learner in learners.items():
+    for fit in fits:
         try:
-            yield _fit(context, candidate, learner, fold, fold.seconds / len(learners))
+            yield from _fit(context, fit, fold, fold.seconds / len(fits))
         except Exception as error:
-            yield _failure(candidate, number, error)
+            yield from [_failure(each, number, error) for each in fit.candidates]
 
 
 def _fit(
-    context: RunContext,
-    candidate: Candidate,
-    learner: Learner,
-    fold: PreparedFold,
-    shared_seconds: float,
-) -> Batch:
-    started = perf_counter()
+    context: RunContext, fit: _SharedFit, fold: PreparedFold, shared_seconds: float
+) -> list[Batch]:
+    started, data = perf_counter(), context.data
     with recording_warnings() as warned:
-        model = fold.fit(learner, context.threads)
-        seconds = perf_counter() - started + shared_seconds
+        model = fold.fit(fit.learner, context.threads)
+        seconds = (perf_counter() - started + shared_seconds) / len(fit.candidates)
         answers = [model.predict_preprocessed(side.features) for side in fold.scored_sides(context)]
-    batch = fold.batch(candidate, answers, seconds, warned)
-    if context.collect is None:
-        return batch
-    return replace(batch, collected=[context.collect(model, context.data, fold.test.rows)])
+    batches = []
+    for candidate in fit.candidates:
+        own = [each.at_threshold(candidate.spec.cutoff, data.positive) for each in answers]
+        batch = fold.batch(candidate, own, seconds, warned)
+        if context.collect is not None:
+            fitted = model.at_threshold(candidate.spec.cutoff)
+            batch = replace(batch, collected=[context.collect(fitted, data, fold.test.rows)])
+        batches.append(batch)
+    return batches
 
 
 def _failure(candidate: Candidate, fold: int, error: Exception) -> Failure:

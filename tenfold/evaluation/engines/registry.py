@@ -8,6 +8,7 @@ from tenfold.evaluation.core.errors import warn_on_error
 from tenfold.evaluation.engines.base import Batch, Engine, Failure, ModelGroup, RunContext
 from tenfold.evaluation.engines.bayes import BayesEngine
 from tenfold.evaluation.engines.fallback import Declined, first_serving
+from tenfold.evaluation.engines.fitting import by_columns
 from tenfold.evaluation.engines.linear.engine import LinearEngine
 from tenfold.evaluation.engines.neighbours.engine import NeighboursEngine
 from tenfold.evaluation.engines.prefixes import PrefixEngine
@@ -25,14 +26,19 @@ class _Optional(Engine):
     def plan(self, context: RunContext, candidates: Sequence[Candidate]) -> list[ModelGroup]:
         with warn_on_error(f"The {self.name} engine"):
             # It makes no fitted model that a collector could be given.
-            return [] if context.collect else self._engine.plan(context, candidates)
+            return [
+                group
+                for alike in ([] if context.collect else by_columns(candidates))
+                for group in self._engine.plan(context.for_model(alike[0]), alike)
+            ]
         return []
 
     def run(
         self, context: RunContext, candidates: Sequence[Candidate], folds: Ints
     ) -> Iterator[Batch | Failure]:
         with warn_on_error(f"The {self.name} engine"):
-            yield from self._engine.run(context, candidates, folds)
+            for alike in by_columns(candidates):
+                yield from self._engine.run(context.for_model(alike[0]), alike, folds)
 
 
 _FAST = (LinearEngine(), BayesEngine(), NeighboursEngine(), PrefixEngine())

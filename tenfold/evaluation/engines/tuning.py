@@ -2,21 +2,25 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from math import inf, isnan
 from time import perf_counter
+from typing import NamedTuple
 
 import numpy as np
 
-from tenfold.evaluation.core.arrays import Floats, Ints
+from tenfold.evaluation.core.arrays import Ints
 from tenfold.evaluation.core.candidates import Candidate, combinations, grid_size
+from tenfold.evaluation.core.data import Data
 from tenfold.evaluation.core.predictions import Predictions
 from tenfold.evaluation.engines.base import Batch, Engine, Failure, ModelGroup, RunContext
 from tenfold.evaluation.engines.fallback import declined_folds, first_serving
+from tenfold.evaluation.engines.thresholds import at_threshold, best_threshold, label_metric
 from tenfold.evaluation.metrics.registry import greater_is_better
 from tenfold.evaluation.metrics.scoring import value_of
 from tenfold.evaluation.splitters import make_folds, measure
 from tenfold.spec.base import Params
 from tenfold.spec.cv import CV
-from tenfold.spec.models import Tune
+from tenfold.spec.models import ModelSpec, Tune
 from tenfold.spec.problem import TenfoldError
 
 MOST_PREDICTIONS = 20_000_000
@@ -41,6 +45,15 @@ def choices_of(tune: Tune, seed: int) -> list[Params]:
     ]
 
 
+def tuning_metrics(model: ModelSpec, metrics: Sequence[str]) -> list[str]:
+    """The job's first metric, and then the one that chooses a threshold, if that is another."""
+    if model.tune is None:
+        return []
+    chooses_threshold = model.threshold == "tune" or model.lists_thresholds(model.tune.grid)
+    for_labels = label_metric(metrics) if chooses_threshold else None
+    return list(dict.fromkeys([metrics[0], for_labels or metrics[0]]))
+
+
 class TuningEngine(Engine):
     name = "tuning"
 
@@ -63,6 +76,12 @@ class TuningEngine(Engine):
                 yield answer
 
 
+class _Merit(NamedTuple):
+    gains: list[float]
+    """By each of the tuning metrics. Greater is better."""
+    threshold: float | None
+
+
 class _Search:
     """One tuned model."""
 
@@ -74,24 +93,34 @@ class _Search:
         own_seed = spec.params.get("random_state")
         self._cv: CV = tune.cv
         self._choices = choices_of(tune, own_seed if isinstance(own_seed, int) else context.seed)
-        specs = (
-            spec.model_copy(update={"params": spec.params | choice, "tune": None})
-            for choice in self._choices
-        )
-        self._trials = [replace(tuned, index=at, spec=each) for at, each in enumerate(specs)]
+        self._tunes_threshold = spec.threshold == "tune"
+        self._trials = [self._trial(at, choice) for at, choice in enumerate(self._choices)]
+
+    def _trial(self, index: int, choice: Params) -> Candidate:
+        spec = self._tuned.spec.with_choice(choice)
+        threshold = None if self._tunes_threshold else spec.threshold
+        spec = spec.model_copy(update={"tune": None, "threshold": threshold})
+        return replace(self._tuned, index=index, spec=spec)
 
     def run(self, fold: int) -> Batch | Failure:
         context, started = self._context, perf_counter()
         try:
-            values, failures = self._try_all(context.folds.split(fold)[0])
+            merits, failures = self._try_all(context.folds.split(fold)[0])
         except TenfoldError as error:
             return Failure(self._tuned, fold, f"In tune.cv, inside this training fold: {error}")
-        if np.isnan(values).all():
-            cause = next(iter(failures), f"{context.metrics[0]} has no value on the inner folds.")
-            return Failure(self._tuned, fold, f"No combination in tune.grid has a score. {cause}")
-        best = int(np.nanargmax(values if greater_is_better(context.metrics[0]) else -values))
+        if not merits:
+            lacking = " or ".join(tuning_metrics(self._tuned.spec, context.metrics))
+            cause = next(iter(failures), f"{lacking} has no value on the inner folds.")
+            tried = "combination in tune.grid" if self._choices[0] else "threshold"
+            return Failure(self._tuned, fold, f"No {tried} has a score. {cause}")
+        best = max(sorted(merits), key=lambda at: merits[at].gains)
+        winner, chosen = self._trials[best], self._choices[best]
+        if self._tunes_threshold:
+            found = {"threshold": merits[best].threshold}
+            winner = replace(winner, spec=winner.spec.model_copy(update=found))
+            chosen = chosen | found
         searched = perf_counter() - started
-        answer = next(self._engines[-1].run(context, [self._trials[best]], np.array([fold])))
+        answer = next(self._engines[-1].run(context, [winner], np.array([fold])))
         if isinstance(answer, Failure):
             return replace(answer, candidate=self._tuned)
         passed_over = [f"FitFailedWarning: A combination was passed over. {e}" for e in failures]
@@ -99,26 +128,43 @@ class _Search:
             answer,
             candidate=self._tuned,
             fit_seconds=answer.fit_seconds + searched,
-            chosen_params=[self._choices[best]],
+            chosen_params=[chosen],
             warnings=[*answer.warnings, *passed_over],
         )
 
-    def _try_all(self, train: Ints) -> tuple[Floats, list[str]]:
-        """Each combination's value, which is NaN if it has none; and what went wrong."""
-        data, metric = self._context.data.take(train), self._context.metrics[0]
+    def _try_all(self, train: Ints) -> tuple[dict[int, _Merit], list[str]]:
+        """The merit of each combination that has one, and what went wrong."""
+        data = self._context.data.take(train)
         folds = make_folds(self._cv, data)
         inner = replace(
             self._context, data=data, folds=folds, train_scores=False, slots=1, collect=None
         )
         held = measure(self._cv, data).test_rows * (2 + 2 * len(data.classes))
         step = max(1, MOST_PREDICTIONS // held)
-        values, failures = np.full(len(self._trials), np.nan), []
+        merits, failures = {}, []
         for start in range(0, len(self._trials), step):
             answers, errors = _run_all(self._engines, inner, self._trials[start : start + step])
             failures += [f"{self._choices[trial.index]}: {why}" for trial, why in errors.items()]
             for trial, parts in answers.items():
-                values[trial.index] = value_of(metric, Predictions.joined(parts), data, self._cv)
-        return values, failures
+                if merit := self._merit(Predictions.joined(parts), data):
+                    merits[trial.index] = merit
+        return merits, failures
+
+    def _merit(self, held: Predictions, data: Data) -> _Merit | None:
+        metrics, threshold = tuning_metrics(self._tuned.spec, self._context.metrics), None
+        if self._tunes_threshold:
+            if (threshold := best_threshold(metrics[-1], held, data)) is None:
+                return None
+            if len(self._trials) == 1:
+                return _Merit([], threshold)
+            held = at_threshold(held, threshold, data)
+        gains = [
+            value_of(name, held, data, self._cv) * (1 if greater_is_better(name) else -1)
+            for name in metrics
+        ]
+        if isnan(gains[0]):
+            return None
+        return _Merit([-inf if isnan(each) else each for each in gains], threshold)
 
 
 def _run_all(

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from tenfold.evaluation.core.candidates import own_data
 from tenfold.evaluation.core.data import Data
 from tenfold.evaluation.estimators import traits
 from tenfold.evaluation.estimators.nesting import is_a, library_of, reads_names, walk
@@ -16,9 +17,10 @@ _BY_POSITION = (*_MONOTONIC, "interaction_cst", "interaction_constraints", "cate
 
 
 def with_true_names(model: ModelSpec, data: Data, pointer: str) -> ModelSpec:
+    model = _with_own_columns(model, data, pointer)
     if isinstance(model.preprocess, str):
         return model
-    known = dict.fromkeys(column.name for column in data.features)
+    known = dict.fromkeys(column.name for column in own_data(model, data).features)
     steps = []
     for at, step in enumerate(model.preprocess):
         where = f"{pointer}/preprocess/{at}/columns"
@@ -31,10 +33,28 @@ def with_true_names(model: ModelSpec, data: Data, pointer: str) -> ModelSpec:
     return model.model_copy(update={"preprocess": steps})
 
 
+def _with_own_columns(model: ModelSpec, data: Data, pointer: str) -> ModelSpec:
+    if model.features is None and not model.exclude:
+        return model
+    known = dict.fromkeys(column.name for column in data.features)
+    for key in ("features", "exclude"):
+        if listed := getattr(model, key):
+            named = [match_column(n, known, f"{pointer}/{key}/{i}") for i, n in enumerate(listed)]
+            model = model.model_copy(update={key: list(dict.fromkeys(named))})
+    own = own_data(model, data)
+    ids = own.left_out if model.preprocess == "auto" else ()
+    if len(own.features) == len(ids):
+        detail = "This model's features and exclude leave it no column to predict from."
+        if ids:
+            detail += f" {sorted(ids)} are left out as ids, unless dataset.features lists them."
+        raise TenfoldError("no_features", detail, pointer)
+    return model
+
+
 def check_columns(
     model: ModelSpec, transformers: Sequence[Any], estimator: Any, data: Data, pointer: str
 ) -> None:
-    where = f"{pointer}/preprocess"
+    where, data = f"{pointer}/preprocess", own_data(model, data)
     if model.preprocess == "auto":
         _check_positions_survive(estimator, data, where)
         _check_signs(estimator, data, where)

@@ -1,13 +1,14 @@
 """A learner is a model that is ready to be fitted. Fitting returns a new, fitted model."""
 
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from tenfold.evaluation.core.arrays import Ints
+from tenfold.evaluation.core.candidates import own_data
 from tenfold.evaluation.core.data import Data
 from tenfold.evaluation.estimators import traits
 from tenfold.evaluation.estimators.build import build_estimator
@@ -19,7 +20,6 @@ from tenfold.evaluation.learners.outputs import (
     aligned,
     outputs,
     swapped_back,
-    with_threshold,
 )
 from tenfold.evaluation.learners.scarce_classes import OnlyClass, skip_impossible_early_stopping
 from tenfold.evaluation.preprocessing.inputs import Preprocessor, RawFeatures, TrainSet, as_input
@@ -39,19 +39,25 @@ class FittedModel:
 
     def predict(self, data: Data, rows: Ints | None = None) -> ModelOutputs:
         """For rows of any table with the same columns, such as one with a column shuffled."""
-        features = RawFeatures(data, np.arange(len(data)) if rows is None else rows)
+        rows = np.arange(len(data)) if rows is None else rows
+        features = RawFeatures(own_data(self.learner.spec, data), rows)
         return self.predict_preprocessed(self.preprocessor.transform(features))
 
     def predict_preprocessed(self, matrix: Any) -> ModelOutputs:
         raw = self.learner.raw_outputs(self.estimator, as_input(matrix, self.estimator))
         return self.learner.decode(raw, self.classes)
 
+    def at_threshold(self, threshold: float | None) -> "FittedModel":
+        learner = copy(self.learner)
+        learner.spec = learner.spec.model_copy(update={"threshold": threshold})
+        return replace(self, learner=learner)
+
 
 class Learner:
     """Calls only scikit-learn's public API, and so defines what a model predicts."""
 
     def __init__(self, spec: ModelSpec, data: Data, seed: int) -> None:
-        estimator = build_estimator(spec)
+        estimator, data = build_estimator(spec), own_data(spec, data)
         self.spec, self.data, self.seed = spec, data, seed
         self.reads_names = reads_names(estimator)
         self._template = Template(estimator, data, seed)
@@ -64,7 +70,8 @@ class Learner:
         return preprocessor(self.spec.preprocess, self.data, self.seed, named=self.reads_names)
 
     def fit(self, train: TrainSet, threads: int = 1) -> FittedModel:
-        fitted = copy(self.preprocessor)
+        own = RawFeatures(own_data(self.spec, train.features.data), train.features.rows)
+        train, fitted = replace(train, features=own), copy(self.preprocessor)
         return self.fit_preprocessed(train, fitted, fitted.fit_transform(train), threads)
 
     def fit_preprocessed(
@@ -110,6 +117,5 @@ class Learner:
             raw = raw._replace(predicted=trained_on.take(raw.predicted, mode="clip"))
         elif self._template.first_code:
             raw = raw._replace(predicted=raw.predicted - self._template.first_code)
-        predicted, proba, decision = aligned(raw, trained_on, self.data)
-        predicted = with_threshold(predicted, proba, self.spec.threshold, self.data.positive)
-        return ModelOutputs(predicted, proba, decision)
+        in_order = aligned(raw, trained_on, self.data)
+        return in_order.at_threshold(self.spec.cutoff, self.data.positive)

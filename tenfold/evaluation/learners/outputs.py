@@ -16,6 +16,10 @@ class ModelOutputs(NamedTuple):
     proba: Floats | None = None
     decision: Floats | None = None
 
+    def at_threshold(self, threshold: float | None, positive: int | None) -> "ModelOutputs":
+        labels = with_threshold(self.predicted, self.proba, threshold, positive)
+        return ModelOutputs(labels, self.proba, self.decision)
+
 
 def ask(estimator: Any, method: str, features: Any, **keywords: Any) -> Any:
     """None, where it lacks the method."""
