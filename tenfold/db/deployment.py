@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Any
 
 from sqlalchemy import Connection
 
@@ -18,6 +19,8 @@ class Deployment:
     store: Store
     publish: Callable[[Sequence[int]], None]
     """Tells workers of these units. It may fail in silence: the sweeper sends them again."""
+    isolate: Callable[..., Any] | None = None
+    """Calls `(action, arguments, seconds)` in a process with limits. See `jobs.bounded`."""
 
     @contextmanager
     def changing(self) -> Iterator[Connection]:

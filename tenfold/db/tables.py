@@ -14,6 +14,7 @@ from sqlalchemy import (
     Table,
     Text,
     UniqueConstraint,
+    text,
 )
 
 from tenfold.db.columns import Json, Moment, Request, Serial
@@ -74,6 +75,7 @@ datasets = _resource(
     CheckConstraint("state IN ('uploaded', 'read', 'deleted')", name="state"),
 )
 
+_UNFINISHED = text("finished_at IS NULL")
 jobs = _resource(
     "jobs",
     _required("status", Text),
@@ -86,7 +88,14 @@ jobs = _resource(
     _required("total", Integer, default=0),
     Column("eta_seconds", Double),
     Column("waiting_for", Text),
+    _required("pool", Text, server_default="default"),
+    # What a worker must have to take its units: see `queue.needs`.
+    _required("needs", Text, server_default=""),
+    # The time that its units have taken, on all slots together.
+    _required("seconds_used", Double, server_default="0"),
+    # Its `timeout_seconds` is a deadline while it runs, and seconds left while it queues.
     Column("deadline", Double, index=True),
+    Column("seconds_left", Double),
     # JSON, kept as text so that a poll sends it on without parsing it.
     Column("outcome", Text),
     Column("error", Json),
@@ -94,6 +103,7 @@ jobs = _resource(
     Column("finished_at", Moment, index=True),
     UniqueConstraint("project", "idempotency_key"),
     Index(None, "project", "status", "seq"),
+    Index(None, "pool", "project", "seq", postgresql_where=_UNFINISHED, sqlite_where=_UNFINISHED),
     CheckConstraint(
         "status IN ('queued', 'running', 'succeeded', 'failed', 'cancelled')", name="status"
     ),
@@ -115,7 +125,7 @@ units = Table(
     "units",
     metadata,
     Column("id", Serial, primary_key=True),
-    _of_job(index=True),
+    _of_job(),
     _required("kind", Text),
     _required("state", Text, index=True),
     Column("work", Json),
@@ -123,8 +133,9 @@ units = Table(
     Column("seconds_per_fold", Double),
     _required("attempt", Integer, default=0),
     _required("retry_cost", Integer, default=0),
-    # Queued: when its message was sent, or is to be. Running: when its lease ends.
+    # Held: since when. Queued: from when it may be taken. Running: when its lease ends.
     Column("due", Double),
+    Index(None, "job", "state"),
     CheckConstraint("kind IN ('prepare', 'run', 'advance')", name="kind"),
     CheckConstraint("state IN ('held', 'waiting', 'queued', 'running')", name="state"),
     sqlite_autoincrement=True,
@@ -186,6 +197,29 @@ workers = Table(
     Column("id", Text, primary_key=True),
     _required("slots", Integer),
     _required("alive_until", Double),
+    _required("pool", Text, server_default="default"),
+    _required("installation", Text, server_default=""),
+    Column("hears_broker", Boolean),
+)
+
+# What workers have reported. It outlasts them, so a pool with no worker up still takes its jobs.
+installations = Table(
+    "installations",
+    metadata,
+    Column("pool", Text, primary_key=True),
+    Column("digest", Text, primary_key=True),
+    _required("provides", Text),
+    _required("report", Json),
+    _required("last_seen", Double),
+)
+
+# Each project's use of each pool, by which projects take turns.
+shares = Table(
+    "shares",
+    metadata,
+    Column("pool", Text, primary_key=True),
+    Column("project", Text, primary_key=True),
+    _required("seconds_used", Double),
 )
 
 # Store folders still to remove, so that a crash after a delete leaks no files.
