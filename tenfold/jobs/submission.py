@@ -6,7 +6,7 @@ from tenfold.automation.webhooks.sending import check_webhook
 from tenfold.datasets.snapshots import open_snapshot
 from tenfold.datasets.sources import check_source
 from tenfold.db.deployment import Deployment
-from tenfold.evaluation.analyses.registry import requested_analyses
+from tenfold.evaluation.analyses.checks import check_analyses
 from tenfold.evaluation.validation.gate_rules import check_rules
 from tenfold.evaluation.validation.resolve import check_on_rows, check_request
 from tenfold.jobs.admission import Idempotency, add_job, check_room, earlier_job
@@ -32,7 +32,6 @@ def submit(
 def check_submission(deployment: Deployment, project: str, request: JobRequest) -> JobRequest:
     """Refuse all that can be known now, which for an upload includes what is in its rows."""
     check_webhook(request.webhook, deployment.settings)
-    requested_analyses(request)
     request = _check_evaluation(deployment, project, request)
     check_rules(request)
     with deployment.database.reading() as connection:
@@ -43,7 +42,7 @@ def check_submission(deployment: Deployment, project: str, request: JobRequest) 
 def _check_evaluation(deployment: Deployment, project: str, request: JobRequest) -> JobRequest:
     if request.dataset.id is None:
         check_source(request.dataset, deployment.settings)
-        return check_request(request)
+        return check_analyses(check_request(request))
     with deployment.database.reading() as connection:
         dataset = find_dataset(connection, project, request.dataset.id)
         precedent = find_precedent(connection, project, request)
@@ -54,5 +53,5 @@ def _check_evaluation(deployment: Deployment, project: str, request: JobRequest)
         table = open_snapshot(dataset.snapshot, deployment.store)
     except TenfoldError:
         # The store may be back by the time a worker needs it.
-        return check_request(request)
-    return check_on_rows(request, table, precedent)
+        return check_analyses(check_request(request))
+    return check_analyses(check_on_rows(request, table, precedent), table)
