@@ -46,6 +46,9 @@ class Settings(BaseSettings):
     connections: dict[str, SecretStr] = {}
     source_timeout_seconds: float = Field(default=600, gt=0)
     max_dataset_bytes: int = Field(default=8 * GIB, gt=0)
+    read_memory_bytes: int | None = Field(default=None, gt=0)
+    read_timeout_seconds: float = Field(default=600, gt=0)
+    transfer_timeout_seconds: float = Field(default=60, gt=0)
 
     lease_seconds: float = Field(default=30, ge=1)
     fold_timeout_seconds: float = Field(default=6 * 3600, gt=0)

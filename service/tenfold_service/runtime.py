@@ -14,10 +14,11 @@ from tenfold.settings import Settings
 from tenfold.spec.problem import TenfoldError
 from tenfold_migrations import migrate, require_current
 from tenfold_workers.broker import connect
-from tenfold_workers.periodic import start_periodic_tasks
+from tenfold_workers.broker_health import MARK_SECONDS, mark_broker
+from tenfold_workers.periodic import every, start_periodic_tasks
 from tenfold_workers.worker import Worker
 
-API_CONNECTIONS = 12
+API_CONNECTIONS = 20
 
 
 @dataclass
@@ -70,6 +71,10 @@ def running(
         stopping = Event()
         stack.callback(stopping.set)
         start_periodic_tasks(deployment, stopping)
+        if api and settings.broker_url:
+            with suppress(TenfoldError):
+                mark_broker(deployment, broker)
+            every(MARK_SECONDS, lambda: mark_broker(deployment, broker), stopping)
         if api:
             parts.url = stack.enter_context(api.serving())
         yield parts

@@ -14,6 +14,19 @@ from tenfold.queue.workers import ALIVE
 FOLD_SECONDS_BOUNDS = (0.001, 0.01, 0.05, 0.2, 1.0, 5.0, 30.0, 300.0, 3600.0, float("inf"))
 Increments = Mapping[tuple[str, str], float]
 UNFINISHED_JOBS = select(func.count()).select_from(jobs).where(jobs.c.finished_at.is_(None))
+# Reported as 0 before their first event, which Prometheus's `increase` would otherwise miss.
+KNOWN_LABELS = {
+    "jobs_ended": ("succeeded", "failed", "cancelled"),
+    "gates_failed": ("",),
+    "retries": (
+        *("fit_crashed", "fold_timeout", "out_of_memory", "fit_killed", "worker_lost"),
+        *("store_unavailable", "store_file_missing", "database_error", "shutdown"),
+    ),
+}
+
+
+def job_ended(status: str, failed_gate: bool) -> Increments:
+    return {("jobs_ended", status): 1} | ({("gates_failed", ""): 1} if failed_gate else {})
 
 
 def fold_times(fit_seconds: list[float]) -> Increments:
@@ -44,6 +57,7 @@ class Readings:
 
 def read(database: Database) -> Readings:
     totals: dict[str, dict[str, float]] = defaultdict(dict)
+    totals |= {name: dict.fromkeys(labels, 0.0) for name, labels in KNOWN_LABELS.items()}
     by_state = select(units.c.state, func.count()).group_by(units.c.state)
     with database.reading() as connection:
         for name, label, value in connection.execute(select(counters)):

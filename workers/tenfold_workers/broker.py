@@ -1,31 +1,47 @@
 """The Celery app. It only delivers: a message is a unit's id, and the database holds the rest."""
 
 import os
+import socket
 import ssl
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext, suppress
+from typing import Any
 
 import structlog
 from celery import Celery
+from redis import ResponseError
 
 from tenfold.db.database import Database
 from tenfold.db.deployment import Deployment
 from tenfold.settings import Settings
+from tenfold.spec.problem import TenfoldError
 from tenfold.storage.store import Store
 
 TASK = "tenfold.run_unit"
 BROKER_TIMEOUT_SECONDS = 2
 # Celery's default checks nothing. Options in the URL replace these, over redis-py's safe defaults.
 VERIFIED = {"ssl_cert_reqs": ssl.CERT_REQUIRED, "ssl_check_hostname": True}
+# A primary that vanishes closes nothing, and the system's default would wait two hours for it.
+KEEPALIVE = {"TCP_KEEPIDLE": 10, "TCP_KEEPINTVL": 5, "TCP_KEEPCNT": 3, "TCP_USER_TIMEOUT": 25_000}
 log = structlog.get_logger()
+
+
+class BrokerUnusable(TenfoldError):
+    def __init__(self, detail: str) -> None:
+        super().__init__("broker_unavailable", detail, status=503)
 
 
 class Broker:
     def __init__(self, settings: Settings) -> None:
         url = settings.broker_url.get_secret_value() if settings.broker_url else None
+        self._is_redis = url is not None
         redis_options = {
             "socket_timeout": BROKER_TIMEOUT_SECONDS,
             "socket_connect_timeout": BROKER_TIMEOUT_SECONDS,
             "socket_keepalive": True,
+            "socket_keepalive_options": {
+                getattr(socket, name): n for name, n in KEEPALIVE.items() if hasattr(socket, name)
+            },
             "max_retries": 0,
             # An acknowledgement that fails while Redis is down would hold its slot for ever.
             # Kept in the worker it cannot fail, and the sweeper restores lost messages anyway.
@@ -56,19 +72,36 @@ class Broker:
 
     def publish(self, units: Sequence[int]) -> None:
         try:
-            with self.app.producer_or_acquire() as producer:
+            with self._producer() as producer:
                 for unit in units:
                     self.app.send_task(TASK, (unit,), producer=producer, ignore_result=True)
         except Exception as error:  # Whatever it was, the units are committed and will be resent.
             log.warning("broker_unreachable", error=type(error).__name__)
 
-    def is_reachable(self) -> bool:
+    @contextmanager
+    def _producer(self) -> Iterator[Any]:
+        with self.app.producer_or_acquire() as producer:
+            try:
+                yield producer
+            except ResponseError:  # After a failover, these connections lead to a replica.
+                producer.channel.pool.disconnect()
+                raise
+
+    @contextmanager
+    def redis(self) -> Iterator[Any]:
+        """A client on a new connection, to a server that takes writes, as a replica does not."""
         try:
             with self.app.connection_for_write() as connection:
-                connection.ensure_connection(max_retries=0)
-        except Exception:
-            return False
-        return True
+                client = connection.ensure_connection(max_retries=0).default_channel.client
+                client.delete("tenfold:nothing")
+                yield client
+        except Exception as error:
+            raise BrokerUnusable(f"Redis cannot be used: {error}") from error
+
+    def is_reachable(self) -> bool:
+        with suppress(BrokerUnusable), self.redis() if self._is_redis else nullcontext():
+            return True
+        return False
 
 
 def connect(settings: Settings, connections: int = 10) -> tuple[Deployment, Broker]:

@@ -9,7 +9,8 @@ import structlog
 from tenfold.automation.webhooks.outbox import deliver_due
 from tenfold.db.database import OUTAGES
 from tenfold.db.deployment import Deployment
-from tenfold.jobs.sweeper import sweep, tidy
+from tenfold.jobs.sweeper import sweep
+from tenfold.jobs.tidying import tidy
 from tenfold.schedules.runs import start_due
 from tenfold.spec.problem import TenfoldError
 
@@ -27,7 +28,9 @@ def every(seconds: float, action: Callable[[], object], until: Event) -> Thread:
         while not until.wait(seconds):
             try:
                 action()
-            except (*OUTAGES, TenfoldError) as error:
+            except TenfoldError as error:
+                log.warning("chore_postponed", error=error.problem.code, detail=str(error))
+            except OUTAGES as error:
                 log.warning("chore_postponed", error=type(error).__name__)
             except Exception:
                 log.exception("chore_failed")

@@ -6,7 +6,7 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from multiprocessing import forkserver
+from multiprocessing import forkserver, resource_tracker
 from typing import Any
 
 import psutil
@@ -58,3 +58,5 @@ def spawning() -> Iterator[None]:
             with suppress(psutil.NoSuchProcess):
                 helper.kill()
         psutil.wait_procs(helpers, timeout=2)
+        # From Python 3.12 it waits for this one at exit, and fails as it is no child any more.
+        resource_tracker._resource_tracker._pid = None  # type: ignore[attr-defined]

@@ -91,6 +91,8 @@ def send(settings: Settings, url: str, message_id: str, body: str) -> Answer:
         return Answer(error=f"There was no answer within {TIMEOUT_SECONDS:g} seconds.")
     except (httpx.HTTPError, OSError) as error:
         return Answer(error=f"The call failed with {type(error).__name__}.")
+    except (ValueError, ImportError, httpx.InvalidURL):  # Its text may hold the proxy's password.
+        return Answer(error="The operator's HTTP_PROXY, HTTPS_PROXY or ALL_PROXY is not usable.")
     if httpx.codes.is_success(status):
         return Answer(status)
     note = " Redirects are not followed." if httpx.codes.is_redirect(status) else ""
@@ -105,12 +107,12 @@ def _trusted() -> ssl.SSLContext:
 async def _status_of(request: httpx.Request) -> int:
     """Asynchronous for the sake of one deadline on the whole call, however slowly bytes come.
 
-    A bare transport follows no redirect and logs no URL. The answer's body is never read.
+    It goes through the environment's proxy, follows no redirect, and never reads the body.
     """
     async with (
         asyncio.timeout(TIMEOUT_SECONDS),
-        httpx.AsyncHTTPTransport(verify=_trusted()) as transport,
+        httpx.AsyncClient(verify=_trusted(), timeout=None) as client,
     ):
-        response = await transport.handle_async_request(request)
+        response = await client.send(request, stream=True)
         await response.aclose()
         return response.status_code

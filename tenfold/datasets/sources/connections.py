@@ -1,12 +1,15 @@
 """The operator's SQL connections, opened so that the database itself refuses to write."""
 
 import math
+import re
 import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC
+from functools import partial
 from pathlib import Path
 from threading import Timer
+from typing import cast
 
 import psycopg
 from psycopg.abc import AdaptContext, Buffer
@@ -15,6 +18,7 @@ from sqlalchemy import URL, Connection, Engine, NullPool, create_engine, event, 
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from tenfold.datasets.sources.base import unreadable
+from tenfold.postgres import postgres_url
 from tenfold.settings import Settings
 from tenfold.spec.names import suggestion
 from tenfold.spec.problem import TenfoldError
@@ -30,32 +34,33 @@ SQLITE_PRAGMAS = ("table_info", "table_xinfo", "read_uncommitted", "database_lis
 
 
 def _postgres(url: URL, seconds: float) -> tuple[Engine, str]:
-    # The server's own limit holds even if this process dies.
-    milliseconds = min(math.ceil(seconds * 1000), 2**31 - 1)
-    options = f"{url.query.get('options', '')} -c statement_timeout={milliseconds}"
     engine = create_engine(
-        url.set(drivername="postgresql+psycopg"),
+        url,
         poolclass=NullPool,
-        connect_args={"connect_timeout": CONNECT_SECONDS, "options": options},
+        connect_args={"connect_timeout": CONNECT_SECONDS, "prepare_threshold": None},
         # Under SQL_ASCII, text would otherwise arrive as bytes.
         client_encoding=url.query.get("client_encoding", "utf8"),
         execution_options={"postgresql_readonly": True},
     )
-    event.listen(engine, "connect", _spell_values_one_way)
+    event.listen(engine, "engine_connect", partial(_begin, seconds=seconds))
     return engine, "cancel"
 
 
-def _spell_values_one_way(connection: psycopg.Connection, _: object) -> None:
-    """Whatever the server's settings, so that equal data has one hash.
+def _begin(connection: Connection, seconds: float) -> None:
+    """Sets up one transaction, not the session, which a pooler shares with other programs.
 
+    Values are spelled one way whatever the server's settings, so that equal data has one hash.
     The time zone and the order of day and month stay, as they are part of what a query means.
     """
-    connection.execute(
-        "SET DateStyle = ISO; SET IntervalStyle = postgres; SET extra_float_digits = 1"
+    # The server's own limit holds even if this process dies.
+    milliseconds = min(math.ceil(seconds * 1000), 2**31 - 1)
+    connection.exec_driver_sql(
+        f"SET LOCAL statement_timeout = {milliseconds}; SET LOCAL DateStyle = ISO; "
+        "SET LOCAL IntervalStyle = postgres; SET LOCAL extra_float_digits = 1"
     )
-    connection.commit()
+    driver = cast(psycopg.Connection, connection.connection.driver_connection)
     for name in ("date", "timestamp", "timestamptz"):
-        connection.adapters.register_loader(name, _DateLoader)
+        driver.adapters.register_loader(name, _DateLoader)
 
 
 class _DateLoader(Loader):
@@ -91,7 +96,6 @@ def _only_reads(action: int, subject: str | None, *_: str | None) -> int:
 # Each gives an engine, and the name of its driver's method that stops a running statement.
 DATABASES: dict[str, Callable[[URL, float], tuple[Engine, str]]] = {
     "postgresql": _postgres,
-    "postgres": _postgres,
     "sqlite": _sqlite,
 }
 
@@ -107,7 +111,8 @@ def url_of(name: str, settings: Settings) -> URL:
             "/dataset/connection",
         )
     with suppress(ArgumentError, ValueError):
-        url = make_url(known[name.lower()].get_secret_value())
+        text = known[name.lower()].get_secret_value()
+        url = postgres_url(text) if re.match(r"postgres(ql)?[+:]", text) else make_url(text)
         if url.get_backend_name() in DATABASES:
             return url
     raise TenfoldError(

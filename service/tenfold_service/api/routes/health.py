@@ -31,7 +31,7 @@ async def check_alive() -> Health:
 
 @router.get("/readyz", responses=documented(503))
 async def check_ready(service: TheService) -> Health:
-    """The database and the broker can be reached."""
+    """The database and the broker both take writes."""
     await service.reads(service.deployment.database.ping)
     if not await service.writes(service.broker.is_reachable):
         detail = "The broker cannot be reached. Jobs are still accepted, and run when it is back."
@@ -61,6 +61,8 @@ class _Exposition(Collector):
             for value_of_label, total in totals[name].items():
                 family.add_metric([value_of_label], total)
             yield family
+        meaning = "Jobs that ended without passing their gate"
+        yield CounterMetricFamily("tenfold_gates_failed", meaning, totals["gates_failed"][""])
         bounds = counters.FOLD_SECONDS_BOUNDS
         counts = accumulate(totals["folds_within"].get(str(bound), 0) for bound in bounds)
         yield HistogramMetricFamily(

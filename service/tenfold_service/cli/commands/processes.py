@@ -1,6 +1,5 @@
 """The commands that run a deployment."""
 
-from contextlib import nullcontext
 from typing import Annotated
 
 import typer
@@ -16,9 +15,10 @@ Slots = Annotated[
 
 
 def _run(address: tuple[str, int] | None, slots: int | None, alone: bool = False) -> None:
-    from tenfold_workers.spawning import spawning, usable_cores
+    from tenfold.machine import usable_cores
+    from tenfold_workers.spawning import spawning
 
-    with nullcontext() if slots == 0 else spawning(), operator_settings() as settings:
+    with spawning(), operator_settings() as settings:
         from tenfold_service.logs import configure_logs
         from tenfold_service.runtime import running
 
@@ -58,7 +58,7 @@ def worker(
 
     with operator_settings() as settings:
         if not host_has_worker(Database(settings)):
-            exit_with("No worker on this host has reported in.", FAILED)
+            exit_with("No worker on this host can take work. Its log says why.", FAILED)
 
 
 @app.command()
