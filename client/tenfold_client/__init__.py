@@ -2,6 +2,7 @@
 
 from tenfold_client.client import Client
 from tenfold_client.errors import (
+    AnalysisFailed,
     CannotSend,
     Conflict,
     GateNotPassed,
@@ -20,6 +21,7 @@ from tenfold_client.job import Job
 from tenfold_client.scikit.validation import cross_val_score, cross_validate
 
 __all__ = [
+    "AnalysisFailed",
     "CannotSend",
     "Client",
     "Conflict",

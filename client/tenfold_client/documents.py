@@ -64,6 +64,7 @@ class Score(TypedDict):
     pooled: float | None
     folds_used: int | None
     baseline: float | None
+    naive: NotRequired[float | None]
     interval: Interval | None
     interval_reason: str | None
     reason: str | None

@@ -65,6 +65,10 @@ class GateNotPassed(JobError):
     """The job succeeded, and its scores did not pass its gate."""
 
 
+class AnalysisFailed(JobError):
+    """An analysis that was asked for has no report. The job's scores stand."""
+
+
 class WaitTimeout(JobError, TimeoutError):
     """The wait ran out. The job carries on."""
 

@@ -6,10 +6,11 @@ from contextlib import contextmanager, suppress
 from os import PathLike
 from pathlib import Path
 from time import monotonic, sleep
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Literal, Self
 
 from tenfold_client.documents import JobDocument, Json, Status
 from tenfold_client.errors import (
+    AnalysisFailed,
     GateNotPassed,
     JobCancelled,
     JobFailed,
@@ -20,7 +21,9 @@ from tenfold_client.errors import (
 from tenfold_client.frames import download_frame, frame_of
 from tenfold_client.request.sources import LocalData, as_file
 from tenfold_client.results import tables
+from tenfold_client.results.notebook import leaderboard_html
 from tenfold_client.results.progress import ShowProgress, watching
+from tenfold_client.results.segments import SEGMENT_COLUMNS, segment_rows
 from tenfold_client.transport import Transport, segment
 
 if TYPE_CHECKING:
@@ -43,6 +46,9 @@ class Job:
 
     def __repr__(self) -> str:
         return f"<Job {self.id} {self.status}>"
+
+    def _repr_html_(self) -> str:
+        return leaderboard_html(self.document)
 
     def __getstate__(self) -> Json:
         """Schedulers pickle errors, and with them the job. Its key and connection stay behind."""
@@ -142,7 +148,7 @@ class Job:
         if metric is not None and metric not in scores:
             detail = f"Job {self.id} has {', '.join(scores)}, not {metric!r}."
             raise NotFound("unknown_metric", detail)
-        return scores[metric or self.document["request"]["metrics"][0]]["value"]
+        return scores[metric or tables.metric_names(self.document)[0]]["value"]
 
     def results(self) -> "pd.DataFrame":
         """A row for each model and metric, with its interval and baseline."""
@@ -179,6 +185,58 @@ class Job:
         found: Json = self._transport.get(f"{self._path}/diagnostics", model=model, by=by)
         return found
 
+    def curve(
+        self, kind: Literal["roc", "precision_recall", "calibration"], model: str | None = None
+    ) -> "pd.DataFrame":
+        """A row for each class and point. The first two kinds have each point's threshold."""
+        report = self.diagnostics(model)
+        if not report.get(kind):
+            detail = " ".join([f"Job {self.id} has no {kind} curve.", *report["notes"]])
+            raise NotFound("no_curve", detail)
+        return frame_of(tables.curve_rows(report[kind]))
+
+    def segments(self, by: str, model: str | None = None) -> "pd.DataFrame":
+        """A row for each metric and segment of a column, with its gap to the other rows."""
+        return frame_of(segment_rows(self.diagnostics(model, by)["by"]), SEGMENT_COLUMNS)
+
+    def analysis(self, name: str) -> Json:
+        """The report of one of the request's `analyses`. Raises if it failed, or is not there."""
+        report: Json | None = self.document.get("analyses", {}).get(name)
+        if report is None:
+            is_asked = name in (self.document["request"].get("analyses") or {})
+            why = (
+                f"its status is {self.status}" if is_asked else "its `analyses` did not ask for it"
+            )
+            raise NotFound("no_analysis", f"Job {self.id} has no {name}: {why}.")
+        if error := report.get("error"):
+            raise AnalysisFailed(self, error["code"], f"{name} failed: {error['detail']}")
+        return report
+
+    def importance(self) -> "pd.DataFrame":
+        """A row for each column, largest first. Positive means the model is worse without it."""
+        return frame_of(
+            tables.importance_rows(self.analysis("importance")), tables.IMPORTANCE_COLUMNS
+        )
+
+    def learning_curve(self) -> "pd.DataFrame":
+        """A row for each training size and metric, with its interval and training score."""
+        rows = tables.learning_curve_rows(self.analysis("learning_curve"))
+        return frame_of(rows, tables.LEARNING_CURVE_COLUMNS)
+
+    def permutation_test(self) -> "pd.DataFrame":
+        """One row: the score, and how often a shuffled target does as well."""
+        return frame_of([self.analysis("permutation_test")], tables.PERMUTATION_TEST_COLUMNS)
+
     def save_predictions(self, path: str | PathLike[str], model: str | None = None) -> None:
         """Stream to a file: Parquet if its name ends in `.parquet`, else CSV."""
-        self._transport.save(f"{self._path}/predictions", Path(path), model=model)
+        kind = "parquet" if Path(path).suffix.lower() == ".parquet" else "csv"
+        self._transport.save(f"{self._path}/predictions", Path(path), model=model, format=kind)
+
+    def save_model(self, path: str | PathLike[str]) -> None:
+        """The `final_model`, as a skops file for `load_model`. Its SHA-256 is checked."""
+        sha256 = self.analysis("final_model")["sha256"]
+        self._transport.save(f"{self._path}/model", Path(path), sha256)
+
+    def save_report(self, path: str | PathLike[str], by: str | None = None) -> None:
+        """One self-contained HTML file. With `by`, it has the segments of that column."""
+        self._transport.save(f"{self._path}/report", Path(path), by=by)

@@ -5,6 +5,7 @@ import math
 import random
 import weakref
 from collections.abc import Iterator, Mapping
+from hashlib import file_digest
 from pathlib import Path
 from time import monotonic, sleep
 from typing import IO, Any
@@ -73,13 +74,16 @@ class Transport:
             query["cursor"] = page["next_cursor"]
             limit = limit and limit - len(page["items"])
 
-    def save(self, path: str, file: Path, **query: Any) -> None:
-        """Download a table. The file appears only when it is whole."""
-        query["format"] = "parquet" if file.suffix.lower() == ".parquet" else "csv"
+    def save(self, path: str, file: Path, sha256: str | None = None, **query: Any) -> None:
+        """Download a file. It appears only when it is whole, and has any `sha256` given."""
         partial = file.with_name(f".{uuid4().hex}.part")
         try:
-            with partial.open("xb") as sink:
+            with partial.open("x+b") as sink:
                 self.call("GET", path, query, sink=sink)
+                sink.seek(0)
+                if sha256 and (found := file_digest(sink, "sha256").hexdigest()) != sha256:
+                    detail = f"The download's SHA-256 is {found}, not {sha256}. Nothing was saved."
+                    raise ServiceError("checksum_mismatch", detail)
             partial.replace(file)
         finally:
             partial.unlink(missing_ok=True)

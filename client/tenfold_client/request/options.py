@@ -11,6 +11,8 @@ from tenfold_client.request.estimators import describe_estimator, encode
 
 Model = str | Mapping[str, Any] | object
 """A class name, a model's JSON, or an estimator."""
+Metric = str | Mapping[str, Any]
+"""A name, or an object such as `{"metric": "fbeta", "beta": 2}`."""
 
 
 class DatasetOptions(TypedDict, total=False):
@@ -18,6 +20,7 @@ class DatasetOptions(TypedDict, total=False):
     exclude: Sequence[str]
     group: str
     time: str
+    series: str
     weight: str
     positive_label: bool | int | float | str
     sha256: str
@@ -28,10 +31,12 @@ class JobOptions(DatasetOptions, total=False):
     models: Model | Sequence[Model]
     cv: int | str | Mapping[str, Any]
     """A number of folds, a method's name, or the whole of `cv`."""
-    metrics: str | Sequence[str]
+    metrics: Metric | Sequence[Metric]
     task: Literal["classification", "regression"]
     labels: Mapping[str, str]
-    analyses: Mapping[str, Mapping[str, Any]]
+    analyses: str | Sequence[str] | Mapping[str, Mapping[str, Any]]
+    """Their names, or each name with its options."""
+    pool: str
     gate: Sequence[Mapping[str, Any]]
     webhook: Mapping[str, Any]
     cache: bool
@@ -48,7 +53,9 @@ def build_request(data: object, target: str, options: JobOptions) -> Json:
     _refuse_unknown(options)
     request: Json = {name: value for name, value in options.items() if value is not None}
     for name in request.keys() & {"features", "exclude", "metrics"}:
-        request[name] = [request[name]] if isinstance(request[name], str) else list(request[name])
+        request[name] = _listed(request[name])
+    if not isinstance(analyses := request.get("analyses", {}), Mapping):
+        request["analyses"] = {name: {} for name in _listed(analyses)}
     dataset = {
         name: request.pop(name) for name in DatasetOptions.__annotations__ if name in request
     }
@@ -62,6 +69,10 @@ def build_request(data: object, target: str, options: JobOptions) -> Json:
         listed = models if isinstance(models, list | tuple) else [models]
         request["models"] = [_model(each, data, request) for each in listed]
     return request
+
+
+def _listed(given: Any) -> list[Any]:
+    return [given] if isinstance(given, str | Mapping) else list(given)
 
 
 def _refuse_unknown(options: JobOptions) -> None:
@@ -90,7 +101,7 @@ def _features(data: Any, request: Json) -> Any:
     if not is_frame(data):
         return None
     dataset, cv = request["dataset"], request.get("cv")
-    roles = [dataset.get(role) for role in ("target", "group", "time", "weight")]
+    roles = [dataset.get(role) for role in ("target", "group", "time", "series", "weight")]
     roles += [*dataset.get("exclude", ()), cv.get("column") if isinstance(cv, Mapping) else None]
     names = dataset.get("features") or [name for name in data.columns if name not in roles]
     return data.head(0)[names] if set(names) <= set(data.columns) else None

@@ -5,10 +5,10 @@ import os
 import re
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, NoReturn
+from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 
 import typer
 
@@ -32,14 +32,20 @@ def _has_folder(path: Path | None) -> Path | None:
     return path
 
 
+def _file_option(name: str, help: str) -> Any:
+    return typer.Option(name, metavar="FILE", dir_okay=False, callback=_has_folder, help=help)
+
+
 Predictions = Annotated[
     Path | None,
-    typer.Option(
-        metavar="FILE",
-        dir_okay=False,
-        callback=_has_folder,
-        help="Save the held-out predictions, as .csv or .parquet.",
-    ),
+    _file_option("--predictions", "Save the held-out predictions, as .csv or .parquet."),
+]
+SaveModel = Annotated[
+    Path | None, _file_option("--save-model", "Save the final model, as a skops file.")
+]
+Report = Annotated[Path | None, _file_option("--report", "Save a report, as one HTML file.")]
+By = Annotated[
+    str | None, typer.Option(metavar="COLUMN", help="Score the best model on each of its segments.")
 ]
 
 
@@ -56,7 +62,9 @@ def client_errors() -> Iterator[None]:
             exit_with(f"{error.filename!r}: {error.strerror}.", FAILED)
         if not isinstance(error, errors.TenfoldError):
             raise
-        is_fault = isinstance(error, errors.Unavailable | errors.ServiceError)
+        is_fault = isinstance(
+            error, errors.Unavailable | errors.ServiceError | errors.AnalysisFailed
+        )
         exit_with(printable(with_option_hints(error.detail)), FAILED if is_fault else WRONG_USAGE)
 
 
@@ -76,6 +84,25 @@ class Reporter:
     as_json: bool
     quiet: bool = False
     predictions: Path | None = None
+    model: Path | None = None
+    report: Path | None = None
+    by: str | None = None
+
+    def __post_init__(self) -> None:
+        if len({os.path.realpath(path) for path in self.files.values()}) < len(self.files):
+            exit_with(f"Give each of {', '.join(self.files)} a file of its own.", WRONG_USAGE)
+        if self.by is not None and self.as_json and not self.report:
+            exit_with("With --json, --by has no effect without --report.", WRONG_USAGE)
+
+    @property
+    def files(self) -> dict[str, Path]:
+        """Those that it will write, by their option."""
+        paths = {
+            "--predictions": self.predictions,
+            "--save-model": self.model,
+            "--report": self.report,
+        }
+        return {option: path for option, path in paths.items() if path}
 
     @contextmanager
     def progress(self, first_words: str) -> Iterator["Watcher | bool"]:
@@ -95,14 +122,45 @@ class Reporter:
 
             print_report(job)
 
+    def deliver(self, job: "Job", with_model: bool = True) -> None:
+        """Saves the files and prints the segments. One that fails does not cost the others."""
+        with ExitStack() as steps:  # They run last to first.
+            if self.model and with_model:
+                steps.callback(job.save_model, self.model)
+            if self.by is not None:
+                steps.callback(self._segments, job, self.by)
+            elif self.report:
+                steps.callback(job.save_report, self.report)
+            if self.predictions:
+                steps.callback(job.save_predictions, self.predictions)
+
+    def _segments(self, job: "Job", by: str) -> None:
+        from tenfold_service.cli.printing.segments import print_segments
+
+        column = None
+        try:
+            breakdown = job.diagnostics(by=by)["by"]
+            column = breakdown["column"]
+        finally:
+            if self.report:
+                job.save_report(self.report, column)
+        if not self.as_json:
+            print_segments(breakdown)
+
     def conclude(self, job: "Job") -> NoReturn:
         from tenfold_client.results.progress import printable
 
         error, results = job.document["error"], job.document["results"]
         if results or self.as_json:
             self.show(job.document)
-        if self.predictions and any(result["scores"] for result in results):
-            job.save_predictions(self.predictions)
+        gate = job.document["gate"]
+        is_stopped = gate is not None and not gate["passed"]
+        if any(result["scores"] for result in results):
+            # The file may be one that is in use: only a model that passed replaces it.
+            self.deliver(job, with_model=not (error or is_stopped))
+            if self.model and (error or is_stopped):
+                why = "failed" if error else "did not pass its gate"
+                typer.echo(f"The model was not saved, because the job {why}.", err=True)
         if error and results and sys.stdout.isatty() and not self.as_json:
             raise typer.Exit(FAILED)  # The report on the screen has just said why.
         if error:
@@ -112,5 +170,4 @@ class Reporter:
             )
         if job.status == "cancelled":
             exit_with(f"Job {job.id} was cancelled.", FAILED)
-        gate = job.document["gate"]
-        raise typer.Exit(GATE_NOT_PASSED if gate and not gate["passed"] else 0)
+        raise typer.Exit(GATE_NOT_PASSED if is_stopped else 0)

@@ -9,8 +9,9 @@ from contextlib import ExitStack, contextmanager
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
+from tenfold.machine import usable_cores
 from tenfold_service.cli.exits import WRONG_USAGE, exit_with, ignoring_ctrl_c, operator_settings
-from tenfold_workers.spawning import spawning, usable_cores
+from tenfold_workers.spawning import spawning
 
 if TYPE_CHECKING:
     from tenfold_client import Client
@@ -34,6 +35,7 @@ def refuse_what_needs_a_server(request: dict[str, Any]) -> None:
         "A gate's not_worse_than": any_has("gate", "not_worse_than", str),
         "An external model": any_has("models", "external", bool),
         "A webhook": request.get("webhook"),
+        "A pool": request.get("pool") not in (None, "default"),
     }.items():
         if present:
             remedy = "Start one with `tenfold serve`, and pass --url."

@@ -33,6 +33,25 @@ def names(items: list[str] | None) -> list[str] | None:
     return found or None
 
 
+def metrics(items: list[str] | None) -> list[str | Json] | None:
+    """Names, of which each may have parameters, as in `cost:fp=1,fn=10,roc_auc`, or be JSON."""
+    found: list[Json] = []
+    for item in items or ():
+        if item.startswith("{"):
+            found.append(parse_value(item, "--metric"))
+            continue
+        owner = None
+        for part in map(str, names([item]) or ()):
+            if ":" in (start := part.partition("=")[0]) or start == part:
+                name, _, part = part.partition(":")
+                found.append(owner := {"metric": name})
+            if owner is None:
+                exit_with(f"--metric takes NAME or NAME:A=1,B=2; got {item!r}.", WRONG_USAGE)
+            for key, text in pairs([part] if part else None, "A parameter in --metric"):
+                owner[key] = text if key == "name" else parse_value(text, "--metric")
+    return [each["metric"] if list(each) == ["metric"] else each for each in found] or None
+
+
 def section(parent: Json, name: str) -> Json:
     if parent.get(name) is None:
         parent[name] = {}
@@ -103,6 +122,31 @@ def set_parameters(request: Json, field: str, option: str, given: Json) -> None:
             )
         for model in chosen:
             section(model, field)[parameter] = value
+
+
+def set_threshold(request: Json, given: str | None) -> None:
+    if given is None:
+        return
+    if not (isinstance(models := request.get("models"), list) and models):
+        exit_with("--threshold has no model to go to. Add --model NAME.", WRONG_USAGE)
+    threshold = {"threshold": parse_value(given, "--threshold")}
+    request["models"] = [
+        (each if isinstance(each, dict) else {"estimator": each}) | threshold for each in models
+    ]
+
+
+def add_analyses(request: Json, asked: dict[str, object], options: list[str] | None) -> None:
+    """An option of an analysis also asks for it."""
+    for name in filter(asked.get, asked):
+        section(section(request, "analyses"), name)
+    for key, text in pairs(options, "--analysis-option"):
+        name, _, option = key.partition(".")
+        if not option:
+            exit_with(f"--analysis-option takes ANALYSIS.NAME=VALUE; got {key!r}.", WRONG_USAGE)
+        if option == "train_sizes":
+            text = f"[{text.strip('[]')}]"
+        value = text if option == "model" else parse_value(text, "--analysis-option")
+        section(section(request, "analyses"), name.replace("-", "_"))[option] = value
 
 
 def grid_values(items: list[str] | None) -> Json:

@@ -33,10 +33,10 @@ def on_private_service(request: dict[str, Any], slots: int | None, output: Repor
 def on_service(request: dict[str, Any], url: str, detach: bool, output: Reporter) -> None:
     from tenfold_client import Client
 
-    if detach and output.predictions:
-        exit_with(
-            "--predictions has no effect with --detach. Use `tenfold jobs follow`.", WRONG_USAGE
-        )
+    if detach and (unused := [*output.files, *(["--by"] if output.by else [])]):
+        ask = " Ask for the model with --final-model." if output.model else ""
+        remedy = f"Use `tenfold jobs follow`.{ask}"
+        exit_with(f"{unused[0]} has no effect with --detach. {remedy}", WRONG_USAGE)
     with Signals() as signals, client_errors(), Client(url) as client, signals.interruptible():
         dataset = request["dataset"]
         if isinstance(uri := dataset.get("uri"), str) and os.path.isfile(uri):  # noqa: PTH113

@@ -5,6 +5,7 @@ from functools import cached_property
 from math import ceil
 
 from tenfold.spec.job import Job, Result
+from tenfold.spec.metrics import as_requested
 from tenfold.spec.names import suggestion
 from tenfold.spec.problem import TenfoldError
 from tenfold.spec.scores import Comparison
@@ -28,7 +29,7 @@ class Leaderboard:
         if metric is not None and metric not in metrics:
             detail = f"This job has no metric {metric!r}. {suggestion(metric, metrics)}"
             raise TenfoldError("unknown_metric", detail)
-        return cls(job, metric or metrics[0], min(page, _pages(job)))
+        return cls(job, as_requested(metric or metrics[0], metrics), min(page, _pages(job)))
 
     @property
     def pages(self) -> int:

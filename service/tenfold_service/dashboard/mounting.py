@@ -1,4 +1,4 @@
-"""Adding the pages and their static files to the app."""
+"""Adding the pages, their static files and the report to the app."""
 
 from fastapi import FastAPI
 from fastapi.staticfiles import StaticFiles
@@ -9,6 +9,7 @@ from tenfold_service.dashboard.routes import (
     job,
     jobs,
     new_job,
+    report,
     schedules,
     signing_in,
 )
@@ -17,6 +18,7 @@ PAGES = (jobs, job, history, schedules, new_job, signing_in, explorer)
 
 
 def mount_dashboard(app: FastAPI) -> None:
+    app.include_router(report.router)
     for router in (*(each.router for each in PAGES), new_job.receiver):
         app.include_router(router, include_in_schema=False)
     app.mount("/static/swagger", StaticFiles(packages=[("fastapi_swagger", "resources")]))

@@ -12,10 +12,13 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from tenfold import __version__
 from tenfold.spec.problem import Problem
+from tenfold_client.results.segments import segment_rows
+from tenfold_client.results.tables import learning_curve_rows
 from tenfold_service.api.bodies import GuardedRoute
 from tenfold_service.api.prefix import public_path
 from tenfold_service.api.problems import HEADERS_BY_STATUS, problem_of
 from tenfold_service.dashboard.formats import FILTERS
+from tenfold_service.wording import last_step_text, shuffles_text
 
 log = structlog.get_logger()
 
@@ -44,6 +47,7 @@ def inline(svg: bytes) -> str:
     return f"data:{SVG};base64,{b64encode(svg).decode()}"
 
 
+SHARED_WITH_THE_COMMAND = (learning_curve_rows, segment_rows, last_step_text, shuffles_text)
 TEMPLATES = Environment(
     loader=PackageLoader(__package__),
     autoescape=True,
@@ -54,6 +58,7 @@ TEMPLATES = Environment(
 )
 TEMPLATES.filters |= {each.__name__: each for each in (*FILTERS, inline)}
 TEMPLATES.globals |= {"link": link, "version": __version__}
+TEMPLATES.globals |= {each.__name__: each for each in SHARED_WITH_THE_COMMAND}
 
 
 def page(template: str, status: int = 200, /, **context: Any) -> Response:

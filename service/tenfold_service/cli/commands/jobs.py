@@ -8,9 +8,12 @@ import typer
 
 from tenfold_service.cli.outcome import (
     AsJson,
+    By,
     Predictions,
     Quiet,
+    Report,
     Reporter,
+    SaveModel,
     client_errors,
     print_json,
 )
@@ -65,26 +68,35 @@ def list_(
 
 @app.command()
 def show(
-    job_id: JobId, url: Url = None, predictions: Predictions = None, as_json: AsJson = False
+    job_id: JobId,
+    url: Url = None,
+    by: By = None,
+    predictions: Predictions = None,
+    save_model: SaveModel = None,
+    report: Report = None,
+    as_json: AsJson = False,
 ) -> None:
     """Print a job as it is now. Exits 0 whatever its status."""
+    output = Reporter(as_json, False, predictions, save_model, report, by)
     with _client(url) as client:
         job = client.job(job_id)
-        Reporter(as_json).show(job.document)
-        if predictions:
-            job.save_predictions(predictions)
+        output.show(job.document)
+        output.deliver(job)
 
 
 @app.command()
 def follow(
     job_id: JobId,
     url: Url = None,
+    by: By = None,
     predictions: Predictions = None,
+    save_model: SaveModel = None,
+    report: Report = None,
     as_json: AsJson = False,
     quiet: Quiet = False,
 ) -> None:
     """Wait for a job, and exit as `run` would. Ctrl-C leaves it running."""
-    output = Reporter(as_json, quiet, predictions)
+    output = Reporter(as_json, quiet, predictions, save_model, report, by)
     with _client(url) as client:
         with output.progress("Queued") as watcher:
             job = client.job(job_id).wait(progress=watcher, check=False)

@@ -7,13 +7,17 @@ from typing import Annotated, Any
 import typer
 
 from tenfold_service.cli.exits import WRONG_USAGE, exit_with
-from tenfold_service.cli.outcome import AsJson, Predictions, Quiet, Reporter
+from tenfold_service.cli.outcome import AsJson, By, Predictions, Quiet, Report, Reporter, SaveModel
 
 app = typer.Typer()
 
 
 def _option(metavar: str, help: str, *spellings: str, **settings: Any) -> Any:
     return typer.Option(*spellings, metavar=metavar, help=help, show_default=False, **settings)
+
+
+def _flag(name: str, help: str) -> Any:
+    return typer.Option(name, help=help)
 
 
 Text = str | None
@@ -29,8 +33,9 @@ def run(
     param: Annotated[Texts, _option("[MODEL.]NAME=VALUE", "A model's parameter. *")] = None,
     grid: Annotated[Texts, _option("[MODEL.]NAME=A,B", "A result for each value. *")] = None,
     preprocess: Annotated[Text, _option("auto|none", "For each --model.")] = None,
+    threshold: Annotated[Text, _option("P|tune", "Predict the positive label from P up.")] = None,
     task: Annotated[Text, _option("TASK", "classification or regression.")] = None,
-    metric: Annotated[Texts, _option("NAME", "The first ranks the models. *")] = None,
+    metric: Annotated[Texts, _option("NAME[:A=1,B=2]", "The first ranks the models. *")] = None,
     cv: Annotated[Text, _option("METHOD", "Such as kfold, holdout or leave_one_out.")] = None,
     folds: Annotated[int | None, _option("N", "How many splits.")] = None,
     repeats: Annotated[int | None, _option("N", "How often to repeat k-fold.")] = None,
@@ -40,9 +45,17 @@ def run(
     exclude: Annotated[Texts, _option("COLUMN", "Do not predict from these. *")] = None,
     group: Annotated[Text, _option("COLUMN", "Keep each group on one side of a split.")] = None,
     time: Annotated[Text, _option("COLUMN", "Train on the past, test on what follows.")] = None,
+    series: Annotated[Text, _option("COLUMN", "With --time: tells the series apart.")] = None,
     weight: Annotated[Text, _option("COLUMN", "Weights, for fitting and scoring.")] = None,
     positive_label: Annotated[Text, _option("CLASS", "The class that f1 is about.")] = None,
     read: Annotated[Texts, _option("NAME=VALUE", "Such as decimal=, or sheet=2024. *")] = None,
+    importance: Annotated[bool, _flag("--importance", "Which columns the model needs.")] = False,
+    curve: Annotated[bool, _flag("--learning-curve", "Whether more rows would help.")] = False,
+    test: Annotated[bool, _flag("--permutation-test", "Whether the score is chance.")] = False,
+    final: Annotated[bool, _flag("--final-model", "Refit the best model on all rows.")] = False,
+    analysis_option: Annotated[
+        Texts, _option("NAME=VALUE", "Such as importance.repeats=10. *")
+    ] = None,
     min_: Annotated[Texts, _option("METRIC=VALUE", "Exit 3 below this score. *", "--min")] = None,
     max_: Annotated[Texts, _option("METRIC=VALUE", "Exit 3 above this score. *", "--max")] = None,
     label: Annotated[Texts, _option("KEY=VALUE", "To find the job by, on a service. *")] = None,
@@ -50,9 +63,13 @@ def run(
     url: Annotated[
         Text, _option("URL", "Run on this service.", "--url", envvar="TENFOLD_URL")
     ] = None,
-    detach: Annotated[bool, typer.Option("--detach", help="With --url: do not wait.")] = False,
+    pool: Annotated[Text, _option("NAME", "With --url: the workers to run on.")] = None,
+    detach: Annotated[bool, _flag("--detach", "With --url: do not wait.")] = False,
     workers: Annotated[int | None, _option("N", "Without --url: folds at once.", min=1)] = None,
+    by: By = None,
     predictions: Predictions = None,
+    save_model: SaveModel = None,
+    report: Report = None,
     as_json: AsJson = False,
     quiet: Quiet = False,
 ) -> None:
@@ -70,7 +87,7 @@ def run(
     dataset = requests.section(request, "dataset")
     requests.set_source(dataset, data, job)
     override(dataset, None, {"target": target, "positive_label": positive_label})
-    override(dataset, None, {"group": group, "time": time, "weight": weight})
+    override(dataset, None, {"group": group, "time": time, "series": series, "weight": weight})
     override(dataset, None, {"features": names(features), "exclude": names(exclude)})
     override(dataset, "read", requests.read_options(read))
     if "target" not in dataset:
@@ -83,17 +100,23 @@ def run(
         exit_with("--preprocess has no effect without --model.", WRONG_USAGE)
     requests.set_parameters(request, "params", "--param", requests.values(param, "--param"))
     requests.set_parameters(request, "grid", "--grid", requests.grid_values(grid))
+    requests.set_threshold(request, threshold)
 
     override(request, "cv", {"method": cv, "n_splits": folds, "repeats": repeats, "seed": seed})
     override(request, "cv", requests.values(cv_option, "--cv-option"))
     override(request, "labels", dict(requests.pairs(label, "--label")))
-    override(request, None, {"task": task, "metrics": names(metric), "timeout_seconds": timeout})
+    override(request, None, {"task": task, "metrics": requests.metrics(metric)})
+    override(request, None, {"pool": pool, "timeout_seconds": timeout})
+    asked = {"importance": importance, "learning_curve": curve, "permutation_test": test}
+    requests.add_analyses(request, {**asked, "final_model": final or save_model}, analysis_option)
     requests.add_bounds(request, "min", min_)
     requests.add_bounds(request, "max", max_)
 
-    if predictions and os.path.realpath(predictions) == os.path.realpath(str(dataset.get("uri"))):
-        exit_with("--predictions would overwrite the data. Give another file.", WRONG_USAGE)
-    output = Reporter(as_json, quiet, predictions)
+    output = Reporter(as_json, quiet, predictions, save_model, report, by)
+    for option, path in output.files.items():
+        for what, read_from in (("data", dataset.get("uri")), ("job file", job)):
+            if read_from and os.path.realpath(path) == os.path.realpath(str(read_from)):
+                exit_with(f"{option} would overwrite the {what}. Give another file.", WRONG_USAGE)
     if url:
         if workers:
             exit_with("--workers has no effect with --url: the service has its own.", WRONG_USAGE)

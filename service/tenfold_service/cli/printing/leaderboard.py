@@ -28,6 +28,7 @@ class Scale:
     def of(cls, scores: list[Score]) -> "Scale":
         values = [score["value"] for score in scores]
         points = [*values, *(score["baseline"] for score in scores)]
+        points += (score.get("naive") for score in scores)
         for interval in filter(None, (score["interval"] for score in scores)):
             points += interval["low"], interval["high"]
         known = [point for point in points if point is not None] or [0]
@@ -95,9 +96,10 @@ def _rows(job: JobDocument, metric: str, results: list[Result]) -> list[list[Tex
                 scale.draw(score, baseline),
             ]
         )
-    if baseline is not None:
-        cells = ("    baseline", scale.write(baseline), "", "")
-        rows.append([*(text(each, "dim") for each in cells), scale.draw(None, baseline)])
+    for name, value in (("baseline", baseline), ("naive", scores[0].get("naive"))):
+        if value is not None:
+            cells = (f"    {name}", scale.write(value), "", "")
+            rows.append([*(text(each, "dim") for each in cells), scale.draw(None, value)])
     return rows
 
 

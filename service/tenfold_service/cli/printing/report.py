@@ -2,28 +2,27 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from datetime import datetime
 from textwrap import shorten
 
-from rich.console import Console
 from rich.text import Text
 
 from tenfold_client.documents import JobDocument, Json, Score, Selected
 from tenfold_client.results.progress import describe
 from tenfold_client.results.tables import ranked
+from tenfold_service.cli.printing.analyses import print_analyses
 from tenfold_service.cli.printing.leaderboard import MOST_MODELS, Scale, leaderboard
 from tenfold_service.cli.printing.terminal import (
-    WIDEST_PROSE,
-    columns,
+    Entry,
     console,
+    section,
     show,
     status_text,
     text,
 )
 from tenfold_service.wording import counted
 
-Entry = tuple[Text, str]
 IN_FINDINGS = "ConvergenceWarning"
 
 
@@ -36,21 +35,22 @@ def print_report(job: JobDocument) -> None:
         show(out, leaderboard(job, out))
     if selected := _corrected(job):
         title = f"{selected['model']}, less the luck of having been picked"
-        _section(out, text(title, "bold"), _scores(selected["scores"]))
+        section(out, text(title, "bold"), _scores(selected["scores"]))
     for final in filter(None, [job["final_test"], *job.get("other_final_tests", ())]):
         title = f"Final test of {final['model']}, on {counted(final['rows'], 'row')} set aside"
-        _section(out, text(title, "bold"), _scores(final["scores"]))
-    _section(out, text("Failed", "bold red"), _failures(job))
-    _section(out, text("Notes", "bold"), _notes(job))
+        section(out, text(title, "bold"), _scores(final["scores"]))
+    print_analyses(out, job)
+    section(out, text("Failed", "bold red"), _failures(job))
+    section(out, text("Notes", "bold"), _notes(job))
     findings = ((text(each["code"], "yellow"), each["message"]) for each in job["findings"])
-    _section(out, text("Findings", "bold"), findings)
+    section(out, text("Findings", "bold"), findings)
     if gate := job["gate"]:
         title, colour = ("Gate passed", "green") if gate["passed"] else ("Gate not passed", "red")
         checks = (
             (text("pass", "green") if each["passed"] else text("FAIL", "red"), each["reason"])
             for each in gate["checks"]
         )
-        _section(out, text(title, f"bold {colour}"), checks)
+        section(out, text(title, f"bold {colour}"), checks)
 
 
 def _heading(job: JobDocument) -> Iterator[Text]:
@@ -68,7 +68,7 @@ def _heading(job: JobDocument) -> Iterator[Text]:
         how.append(counted(job["progress"]["total"] // len(job["results"]), "fold"))
     how += [
         f"{role} {name}"
-        for role in ("group", "time", "weight")
+        for role in ("group", "time", "series", "weight")
         if (name := request["dataset"].get(role))
     ]
     if cv.get("keep_copies_together"):
@@ -92,17 +92,6 @@ def _extent(job: JobDocument) -> Text:
     return text(
         f", {describe(job)}" if job["progress"]["total"] or job["waiting_for"] else "", "dim"
     )
-
-
-def _section(out: Console, title: Text, entries: Iterable[Entry]) -> None:
-    table = columns("left", "left", wrapping=1)
-    table.columns[0].max_width, table.columns[0].no_wrap = 36, False
-    for name, words in entries:
-        table.add_row(Text("  ") + name, text(" ".join(words.split())))
-    if table.rows:
-        out.print()
-        out.print(title)
-        show(out, table, WIDEST_PROSE if out.is_terminal else None)
 
 
 def _corrected(job: JobDocument) -> Selected | None:

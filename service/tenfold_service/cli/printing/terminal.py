@@ -10,6 +10,8 @@ from rich.text import Text
 
 from tenfold_client.results.progress import printable
 
+Entry = tuple[Text, str | Text]
+"""A name, and prose about it or figures that are already laid out."""
 WIDEST_PROSE = 100
 # A pipe has no width, and a program that reads it wants each row on one line.
 PIPE_WIDTH = 10_000
@@ -56,3 +58,16 @@ def show(out: Console, table: Table, width: int | None = None) -> None:
         line = Text.assemble(*((each.text, each.style or "") for each in segments))
         line.rstrip()
         out.print(line, soft_wrap=True)
+
+
+def section(out: Console, title: Text, entries: Iterable[Entry]) -> None:
+    """Prints nothing where there are no entries."""
+    table = columns("left", "left", wrapping=1)
+    table.columns[0].max_width, table.columns[0].no_wrap = 36, False
+    for name, words in entries:
+        body = text(" ".join(words.split())) if isinstance(words, str) else words
+        table.add_row(Text("  ") + name, body)
+    if table.rows:
+        out.print()
+        out.print(title)
+        show(out, table, WIDEST_PROSE if out.is_terminal else None)

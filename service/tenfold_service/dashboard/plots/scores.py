@@ -5,8 +5,22 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.axes import Axes
 
+from tenfold.db.deployment import Deployment
+from tenfold.jobs.documents import list_folds
 from tenfold.spec.job import FoldResult, Page, Result
+from tenfold_service.dashboard.leaderboard import Leaderboard
 from tenfold_service.dashboard.plots.canvas import BLUE, INK, drawn, label, legend, say
+
+MOST_MODELS, MOST_FOLDS = 8, 200
+
+
+def fold_scores_of(deployment: Deployment, project: str, board: Leaderboard) -> bytes:
+    shown = [result for result in board.results if result.error is None][:MOST_MODELS]
+    folds = [
+        list_folds(deployment, project, board.job.id, result.model, MOST_FOLDS, None)
+        for result in shown
+    ]
+    return fold_scores(board.metric, shown, folds)
 
 
 def fold_scores(metric: str, results: Sequence[Result], folds: Sequence[Page[FoldResult]]) -> bytes:

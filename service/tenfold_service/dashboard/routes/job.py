@@ -12,11 +12,11 @@ from tenfold_service.api.routes import results
 from tenfold_service.dashboard.forms import Filters
 from tenfold_service.dashboard.leaderboard import Leaderboard, ranked
 from tenfold_service.dashboard.rendering import page, page_router, picture, redirect
+from tenfold_service.dashboard.report import report_of
 from tenfold_service.dashboard.viewers import TheViewer, Viewer
 
 router = page_router("/jobs/{job_id}")
 FOLDS_PER_PAGE = 50
-PLOTTED_MODELS, PLOTTED_FOLDS = 8, 200
 
 
 class BoardFilters(Filters):
@@ -72,16 +72,21 @@ async def show_setup(viewer: TheViewer, job: TheJob) -> Response:
     return await viewer.render("job/setup.html", job=job)
 
 
-def _fold_scores(deployment: Deployment, project: str, board: Leaderboard) -> bytes:
-    from tenfold_service.dashboard.plots.scores import fold_scores
+def _analyses_page(viewer: Viewer, job: Job) -> Response:
+    from tenfold_service.dashboard.plots.analyses import plots_of
 
-    shown = [result for result in board.results if result.error is None][:PLOTTED_MODELS]
-    job_id = board.job.id
-    folds = [
-        documents.list_folds(deployment, project, job_id, result.model, PLOTTED_FOLDS, None)
-        for result in shown
-    ]
-    return fold_scores(board.metric, shown, folds)
+    return page("job/analyses.html", viewer=viewer, job=job, analysis_plots=plots_of(job))
+
+
+@router.get("/analyses")
+async def show_analyses(viewer: TheViewer, job: TheJob) -> Response:
+    return await viewer.project.service.heavy(_analyses_page, viewer, job)
+
+
+def _fold_scores(deployment: Deployment, project: str, board: Leaderboard) -> bytes:
+    from tenfold_service.dashboard.plots.scores import fold_scores_of
+
+    return fold_scores_of(deployment, project, board)
 
 
 @router.get("/fold-scores.svg")
@@ -118,6 +123,11 @@ async def download_splits(
     viewer: TheViewer, job_id: str, query: Annotated[results.SplitsQuery, Query()]
 ) -> Response:
     return await results.download_splits(viewer.project, job_id, query)
+
+
+@router.get("/report.html")
+async def download_report(viewer: TheViewer, job_id: str, by: str | None = None) -> Response:
+    return await viewer.project.heavy(report_of, job_id, by or None)
 
 
 @router.get("/job.json")

@@ -9,6 +9,7 @@ from tenfold.jobs import documents
 from tenfold.spec.dataset import DatasetRef
 from tenfold.spec.gate import GateVerdict
 from tenfold.spec.job import JobDataset, Progress, Status
+from tenfold.spec.metrics import RequestedMetric
 from tenfold.spec.problem import Problem
 from tenfold_service.dashboard.forms import Filters
 from tenfold_service.dashboard.rendering import page, page_router
@@ -36,7 +37,7 @@ class ListedResult(BaseModel):
 
 class ListedRequest(BaseModel):
     dataset: DatasetRef
-    metrics: list[str]
+    metrics: list[RequestedMetric]
     labels: dict[str, str]
 
 
