@@ -50,9 +50,11 @@ class Settings(BaseSettings):
     read_timeout_seconds: float = Field(default=600, gt=0)
     transfer_timeout_seconds: float = Field(default=60, gt=0)
 
+    pool: str = Field(default="default", pattern="^[a-z0-9][a-z0-9_-]*$", max_length=63)
     lease_seconds: float = Field(default=30, ge=1)
     fold_timeout_seconds: float = Field(default=6 * 3600, gt=0)
     fold_memory_bytes: int | None = Field(default=None, gt=0)
+    external_timeout_seconds: float = Field(default=7 * 86400, gt=0)
 
     path_prefix: str = ""
     api_key: SecretStr | None = Field(default=None, min_length=20)

@@ -18,6 +18,7 @@ UNFINISHED_JOBS = select(func.count()).select_from(jobs).where(jobs.c.finished_a
 KNOWN_LABELS = {
     "jobs_ended": ("succeeded", "failed", "cancelled"),
     "gates_failed": ("",),
+    "store_delete_failures": ("",),
     "retries": (
         *("fit_crashed", "fold_timeout", "out_of_memory", "fit_killed", "worker_lost"),
         *("store_unavailable", "store_file_missing", "database_error", "shutdown"),

@@ -61,8 +61,11 @@ class _Exposition(Collector):
             for value_of_label, total in totals[name].items():
                 family.add_metric([value_of_label], total)
             yield family
-        meaning = "Jobs that ended without passing their gate"
-        yield CounterMetricFamily("tenfold_gates_failed", meaning, totals["gates_failed"][""])
+        for name, meaning in (
+            ("gates_failed", "Jobs that ended without passing their gate"),
+            ("store_delete_failures", "Deletions that the store refused"),
+        ):
+            yield CounterMetricFamily(f"tenfold_{name}", meaning, totals[name][""])
         bounds = counters.FOLD_SECONDS_BOUNDS
         counts = accumulate(totals["folds_within"].get(str(bound), 0) for bound in bounds)
         yield HistogramMetricFamily(

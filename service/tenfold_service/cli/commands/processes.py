@@ -1,5 +1,6 @@
 """The commands that run a deployment."""
 
+import os
 from typing import Annotated
 
 import typer
@@ -45,11 +46,16 @@ def api(host: Host = "127.0.0.1", port: Port = 8000) -> None:
 @app.command()
 def worker(
     concurrency: Slots = None,
+    pool: Annotated[
+        str | None, typer.Option(help="Serve jobs that name this pool. Default: TENFOLD_POOL.")
+    ] = None,
     check: Annotated[
         bool, typer.Option("--check", help="Only test that this host has a live worker.")
     ] = False,
 ) -> None:
     """Run a worker, on Postgres and Redis."""
+    if pool is not None:
+        os.environ["TENFOLD_POOL"] = pool
     if not check:
         _run(None, concurrency)
         return
