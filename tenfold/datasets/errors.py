@@ -8,6 +8,7 @@ from tenfold.spec.limits import LIMITS
 from tenfold.spec.problem import TenfoldError
 
 CHUNK_BYTES = 1 << 20
+CELL_BYTES = 8
 FORMATS = "CSV, Parquet or another format that Tenfold reads"
 
 
@@ -34,11 +35,15 @@ def check_shape(rows: int = 0, columns: int = 0) -> None:
 def check_size(rows: int, columns: int, max_bytes: int) -> None:
     """Both limits, for a table that takes 8 bytes a cell."""
     check_shape(rows, columns)
-    check_bytes(8 * rows * columns, max_bytes)
+    check_bytes(CELL_BYTES * rows * columns, max_bytes)
 
 
 def chunks_of(stream: IO[bytes]) -> Iterator[bytes]:
     return iter(lambda: stream.read(CHUNK_BYTES), b"")
+
+
+def count_lines(stream: IO[bytes]) -> int:
+    return sum(max(each.count(b"\n"), each.count(b"\r")) for each in chunks_of(stream))
 
 
 def damaged(kind: str, reason: object, what: str = "The file") -> TenfoldError:

@@ -37,6 +37,13 @@ def snapshot_file(
             raise TenfoldError(error.problem.code, f"{filename!r}: {error}") from None
 
 
+def snapshot_upload(
+    store: Store, path: Path, filename: str, options: ReadOptions, settings: Settings
+) -> Snapshot:
+    """`snapshot_file`, with the store first, as a bounded process calls it."""
+    return snapshot_file(path, filename, options, store, settings)
+
+
 def snapshot_source(ref: DatasetRef, store: Store, settings: Settings) -> Snapshot:
     check_source(ref, settings)
     with store.scratch() as scratch:
@@ -54,7 +61,14 @@ def snapshot_source(ref: DatasetRef, store: Store, settings: Settings) -> Snapsh
 def open_snapshot(key: str, store: Store) -> pa.Table:
     """The table, mapped into memory: processes on one host share its pages."""
     with pa.memory_map(str(store.local(_file(key)))) as file:
-        return pa.ipc.open_file(file).read_all()
+        try:
+            return pa.ipc.open_file(file).read_all()
+        except (pa.ArrowInvalid, OSError):
+            detail = (
+                f"The store's file {_file(key)!r} is damaged. To repair it, upload the original "
+                "again, or run a job on its source without dataset.sha256."
+            )
+            raise TenfoldError("snapshot_damaged", detail, status=409) from None
 
 
 def snapshot_exists(key: str, store: Store) -> bool:
@@ -69,14 +83,22 @@ def _file(key: str) -> str:
     return f"snapshots/{key}.arrow"
 
 
+def _stored(key: str, store: Store) -> pa.Table | None:
+    """None if it is absent or damaged, so that it is written anew."""
+    try:
+        return open_snapshot(key, store) if snapshot_exists(key, store) else None
+    except TenfoldError as error:
+        if error.problem.code in ("snapshot_damaged", "store_file_missing"):
+            return None
+        raise
+
+
 def _snapshot(
     copy: LocalCopy, options: ReadOptions, scratch: Path, store: Store, settings: Settings
 ) -> Snapshot:
     recipe = [READER_VERSION, copy.kind, copy.sha256, options.to_json()]
     key = hashlib.sha256(json.dumps(recipe, sort_keys=True).encode()).hexdigest()
-    if snapshot_exists(key, store):
-        table = open_snapshot(key, store)
-    else:
+    if (table := _stored(key, store)) is None:
         if copy.kind == "folder":
             check_options(options, "Parquet")
             cells = read_parquet(copy.files, settings.max_dataset_bytes)

@@ -22,7 +22,7 @@ from tenfold.datasets.columns.typed import as_text, simplified, type_of
 from tenfold.datasets.errors import check_shape, refuse_unused_option
 from tenfold.datasets.layout.totals import settle_totals
 from tenfold.spec.dataset import ColumnProblem, ColumnType, ReadOptions
-from tenfold.spec.names import match_column
+from tenfold.spec.names import ColumnNames
 from tenfold.spec.problem import TenfoldError
 
 Undecided = tuple[TextColumn, Numbers]
@@ -89,8 +89,9 @@ def typed_table(cells: Cells, options: ReadOptions) -> pa.Table:
         settle_totals(cells, options.totals_row)
     if not names or len(cells.places.numbers) == 0:
         raise TenfoldError("empty_dataset", "The data has no rows. Check the export or the query.")
+    known = ColumnNames(names)
     declared = {
-        match_column(name, names, "/dataset/read/types"): kind
+        known.match(name, "/dataset/read/types"): kind
         for name, kind in (options.types or {}).items()
     }
     marks = DecimalMarks(cells.decimal, cells.inferred.get("delimiter") == ",")

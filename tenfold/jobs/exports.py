@@ -1,7 +1,8 @@
 """A job's predictions and splits, as streams of table pieces."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from functools import partial
+from itertools import islice, starmap
 from typing import Any
 
 import numpy as np
@@ -17,23 +18,19 @@ from tenfold.evaluation.core.data import Column
 from tenfold.evaluation.core.predictions import Predictions
 from tenfold.evaluation.diagnostics import diagnose
 from tenfold.execution.opened import OpenedJob
+from tenfold.jobs.bounded import bounded
 from tenfold.jobs.documents import get_job, model_number
+from tenfold.jobs.spooling import Part, TableStream, spooled
 from tenfold.spec.diagnostics import Diagnostics
 from tenfold.spec.job import CROSS_VALIDATION
 from tenfold.spec.names import match_column
 from tenfold.spec.problem import TenfoldError
 from tenfold.storage.job_files import read_batch, read_predictions
 from tenfold.storage.job_ref import JobRef
+from tenfold.storage.store import Store
 
 ROWS_PER_PIECE = 100_000
 ROLES = pa.array(["train", "test"])
-
-
-@dataclass(frozen=True)
-class TableStream:
-    schema: Any
-    pieces: Iterator[Any]
-    """Arrow record batches, made as they are asked for."""
 
 
 def open_job(deployment: Deployment, project: str, job_id: str, ended: bool = False) -> OpenedJob:
@@ -58,11 +55,12 @@ def _complete_models(
     if model is not None:
         wanted = [wanted[model_number([candidate.name for candidate in wanted], model)]]
     with deployment.database.reading() as connection:
+        total = connection.scalar(select(jobs.c.total).filter_by(seq=job.ref.seq))
         runs = stored_runs(connection, job.ref.seq, [candidate.index for candidate in wanted])
     complete = {
         job.candidates[at]: stored.files
         for at, stored in runs.get(CROSS_VALIDATION, {}).items()
-        if stored.folds == job.folds.count
+        if stored.folds * len(job.candidates) == total
     }
     if not complete:
         detail = (
@@ -87,7 +85,15 @@ def predictions_table(
     deployment: Deployment, project: str, job_id: str, model: str | None = None
 ) -> TableStream:
     job = open_job(deployment, project, job_id, ended=True)
-    complete, data = _complete_models(deployment, job, model), job.data
+    complete = _complete_models(deployment, job, model)
+    return spooled(deployment, job.ref, partial(_prediction_parts, complete))
+
+
+def _prediction_parts(
+    complete: dict[Candidate, list[str]], job: OpenedJob, first: int
+) -> tuple[Any, Iterator[Part]]:
+    """A part for each model."""
+    data = job.data
     classes = pa.array(data.classes) if data.classes else None
     target_type = pa.float64() if classes is None else classes.type
     score_names: dict[str, Any] = {}
@@ -100,52 +106,50 @@ def predictions_table(
         | {name: pa.float64() for name in sorted(score_names, key=lambda n: n[0] != "p")}
     )
 
-    def pieces() -> Iterator[Any]:
-        for candidate, files in complete.items():
-            held = read_predictions(job.store, files, candidate)
-            scores = _score_columns(job, held)
-            for start in range(0, len(held.rows), ROWS_PER_PIECE):
-                part = slice(start, start + ROWS_PER_PIECE)
-                rows = held.rows[part]
-                owner = np.searchsorted(held.offsets, start + np.arange(len(rows)), "right") - 1
-                targets = data.y[rows], held.predicted[part]
-                columns = [pa.repeat(candidate.name, len(rows)), held.folds[owner], data.rows[rows]]
-                columns += targets if classes is None else map(classes.take, targets)
-                columns += [
-                    scores[name][part] if name in scores else pa.nulls(len(rows), pa.float64())
-                    for name in schema.names[len(columns) :]
-                ]
-                yield pa.record_batch(columns, schema=schema)
+    def part_of(candidate: Candidate, files: list[str]) -> Part:
+        held = read_predictions(job.store, files, candidate)
+        scores = _score_columns(job, held)
+        for start in range(0, len(held.rows), ROWS_PER_PIECE):
+            piece = slice(start, start + ROWS_PER_PIECE)
+            rows = held.rows[piece]
+            owner = np.searchsorted(held.offsets, start + np.arange(len(rows)), "right") - 1
+            targets = data.y[rows], held.predicted[piece]
+            columns = [pa.repeat(candidate.name, len(rows)), held.folds[owner], data.rows[rows]]
+            columns += targets if classes is None else map(classes.take, targets)
+            columns += [
+                scores[name][piece] if name in scores else pa.nulls(len(rows), pa.float64())
+                for name in schema.names[len(columns) :]
+            ]
+            yield pa.record_batch(columns, schema=schema)
 
-    return TableStream(schema, pieces())
+    return schema, starmap(part_of, islice(complete.items(), first, None))
 
 
 def splits_table(
     deployment: Deployment, project: str, job_id: str, fold: int | None = None
 ) -> TableStream:
     job = open_job(deployment, project, job_id)
+    return spooled(deployment, job.ref, partial(_split_parts, fold))
+
+
+def _split_parts(fold: int | None, job: OpenedJob, first: int) -> tuple[Any, Iterator[Part]]:
+    """A part for each fold, or for several small ones."""
     folds, positions = job.folds, job.data.rows
     if fold is not None and fold >= folds.count:
         detail = f"There is no fold {fold}: this job's are numbered 0 to {folds.count - 1}."
         raise TenfoldError("unknown_fold", detail)
     wanted = range(folds.count) if fold is None else range(fold, fold + 1)
     schema = pa.schema({"fold": pa.int64(), "row": pa.int64(), "role": pa.string()})
-    folds_per_piece = max(1, ROWS_PER_PIECE // len(positions))
+    folds_per_part = max(1, ROWS_PER_PIECE // len(positions))
 
-    def pieces() -> Iterator[Any]:
-        for start in range(0, len(wanted), folds_per_piece):
-            numbers = wanted[start : start + folds_per_piece]
-            sides = [side for number in numbers for side in folds.split(number)]
-            side = np.repeat(np.arange(len(sides)), [len(each) for each in sides])
-            rows = positions[np.concatenate(sides)]
-            whole = pa.record_batch(
-                [numbers[0] + side // 2, rows, ROLES.take(side % 2)], schema=schema
-            )
-            yield from (
-                whole.slice(at, ROWS_PER_PIECE) for at in range(0, len(rows), ROWS_PER_PIECE)
-            )
+    def part_from(start: int) -> Part:
+        numbers = wanted[start : start + folds_per_part]
+        sides = [side for number in numbers for side in folds.split(number)]
+        side = np.repeat(np.arange(len(sides)), [len(each) for each in sides])
+        rows = positions[np.concatenate(sides)]
+        yield pa.record_batch([numbers[0] + side // 2, rows, ROLES.take(side % 2)], schema=schema)
 
-    return TableStream(schema, pieces())
+    return schema, map(part_from, range(0, len(wanted), folds_per_part)[first:])
 
 
 def diagnostics_of(
@@ -156,7 +160,13 @@ def diagnostics_of(
         best = get_job(deployment, project, job_id).parsed().best
         model = best.model if best else None
     candidate, files = next(iter(_complete_models(deployment, job, model).items()))
-    column = None
+    return bounded(deployment, _diagnose, job.ref, candidate, files, by)
+
+
+def _diagnose(
+    store: Store, ref: JobRef, candidate: Candidate, files: list[str], by: str | None
+) -> Diagnostics:
+    job, column = OpenedJob(ref, store), None
     if by is not None:
         name = match_column(by, job.table.column_names, "/by")
         column = Column.of(job.table, name).take(job.data.rows)

@@ -1,6 +1,6 @@
 """The history of scores, as a stream of table pieces."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Sequence
 from typing import Any
 
 import pyarrow as pa
@@ -8,9 +8,10 @@ import pyarrow as pa
 from tenfold.automation.history import OTHER_SCORES, read_scores
 from tenfold.db.database import Record
 from tenfold.db.deployment import Deployment
-from tenfold.jobs.exports import ROWS_PER_PIECE, TableStream
+from tenfold.jobs.spooling import TableStream
 from tenfold.spec.history import ScoreFilter
 
+ROWS_PER_PIECE = 5_000
 SCHEMA = pa.schema(
     {"job_id": pa.string(), "finished_at": pa.timestamp("us", "UTC")}
     | dict.fromkeys(("labels", "model", "metric"), pa.string())
@@ -28,7 +29,7 @@ def scores_table(
     # Read now, so that a bad label or cursor is refused before the answer begins.
     first = read_scores(deployment, project, wanted, limit or ROWS_PER_PIECE, cursor)
 
-    def pieces(rows: Sequence[Record], cursor: str | None) -> Iterator[Any]:
+    def pieces(rows: Sequence[Record], cursor: str | None) -> Generator[Any]:
         while rows:
             yield pa.record_batch(list(zip(*rows, strict=True))[: len(SCHEMA)], schema=SCHEMA)
             if limit is not None or cursor is None:

@@ -1,6 +1,7 @@
 """Matching the names that people type against the names that exist."""
 
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 
 from tenfold.spec.problem import TenfoldError
@@ -19,16 +20,28 @@ def suggestion(name: str, known: Collection[str]) -> str:
     return f"Choose from {shown}{' and others' if len(known) > 20 else ''}."
 
 
+class ColumnNames:
+    """A table's names, for matching many in linear time."""
+
+    def __init__(self, columns: Iterable[str]) -> None:
+        self._columns = dict.fromkeys(columns)
+        self._alike = defaultdict[str, list[str]](list)
+        for column in self._columns:
+            self._alike[_folded(column)].append(column)
+
+    def match(self, name: str, pointer: str) -> str:
+        """The column that `name` means: letter case is ignored where that leaves only one."""
+        if name in self._columns:
+            return name
+        if len(alike := self._alike.get(_folded(name), [])) == 1:
+            return alike[0]
+        detail = f"There is no column {name!r}. {suggestion(name, self._columns)}"
+        raise TenfoldError("unknown_column", detail, pointer)
+
+
 def match_column(name: str, columns: Collection[str], pointer: str) -> str:
-    """The column that `name` means: letter case is ignored where that leaves only one."""
-    if name in columns:
-        return name
-    alike = [column for column in columns if _folded(column) == _folded(name)]
-    if len(alike) == 1:
-        return alike[0]
-    raise TenfoldError(
-        "unknown_column", f"There is no column {name!r}. {suggestion(name, columns)}", pointer
-    )
+    """For one name."""
+    return name if name in columns else ColumnNames(columns).match(name, pointer)
 
 
 def listing(names: list[str], most: int = 5) -> str:

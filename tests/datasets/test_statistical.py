@@ -1,9 +1,7 @@
 """Stata, SPSS and SAS files, and the process in which native parsers run."""
 
 import io
-import os
 import warnings
-from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
@@ -11,10 +9,7 @@ import pyreadstat
 import pytest
 
 from tenfold.datasets.formats import statistical
-from tenfold.datasets.formats.isolation import isolated
 from tenfold.datasets.formats.stored_dates import with_dates
-from tenfold.spec.dataset import ReadOptions
-from tenfold.spec.problem import TenfoldError
 
 FRAME = pd.DataFrame(
     {
@@ -51,25 +46,18 @@ def written(tmp_path):
     return write
 
 
-@pytest.fixture
-def here(read, monkeypatch):
-    """Reads without starting a process, which takes half a second."""
-    monkeypatch.setattr(statistical, "isolated", lambda parse, *given: parse(*given[:3]))
-    return read
-
-
 def by_pandas(frame, **options):
     frame.to_stata(file := io.BytesIO(), write_index=False, **options)
     return file.getvalue()
 
 
 @pytest.mark.parametrize("writer", WRITERS)
-def test_every_format_gives_the_same_table(here, written, writer):
-    assert here(written(writer)) == EXPECTED
+def test_every_format_gives_the_same_table(read, written, writer):
+    assert read(written(writer)) == EXPECTED
 
 
 @pytest.mark.parametrize("writer", ["dta 119", "sav"])
-def test_labels_replace_codes_unless_most_have_none(here, written, writer):
+def test_labels_replace_codes_unless_most_have_none(read, written, writer):
     frame = pd.DataFrame({name: [1, 2, 3, 3, None] for name in ("all", "ends", "twice")})
     labels = {
         "all": {1: "né", 2: "N/A", 3: "7"},
@@ -77,15 +65,15 @@ def test_labels_replace_codes_unless_most_have_none(here, written, writer):
         "twice": {1: "a", 2: "a", 3: "b"},
     }
     content = written(writer, frame, variable_value_labels=labels)
-    assert here(content) == {
+    assert read(content) == {
         "all": ("category", ["né", "N/A", "7", "7", None]),
         "ends": ("number", [1, 2, 3, 3, None]),
         "twice": ("category", ["a (1)", "a (2)", "b", "b", None]),
     }
-    assert here(content, types={"ALL": "number"})["all"] == ("number", [1, 2, 3, 3, None])
+    assert read(content, types={"ALL": "number"})["all"] == ("number", [1, 2, 3, 3, None])
 
 
-def test_what_spss_declares_missing_is_missing(here, written):
+def test_what_spss_declares_missing_is_missing(read, written):
     content = written(
         "sav",
         pd.DataFrame({"age": [30, 98, -1, 41], "y": [1, 9, 2, 1], "sex": ["f", "", "u", "m"]}),
@@ -95,26 +83,26 @@ def test_what_spss_declares_missing_is_missing(here, written):
             "sex": {"f": "female", "m": "male"},
         },
     )
-    assert here(content) == {
+    assert read(content) == {
         "age": ("number", [30, None, None, 41]),
         "y": ("category", ["yes", None, "no", "yes"]),
         "sex": ("category", ["female", None, None, "male"]),
     }
 
 
-def test_special_missing_values_are_missing(here, written):
+def test_special_missing_values_are_missing(read, written):
     frame = pd.DataFrame({"x": [1.5, "a", "z"]})
     stata = written("dta 119", frame, missing_user_values={"x": ["a", "z"]})
     # In a transport file, .A is that letter and then zeros. This is 1 in IBM's floating point.
     sas = written("xport 5", pd.DataFrame({"x": [1.5, 1, 1]})).replace(b"A\x10\0\0", b"A\0\0\0")
-    assert here(stata) == here(sas) == {"x": ("number", [1.5, None, None])}
+    assert read(stata) == read(sas) == {"x": ("number", [1.5, None, None])}
 
 
 @pytest.mark.parametrize("unit", ["tc", "td", "tw", "tm", "tq", "th"])
-def test_statas_dates_agree_with_pandas(here, unit):
+def test_statas_dates_agree_with_pandas(read, unit):
     frame = pd.DataFrame({"at": pd.to_datetime(["1931-08-30 01:02:03", "2024-12-31 23:00:00"])})
     content = by_pandas(frame, convert_dates={"at": unit})
-    assert here(content) == {"at": ("datetime", pd.read_stata(io.BytesIO(content))["at"].tolist())}
+    assert read(content) == {"at": ("datetime", pd.read_stata(io.BytesIO(content))["at"].tolist())}
 
 
 @pytest.mark.parametrize(
@@ -136,36 +124,36 @@ def test_a_display_format_tells_a_date(program, display, number, date):
 
 
 @pytest.mark.parametrize("display", ["%td", "%tc", "%tw", "%th"])
-def test_a_date_out_of_range_is_missing(here, written, display):
+def test_a_date_out_of_range_is_missing(read, written, display):
     frame = pd.DataFrame({"at": [1e300, -1e18, 0]})
     content = written("dta 119", frame, variable_format={"at": display})
-    assert here(content)["at"][1] == [None, None, pd.Timestamp("1960")]
+    assert read(content)["at"][1] == [None, None, pd.Timestamp("1960")]
 
 
 @pytest.mark.parametrize("version", [114, 117])
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "cp1251"])
-def test_a_file_that_states_no_encoding(here, version, encoding):
+def test_a_file_that_states_no_encoding(read, version, encoding):
     words = ["Москва", "Казань", "Пермь"] if encoding == "cp1251" else ["Málaga", "São Paulo"]
     stored = [word.encode(encoding).decode("latin-1") for word in words]
     frame = pd.DataFrame({"text": stored, "label": pd.Categorical(stored)})
     content = by_pandas(frame, version=version)
     expected = dict.fromkeys(frame, ("category", words))
-    assert here(content) == here(content, encoding=encoding) == expected
-    assert here.upload(content).read.encoding == encoding
-    assert here.refusal(content, encoding="ascii").code == "wrong_encoding"
+    assert read(content) == read(content, encoding=encoding) == expected
+    assert read.upload(content).read.encoding == encoding
+    assert read.refusal(content, encoding="ascii").code == "wrong_encoding"
 
 
 @pytest.mark.parametrize("writer", WRITERS)
-def test_a_file_cut_short_or_too_large_is_refused(here, written, writer):
+def test_a_file_cut_short_or_too_large_is_refused(read, written, writer):
     content = written(writer, pd.DataFrame({"X": [1.0, 2.0] * 10_000}))
-    assert here.refusal(content[: len(content) * 3 // 4 | 1]).code == "unreadable_file"
-    small = here.with_settings(max_dataset_bytes=150_000)
+    assert read.refusal(content[: len(content) * 3 // 4 | 1]).code == "unreadable_file"
+    small = read.with_settings(max_dataset_bytes=150_000)
     assert small.refusal(content).code == "dataset_too_large"
 
 
-def test_a_transport_file_of_two_tables_is_refused(here, written):
+def test_a_transport_file_of_two_tables_is_refused(read, written):
     content = written("xport 5")
-    assert "2 tables" in here.refusal(content + content[240:]).detail
+    assert "2 tables" in read.refusal(content + content[240:]).detail
 
 
 def test_the_extra_is_named_where_it_is_absent(read, written, monkeypatch):
@@ -173,20 +161,8 @@ def test_the_extra_is_named_where_it_is_absent(read, written, monkeypatch):
     assert "`stats` extra" in read.refusal(written("sav", FRAME[:1])).detail
 
 
-def test_a_table_and_a_refusal_come_back_from_the_other_process(read, written):
+def test_a_type_for_an_unknown_column_is_refused(read, written):
     content = written("sav", file_label="Another hash")
     assert read(content) == EXPECTED
     problem = read.refusal(content, types={"z": "number"})
     assert (problem.code, problem.errors[0].pointer) == ("unknown_column", "/dataset/read/types")
-
-
-@pytest.mark.parametrize(
-    ("body", "words"), [("os.abort()", "crashed"), ("bytearray(3 << 30)", "MemoryError")]
-)
-def test_a_parser_that_dies_leaves_a_refusal(tmp_path, monkeypatch, body, words):
-    (tmp_path / "dying.py").write_text(f"import os\ndef parse(*_): {body}")
-    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
-    monkeypatch.syspath_prepend(tmp_path)
-    with pytest.raises(TenfoldError, match=words) as caught:
-        isolated(__import__("dying").parse, Path(__file__), ReadOptions(), 10**6, "SPSS")
-    assert caught.value.problem.code == "unreadable_file"

@@ -15,23 +15,41 @@ from starlette.requests import ClientDisconnect
 
 from tenfold.spec.limits import LIMITS
 from tenfold.spec.problem import TenfoldError
-from tenfold_service.api.context import Service
+from tenfold_service.api.context import Project
+
+# A body must bring this much in each time-out, or a trickle could hold its place for ever.
+PROGRESS_BYTES = 1 << 14
+SMALL_BYTES = 1 << 16
 
 
 async def limited_stream(request: Request, limit: int) -> AsyncIterator[bytes]:
-    """The body's chunks. One that is too large is refused as soon as that is known."""
+    """The body's chunks. One that is too large, or stalls, is refused as soon as that is known."""
     detail = f"The body is larger than the limit of {limit:,} bytes."
     too_large = TenfoldError("body_too_large", detail, status=413)
     if int(request.headers.get("content-length", 0)) > limit:
         raise too_large
+    seconds = request.app.state.service.deployment.settings.transfer_timeout_seconds
+    chunks, waited, arrived = request.stream(), 0.0, 0
     try:
-        async for chunk in request.stream():
-            limit -= len(chunk)
-            if limit < 0:
+        while True:
+            started = anyio.current_time()
+            with anyio.fail_after(seconds - waited):
+                if (chunk := await anext(chunks, None)) is None:
+                    return
+            waited += anyio.current_time() - started
+            if (arrived := arrived + len(chunk)) >= PROGRESS_BYTES:
+                waited, arrived = 0, 0
+            if (limit := limit - len(chunk)) < 0:
                 raise too_large
             yield chunk
     except ClientDisconnect:
         raise TenfoldError("incomplete_body", "The body was cut short.", status=400) from None
+    except TimeoutError:
+        detail = (
+            f"The body stalled for {seconds:g} seconds (TENFOLD_TRANSFER_TIMEOUT_SECONDS). "
+            "Send it again."
+        )
+        raise TenfoldError("body_timeout", detail, status=408) from None
 
 
 def _check_json(document: Any) -> None:
@@ -94,7 +112,7 @@ class GuardedRoute(APIRoute):
         return guarded
 
 
-WRITE_BYTES = 1 << 21
+WRITE_BYTES = 1 << 20
 DOCUMENTED_FILE: dict[str, Any] = {
     "requestBody": {
         "required": True,
@@ -109,21 +127,29 @@ DOCUMENTED_FILE: dict[str, Any] = {
 
 
 @asynccontextmanager
-async def received_file(service: Service, request: Request) -> AsyncIterator[Path]:
+async def received_file(project: Project, request: Request) -> AsyncIterator[Path]:
     if request.headers.get("content-type", "").startswith("multipart/"):
         detail = "Send the file as the raw body (curl --data-binary @FILE), not as a form."
         raise TenfoldError("unsupported_media_type", detail, status=415)
-    limit = service.deployment.settings.max_dataset_bytes
-    with service.deployment.store.scratch() as folder:
-        path, pending = anyio.Path(folder / "upload"), bytearray()
-        async with await path.open("wb") as file:
-            async for chunk in limited_stream(request, limit):
-                pending += chunk
-                if len(pending) >= WRITE_BYTES:
-                    await file.write(pending)
-                    pending.clear()
-            await file.write(pending)
-        try:
-            yield Path(path)
-        finally:
-            await path.unlink(missing_ok=True)  # Freeing gigabytes would stall the event loop.
+    service = project.service
+    chunks = limited_stream(request, service.deployment.settings.max_dataset_bytes)
+    pending, transfers = bytearray(), service.arrived
+    async for chunk in chunks:
+        pending += chunk
+        if len(pending) > SMALL_BYTES:
+            transfers = service.arriving
+            break
+    async with transfers.place(project.name):
+        with service.deployment.store.scratch() as folder:
+            path = anyio.Path(folder / "upload")
+            async with await path.open("wb") as file:
+                async for chunk in chunks:
+                    pending += chunk
+                    if len(pending) >= WRITE_BYTES:
+                        await file.write(pending)
+                        pending.clear()
+                await file.write(pending)
+            try:
+                yield Path(path)
+            finally:
+                await path.unlink(missing_ok=True)  # Freeing gigabytes would stall the event loop.

@@ -1,6 +1,7 @@
 """What the routes share: the deployment, and pools that keep slow work from delaying polls."""
 
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import Callable
+from dataclasses import replace
 from time import monotonic
 from typing import Annotated, TypeVar
 
@@ -10,7 +11,9 @@ from fastapi import Depends, Request
 from tenfold.db.deployment import Deployment
 from tenfold.spec.problem import TenfoldError
 from tenfold_service.api.long_polls import LongPolls
+from tenfold_service.api.transfers import Transfers
 from tenfold_workers.broker import Broker
+from tenfold_workers.table_processes import TableProcesses
 
 
 class RateLimit:
@@ -46,20 +49,24 @@ class Pool:
     def passing(self, *first: object) -> "Pool":
         return Pool(self._threads, *first)
 
-    async def iterate(self, chunks: Iterator[bytes]) -> AsyncIterator[bytes]:
-        """Holds a thread only while a chunk is made, so a slow reader blocks no one."""
-        while (chunk := await self(next, chunks, None)) is not None:
-            yield chunk
-
 
 class Service:
     def __init__(self, deployment: Deployment, broker: Broker) -> None:
-        self.deployment, self.broker = deployment, broker
+        self.table_processes = TableProcesses(deployment.settings)
+        self.deployment = replace(deployment, isolate=self.table_processes.call)
+        self.broker = broker
         self.reads = Pool(CapacityLimiter(4))  # Queries for one thing.
         self.writes = Pool(CapacityLimiter(4))  # Submissions and other changes.
+        self.health = Pool(CapacityLimiter(2))
+        self.cancels = Pool(CapacityLimiter(2))  # Also pausing, which frees no file either.
+        self.deletes = Pool(CapacityLimiter(2))
         self.uploads = Pool(CapacityLimiter(2))
         self.heavy = Pool(CapacityLimiter(2))  # Exports and diagnostics.
         self.lists = Pool(CapacityLimiter(2))
+        # An upload that has wholly arrived cannot stall, so it never waits behind those that can.
+        self.arrived, self.arriving, self.downloads = (
+            Transfers(deployment.settings.transfer_timeout_seconds) for _ in range(3)
+        )
         self.long_polls = LongPolls(deployment)
         self.rate_limit = RateLimit(deployment.settings.max_requests_per_second)
 
@@ -73,6 +80,8 @@ class Project:
         self.reads, self.writes, self.uploads, self.heavy, self.lists = (
             pool.passing(service.deployment, name) for pool in pools
         )
+        self.cancels = service.cancels.passing(service.deployment, name)
+        self.deletes = service.deletes.passing(service.deployment, name)
 
 
 async def _service(request: Request) -> Service:

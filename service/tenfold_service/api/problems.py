@@ -19,15 +19,17 @@ MEANINGS = {
     401: "The key is missing, unknown or revoked",
     403: "This caller may not do that",
     404: "The project has no such thing",
+    408: "The body stopped arriving",
     409: "Not in its present state",
     413: "The body is past a limit",
     415: "The body is of the wrong kind",
     422: "The request is refused; `detail` says why",
-    429: "Past the queue's depth or the request rate; see `Retry-After`",
+    429: "Past the queue's depth, the request rate or the cap on transfers; see `Retry-After`",
     503: "The database, broker or store is away; see `Retry-After`",
 }
 HEADERS_BY_STATUS = {
     401: {"WWW-Authenticate": "Bearer"},
+    408: {"Connection": "close"},
     429: {"Retry-After": "1"},
     503: {"Retry-After": "1"},
 }

@@ -1,17 +1,18 @@
 """Sending a table as CSV or Parquet, a piece at a time."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Callable
+from contextlib import closing
 from typing import Any, Literal
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet
-from fastapi.responses import StreamingResponse
 
-from tenfold.jobs.exports import TableStream
-from tenfold_service.api.context import Service
+from tenfold.jobs.spooling import TableStream
+from tenfold_service.api.context import Project
+from tenfold_service.api.downloads import Chunks, Download
 
 Format = Literal["csv", "parquet"]
 MEDIA_TYPES = {"csv": "text/csv", "parquet": "application/vnd.apache.parquet"}
@@ -50,10 +51,10 @@ class _ChunkBuffer(io.RawIOBase):
         return b"".join(chunks)
 
 
-def _encoded(table: TableStream, format: Format) -> Iterator[bytes]:
+def _encoded(table: TableStream, format: Format) -> Chunks:
     buffer = _ChunkBuffer()
     writer_type = pa.csv.CSVWriter if format == "csv" else pa.parquet.ParquetWriter
-    with writer_type(buffer, table.schema) as writer:
+    with closing(table.pieces), writer_type(buffer, table.schema) as writer:
         for piece in table.pieces:
             if format == "csv":
                 piece = pa.record_batch(
@@ -65,10 +66,13 @@ def _encoded(table: TableStream, format: Format) -> Iterator[bytes]:
 
 
 def table_response(
-    service: Service, table: TableStream, name: str, format: Format
-) -> StreamingResponse:
-    return StreamingResponse(
-        service.heavy.iterate(_encoded(table, format)),
+    project: Project, name: str, format: Format, make: Callable[..., TableStream], *given: object
+) -> Download:
+    """Sends `make(deployment, project's name, *given)`."""
+    return Download(
+        project,
+        lambda *arguments: _encoded(make(*arguments), format),
+        *given,
         media_type=MEDIA_TYPES[format],
-        headers={"Content-Disposition": f'attachment; filename="{name}.{format}"'},
+        filename=f"{name}.{format}",
     )

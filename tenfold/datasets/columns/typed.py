@@ -14,6 +14,7 @@ from tenfold.spec.dataset import ColumnType
 
 # Offsets into a `string` column have 31 bits.
 STRING_BYTES = 2**30
+BINARY = (pa.binary(), pa.large_binary())
 
 
 def simplified(values: Array) -> Array:
@@ -53,12 +54,18 @@ def is_text(kind: pa.DataType) -> bool:
 
 def decoded_bytes(values: Array) -> int:
     """The size of one chunk after dictionary or run-end decoding."""
-    if pa.types.is_dictionary(values.type) and is_text(values.type.value_type):
-        lengths = pc.binary_length(values.dictionary.cast(pa.large_string())).take(values.indices)
+    kind = values.type
+    if pa.types.is_dictionary(kind) and (is_text(kind.value_type) or kind.value_type in BINARY):
+        lengths = pc.binary_length(values.dictionary.cast(pa.large_binary())).take(values.indices)
         return int(pc.sum(lengths, min_count=0).as_py()) + 4 * len(values)
-    if pa.types.is_run_end_encoded(values.type):
-        return int(values.values.nbytes * len(values) // max(len(values.values), 1))
-    return int(8 * len(values) if pa.types.is_null(values.type) else values.nbytes)
+    if pa.types.is_dictionary(kind) or pa.types.is_run_end_encoded(kind):
+        distinct = values.dictionary if pa.types.is_dictionary(kind) else values.values
+        return int(decoded_bytes(distinct) * len(values) // max(len(distinct), 1))
+    if pa.types.is_struct(kind):
+        return sum(map(decoded_bytes, values.flatten()))
+    if pa.types.is_list(kind) or pa.types.is_large_list(kind):
+        return decoded_bytes(values.flatten()) + 4 * len(values)
+    return int(8 * len(values) if pa.types.is_null(kind) else values.nbytes)
 
 
 def _text_type(size: int) -> pa.DataType:

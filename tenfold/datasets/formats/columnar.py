@@ -3,8 +3,9 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 from urllib.parse import unquote
 
 import pyarrow as pa
@@ -14,13 +15,14 @@ from pyarrow import parquet
 from tenfold.datasets.arrays import Array
 from tenfold.datasets.cells import Cells, RowNumbers
 from tenfold.datasets.columns.typed import decoded_bytes, is_text, simplified
-from tenfold.datasets.errors import check_bytes, check_shape, reporting
+from tenfold.datasets.errors import CELL_BYTES, check_bytes, check_shape, reporting
 from tenfold.spec.dataset import ColumnProblem
 
 ARROW_FILE = b"ARROW1\0"
 # pandas' extension types parse a file's metadata, and raise what Python does.
 FAULTS = (pa.ArrowException, OSError, ValueError, TypeError, LookupError)
 UNNAMED_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")
+DICTIONARY_BYTES = 4 << 20
 HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 ALWAYS_USABLE = (is_text, pa.types.is_integer, pa.types.is_floating, pa.types.is_timestamp)
 
@@ -38,13 +40,33 @@ class ArrowLoader:
             # Spark's timestamps, as nanoseconds, would wrap round after the year 2262.
             parquet.ParquetFile(path, coerce_int96_timestamp_unit="us") as file,
         ):
-            check_shape(self.rows + file.metadata.num_rows, file.metadata.num_columns)
-            groups = map(file.metadata.row_group, range(file.num_row_groups))
-            check_bytes(self.size + sum(each.total_byte_size for each in groups), self.max_bytes)
-            table = pa.Table.from_batches(
-                map(self._checked, file.iter_batches()), file.schema_arrow
-            )
+            table = self._batches(path, file)
         return _with_partition(table, name)
+
+    def valid(self, path: Path, file: parquet.ParquetFile) -> pa.Table:
+        """For a caller that needs every column, and reports Arrow's errors itself."""
+        table = self._batches(path, file)
+        for fault in self.faults.values():
+            raise fault
+        return table
+
+    def _batches(self, path: Path, file: parquet.ParquetFile) -> pa.Table:
+        about, room = file.metadata, self.max_bytes - self.size
+        check_shape(self.rows + about.num_rows, about.num_columns)
+        groups = list(map(about.row_group, range(about.num_row_groups)))
+        stored = sum(each.total_byte_size for each in groups)
+        cells = CELL_BYTES * about.num_rows * len(file.schema_arrow)
+        check_bytes(self.size + max(stored, cells), self.max_bytes)
+        # One batch of a long, repeated value can be gigabytes, so these are measured undecoded.
+        if stored * about.num_rows > room and (repeated := _repeated_text(groups)):
+            size = self.size
+            with parquet.ParquetFile(path, metadata=about, read_dictionary=repeated) as encoded:
+                for batch in encoded.iter_batches(columns=repeated):
+                    with suppress(pa.ArrowInvalid):  # The real read notes it.
+                        batch.validate(full=True)
+                        size += sum(map(decoded_bytes, batch.columns))
+                    check_bytes(size, self.max_bytes)
+        return pa.Table.from_batches(map(self._checked, file.iter_batches()), file.schema_arrow)
 
     def arrow(self, file: pa.NativeFile) -> pa.Table:
         with self._reporting("Arrow", "The file"):
@@ -74,12 +96,27 @@ class ArrowLoader:
         for position, (field, values) in enumerate(zip(batch.schema, batch.columns, strict=True)):
             try:
                 values.validate(full=True)  # Arrow trusts offsets, and would read past the end.
-                self.size += decoded_bytes(values)
+                self.size += max(decoded_bytes(values), CELL_BYTES * len(values))
             except pa.ArrowInvalid as error:
                 self.faults[field.name] = error
                 batch = batch.set_column(position, field, pa.nulls(len(values), field.type))
         check_bytes(self.size, self.max_bytes)
         return batch
+
+
+def _repeated_text(groups: list[Any]) -> list[str]:
+    """The columns of text that are stored as little more than codes into a dictionary."""
+    chunks = (group.column(at) for group in groups for at in range(group.num_columns))
+    return sorted(
+        {
+            chunk.path_in_schema
+            for chunk in chunks
+            if chunk.physical_type == "BYTE_ARRAY"
+            and chunk.has_dictionary_page
+            and chunk.total_uncompressed_size < DICTIONARY_BYTES + 4 * chunk.num_values
+            and "DELTA" not in str(chunk.encodings)
+        }
+    )
 
 
 def read_parquet(parts: Mapping[str, Path], max_bytes: int) -> Cells:

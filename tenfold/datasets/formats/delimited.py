@@ -32,7 +32,7 @@ PLAIN_NUMBER = re.compile(r"-?[\d.]+(?:[eE][+-]?\d+)?")
 PLAIN_FRACTION = re.compile(rf"(?!{AMBIGUOUS}$)-?\d*\.0*[1-9]\d*")
 
 
-def read_delimited(path: Path, encoding: str, options: ReadOptions) -> Cells:
+def read_delimited(path: Path, encoding: str, options: ReadOptions, max_bytes: int) -> Cells:
     file, head = _file_and_head(path, encoding, options)
     header = find_header(head, options, "line")
     body = [record for record in head if record.line > header.last_line]
@@ -49,7 +49,7 @@ def read_delimited(path: Path, encoding: str, options: ReadOptions) -> Cells:
     # Options may ask for a number's spelling, which only text keeps.
     needs_text = options.types or options.missing or options.date_format
     numbers = {} if needs_text else _plain_columns(body, width)
-    columns, places = columns_of(file, header.last_line, width, numbers)
+    columns, places = columns_of(file, header.last_line, width, numbers, max_bytes)
     cells = cells_below(header, columns, places, options)
     cells.inferred |= {"encoding": encoding, "delimiter": file.delimiter}
     if not file.quotes:

@@ -3,21 +3,20 @@
 import json
 import re
 from array import array
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from itertools import islice
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from tenfold.datasets.arrays import texts
-from tenfold.datasets.cells import Cells, RowNumbers
+from tenfold.datasets.arrays import Array, texts
+from tenfold.datasets.cells import BATCH_CELLS, Cells, RowNumbers
 from tenfold.datasets.columns.numbers import unambiguous_number
 from tenfold.datasets.columns.typed import cell_text
-from tenfold.datasets.errors import check_bytes, check_shape, quoted
+from tenfold.datasets.errors import check_bytes, check_size, quoted
 from tenfold.spec.problem import TenfoldError
 
-BATCH_ROWS = 10_000
 PUNCTUATION = re.compile(r"\s*+([\[,\]])\s*+")
 REMEDY = "Write an array with one object for each row, as pandas does with orient='records'."
 Row = dict[str, Any]
@@ -37,21 +36,53 @@ def read_json(lines: Iterable[str], max_bytes: int) -> Cells:
         raise TenfoldError("invalid_json", detail) from None
 
 
+class _Column:
+    """Holds only the cells that have its key, until the table is known to be within the limits."""
+
+    def __init__(self) -> None:
+        self.rows = array("I")
+        self.pending: list[Any] = []
+        self._chunks: list[Array] = []
+
+    def flush(self) -> int:
+        """The bytes that it adds."""
+        self._chunks.append(texts(list(map(cell_text, self.pending))))
+        self.pending.clear()
+        return int(self._chunks[-1].nbytes)
+
+    def filled(self, rows: int) -> Array:
+        values = pa.chunked_array(self._chunks, pa.string())
+        if len(values) == rows:
+            return values
+        positions = np.full(rows, -1)
+        positions[np.asarray(self.rows)] = np.arange(len(values))
+        return values.take(pa.array(positions, mask=positions < 0))
+
+
 def _cells(rows: Iterator[tuple[int, Row]], unit: str, max_bytes: int) -> Cells:
-    names: dict[str, None] = {}
-    tables, numbers = [], array("I")
-    while batch := dict(islice(rows, BATCH_ROWS)):
-        numbers.extend(batch)
-        for row in batch.values():
-            names.update(dict.fromkeys(row) if row.keys() - names.keys() else {})
-        check_shape(len(numbers), len(names))
-        check_bytes(len(numbers) * len(names), max_bytes)  # Absent keys take room too.
-        columns = {
-            name: texts([cell_text(row.get(name)) for row in batch.values()]) for name in names
-        }
-        tables.append(pa.table(columns))
-    table = pa.concat_tables(tables or [pa.table({})], promote_options="default")
-    return Cells(table.column_names, table.columns, RowNumbers(unit, np.asarray(numbers)))
+    columns, numbers = defaultdict[str, _Column](_Column), array("I")
+    size = pending = width = 0
+
+    def flush() -> int:
+        check_size(len(numbers), len(columns), max_bytes)  # Absent keys take room too.
+        total = size + sum(each.flush() for each in columns.values() if each.pending)
+        check_bytes(total, max_bytes)
+        return total
+
+    for at, (number, row) in enumerate(rows):
+        numbers.append(number)
+        for name, value in row.items():
+            column = columns[name]
+            column.rows.append(at)
+            column.pending.append(value)
+        if len(columns) > width:
+            check_size(len(numbers), width := len(columns), max_bytes)
+        if (pending := pending + len(row) + 1) > max(BATCH_CELLS, 100 * width):
+            size, pending = flush(), 0
+    flush()
+    names = list(columns)
+    filled = [columns.pop(name).filled(len(numbers)) for name in names]
+    return Cells(names, filled, RowNumbers(unit, np.asarray(numbers)))
 
 
 def _line_rows(lines: Iterable[str]) -> Iterator[tuple[int, Row]]:

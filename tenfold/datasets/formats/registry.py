@@ -76,7 +76,7 @@ def read_file(path: Path, options: ReadOptions, scratch: Path, max_bytes: int) -
         kind, read_lines = _text_format(lines, options)
     check_options(options, kind)
     if read_lines is None:
-        return read_delimited(path, encoding, options)
+        return read_delimited(path, encoding, options, max_bytes)
     with closing(lines_of(path, encoding)) as lines:
         cells = read_lines(lines, max_bytes)
     cells.inferred["encoding"] = encoding

@@ -17,10 +17,9 @@ from tenfold.datasets.errors import check_size, damaged, read_error, reporting, 
 from tenfold.datasets.formats.columnar import cells_of
 from tenfold.datasets.formats.compression import magic_of
 from tenfold.datasets.formats.encoding import detected
-from tenfold.datasets.formats.isolation import isolated
 from tenfold.datasets.formats.stored_dates import with_dates
 from tenfold.spec.dataset import ReadOptions
-from tenfold.spec.names import match_column
+from tenfold.spec.names import ColumnNames
 from tenfold.spec.problem import TenfoldError
 
 OLD_STATA = rb"[\x68\x69\x6c\x6e-\x73][\x01\x02]\x01"
@@ -44,7 +43,7 @@ def read_statistical(path: Path, options: ReadOptions, max_bytes: int) -> Cells:
     if find_spec("pyreadstat") is None:
         detail = f"{program} files need Tenfold's `stats` extra. Install it, or save as Parquet."
         raise TenfoldError("unsupported_format", detail)
-    table = isolated(parse_statistical, path, options, max_bytes, program)
+    table = parse_statistical(path, options, max_bytes)
     cells = cells_of(table, {})
     cells.inferred["encoding"] = table.schema.metadata[b"encoding"].decode() or None
     return cells
@@ -61,8 +60,9 @@ def parse_statistical(path: Path, options: ReadOptions, max_bytes: int) -> pa.Ta
             columns, about = _load(path, encoding, max_bytes)
     else:
         columns, about = _load(path, encoding, max_bytes)
+    known = ColumnNames(columns)
     as_codes = {
-        match_column(name, list(columns), "/dataset/read/types")
+        known.match(name, "/dataset/read/types")
         for name, kind in (options.types or {}).items()
         if kind == "number"
     }

@@ -13,6 +13,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, dropwhile, islice, product
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -21,9 +22,10 @@ from pyarrow import csv as arrow_csv
 
 from tenfold.datasets.arrays import Array, contents_of, some
 from tenfold.datasets.cells import RowNumbers, columns_from
-from tenfold.datasets.errors import quoted, read_error
+from tenfold.datasets.errors import CELL_BYTES, check_size, count_lines, quoted, read_error
 from tenfold.datasets.formats.encoding import lines_of
 from tenfold.datasets.layout.records import Record
+from tenfold.spec.limits import LIMITS
 from tenfold.spec.problem import TenfoldError
 
 FAULTS_SHOWN = 10
@@ -135,15 +137,38 @@ class DelimitedFile:
 
 
 def columns_of(
-    file: DelimitedFile, after_line: int, width: int, numbers: dict[int, pa.DataType]
+    file: DelimitedFile,
+    after_line: int,
+    width: int,
+    numbers: dict[int, pa.DataType],
+    max_bytes: int,
 ) -> tuple[list[Array], RowNumbers]:
     """Text, but for the `numbers` if they turn out to be plain."""
-    if file.delimiter != " " and (found := _regular_columns(file, after_line, width, numbers)):
-        return found
+    if file.delimiter != " ":
+        _check_size(file, after_line, width, max_bytes)
+        if found := _regular_columns(file, after_line, width, numbers):
+            return found
     if file.quotes and file.quotes_close("\\") and not file.quotes_close():
         file = replace(file, backslashes=True)
     records = file.records(after_line + 1, strict=True)
-    return columns_from(_rows(records, width, file.delimiter), width)
+    return columns_from(_rows(records, width, file.delimiter), width, max_bytes)
+
+
+def _check_size(file: DelimitedFile, after_line: int, width: int, max_bytes: int) -> None:
+    """Counts the rows, and keeps none, if there are lines enough to pass a limit."""
+    most = min(LIMITS.rows, max_bytes // (CELL_BYTES * max(width, 1)))
+    if file.path.stat().st_size <= most:
+        return
+    with file.as_utf8() as stream:
+        lines = count_lines(stream)
+    if lines < most:
+        return
+    read, parse, convert = _arrow_options(file, after_line, width, {}, multiline=True)
+    convert.include_columns, rows = ["0"], 0
+    # An irregular file is counted as Python's tokenizer reads it.
+    with suppress(pa.ArrowInvalid), file.as_utf8() as stream:
+        for batch in arrow_csv.open_csv(stream, read, parse, convert):
+            check_size(rows := rows + len(batch), width, max_bytes)
 
 
 def _regular_columns(
@@ -154,7 +179,9 @@ def _regular_columns(
         if multiline and not (file.quotes and file.holds('"')):
             continue
         with suppress(pa.ArrowInvalid):
-            table = _parsed(file, after_line, width, types, multiline)
+            options = _arrow_options(file, after_line, width, types, multiline)
+            with file.as_utf8() as stream:
+                table = arrow_csv.read_csv(stream, *options)
             break
     else:
         return None
@@ -173,28 +200,26 @@ def _regular_columns(
     return table.columns, RowNumbers("line", lines)
 
 
-def _parsed(
+def _arrow_options(
     file: DelimitedFile,
     after_line: int,
     width: int,
     numbers: dict[int, pa.DataType],
     multiline: bool,
-) -> pa.Table:
+) -> tuple[Any, Any, Any]:
     types = {str(at): numbers.get(at, pa.string()) for at in range(width)}
-    with file.as_utf8() as stream:
-        return arrow_csv.read_csv(
-            stream,
-            arrow_csv.ReadOptions(
-                skip_rows=after_line, column_names=list(types), block_size=max(1 << 20, width << 12)
-            ),
-            arrow_csv.ParseOptions(
-                delimiter=file.delimiter,
-                quote_char='"' if file.quotes else False,
-                ignore_empty_lines=False,
-                newlines_in_values=multiline,
-            ),
-            arrow_csv.ConvertOptions(column_types=types, null_values=[""]),
-        )
+    return (
+        arrow_csv.ReadOptions(
+            skip_rows=after_line, column_names=list(types), block_size=max(1 << 20, width << 12)
+        ),
+        arrow_csv.ParseOptions(
+            delimiter=file.delimiter,
+            quote_char='"' if file.quotes else False,
+            ignore_empty_lines=False,
+            newlines_in_values=multiline,
+        ),
+        arrow_csv.ConvertOptions(column_types=types, null_values=[""]),
+    )
 
 
 def _holds_quotes_or_lines(column: Array) -> bool:

@@ -16,7 +16,6 @@ from tenfold.datasets.cells import Cells, RowNumbers
 from tenfold.datasets.columns.numbers import unambiguous_number
 from tenfold.datasets.errors import check_bytes, chunks_of, damaged, read_error, reporting
 from tenfold.datasets.formats.compression import FAULTS, XLSX, zip_members
-from tenfold.datasets.formats.isolation import isolated
 from tenfold.datasets.layout.header import HEAD_RECORDS, cells_below, find_header
 from tenfold.datasets.layout.records import Record
 from tenfold.spec.dataset import ReadOptions
@@ -29,11 +28,9 @@ LOADED_AS: tuple[fastexcel.DType, ...] = ("string", "float", "boolean")
 
 
 def read_workbook(path: Path, options: ReadOptions, max_bytes: int) -> Cells:
-    if XLSX in zip_members(path):
+    if XLSX in zip_members(path):  # The others cannot be measured before they are loaded.
         _check_size(path, max_bytes)
-        sheet = parse_sheet(path, options, max_bytes)
-    else:  # For xls, xlsb and ods, the memory needed cannot be checked before loading.
-        sheet = isolated(parse_sheet, path, options, max_bytes, "a workbook")
+    sheet = parse_sheet(path, options, max_bytes)
     columns = list(map(one_chunk, sheet.columns))
     rows = np.arange(1, len(columns[0]) + 1 if columns else 1, dtype=np.uint32)
     rows = rows[(rows >= (options.header_row or 1)) & ~np.isin(rows, options.skip_lines or ())]

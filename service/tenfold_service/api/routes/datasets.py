@@ -6,9 +6,10 @@ from fastapi import APIRouter, Query, Request, Response
 from pydantic import Field, field_validator
 from pydantic_core import from_json
 
-from tenfold.datasets.snapshots import snapshot_file
+from tenfold.datasets.snapshots import snapshot_upload
 from tenfold.db.deployment import Deployment
 from tenfold.jobs import datasets
+from tenfold.jobs.bounded import bounded
 from tenfold.spec.dataset import Dataset, ReadOptions
 from tenfold.spec.job import Page
 from tenfold_service.api.access import TheProject
@@ -57,12 +58,12 @@ def _column_types(types: list[str]) -> Any:
 def store_upload(
     deployment: Deployment, project: str, path: Path, filename: str, options: ReadOptions
 ) -> Dataset:
-    snapshot = snapshot_file(path, filename, options, deployment.store, deployment.settings)
+    snapshot = bounded(deployment, snapshot_upload, path, filename, options, deployment.settings)
     return datasets.add_upload(deployment, project, filename, snapshot)
 
 
 @router.post(
-    "", status_code=201, openapi_extra=DOCUMENTED_FILE, responses=documented(400, 413, 415)
+    "", status_code=201, openapi_extra=DOCUMENTED_FILE, responses=documented(400, 408, 413, 415)
 )
 async def upload_dataset(
     project: TheProject,
@@ -71,7 +72,7 @@ async def upload_dataset(
     response: Response,
 ) -> Dataset:
     """Send a file as the raw body. One that cannot be read is refused at once."""
-    async with received_file(project.service, request) as path:
+    async with received_file(project, request) as path:
         dataset = await project.uploads(
             store_upload, path, options.filename, options.read_options()
         )
@@ -93,4 +94,4 @@ async def get_dataset(project: TheProject, dataset_id: str) -> Dataset:
 @router.delete("/{dataset_id}", status_code=204, responses=documented(404))
 async def delete_dataset(project: TheProject, dataset_id: str) -> None:
     """Jobs that use it are unharmed; its file is freed with the last of them."""
-    await project.writes(datasets.delete_dataset, dataset_id)
+    await project.deletes(datasets.delete_dataset, dataset_id)

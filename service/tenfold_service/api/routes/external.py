@@ -29,7 +29,7 @@ class PostedFor(Spec):
     openapi_extra={
         "requestBody": {"required": True, "content": {"application/octet-stream": FILE}}
     },
-    responses=documented(400, 404, 409, 413, 415),
+    responses=documented(400, 404, 408, 409, 413, 415),
 )
 async def post_predictions(
     project: TheProject,
@@ -40,6 +40,6 @@ async def post_predictions(
     """An external model's predictions for every test row, as CSV or Parquet. A retry is safe."""
     job, model = await project.writes(posting.awaited_model, job_id, query.model)
     service = project.service
-    async with received_file(service, request) as path:
+    async with received_file(project, request) as path:
         await service.uploads(posting.post_predictions, service.deployment, job, model, path)
     return await accepted(project, job_id)

@@ -93,14 +93,14 @@ async def get_job(
 @router.post("/{job_id}/cancel", response_model=Job, responses=documented(404, 409))
 async def cancel_job(project: TheProject, job_id: str) -> Response:
     """Stops running fits too. The folds that finished can still be fetched."""
-    await project.writes(ending.cancel_job, job_id)
+    await project.cancels(ending.cancel_job, job_id)
     return _job_response(await project.reads(documents.get_job, job_id))
 
 
 @router.delete("/{job_id}", status_code=204, responses=documented(404))
 async def delete_job(project: TheProject, job_id: str) -> None:
     """Stops the job if it is running, and frees its rows and files."""
-    await project.writes(ending.delete_job, job_id)
+    await project.deletes(ending.delete_job, job_id)
 
 
 @router.get("/{job_id}/webhook", responses=documented(404))

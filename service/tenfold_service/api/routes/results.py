@@ -57,8 +57,8 @@ async def download_predictions(
     project: TheProject, job_id: str, query: Annotated[PredictionsQuery, Query()]
 ) -> StreamingResponse:
     """Held-out predictions of each model that ran every fold, once the job has ended."""
-    table = await project.heavy(exports.predictions_table, job_id, query.model)
-    return table_response(project.service, table, "predictions", query.format)
+    table = exports.predictions_table, job_id, query.model
+    return table_response(project, "predictions", query.format, *table)
 
 
 @router.get("/splits", response_class=StreamingResponse, responses=DOCUMENTED_TABLE)
@@ -66,8 +66,7 @@ async def download_splits(
     project: TheProject, job_id: str, query: Annotated[SplitsQuery, Query()]
 ) -> StreamingResponse:
     """Each fold's training and test rows, once `progress.total` is above 0."""
-    table = await project.heavy(exports.splits_table, job_id, query.fold)
-    return table_response(project.service, table, "splits", query.format)
+    return table_response(project, "splits", query.format, exports.splits_table, job_id, query.fold)
 
 
 @router.get("/diagnostics")

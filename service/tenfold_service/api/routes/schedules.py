@@ -54,12 +54,12 @@ async def replace_schedule(
 @router.delete("/{schedule_id}", status_code=204, responses=documented(404))
 async def delete_schedule(project: TheProject, schedule_id: str) -> None:
     """Its jobs stay, and one that is running goes on."""
-    await project.writes(records.delete_schedule, schedule_id)
+    await project.deletes(records.delete_schedule, schedule_id)
 
 
 @router.post("/{schedule_id}/pause", responses=documented(404))
 async def pause_schedule(project: TheProject, schedule_id: str) -> Schedule:
-    return await change_schedule(project, schedule_id, ScheduleChange(paused=True))
+    return await project.cancels(records.change_schedule, schedule_id, ScheduleChange(paused=True))
 
 
 @router.post("/{schedule_id}/resume", responses=documented(404))

@@ -32,5 +32,5 @@ async def list_scores(
     if query.format == "json":
         limit = query.limit or Paging().limit
         return await project.lists(history.list_scores, query, limit, query.cursor)
-    table = await project.heavy(score_exports.scores_table, query, query.limit, query.cursor)
-    return table_response(project.service, table, "scores", query.format)
+    table = score_exports.scores_table, query, query.limit, query.cursor
+    return table_response(project, "scores", query.format, *table)
