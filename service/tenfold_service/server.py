@@ -13,6 +13,7 @@ import uvicorn
 from tenfold.db.deployment import Deployment
 from tenfold.spec.problem import TenfoldError
 from tenfold_service.api.access import is_loopback, needs_key
+from tenfold_service.api.connections import guarded_protocol
 from tenfold_service.api.context import Service
 from tenfold_service.api.prefix import under_prefix
 from tenfold_service.app import create_app
@@ -36,6 +37,7 @@ class Server:
         app.state.service = self._service = Service(deployment, broker)
         config = uvicorn.Config(
             under_prefix(app, deployment.settings.path_prefix),
+            http=guarded_protocol(deployment.settings.transfer_timeout_seconds),
             log_config=None,
             access_log=False,
             timeout_keep_alive=75,
@@ -64,3 +66,4 @@ class Server:
             self._service.long_polls.close()
             self._server.should_exit = True
             thread.join()
+            self._service.table_processes.close()

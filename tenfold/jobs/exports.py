@@ -171,4 +171,4 @@ def _diagnose(
         name = match_column(by, job.table.column_names, "/by")
         column = Column.of(job.table, name).take(job.data.rows)
     held = read_predictions(job.store, files, candidate)
-    return diagnose(job.data, held, job.request.metrics, column)
+    return diagnose(job.data, held, job.request.metrics, column, job.folds, job.request.cv)

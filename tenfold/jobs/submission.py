@@ -3,14 +3,14 @@
 from tenfold.automation.gates.references import check_references
 from tenfold.automation.series import find_precedent
 from tenfold.automation.webhooks.sending import check_webhook
-from tenfold.datasets.snapshots import open_snapshot
 from tenfold.datasets.sources import check_source
 from tenfold.db.deployment import Deployment
 from tenfold.evaluation.analyses.checks import check_analyses
 from tenfold.evaluation.validation.gate_rules import check_rules
-from tenfold.evaluation.validation.resolve import check_on_rows, check_request
+from tenfold.evaluation.validation.resolve import check_request
 from tenfold.jobs.admission import Idempotency, add_job, check_room, earlier_job
 from tenfold.jobs.datasets import find_dataset
+from tenfold.jobs.upload_check import check_on_upload
 from tenfold.spec.problem import TenfoldError
 from tenfold.spec.request import JobRequest
 
@@ -49,9 +49,4 @@ def _check_evaluation(deployment: Deployment, project: str, request: JobRequest)
     if request.dataset.sha256 not in (None, dataset.sha256):
         detail = f"Dataset {dataset.id} has sha256 {dataset.sha256}, not {request.dataset.sha256}."
         raise TenfoldError("sha256_mismatch", detail, "/dataset/sha256")
-    try:
-        table = open_snapshot(dataset.snapshot, deployment.store)
-    except TenfoldError:
-        # The store may be back by the time a worker needs it.
-        return check_analyses(check_request(request))
-    return check_analyses(check_on_rows(request, table, precedent), table)
+    return check_on_upload(deployment, request, dataset.snapshot, precedent)

@@ -2,6 +2,7 @@
 
 from tenfold.datasets.snapshots import open_snapshot
 from tenfold.db.deployment import Deployment
+from tenfold.evaluation.analyses.checks import check_analyses
 from tenfold.evaluation.validation.resolve import check_on_rows, check_request
 from tenfold.jobs.bounded import PAST_A_LIMIT, bounded
 from tenfold.spec.precedent import Precedent
@@ -21,11 +22,12 @@ def check_on_upload(
         return bounded(deployment, _check, request, snapshot, precedent, seconds=seconds)
     except TenfoldError as error:
         if error.is_transient or error.problem.code in PAST_A_LIMIT:
-            return check_request(request)
+            return check_analyses(check_request(request))
         raise
 
 
 def _check(
     store: Store, request: JobRequest, snapshot: str, precedent: Precedent | None
 ) -> JobRequest:
-    return check_on_rows(request, open_snapshot(snapshot, store), precedent)
+    table = open_snapshot(snapshot, store)
+    return check_analyses(check_on_rows(request, table, precedent), table)

@@ -127,7 +127,7 @@ class TableProcesses:
             return True
         if process is self._favoured or sum(each.grown for each in busy) <= self._allowance:
             return False
-        return all(each.grown <= process.grown for each in busy - {self._favoured} if each)
+        return all(each.grown <= process.grown for each in busy if each is not self._favoured)
 
 
 def _code(stopped: Interrupted) -> str | None:

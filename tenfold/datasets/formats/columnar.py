@@ -43,14 +43,14 @@ class ArrowLoader:
             table = self._batches(path, file)
         return _with_partition(table, name)
 
-    def valid(self, path: Path, file: parquet.ParquetFile) -> pa.Table:
+    def valid(self, path: Path, file: Any) -> pa.Table:
         """For a caller that needs every column, and reports Arrow's errors itself."""
         table = self._batches(path, file)
         for fault in self.faults.values():
             raise fault
         return table
 
-    def _batches(self, path: Path, file: parquet.ParquetFile) -> pa.Table:
+    def _batches(self, path: Path, file: Any) -> pa.Table:
         about, room = file.metadata, self.max_bytes - self.size
         check_shape(self.rows + about.num_rows, about.num_columns)
         groups = list(map(about.row_group, range(about.num_row_groups)))

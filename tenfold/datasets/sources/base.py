@@ -53,8 +53,12 @@ class Copier:
         self._size += size
         self.check_time()
 
+    @property
+    def seconds_left(self) -> float:
+        return self._deadline - time.monotonic()
+
     def check_time(self) -> None:
-        if time.monotonic() >= self._deadline:
+        if self.seconds_left <= 0:
             raise TenfoldError(
                 "source_timeout",
                 f"The source was not read within {self.settings.source_timeout_seconds:g} "

@@ -30,7 +30,7 @@ def check(ref: DatasetRef, settings: Settings) -> None:
 
 def fetch(ref: DatasetRef, copier: Copier) -> LocalCopy:
     uri = (ref.uri or "").rstrip("/")
-    with _s3(uri) as s3:
+    with _s3(uri, copier) as s3:
         keys = None if s3.info(uri)["type"] == "file" else s3.find(uri)
     if keys is None:
         return copier.file(_contents(uri, copier))
@@ -40,17 +40,19 @@ def fetch(ref: DatasetRef, copier: Copier) -> LocalCopy:
 
 def _contents(uri: str, copier: Copier) -> Iterator[bytes]:
     # Each block is asked for by the object's ETag, so a change half-way is an error.
-    with _s3(uri) as s3, s3.open(uri, block_size=BLOCK_BYTES) as file:
+    with _s3(uri, copier) as s3, s3.open(uri, block_size=BLOCK_BYTES) as file:
         copier.expect(file.size)
         yield from chunks_of(file)
 
 
 @contextmanager
-def _s3(uri: str) -> Iterator[Any]:
-    s3, faults = s3_filesystem()
+def _s3(uri: str, copier: Copier) -> Iterator[Any]:
+    copier.check_time()
+    s3, faults = s3_filesystem(copier.seconds_left)
     try:
         yield s3
     except FileNotFoundError:
         raise not_found(uri) from None
     except faults as error:
+        copier.check_time()
         raise unreadable(uri, f"the request ended in a {type(error).__name__}") from None

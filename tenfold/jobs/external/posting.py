@@ -1,29 +1,24 @@
 """Taking an external model's predictions, and letting its job go on."""
 
+import shutil
 from dataclasses import replace
-from hashlib import sha256
 from pathlib import Path
 
-import numpy as np
 from sqlalchemy import Connection, select, update
 
 from tenfold.db.deployment import Deployment
 from tenfold.db.paging import owned
 from tenfold.db.tables import jobs, results, units
 from tenfold.evaluation.core.candidates import Candidate
-from tenfold.evaluation.core.predictions import Predictions
-from tenfold.evaluation.engines.base import Batch
 from tenfold.execution.opened import OpenedJob
 from tenfold.jobs.documents import model_number
 from tenfold.jobs.exports import open_job
-from tenfold.jobs.external.checking import predictions_from
-from tenfold.jobs.external.reading import read_posted
+from tenfold.jobs.external.staging import stage
 from tenfold.queue.dispatch import dispatch
 from tenfold.queue.leases import lock_job
 from tenfold.queue.work import PendingWork
 from tenfold.queue.workers import LIVE_SLOTS
 from tenfold.spec.problem import TenfoldError
-from tenfold.storage.job_files import write_batches
 from tenfold.storage.job_ref import JobRef
 
 
@@ -50,26 +45,19 @@ def post_predictions(
     deployment: Deployment, job: OpenedJob, candidate: Candidate, path: Path
 ) -> None:
     """Posting the same predictions again changes nothing, so a retry is safe."""
-    held = predictions_from(read_posted(path, candidate.name), job)
-    digest = _digest(held)
+    staged, digest = stage(deployment, job.ref, candidate, path)
     with deployment.database.reading() as connection:
         if _has_them(connection, job.ref, candidate, digest):
             return
     file = job.ref.file(f"posted-{candidate.index}-{digest}.arrow")
-    write_batches(job.store, file, [Batch(candidate, held, np.zeros(len(held.folds)))])
+    with job.store.writing(file) as draft:
+        shutil.move(staged, draft)
     with deployment.changing() as connection:
         lock_job(connection, job.ref.seq)
         if not _has_them(connection, job.ref, candidate, digest):
             this_result = update(results).filter_by(job=job.ref.seq, model=candidate.index)
             connection.execute(this_result.values(posted=digest))
             _release(connection, job.ref.seq, candidate.index, file)
-
-
-def _digest(held: Predictions) -> str:
-    digest = sha256()
-    for output in (held.predicted, held.proba, held.decision):
-        digest.update(b"none" if output is None else np.ascontiguousarray(output).data)
-    return digest.hexdigest()
 
 
 def _has_them(connection: Connection, ref: JobRef, candidate: Candidate, digest: str) -> bool:

@@ -32,8 +32,8 @@ async def check_alive() -> Health:
 @router.get("/readyz", responses=documented(503))
 async def check_ready(service: TheService) -> Health:
     """The database and the broker both take writes."""
-    await service.reads(service.deployment.database.ping)
-    if not await service.writes(service.broker.is_reachable):
+    await service.health(service.deployment.database.ping)
+    if not await service.health(service.broker.is_reachable):
         detail = "The broker cannot be reached. Jobs are still accepted, and run when it is back."
         raise TenfoldError("broker_unavailable", detail, status=503)
     return Health()
