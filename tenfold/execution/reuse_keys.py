@@ -8,10 +8,12 @@ import numpy as np
 
 from tenfold import __version__
 from tenfold.evaluation.core.candidates import Candidate
+from tenfold.evaluation.engines.tuning import tuning_metrics
 from tenfold.evaluation.estimators.catalog import library_versions
 from tenfold.evaluation.splitters import pack_folds
 from tenfold.execution.opened import OpenedJob
 from tenfold.queue.work import RunRef
+from tenfold.spec.metrics import meaning_of
 
 
 def reuse_keys(job: OpenedJob, run: RunRef, candidates: Sequence[Candidate]) -> dict[int, str]:
@@ -42,6 +44,7 @@ def _key(job: OpenedJob, setting: object, candidate: Candidate) -> str:
         return job.ref.id  # Nothing is known of it, so it matches no other job's.
     model = spec.model_dump(mode="json", exclude={"name"})
     model["params"] = sorted(spec.params.items())
-    chooses_by = spec.tune and job.request.metrics[0]
+    metrics = tuning_metrics(spec, job.request.metrics)
+    chooses_by = spec.tune and [*map(meaning_of, metrics), job.request.dataset.series]
     facts = [setting, model, chooses_by, library_versions([spec])]
     return sha256(json.dumps(facts).encode()).hexdigest()

@@ -21,6 +21,7 @@ from tenfold.evaluation.estimators.nesting import (
 from tenfold.evaluation.estimators.template import Template
 from tenfold.evaluation.learners.columns import check_columns, with_true_names
 from tenfold.evaluation.validation.conflicts import check_conflicts
+from tenfold.evaluation.validation.thresholds import check_listed_thresholds, with_tuning
 from tenfold.spec.base import Params, Task
 from tenfold.spec.cv import splits_by_time
 from tenfold.spec.limits import LIMITS
@@ -57,11 +58,12 @@ def check_models(models: list[ModelSpec]) -> Task | None:
     tasks: dict[Task, str] = {}
     for model, pointer in _fitted_here(models):
         _transformers(model, pointer)
+        check_listed_thresholds(model, pointer)
         for estimator in _variants(model, pointer):
             tasks.setdefault(_task(estimator, pointer), type(last_step(estimator)).__name__)
-            if model.threshold is not None and not hasattr(estimator, "predict_proba"):
+            if model.thresholds and not hasattr(estimator, "predict_proba"):
                 detail = (
-                    f"threshold {model.threshold} needs a classifier with probabilities, which "
+                    f"threshold {model.thresholds[0]} needs a classifier with probabilities, which "
                     f"this {model.estimator} is not. CalibratedClassifierCV adds them."
                 )
                 raise TenfoldError("threshold_unsupported", detail, f"{pointer}/threshold")
@@ -78,7 +80,7 @@ def check_models_on(models: list[ModelSpec], data: Data) -> list[ModelSpec]:
     """Check what needs the data. Returns the models with each column under its true name."""
     named = [with_true_names(model, data, f"/models/{at}") for at, model in enumerate(models)]
     for model, pointer in _fitted_here(named):
-        if model.threshold is not None and len(data.classes) != 2:
+        if model.thresholds and len(data.classes) != 2:
             detail = f"threshold is for two classes, and the target has {len(data.classes)}."
             raise TenfoldError("threshold_unsupported", detail, f"{pointer}/threshold")
         transformers = _transformers(model, pointer)
@@ -93,7 +95,7 @@ def check_models_on(models: list[ModelSpec], data: Data) -> list[ModelSpec]:
                 raise TenfoldError("weights_unsupported", detail, f"{pointer}/estimator")
         for at, transformer in enumerate(transformers):
             _check_labels(transformer, data, f"{pointer}/preprocess/{at}/params")
-    return named
+    return [with_tuning(model) for model in named]
 
 
 def outputs_of(spec: ModelSpec) -> frozenset[str]:
@@ -159,8 +161,7 @@ def _variants(model: ModelSpec, pointer: str) -> Iterator[Any]:
         return pointer_to(f"{pointer}/params", name)
 
     for chosen in _choices(merged):
-        params = model.params | {name: merged[name][at] for name, at in chosen.items()}
-        variant = model.model_copy(update={"params": params})
+        variant = model.with_choice({name: merged[name][at] for name, at in chosen.items()})
         estimator = build_estimator(variant, pointer, partial(locate, chosen))
         check_conflicts(estimator, pointer)
         yield estimator
