@@ -22,6 +22,8 @@ from tenfold.spec.models import ModelSpec
 
 LabelKey = Annotated[str, StringConstraints(pattern="^[^:]+$", max_length=100)]
 LabelValue = Annotated[str, StringConstraints(max_length=300)]
+PoolName = Annotated[str, StringConstraints(pattern="^[a-z0-9][a-z0-9_-]*$", max_length=63)]
+DEFAULT_POOL = "default"
 Url = Annotated[str, StringConstraints(min_length=1, max_length=2048)]
 
 
@@ -90,8 +92,10 @@ class JobRequest(Spec):
     """Further analyses, each with its options."""
     gate: Annotated[list[GateRule], Field(min_length=1, max_length=100)] | None = None
     webhook: WebhookOrUrl | None = None
+    pool: PoolName | None = None
+    """The workers to run on. Default: `default`."""
     timeout_seconds: Annotated[float, Field(gt=0, le=10**8)] | None = None
-    """Fail the job this long after it starts."""
+    """Fail the job once it has run this long. Waiting for a worker does not count."""
 
     @model_validator(mode="before")
     @classmethod

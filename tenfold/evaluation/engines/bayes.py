@@ -203,7 +203,7 @@ class _ClassSumsStrategy(Strategy):
         proba, (odds, error) = posterior.proba, posterior.log_odds
         rows = posterior.reliable & reliable_threshold(proba, error[:, 0], candidate, data)
         reliable = side.all(rows) & reliable_ranks(side, odds, error, data.y, self._alike)
-        labels = with_threshold(posterior.best, proba, candidate.spec.threshold, data.positive)
+        labels = with_threshold(posterior.best, proba, candidate.spec.cutoff, data.positive)
         return side.predictions(labels, proba), reliable
 
     def _alike(self, rows: Ints, others: Ints) -> Bools:

@@ -89,7 +89,7 @@ class NeighbourLists:
             reliable &= _has_clear_winner(proba, error)
             reliable &= reliable_threshold(proba, error, candidate, data)
         winners = proba.argmax(axis=1)
-        labels = with_threshold(winners, proba, candidate.spec.threshold, data.positive)
+        labels = with_threshold(winners, proba, candidate.spec.cutoff, data.positive)
         return Vote(labels, proba, error, reliable)
 
     def _average(

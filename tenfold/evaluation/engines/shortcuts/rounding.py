@@ -50,10 +50,10 @@ def summing_error(terms: float) -> float:
 
 def reliable_threshold(proba: Floats, error: Floats, candidate: Candidate, data: Data) -> Bools:
     """For each row, whether `error` in its log odds is too small to cross the threshold."""
-    if candidate.spec.threshold is None:
+    if candidate.spec.cutoff is None:
         return np.ones(len(proba), dtype=np.bool_)
     positive = proba[:, data.positive]
-    clear: Bools = abs(positive - candidate.spec.threshold) >= error * positive * (1 - positive)
+    clear: Bools = abs(positive - candidate.spec.cutoff) >= error * positive * (1 - positive)
     return clear
 
 
