@@ -6,7 +6,7 @@ import signal
 import tempfile
 import time
 from collections import Counter
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from uuid import uuid4
 
@@ -14,7 +14,7 @@ import httpx
 import psutil
 from sklearn.datasets import make_classification, make_regression
 
-from harness.servers import Postgres, Redis, wait_for
+from harness.servers import Endpoint, PgBouncer, Postgres, Redis, wait_for
 from harness.service import Service
 from harness.tables import frame_of
 
@@ -47,25 +47,63 @@ def make_requests(service, count, rng):
         }
 
 
+class Servers(ExitStack):
+    """Postgres and Redis, each with a second server to fail over to, and PgBouncer."""
+
+    def __enter__(self):
+        self.postgres = self.enter_context(Postgres())
+        self.standby = self.enter_context(Postgres(standby_of=self.postgres))
+        self.redis, self.replica = self.enter_context(Redis()), self.enter_context(Redis())
+        self._postgres_endpoint = self.enter_context(Endpoint(self.postgres))
+        self._redis_endpoint = self.enter_context(Endpoint(self.redis))
+        self.pooler = self.enter_context(PgBouncer(self._postgres_endpoint))
+        self.pooled_url = f"postgresql://postgres@127.0.0.1:{self.pooler.port}/postgres"
+        hosts = f"127.0.0.1:{self.postgres.port},127.0.0.1:{self.standby.port}"
+        self.urls = {
+            "database_url": f"postgresql://postgres@{hosts}/postgres",
+            "broker_url": f"redis://127.0.0.1:{self._redis_endpoint.port}/0",
+        }
+        return self
+
+    def fail_postgres_over(self):
+        wait_for(self.postgres.is_followed)
+        self._postgres_endpoint.target = self.standby
+        self.postgres.switch_to(self.standby)
+        self.postgres, self.standby = self.standby, self.postgres
+
+    def fail_redis_over(self):
+        """The old primary keeps its clients, and the new one lacks the latest messages."""
+        self.redis, self.replica = self.replica, self.redis
+        with self.redis.client() as new, self.replica.client() as old:
+            new.replicaof("NO", "ONE")
+            self._redis_endpoint.target = self.redis
+            old.replicaof("127.0.0.1", self.redis.port)
+
+
 class Saboteur:
     """Each method is one fault. It leaves the deployment able to carry on."""
 
-    def __init__(self, service, postgres, redis, rng):
-        self.service, self.postgres, self.redis, self.rng = service, postgres, redis, rng
-        self.workers = [service.worker, service.start_worker()]
+    def __init__(self, service, servers, rng):
+        self.service, self.servers, self.rng = service, servers, rng
+        self.workers = [self._start(0, wait=False), self._start(1)]
+
+    def _start(self, at, wait=True):
+        """The second worker reaches the database through the pooler."""
+        through = {"database_url": self.servers.pooled_url} if at else {}
+        return self.service.start_worker(slots=1, wait=wait, **through)
 
     def kill_fit_process(self):
         with suppress(IndexError, psutil.Error):
             self.rng.choice(self.rng.choice(self.workers).fit_processes()).kill()
 
     def kill_worker(self):
-        self.workers.pop(self.rng.randrange(2)).kill()
-        self.workers.append(self.service.start_worker())
+        self.workers[at := self.rng.randrange(2)].kill()
+        self.workers[at] = self._start(at)
 
     def kill_every_worker(self):
         for worker in self.workers:
             worker.kill()
-        self.workers = [self.service.start_worker(wait=False), self.service.start_worker()]
+        self.workers = [self._start(0, wait=False), self._start(1)]
 
     def freeze_worker(self):
         worker = self.rng.choice(self.workers)
@@ -78,18 +116,37 @@ class Saboteur:
         self.service.start_api()
 
     def wipe_redis(self):
-        with self.redis.client() as client:
+        with self.servers.redis.client() as client:
             client.flushall()
 
     def restart_redis(self):
-        self.redis.stop()
-        self.redis.start()
+        self.servers.redis.stop()
+        self.servers.redis.start()
 
     def restart_postgres(self):
+        self._let_workers_start()
+        self.servers.postgres.stop()
+        self.servers.postgres.start()
+
+    def fail_postgres_over(self):
+        self._let_workers_start()
+        self.servers.fail_postgres_over()
+
+    def restart_pooler(self):
+        self._let_workers_start()
+        self.servers.pooler.stop()
+        self.servers.pooler.start()
+
+    def make_redis_a_replica(self):
+        with self.servers.redis.as_replica():
+            time.sleep(LEASE_SECONDS)
+
+    def fail_redis_over(self):
+        self.servers.fail_redis_over()
+
+    def _let_workers_start(self):
         for worker in self.workers:
             worker.wait_for_event("worker_started")
-        self.postgres.stop()
-        self.postgres.start()
 
 
 FAULTS = [name for name in vars(Saboteur) if not name.startswith("_")]
@@ -122,10 +179,10 @@ def is_doubled(service, job):
 def run(folder, jobs, seed, jobs_per_fault=4):
     """How many jobs were lost, doubled and different, and the faults that were dealt."""
     rng = random.Random(seed)
-    with Postgres() as postgres, Redis() as redis:
-        urls = {"database_url": postgres.url(), "broker_url": redis.url()}
-        with Service(folder, slots=1, lease_seconds=LEASE_SECONDS, **urls) as service:
-            saboteur = Saboteur(service, postgres, redis, rng)
+    with Servers() as servers:
+        settings = {"lease_seconds": LEASE_SECONDS, **servers.urls}
+        with Service(folder, slots=0, **settings) as service:
+            saboteur = Saboteur(service, servers, rng)
             requests = list(make_requests(service, jobs, rng))
             calm = [service.submit(request) for request in requests]
             expected = [numbers_of(service, service.wait(job_id, seconds=300)) for job_id in calm]
@@ -153,7 +210,7 @@ def run(folder, jobs, seed, jobs_per_fault=4):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--jobs", type=int, default=200)
+    parser.add_argument("--jobs", type=int, default=96)
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:

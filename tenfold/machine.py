@@ -9,9 +9,10 @@ from pathlib import Path, PurePosixPath
 
 import psutil
 
+SLOT_BYTES = 512 << 20
 MEMBERSHIP = Path("/proc/self/cgroup")
 CGROUPS = Path("/sys/fs/cgroup")
-# The limit, the use, and the line of memory.stat for files that can be dropped: v2, then v1.
+# The limit, the use, and the lines of memory.stat for files that can be dropped: v2, then v1.
 MEMORY_FILES = (
     ("memory.max", "memory.current", ("active_file", "inactive_file")),
     (
@@ -73,3 +74,8 @@ def memory_fullness() -> float:
             cached = sum(int(stats.get(name, 0)) for name in droppable)
             shares.append((int(use.read_text()) - cached) / limit)
     return max(shares)
+
+
+def default_slots() -> int:
+    """One for each core that there is memory for: a container may limit only its memory."""
+    return max(1, min(usable_cores(), usable_memory() // SLOT_BYTES))

@@ -9,6 +9,8 @@ from harness.manuals import blocks
 from harness.servers import wait_for
 from harness.service import Service
 from harness.webserver import web_server
+from tenfold.automation.webhooks.sending import send
+from tenfold.settings import Settings
 
 pytestmark = pytest.mark.xdist_group("webhooks")
 KEY = b"a key that only these tests use!"
@@ -95,3 +97,16 @@ def test_only_allowed_prefixes_are_called(sender, receiver, path):
 def test_none_is_allowed_by_default(embedded, receiver):
     request = embedded.request(noisy_table(), webhook=f"{receiver.url}/hooks/a")
     assert embedded.refusal(request)["code"] == "webhook_not_allowed"
+
+
+def test_the_environments_proxy_is_used_and_no_proxy_is_obeyed(receiver, monkeypatch):
+    url = receiver.put("/hooks/proxied")
+    settings = Settings(allowed_webhooks=receiver.url, webhook_secret=SECRET)
+    with web_server() as proxy:
+        proxy.put(url, status=202)
+        monkeypatch.setenv("http_proxy", proxy.url)
+        monkeypatch.setenv("no_proxy", "")
+        assert send(settings, url, "msg_1", "{}").status == 202
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        assert send(settings, url, "msg_2", "{}").status == 200
+    assert proxy.asked == [url]

@@ -110,4 +110,7 @@ def test_serve_is_killed_and_interrupted(start_service, tmp_path):
     assert service.api.popen.wait(30) == 0
     assert all(map(is_gone, family))
     assert "Traceback" not in service.api.log.read_text()
-    assert set(service.sql("SELECT state, retry_cost FROM units")) == {("queued", 1), ("waiting", 0)}
+    assert set(service.sql("SELECT state, retry_cost FROM units")) == {
+        ("queued", 1),
+        ("waiting", 0),
+    }

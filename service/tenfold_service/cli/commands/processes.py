@@ -11,12 +11,13 @@ app = typer.Typer()
 Host = Annotated[str, typer.Option(help="Any but a loopback address needs an API key.")]
 Port = Annotated[int, typer.Option(min=0, max=65535)]
 Slots = Annotated[
-    int | None, typer.Option(min=1, help="Folds to run at once. Default: one a core.")
+    int | None,
+    typer.Option(min=1, help="Folds to run at once. Default: one a core, if memory allows."),
 ]
 
 
 def _run(address: tuple[str, int] | None, slots: int | None, alone: bool = False) -> None:
-    from tenfold.machine import usable_cores
+    from tenfold.machine import default_slots
     from tenfold_workers.spawning import spawning
 
     with spawning(), operator_settings() as settings:
@@ -27,7 +28,9 @@ def _run(address: tuple[str, int] | None, slots: int | None, alone: bool = False
             needs = "Set TENFOLD_DATABASE_URL and TENFOLD_BROKER_URL, or use `tenfold serve`."
             exit_with(needs, WRONG_USAGE)
         configure_logs()
-        with running(settings, address, usable_cores() if slots is None else slots, alone) as parts:
+        with running(
+            settings, address, default_slots() if slots is None else slots, alone
+        ) as parts:
             parts.until_signalled()
 
 
