@@ -1,14 +1,52 @@
 """How the rows are split."""
 
-from typing import Annotated, Literal, Self
+import re
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, StrictBool, StrictInt, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    StrictBool,
+    StrictInt,
+    TypeAdapter,
+    model_validator,
+)
 
 from tenfold.spec.base import Count, Name, Seed, Spec
 
 Share = Annotated[float, Field(strict=True, gt=0, lt=1)]
 Size = Count | Share
 Gap = Annotated[StrictInt, Field(ge=0, le=10**9)]
+DURATION = "P{}{}{}{}(?:T{}{}{})?".format(*(rf"(?:([0-9]{{1,9}}){unit})?" for unit in "YMWDHMS"))
+
+
+def _checked_duration(text: str) -> str:
+    if not re.fullmatch(DURATION, text) or not re.search("[0-9]", text) or text.endswith("T"):
+        raise ValueError(
+            f"{text!r} is no ISO 8601 duration in whole units; write one such as P28D, P3M or "
+            "PT12H, or a count of timestamps without quotes"
+        )
+    return text
+
+
+def _or_duration(count: Any) -> BeforeValidator:
+    """Reads a value as the one kind that it is, so that a fault has one message."""
+    read_count = TypeAdapter(count).validate_python
+    return BeforeValidator(
+        lambda given: _checked_duration(given) if isinstance(given, str) else read_count(given)
+    )
+
+
+def _not_empty(size: int | str) -> int | str:
+    if isinstance(size, str) and not re.search("[1-9]", size):
+        raise ValueError(f"{size!r} is no time at all")
+    return size
+
+
+Duration = Annotated[str, Field(pattern=f"^{DURATION}$", examples=["P28D"])]
+TimeGap = Annotated[Gap | Duration, _or_duration(Gap)]
+TimeSize = Annotated[Count | Duration, _or_duration(Count), AfterValidator(_not_empty)]
 AtLeastTwo = Annotated[StrictInt, Field(ge=2, le=10**9)]
 
 
@@ -104,10 +142,11 @@ class Auto(FoldOptions):
     or the split is by a group or by time. The job's request shows the method that it became."""
 
     method: Literal["auto"]
-    gap: Gap = 0
-    """With `dataset.time`: as in `time_series`, like `test_size` and `max_train_size`."""
-    test_size: Count | None = None
-    max_train_size: Count | None = None
+    gap: TimeGap = 0
+    """With `dataset.time`: as in `time_series`, like `test_size`, `max_train_size` and `step`."""
+    test_size: TimeSize | None = None
+    max_train_size: TimeSize | None = None
+    step: TimeSize | None = None
 
 
 class ShuffleSplit(Method):
@@ -144,15 +183,18 @@ class LeavePOut(Method):
 
 
 class TimeSeries(Method):
-    """Train on the past and test on what follows. Sizes count distinct timestamps."""
+    """Train on the past and test on what follows. Sizes count distinct timestamps or,
+    where `dataset.time` holds dates, may be ISO 8601 durations such as `P28D`."""
 
     method: Literal["time_series"]
     n_splits: AtLeastTwo = 5
-    gap: Gap = 0
+    gap: TimeGap = 0
     """Left unused between each fold's training and test rows."""
-    test_size: Count | None = None
-    """Default: the timestamps divided by one more than `n_splits`."""
-    max_train_size: Count | None = None
+    test_size: TimeSize | None = None
+    """Default: `step`, or else the timestamps divided by one more than `n_splits`."""
+    step: TimeSize | None = None
+    """How far each split moves on. The last ends with the data. Default: `test_size`."""
+    max_train_size: TimeSize | None = None
     """Default: all of the past."""
     min_train_size: Share | None = None
     """The share of the rows that the first fold trains on, at least. The later timestamps are
@@ -160,8 +202,8 @@ class TimeSeries(Method):
 
     @model_validator(mode="after")
     def _sizes_agree(self) -> Self:
-        if self.min_train_size and (self.test_size or self.max_train_size):
-            raise ValueError("min_train_size cannot go with test_size or max_train_size")
+        if self.min_train_size and (self.test_size or self.max_train_size or self.step):
+            raise ValueError("min_train_size cannot go with test_size, max_train_size or step")
         return self
 
 

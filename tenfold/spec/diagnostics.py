@@ -3,6 +3,7 @@
 from typing import Literal
 
 from tenfold.spec.base import Label, Report
+from tenfold.spec.scores import Interval
 
 
 class ClassScores(Report):
@@ -20,6 +21,9 @@ class RocCurve(Report):
     label: Label
     false_positive_rate: list[float]
     true_positive_rate: list[float]
+    thresholds: list[float | None]
+    """For each point, the lowest threshold whose false positive rate over all folds is no higher.
+    A probability, where the model gives them; rows at or above it count as this class."""
     roc_auc: float
     folds_used: int
 
@@ -30,6 +34,8 @@ class PrecisionRecallCurve(Report):
     label: Label
     recall: list[float]
     precision: list[float]
+    thresholds: list[float | None]
+    """For each point, the highest threshold whose recall over all folds is no lower."""
     average_precision: float
     folds_used: int
 
@@ -76,6 +82,23 @@ class Residuals(Report):
     points: ResidualPoints
 
 
+class Gap(Report):
+    """A segment's value less that of all the other rows."""
+
+    difference: float
+    interval: Interval | None = None
+    p_value: float | None = None
+    """Two-sided. Null where a side has too few independent rows, groups or blocks of time."""
+    p_adjusted: float | None = None
+    """Holm's adjustment, over the segments."""
+
+
+class Rate(Report):
+    value: float | None
+    interval: Interval | None
+    gap: Gap | None
+
+
 class Segment(Report):
     kind: Literal["value", "range", "other", "missing"]
     value: Label | None = None
@@ -83,7 +106,14 @@ class Segment(Report):
     high: Label | None = None
     """A range's least and greatest values."""
     predictions: int
+    rows: int
+    """Distinct rows, however often each was tested."""
     scores: dict[str, float | None]
+    intervals: dict[str, Interval | None]
+    gaps: dict[str, Gap | None]
+    rates: dict[str, Rate] | None = None
+    """For two classes: `selection_rate` (the share predicted to be positive),
+    `false_positive_rate` and `false_negative_rate`."""
 
 
 class Breakdown(Report):

@@ -4,6 +4,8 @@ Scores from different fitted models do not rank together, so each fold has its o
 which are averaged vertically on a fixed grid. Probabilities do mean the same in every fold.
 """
 
+from math import isnan
+
 import numpy as np
 
 from tenfold.evaluation.core.arrays import Floats, Ints
@@ -49,6 +51,27 @@ def _summed_precision(precision: Floats, start: Floats, stop: Floats) -> Floats:
     return heights
 
 
+def _thresholds(held_out: HeldOut, label: int) -> tuple[list[float | None], list[float | None]]:
+    """For the grid's false positive rates, and its recalls. One threshold serves all folds."""
+    truth = held_out.truth
+    scores = held_out.confidence_in(label) if held_out.proba is None else held_out.proba[:, label]
+    known = np.isfinite(scores)
+    negated, step = np.unique(-scores[known], return_inverse=True)
+    weight = (np.ones(len(scores)) if truth.weight is None else truth.weight)[known]
+    is_own = (truth.actual == label)[known]
+    recall, false_rate = (
+        np.bincount(step, weight * side).cumsum() / (weight @ side) for side in (is_own, ~is_own)
+    )
+    values = np.append(0.0 - negated, np.nan)  # A rate that no threshold gives has none.
+    for_roc = values[false_rate.searchsorted(GRID + _ROUNDING) - 1]
+    for_recall = values[recall.searchsorted(GRID - _ROUNDING)]
+    roc, precision_recall = (
+        [None if isnan(value) else value for value in each.tolist()]
+        for each in (for_roc, for_recall)
+    )
+    return roc, precision_recall
+
+
 def ranking_curves(held_out: HeldOut, label: int) -> tuple[RocCurve, PrecisionRecallCurve] | None:
     curve = ThresholdCurve(held_out.truth, held_out.confidence_in(label), label)
     if not (n_folds := int(curve.defined.sum())):
@@ -73,10 +96,12 @@ def ranking_curves(held_out: HeldOut, label: int) -> tuple[RocCurve, PrecisionRe
     def mean(heights: Floats) -> list[float]:
         return list((heights / n_folds).clip(0, 1).tolist())
 
+    by_false_rate, by_recall = _thresholds(held_out, label)
     roc = RocCurve(
         label=name,
         false_positive_rate=[0, *GRID.tolist()],
         true_positive_rate=[0, *mean(_summed_roc(gain, start, stop))],
+        thresholds=[None, *by_false_rate],
         roc_auc=min(gain @ (1 - (start + stop) / 2) / n_folds, 1),
         folds_used=n_folds,
     )
@@ -84,6 +109,7 @@ def ranking_curves(held_out: HeldOut, label: int) -> tuple[RocCurve, PrecisionRe
         label=name,
         recall=GRID.tolist(),
         precision=mean(_summed_precision(precision, (recall - gain).clip(0), recall.clip(0))),
+        thresholds=by_recall,
         average_precision=min(gain @ precision / n_folds, 1),
         folds_used=n_folds,
     )

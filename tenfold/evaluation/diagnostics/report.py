@@ -13,6 +13,7 @@ from tenfold.evaluation.diagnostics.curves import calibration_curve, ranking_cur
 from tenfold.evaluation.diagnostics.residuals import residuals_of
 from tenfold.evaluation.diagnostics.segments import breakdown
 from tenfold.evaluation.metrics.held_out import HeldOut
+from tenfold.evaluation.statistics.design import ResamplingDesign
 from tenfold.spec.base import Label
 from tenfold.spec.cv import CV
 from tenfold.spec.diagnostics import ClassScores, Diagnostics
@@ -73,7 +74,10 @@ def diagnose(
     folds: Folds | None = None,
     cv: CV | None = None,
 ) -> Diagnostics:
-    """`by` is a column on the rows of `data`, for each of whose values `metrics` are scored."""
+    """`by` is a column on the rows of `data`, for each of whose values `metrics` are scored.
+
+    It needs the `folds` and `cv` that the predictions come from.
+    """
     held_out = HeldOut.of(data, predictions)
     report = Diagnostics(predictions=len(predictions.rows))
     with np.errstate(all="ignore"):
@@ -87,5 +91,8 @@ def diagnose(
             if left_out:
                 report.notes.append(f"Residuals leave out {left_out:,} that are not finite.")
         if by is not None:
-            report.by = breakdown(held_out, metrics, by)
+            assert folds is not None
+            assert cv is not None
+            design = ResamplingDesign(data, folds, cv, predictions)
+            report.by = breakdown(design, held_out, metrics, by)
     return report

@@ -1,23 +1,34 @@
 """Scores for each value, or range of values, of a column."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
 import numpy as np
 
 from tenfold.evaluation.core.arrays import Floats, Ints
-from tenfold.evaluation.core.data import Column
+from tenfold.evaluation.core.column_hints import names_entity, names_step, words_of
+from tenfold.evaluation.core.data import Column, Data
+from tenfold.evaluation.findings.possible_codes import as_number, has_unordered_effect
+from tenfold.evaluation.metrics.base import Metric
+from tenfold.evaluation.metrics.confusion import RATES
 from tenfold.evaluation.metrics.held_out import HeldOut
 from tenfold.evaluation.metrics.registry import metric_named
+from tenfold.evaluation.statistics.comparisons import adjust_by_holm
+from tenfold.evaluation.statistics.design import ResamplingDesign
+from tenfold.evaluation.statistics.subsets import Subset, SubsetScore
 from tenfold.spec.base import Label
-from tenfold.spec.diagnostics import Breakdown, Segment
+from tenfold.spec.diagnostics import Breakdown, Gap, Rate, Segment
 
 MOST_NUMBERS = 20
 RANGES = 10
 MOST_LABELS = 50
 OTHER, MISSING = MOST_LABELS, MOST_LABELS + 1
+_ID_WORDS = frozenset(
+    """branch category city code county department dept district item key no nr postcode product
+    region shop sku state zip zipcode""".split()  # noqa: SIM905
+)
 
 
 def _segment_of_numbers(numbers: Floats) -> tuple[Ints, bool]:
@@ -58,32 +69,65 @@ def _description(column: Column, segment: int, binned: bool, rows: Ints) -> dict
     return {"kind": "range", "low": low, "high": high}
 
 
-def _scores(
-    held_out: HeldOut, at: Ints, names: Sequence[str]
-) -> Iterator[tuple[str, float | None]]:
-    """Pooled over the segment; but a ranking metric is the mean over its share of each fold."""
-    by_fold = held_out.take(at, np.unique(np.searchsorted(at, held_out.truth.offsets)))
-    pooled = by_fold.regrouped(by_fold.truth.regrouped(np.array([0, len(at)])))
-    for name, metric in zip(names, map(metric_named, names), strict=True):
-        scores = metric.scores(by_fold if metric.ranks else pooled)
-        defined = scores[np.isfinite(scores)]
-        yield name, float(defined.mean()) if len(defined) else None
+def _holds_ids(column: Column, data: Data) -> bool:
+    """Whether its numbers name things: by its name, by its role, or by how the target varies."""
+    numbers = column.numbers[~np.isnan(column.numbers)]
+    if column.type != "number" or not len(numbers) or (numbers % 1 != 0).any():
+        return False
+    if names_entity(column.name) or words_of(column.name)[-1] in _ID_WORDS:
+        return True
+    if any(
+        np.array_equal(column.codes, role) for role in (data.group, data.series) if role is not None
+    ):
+        return True
+    if names_step(column.name) or np.ptp(numbers) >= len(data):
+        return False
+    return has_unordered_effect(column.numbers, as_number(data.y, data.task == "regression"))
 
 
-def breakdown(held_out: HeldOut, metrics: Sequence[str], column: Column) -> Breakdown:
-    if column.is_numeric:
+def _segment(
+    description: dict[str, Any],
+    own: Subset,
+    rest: Subset | None,
+    metrics: Sequence[str],
+) -> Segment:
+    def measured(name: str, metric: Metric) -> Rate:
+        score = SubsetScore(own, name, metric)
+        gap = rest and score.gap_to(SubsetScore(rest, name, metric))
+        return Rate(value=score.value, interval=score.interval(), gap=gap)
+
+    scores = {name: measured(name, metric_named(name)) for name in metrics}
+    has_rates = len(own.design.data.classes) == 2
+    return Segment(
+        **description,
+        predictions=len(own.at),
+        rows=own.design.tested_rows,
+        scores={name: each.value for name, each in scores.items()},
+        intervals={name: each.interval for name, each in scores.items()},
+        gaps={name: each.gap for name, each in scores.items()},
+        rates={name: measured(name, each) for name, each in RATES.items()} if has_rates else None,
+    )
+
+
+def _gaps(segment: Segment) -> list[Gap | None]:
+    return [*segment.gaps.values(), *(rate.gap for rate in (segment.rates or {}).values())]
+
+
+def breakdown(
+    design: ResamplingDesign, held_out: HeldOut, metrics: Sequence[str], column: Column
+) -> Breakdown:
+    if column.is_numeric and not _holds_ids(column, design.data):
         segment_of, binned = _segment_of_numbers(column.numbers)
     else:
         segment_of, binned = _segment_of_labels(column.codes), False
     tested = segment_of.astype(np.uint8)[held_out.truth.rows]
-    positions = np.split(np.argsort(tested, kind="stable"), np.bincount(tested).cumsum())
-    segments = [
-        Segment(
-            **_description(column, segment, binned, held_out.truth.rows[at]),
-            predictions=len(at),
-            scores=dict(_scores(held_out, at, metrics)),
-        )
-        for segment, at in enumerate(positions)
-        if len(at)
-    ]
+    segments = []
+    for segment in np.flatnonzero(np.bincount(tested)).tolist():
+        at, others = np.flatnonzero(tested == segment), np.flatnonzero(tested != segment)
+        description = _description(column, segment, binned, held_out.truth.rows[at])
+        rest = Subset(design, held_out, others) if len(others) else None
+        segments.append(_segment(description, Subset(design, held_out, at), rest, metrics))
+    for family in zip(*map(_gaps, segments), strict=True):
+        # Each of two segments is the other's rest, so there is only one test.
+        adjust_by_holm([gap for gap in family if gap], unseen=-1 if len(family) == 2 else 0)
     return Breakdown(column=column.name, segments=segments)

@@ -1,6 +1,9 @@
 """Whole numbers that name things, which a model takes for amounts."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from tenfold.evaluation.core.arrays import Floats
 from tenfold.evaluation.findings.ranks import ranks_of
@@ -18,7 +21,7 @@ LEAST_ROUGHNESS = 0.6
 STANDARD_ERRORS = 6
 
 
-def _has_unordered_effect(values: Floats, y: Floats) -> bool:
+def has_unordered_effect(values: Floats, y: Floats) -> bool:
     """Whether the target differs by value, and between adjacent values as much as between any."""
     known = np.isfinite(values)
     level, y = (values[known] - values[known].min()).astype(np.int64), y[known] - y[known].mean()
@@ -39,10 +42,10 @@ def _has_unordered_effect(values: Floats, y: Floats) -> bool:
     )
 
 
-def _target(sample: TableSample) -> Floats:
-    if sample.numeric_target is not None:
-        return ranks_of(sample.numeric_target)
-    y = sample.y
+def as_number(y: NDArray[Any], is_numeric: bool) -> Floats:
+    """A target as `has_unordered_effect` takes it."""
+    if is_numeric:
+        return ranks_of(y)
     is_commonest: Floats = (y == np.bincount(y).argmax()).astype(np.float64)
     return is_commonest
 
@@ -58,12 +61,13 @@ def possible_codes(sample: TableSample, skipped: list[int]) -> Finding | None:
     if not suspects:
         return None
     enlarged = sample.enlarged(*suspects)
-    y = _target(enlarged)
+    numeric = enlarged.numeric_target
+    y = as_number(enlarged.y if numeric is None else numeric, numeric is not None)
     names = [
         column.name
         for column, values in zip(enlarged.columns, enlarged.values, strict=True)
         if np.ptp(values[np.isfinite(values)]) < len(sample.data)
-        and _has_unordered_effect(values, y)
+        and has_unordered_effect(values, y)
     ]
     if not names:
         return None

@@ -233,6 +233,29 @@ ACCURACY = row_mean(
 BALANCED_ACCURACY = _from_totals(
     _balanced_accuracy, description="Mean recall of the classes", requires="every_class"
 )
+
+
+def _complement(metric: Metric) -> Metric:
+    """One less a score from 0 to 1."""
+    negated = metric.negated()
+    return replace(
+        negated,
+        compute=lambda held_out: 1 + negated.compute(held_out),
+        of_totals=None,
+        low=0.0,
+        high=1.0,
+    )
+
+
+RATES = {
+    "selection_rate": _from_totals(
+        lambda t: t.predicted[t.positive] / t.predicted.sum(axis=0),
+        description="Share of the rows that are predicted to be positive",
+    ),
+    "false_positive_rate": _complement(SPECIFICITY),
+    "false_negative_rate": _complement(PER_CLASS["recall"]),
+}
+"""What a segment of two classes reports, beside the job's metrics."""
 _AGREEMENT: dict[str, Any] = {
     "low": -1.0,
     "requires": "two_targets",

@@ -26,6 +26,10 @@ class GroundTruth:
     rows: Ints
     actual: NDArray[Any]
     weight: Floats | None
+    source: "tuple[GroundTruth, Ints | slice] | None" = None
+    """Where these rows were taken from, if these are not the folds that tested them."""
+    scale: Floats | None = None
+    """What mase divides each row's error by, once it has been asked for."""
 
     @classmethod
     def of(cls, data: Data, rows: Ints, offsets: Ints | None = None) -> Self:
@@ -35,7 +39,8 @@ class GroundTruth:
         return cls(data, offsets, rows, data.y[rows], weight)
 
     def regrouped(self, offsets: Ints) -> Self:
-        return type(self)(self.data, offsets, self.rows, self.actual, self.weight)
+        source = (self, slice(None))
+        return type(self)(self.data, offsets, self.rows, self.actual, self.weight, source)
 
     @property
     def count(self) -> int:
@@ -147,6 +152,7 @@ class HeldOut:
     def take(self, at: Ints | slice, offsets: Ints) -> Self:
         """The predictions at these positions, as folds with these offsets."""
         truth = GroundTruth.of(self.truth.data, self.truth.rows[at], offsets)
+        truth.source = (self.truth, at)
         proba, decision = (None if a is None else a[at] for a in (self.proba, self.decision))
         return type(self)(truth, self.predicted[at], proba, decision)
 

@@ -6,7 +6,7 @@ from importlib.metadata import entry_points
 from itertools import starmap
 from math import isfinite
 
-from tenfold.evaluation.metrics import confusion, probability, ranking, regression
+from tenfold.evaluation.metrics import confusion, forecasts, probability, ranking, regression
 from tenfold.evaluation.metrics.base import Metric
 from tenfold.evaluation.metrics.custom import PARTITION_AGREEMENT
 from tenfold.spec.metrics import DEFINITIONS, Cost, DefinedName, Definition, FBeta, Pinball
@@ -34,6 +34,7 @@ BUILT_IN: Mapping[str, Metric] = {
     "explained_variance": regression.EXPLAINED_VARIANCE,
     "rmsle": regression.RMSLE,
     "wape": regression.WAPE,
+    "mase": forecasts.MASE,
     "specificity": confusion.SPECIFICITY,
     "npv": confusion.NPV,
     **confusion.PER_CLASS,

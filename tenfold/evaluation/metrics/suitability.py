@@ -6,10 +6,11 @@ import numpy as np
 
 from tenfold.evaluation.core.data import Data
 from tenfold.evaluation.metrics.base import Metric
+from tenfold.evaluation.metrics.forecasts import SeriesHistory
 from tenfold.evaluation.metrics.held_out import GroundTruth, HeldOut
 from tenfold.evaluation.metrics.registry import BUILT_IN, check_metric_names, metric_named
 from tenfold.evaluation.splitters import make_folds
-from tenfold.spec.cv import CV, KFold, LeaveOneOut, LeavePOut
+from tenfold.spec.cv import CV, KFold, LeaveOneOut, LeavePOut, splits_by_time
 from tenfold.spec.problem import TenfoldError
 
 _FEWEST_RANKED_ROWS = 9
@@ -85,6 +86,13 @@ def _unsuited_to_data(name: str, metric: Metric, data: Data, cv: CV) -> str | No
         return f"{name} is for three classes or more, and the target has {classes}. Use accuracy."
     if data.weight is not None and not metric.takes_weights:
         return f"{name} cannot take weights. Choose another metric, or drop dataset.weight."
+    if metric.needs_time and not splits_by_time(cv, data.time is not None):
+        return f"{name} needs folds that train on the past. Set dataset.time, or use mae."
+    if metric.needs_time and not SeriesHistory.of(data).has_one_row_a_point:
+        return (
+            f"{name} needs one row for each series at each time, and some have more. "
+            "Set dataset.series to the column that tells them apart, or use wape."
+        )
     return None
 
 

@@ -11,6 +11,7 @@ from tenfold.evaluation.core.arrays import Bools
 from tenfold.evaluation.metrics.confusion import ACCURACY, correct
 from tenfold.evaluation.statistics.estimate import AppliedMetric, Estimate, variance_of
 from tenfold.evaluation.statistics.variance import LEVEL, ScoreVariance
+from tenfold.spec.diagnostics import Gap
 from tenfold.spec.scores import Comparison, CorrectedT, Interval
 
 ALL_PAIRS_UP_TO = 10
@@ -35,7 +36,7 @@ def compare_all(
     pairs = combinations(estimates, 2) if few else [(best, b) for b in estimates if b != best]
     family = [_compare(applied, (a, b), estimates[a], estimates[b]) for a, b in pairs]
     # The best was picked by looking at every pair, so those that are not shown count too.
-    _adjust_by_holm(family, unseen=comb(len(estimates), 2) - len(family))
+    adjust_by_holm(family, unseen=comb(len(estimates), 2) - len(family))
     for pair in family:
         if pair.difference and pair.p_adjusted is not None and pair.p_adjusted < 1 - LEVEL:
             pair.better = pair.a if applied.sign * pair.difference > 0 else pair.b
@@ -72,11 +73,11 @@ def _compare(
     return pair
 
 
-def _adjust_by_holm(family: Sequence[Comparison], unseen: int) -> None:
+def adjust_by_holm(family: Sequence[Comparison | Gap], unseen: int = 0) -> None:
     tested = [(each.p_value, each) for each in family if each.p_value is not None]
     adjusted = 0.0
     for place, (p_value, each) in enumerate(sorted(tested, key=lambda pair: pair[0])):
-        adjusted = max(adjusted, min(1.0, (len(tested) + unseen - place) * p_value))
+        adjusted = max(adjusted, min(1.0, max(1, len(tested) + unseen - place) * p_value))
         each.p_adjusted = adjusted
 
 

@@ -1,6 +1,7 @@
 """What a job's splits imply for the noise in its scores. The same for every model."""
 
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from tenfold.evaluation.core.data import Data
 from tenfold.evaluation.core.folds import Folds
 from tenfold.evaluation.core.predictions import Predictions
 from tenfold.evaluation.metrics.base import Metric
+from tenfold.evaluation.metrics.held_out import GroundTruth
 from tenfold.evaluation.metrics.scoring import FoldAggregator
 from tenfold.evaluation.statistics.variance import ScoreVariance
 from tenfold.spec.cv import CV, Predefined, TimeSeries
@@ -33,6 +35,14 @@ class ResamplingDesign(FoldAggregator):
         # Without a time column, time_series takes the order of the rows for time.
         self._time = data.rows if data.time is None and isinstance(cv, TimeSeries) else data.time
         self._row_weights: dict[tuple[bool, bool], Floats | None] = {}
+
+    def within(self, truth: GroundTruth, at: Ints, in_fold: Bools) -> Self:
+        """For the predictions at these positions, which `truth` holds, from these of the folds."""
+        tested = Predictions(self.fold_numbers[in_fold], truth.offsets, truth.rows, truth.actual)
+        part = type(self)(self.data, self.folds, self.cv, tested)
+        part.by_fold, part.repeats = truth, 1
+        part.cluster = None if self.cluster is None else without_gaps(self.cluster[at])[0]
+        return part
 
     @property
     def predictions(self) -> int:

@@ -65,6 +65,7 @@ class Selection:
                 value=None,
                 aggregation=own.aggregation,
                 baseline=own.baseline,
+                naive=own.naive,
                 interval_reason="There is no value.",
                 reason=_UNKNOWN,
             )

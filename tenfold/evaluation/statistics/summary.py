@@ -17,6 +17,7 @@ from tenfold.evaluation.statistics.comparisons import ALL_PAIRS_UP_TO, ROUNDING,
 from tenfold.evaluation.statistics.design import ResamplingDesign
 from tenfold.evaluation.statistics.estimate import AppliedMetric, Estimate
 from tenfold.evaluation.statistics.intervals import interval_of
+from tenfold.evaluation.statistics.naive import naive_forecast, no_better_than_naive
 from tenfold.evaluation.statistics.selection import Selection, selection_bias
 from tenfold.evaluation.statistics.variance import SMALL_SKETCH
 from tenfold.spec.cv import CV
@@ -54,18 +55,21 @@ def summarise(
     design, loads = _open(data, folds, cv, loaders)
     applied = [_applied(name, design, loads) for name in metrics]
     baselines, kept = Baselines(design), _sums_kept(data, len(loads), len(metrics))
+    forecast = naive_forecast(design)
+    naive = {each: each.value(forecast) if forecast else np.nan for each in applied}
     estimates: dict[AppliedMetric, dict[str, Estimate]] = {each: {} for each in applied}
     scores: dict[str, dict[str, Score]] = {model: {} for model in loaders}
     for model, load in loads.items():
         for each in applied:
             estimates[each][model] = estimate = each.estimate(load, kept)
-            scores[model][each.name] = _score(each, estimate, baselines.value(each))
+            scores[model][each.name] = _score(each, estimate, baselines.value(each), naive[each])
 
     first = applied[0]
     ranks = _ranks({model: first.sign * each.value for model, each in estimates[first].items()})
     best = min(ranks, key=lambda model: ranks[model] or np.inf)
     comparisons = [pair for each in applied for pair in compare_all(each, estimates[each], best)]
     findings = [no_better_than_baseline(best, first, estimates[first], baselines)]
+    findings.append(no_better_than_naive(best, first, scores[best][first.name]))
     selected, ranked = None, sum(rank is not None for rank in ranks.values())
     if len(loads) > 1 and ranked:
         selection = Selection(first, estimates[first], best)
@@ -149,12 +153,13 @@ def _number(value: float) -> float | None:
     return value if isfinite(value) else None
 
 
-def _score(applied: AppliedMetric, estimate: Estimate, baseline: float) -> Score:
+def _score(applied: AppliedMetric, estimate: Estimate, baseline: float, naive: float) -> Score:
     metric, held_out = applied.metric, estimate.held_out()
     score = Score(
         value=_number(estimate.value),
         aggregation="pooled" if applied.pool else "mean",
         baseline=_number(baseline),
+        naive=_number(naive),
     )
     if score.value is None:
         score.interval_reason = "There is no value."

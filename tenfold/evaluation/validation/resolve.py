@@ -27,9 +27,15 @@ from tenfold.evaluation.validation.models import (
     default_models,
     outputs_of,
 )
-from tenfold.evaluation.validation.roles import load_data, with_true_names
+from tenfold.evaluation.validation.roles import (
+    is_readable,
+    load_data,
+    unused_columns,
+    with_true_names,
+)
+from tenfold.evaluation.validation.series import find_series
 from tenfold.spec.base import Label
-from tenfold.spec.cv import CV, Auto, Predefined, TimeSeries, keeps_copies_together
+from tenfold.spec.cv import CV, Auto, Predefined, TimeSeries, keeps_copies_together, splits_by_time
 from tenfold.spec.limits import LIMITS
 from tenfold.spec.models import ModelSpec
 from tenfold.spec.precedent import Precedent
@@ -112,7 +118,21 @@ def _named_and_loaded(
     data = load_rows(request, table)
     if precedent is not None and request.dataset.positive_label is None:
         data = _with_earlier_positive(data, precedent.positive_label)
-    return request, data
+    return _with_series(request, data, table)
+
+
+def _with_series(request: JobRequest, data: Data, table: Any) -> tuple[JobRequest, Data]:
+    """Without it, the naive forecast of a panel would be a mean over all its series."""
+    is_forecast = isinstance(request.cv, Auto) or splits_by_time(request.cv, True)
+    if data.time is None or data.series is not None or data.classes or not is_forecast:
+        return request, data
+    unused = (
+        each for each in unused_columns(request, data, table) if is_readable(table, each.name)
+    )
+    if (series := find_series(data.time, [*data.features, *unused])) is None:
+        return request, data
+    dataset = request.dataset.model_copy(update={"series": series.name})
+    return request.model_copy(update={"dataset": dataset}), replace(data, series=series.codes)
 
 
 def _filled(

@@ -34,12 +34,15 @@ def with_true_names(request: JobRequest, table: Any) -> JobRequest:
     def each_matched(listed: list[str], pointer: str) -> list[str]:
         return [match_column(name, names, f"{pointer}/{at}") for at, name in enumerate(listed)]
 
-    for role in ("target", "group", "time", "weight"):
+    for role in ("target", "group", "time", "series", "weight"):
         if (name := getattr(request.dataset, role)) is not None:
             matched[role] = match_column(name, names, f"/dataset/{role}")
             if role != "target" and matched[role] == matched["target"]:
                 detail = f"{name!r} is the target, so it cannot also be the {role}."
                 raise TenfoldError("conflicting_roles", detail, f"/dataset/{role}")
+    if "series" in matched and matched["series"] == matched["time"]:
+        detail = f"{matched['time']!r} is the time, so it cannot also be the series."
+        raise TenfoldError("conflicting_roles", detail, "/dataset/series")
     for role in ("features", "exclude"):
         if (listed := getattr(request.dataset, role)) is not None:
             matched[role] = list(dict.fromkeys(each_matched(listed, f"/dataset/{role}")))
@@ -77,6 +80,10 @@ def _feature_names(request: JobRequest, table: Any) -> list[str]:
         detail = "No column is left to predict from. Check exclude, and the file's delimiter."
         raise TenfoldError("no_features", detail, "/dataset")
     return names
+
+
+def is_readable(table: Any, name: str) -> bool:
+    return b"problem" not in table.field(name).metadata
 
 
 def _refuse_unreadable(table: Any, name: str) -> None:
@@ -166,6 +173,7 @@ def load_data(request: JobRequest, table: Any) -> Data:
     features = tuple(map(column, _feature_names(request, table)))
     weight = _weights(column(ref.weight), rows) if ref.weight else None
     unit = float(weight.mean()) if weight is not None and request.normalize_weights else None
+    time = column(ref.time) if ref.time else None
     return Data(
         task=task,
         features=features,
@@ -179,6 +187,8 @@ def load_data(request: JobRequest, table: Any) -> Data:
         missing_indicators=request.missing_indicators is not False,
         aim_at_positive_label=request.aim_at_positive_label is not False,
         group=_codes(column(ref.group), "group", rows) if ref.group else None,
-        time=_codes(column(ref.time), "time", rows) if ref.time else None,
+        time=_codes(time, "time", rows) if time else None,
+        dates=time.levels if time and time.type == "datetime" else None,
+        series=_codes(column(ref.series), "series", rows) if ref.series else None,
         predefined=_fold_codes(column(cv.column)) if isinstance(cv, Predefined) else None,
     )

@@ -9,12 +9,12 @@ from tenfold.evaluation.core.data import Data
 from tenfold.evaluation.findings.duplicates import copy_sets
 from tenfold.evaluation.splitters import measure
 from tenfold.evaluation.splitters.base import SplitItems
+from tenfold.evaluation.splitters.time_series import SIZES
 from tenfold.spec.cv import CV, Auto, FoldOptions, KFold, TimeSeries, keeps_copies_together
 from tenfold.spec.dataset import DatasetRef
 from tenfold.spec.problem import TenfoldError
 
 LEAST_TRAINED_ON = 0.5
-TIME_OPTIONS = ("gap", "test_size", "max_train_size")
 
 
 def options_for_random_folds(cv: Auto) -> list[str]:
@@ -31,7 +31,7 @@ def check_options(cv: CV, dataset: DatasetRef) -> None:
     elif not isinstance(cv, Auto):
         return
     elif dataset.time is None:
-        unused = [option for option in TIME_OPTIONS if getattr(cv, option)]
+        unused = [option for option in SIZES if getattr(cv, option)]
         cause = "without dataset.time"
     else:
         unused, cause = options_for_random_folds(cv), "on the split that dataset.time gives"
@@ -48,8 +48,8 @@ def by_time(cv: Auto) -> TimeSeries:
     return TimeSeries(
         method="time_series",
         seed=None if cv.final_test_size is None else cv.seed,
-        min_train_size=None if cv.test_size or cv.max_train_size else LEAST_TRAINED_ON,
-        **cv.model_dump(include={"n_splits", "final_test_size", *TIME_OPTIONS}),
+        min_train_size=None if cv.test_size or cv.max_train_size or cv.step else LEAST_TRAINED_ON,
+        **cv.model_dump(include={"n_splits", "final_test_size", *SIZES}),
     )
 
 
