@@ -10,7 +10,6 @@ import numpy as np
 from tenfold.evaluation.core.arrays import Floats, Ints
 from tenfold.evaluation.core.column_hints import names_entity, names_step, words_of
 from tenfold.evaluation.core.data import Column, Data
-from tenfold.evaluation.findings.possible_codes import as_number, has_unordered_effect
 from tenfold.evaluation.metrics.base import Metric
 from tenfold.evaluation.metrics.confusion import RATES
 from tenfold.evaluation.metrics.held_out import HeldOut
@@ -18,6 +17,7 @@ from tenfold.evaluation.metrics.registry import metric_named
 from tenfold.evaluation.statistics.comparisons import adjust_by_holm
 from tenfold.evaluation.statistics.design import ResamplingDesign
 from tenfold.evaluation.statistics.subsets import Subset, SubsetScore
+from tenfold.evaluation.statistics.unordered_effect import as_number, has_unordered_effect
 from tenfold.spec.base import Label
 from tenfold.spec.diagnostics import Breakdown, Gap, Rate, Segment
 

@@ -6,9 +6,9 @@ from tenfold.evaluation.core.arrays import Ints, offsets_of
 from tenfold.evaluation.core.column_hints import names_entity
 from tenfold.evaluation.core.folds import Folds
 from tenfold.evaluation.findings.crossing import crossing_share
-from tenfold.evaluation.findings.ranks import ranks_of
 from tenfold.evaluation.findings.table_sample import TableSample
 from tenfold.evaluation.findings.time_order import is_dated
+from tenfold.evaluation.statistics.ranks import ranks_of
 from tenfold.spec.names import quoted
 from tenfold.spec.scores import Finding
 

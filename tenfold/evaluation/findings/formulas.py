@@ -10,8 +10,8 @@ from itertools import combinations
 import numpy as np
 
 from tenfold.evaluation.core.arrays import Bools, Floats, Ints
-from tenfold.evaluation.findings.ranks import rank_correlation, ranks_of
 from tenfold.evaluation.findings.table_sample import TableSample
+from tenfold.evaluation.statistics.ranks import rank_correlation, ranks_of
 
 MOST_SEARCHED = 100
 SEARCHED_ROWS = 400

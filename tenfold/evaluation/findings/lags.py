@@ -6,8 +6,8 @@ import numpy as np
 
 from tenfold.evaluation.core.arrays import Floats, Ints
 from tenfold.evaluation.core.data import Data
-from tenfold.evaluation.findings.ranks import rank_correlation
 from tenfold.evaluation.findings.table_sample import CONFIRMED_ROWS, TableSample
+from tenfold.evaluation.statistics.ranks import rank_correlation
 
 MOST_EXAMINED = 200
 SLOW = 0.25

@@ -12,9 +12,9 @@ from tenfold.evaluation.core.column_hints import names_entity
 from tenfold.evaluation.findings.formulas import formula_terms
 from tenfold.evaluation.findings.lags import lagging
 from tenfold.evaluation.findings.pure_values import pure_values
-from tenfold.evaluation.findings.ranks import auc, rank_correlation, ranks_of
 from tenfold.evaluation.findings.table_sample import TableSample
 from tenfold.evaluation.findings.time_order import is_dated
+from tenfold.evaluation.statistics.ranks import auc, rank_correlation, ranks_of
 from tenfold.spec.names import quoted
 from tenfold.spec.scores import Finding
 

@@ -10,8 +10,8 @@ import numpy as np
 from scipy.special import xlogy
 
 from tenfold.evaluation.core.arrays import Bools, Floats, Ints
-from tenfold.evaluation.findings.ranks import auc
 from tenfold.evaluation.findings.table_sample import MISSING, TableSample
+from tenfold.evaluation.statistics.ranks import auc
 
 FEWEST_ROWS = 8
 MOST_CLASSES = 10

@@ -3,8 +3,8 @@
 import numpy as np
 
 from tenfold.evaluation.core.folds import Folds
-from tenfold.evaluation.findings.ranks import rank_correlation
 from tenfold.evaluation.findings.table_sample import TableSample
+from tenfold.evaluation.statistics.ranks import rank_correlation
 from tenfold.spec.cv import CV, Holdout, KFold, TimeSeries
 from tenfold.spec.scores import Finding
 

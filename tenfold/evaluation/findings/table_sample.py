@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from tenfold.evaluation.core.arrays import Bools, Floats, Ints
 from tenfold.evaluation.core.data import Column, Data
-from tenfold.evaluation.findings.ranks import ranks_of
+from tenfold.evaluation.statistics.ranks import ranks_of
 
 SCREENED_ROWS = 1_000
 CONFIRMED_ROWS = 20_000

@@ -97,7 +97,7 @@ class Metric:
             case "negatives":
                 return np.greater(truth.class_totals[int(truth.data.positive == 0)], 0)
             case "nonzero_target":
-                return truth.largest(np.abs(truth.actual)) > 0
+                return np.greater(truth.largest(np.abs(truth.actual)), 0)
             case "every_class":
                 held = truth.class_totals > 0
                 return np.asarray(np.all(held if self.ranks else held[held.any(axis=1)], axis=0))
@@ -113,7 +113,7 @@ class Metric:
             description=f"Negated: {self.description}",
             compute=flipped(self.compute),
             influence=self.influence and flipped(self.influence),
-            of_totals=(formula := self.of_totals) and (lambda totals: 0.0 - formula(totals)),
+            of_totals=self.of_totals and flipped(self.of_totals),
             greater_is_better=not self.greater_is_better,
             low=0.0 - self.high,
             high=0.0 - self.low,

@@ -184,7 +184,7 @@ def cost(fp: float, fn: float, tp: float, tn: float) -> Metric:
     def of_rows(held_out: HeldOut) -> Floats:
         truth = held_out.truth
         outcome = 2 * (truth.actual == truth.data.positive)
-        return np.ravel(prices)[outcome + (held_out.predicted == truth.data.positive)]
+        return np.asarray(np.take(prices, outcome + (held_out.predicted == truth.data.positive)))
 
     def of_totals(t: ConfusionTotals) -> Any:
         missed, yes, no = t.actual - t.hit, t.positive, t.negative

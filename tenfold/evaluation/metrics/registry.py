@@ -69,7 +69,7 @@ _BUILDERS: Mapping[str, Callable[..., Metric]] = {
     "cost": confusion.cost,
     "pinball": regression.pinball,
 }
-_EXAMPLES = {
+_EXAMPLES: Mapping[str, Definition] = {
     "fbeta": FBeta(metric="fbeta", beta=2),
     "cost": Cost(metric="cost", fp=1, fn=10),
     "pinball": Pinball(metric="pinball", alpha=0.9),

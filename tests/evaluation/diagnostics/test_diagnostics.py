@@ -25,6 +25,11 @@ def held_out(data, method="kfold", **outputs):
     return Predictions(numbers, offsets, rows, **{k: v[rows] for k, v in outputs.items()})
 
 
+def by_column(data, predictions, metrics, values):
+    cv = cv_of("kfold")
+    return diagnose(data, predictions, metrics, column_of(values), make_folds(cv, data), cv).by
+
+
 def fold_rows(predictions):
     return np.split(predictions.rows, predictions.offsets[1:-1])
 
@@ -93,8 +98,26 @@ def test_shifting_one_folds_scores_changes_no_ranking():
     predictions = replace(predictions, proba=None, decision=proba[predictions.rows, 1])
     shift = np.repeat(10.0 * predictions.folds, predictions.sizes)
     shifted = replace(predictions, decision=predictions.decision + shift)
-    by = column_of(np.arange(N) % 3)
-    assert diagnose(data, shifted, ["roc_auc"], by) == diagnose(data, predictions, ["roc_auc"], by)
+    both = shifted, predictions
+    first, second = (by_column(data, each, ["roc_auc"], np.arange(N) % 3) for each in both)
+    assert first == second
+    curves = {part: {0: {"thresholds"}} for part in ("roc", "precision_recall")}
+    first, second = (diagnose(data, each, []).model_dump(exclude=curves) for each in both)
+    assert first == second
+
+
+@pytest.mark.parametrize(("weighted", "decimals"), [(False, 12), (True, 1)])
+def test_a_curves_threshold_gives_its_rate(weighted, decimals):
+    data, proba, predictions = classified(weighted=weighted, decimals=decimals)
+    report = diagnose(data, predictions, [])
+    [roc], [precision_recall] = report.roc, report.precision_recall
+    false_rate, recall, cuts = sk.roc_curve(
+        data.y, proba[:, 1], sample_weight=data.weight, drop_intermediate=False
+    )
+    lowest = [cuts[false_rate <= rate + 1e-9][-1] for rate in roc.false_positive_rate[1:]]
+    assert roc.thresholds == [None, *(None if cut == np.inf else cut for cut in lowest)]
+    highest = [cuts[1:][recall[1:] >= rate - 1e-9][0] for rate in precision_recall.recall]
+    assert precision_recall.thresholds == highest
 
 
 def test_several_classes_rank_by_probability_as_roc_auc_ovr_does():
@@ -171,7 +194,7 @@ def test_perfect_and_broken_predictions_still_make_valid_json(wrong):
 def test_scores_by_a_category():
     data, proba, predictions = classified(weighted=True)
     values = np.array(["a", "b", None])[np.arange(N) % 3]
-    by = diagnose(data, predictions, ["roc_auc", "f1"], column_of(values)).by
+    by = by_column(data, predictions, ["roc_auc", "f1"], values)
     kinds = [(segment.kind, segment.value) for segment in by.segments]
     assert kinds == [("value", "a"), ("value", "b"), ("missing", None)]
     for segment in by.segments:
@@ -188,7 +211,7 @@ def test_scores_by_a_category():
 def segments_by(values):
     data = target_only(np.arange(len(values)), "regression")
     predictions = held_out(data, predicted=np.zeros(len(values)))
-    return diagnose(data, predictions, ["mae", "r2"], column_of(values)).by.segments
+    return by_column(data, predictions, ["mae", "r2"], values).segments
 
 
 def test_many_numbers_or_dates_are_binned():

@@ -16,6 +16,7 @@ def suited(classes, weighted=False):
         name
         for name, metric in BUILT_IN.items()
         if (metric.task == "classification") == bool(classes)
+        and not metric.needs_time
         and metric.classes in ("any", kind)
         and (metric.takes_weights or not weighted)
     ]

@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 
 from tenfold.evaluation.core.arrays import Floats, Ints
 from tenfold.evaluation.core.data import Column, Data
-from tenfold.evaluation.findings.ranks import auc, ranks_of
 from tenfold.evaluation.findings.table_sample import comparable
+from tenfold.evaluation.statistics.ranks import auc, ranks_of
 from tenfold.evaluation.validation.auto_split.suspects import Suspect
 
 MOST_ROWS = 2_000
