@@ -97,7 +97,7 @@ class Metric:
             case "negatives":
                 return np.greater(truth.class_totals[int(truth.data.positive == 0)], 0)
             case "nonzero_target":
-                return np.greater(truth.largest(np.abs(truth.actual)), 0)
+                return np.asarray(truth.largest(np.abs(truth.actual)) > 0)
             case "every_class":
                 held = truth.class_totals > 0
                 return np.asarray(np.all(held if self.ranks else held[held.any(axis=1)], axis=0))

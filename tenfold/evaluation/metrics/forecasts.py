@@ -64,7 +64,7 @@ def _scale(truth: GroundTruth) -> Floats:
     """From the times before each row's own fold, however the rows have been regrouped since."""
     if truth.source is not None:
         source, at = truth.source
-        return _scale(source)[at]
+        return np.asarray(_scale(source)[at])
     if truth.scale is None:
         history = SeriesHistory.of(truth.data)
         starts = np.minimum.reduceat(history.time[truth.rows], truth.offsets[:-1])

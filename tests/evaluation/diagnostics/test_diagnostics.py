@@ -186,7 +186,9 @@ def test_residuals():
 def test_perfect_and_broken_predictions_still_make_valid_json(wrong):
     data = target_only(np.arange(10), "regression")
     predicted = data.y + np.r_[wrong, np.zeros(9)]
-    report = diagnose(data, held_out(data, predicted=predicted), ["rmse"], column_of(data.y))
+    predictions = held_out(data, predicted=predicted)
+    report = diagnose(data, predictions, ["rmse"])
+    report.by = by_column(data, predictions, ["rmse"], data.y // 3)
     assert Diagnostics.model_validate_json(report.model_dump_json()) == report
     assert sum(report.residuals.histogram.support) == 10 - len(report.notes) == 10 - (wrong != 0)
 

@@ -114,7 +114,7 @@ def test_parameters_survive_storing_and_copying():
         JobRequest(**stored),
         request.model_copy(deep=True),
         pickle.loads(pickle.dumps(request)),
-    )  # noqa: S301
+    )
     assert [each.to_json() for each in copies] == [stored] * 3
 
 

@@ -25,7 +25,9 @@ def panel():
 def resolved(frame, metrics=("mae", "mase"), cv=None, **roles):
     dataset = {"id": "d", "target": "y", "time": "t", **roles}
     cv = cv or {"method": "time_series", "n_splits": 3}
-    return resolve(JobRequest(dataset=dataset, metrics=metrics, cv=cv), table_of(frame))[:2]
+    return resolve(
+        JobRequest(dataset=dataset, task="regression", metrics=metrics, cv=cv), table_of(frame)
+    )[:2]
 
 
 @pytest.mark.parametrize("options", [{}, {"gap": 2}, {"step": 2, "test_size": 5}])
