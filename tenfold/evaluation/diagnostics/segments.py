@@ -25,6 +25,8 @@ MOST_NUMBERS = 20
 RANGES = 10
 MOST_LABELS = 50
 OTHER, MISSING = MOST_LABELS, MOST_LABELS + 1
+_TRAINING_NOISE = {"selection_rate": 1.0, "false_positive_rate": 0.25, "false_negative_rate": 0.25}
+"""A model that sees the column also learns a segment's chance share of positives, and repeats it."""
 _ID_WORDS = frozenset(
     """branch category city code county department dept district item key no nr postcode product
     region shop sku state zip zipcode""".split()  # noqa: SIM905
@@ -90,14 +92,19 @@ def _segment(
     own: Subset,
     rest: Subset | None,
     metrics: Sequence[str],
+    is_feature: bool,
 ) -> Segment:
-    def measured(name: str, metric: Metric) -> Rate:
+    def measured(name: str, metric: Metric, training_noise: float = 0.0) -> Rate:
         score = SubsetScore(own, name, metric)
-        gap = rest and score.gap_to(SubsetScore(rest, name, metric))
+        gap = rest and score.gap_to(SubsetScore(rest, name, metric), training_noise)
         return Rate(value=score.value, interval=score.interval(), gap=gap)
 
     scores = {name: measured(name, metric_named(name)) for name in metrics}
-    has_rates = len(own.design.data.classes) == 2
+    rates = {
+        name: measured(name, metric, _TRAINING_NOISE[name] * is_feature)
+        for name, metric in RATES.items()
+        if len(own.design.data.classes) == 2
+    }
     return Segment(
         **description,
         predictions=len(own.at),
@@ -105,7 +112,7 @@ def _segment(
         scores={name: each.value for name, each in scores.items()},
         intervals={name: each.interval for name, each in scores.items()},
         gaps={name: each.gap for name, each in scores.items()},
-        rates={name: measured(name, each) for name, each in RATES.items()} if has_rates else None,
+        rates=rates or None,
     )
 
 
@@ -121,12 +128,15 @@ def breakdown(
     else:
         segment_of, binned = _segment_of_labels(column.codes), False
     tested = segment_of.astype(np.uint8)[held_out.truth.rows]
+    is_feature = any(each.name == column.name for each in design.data.features)
     segments = []
     for segment in np.flatnonzero(np.bincount(tested)).tolist():
         at, others = np.flatnonzero(tested == segment), np.flatnonzero(tested != segment)
         description = _description(column, segment, binned, held_out.truth.rows[at])
         rest = Subset(design, held_out, others) if len(others) else None
-        segments.append(_segment(description, Subset(design, held_out, at), rest, metrics))
+        segments.append(
+            _segment(description, Subset(design, held_out, at), rest, metrics, is_feature)
+        )
     for family in zip(*map(_gaps, segments), strict=True):
         # Each of two segments is the other's rest, so there is only one test.
         adjust_by_holm([gap for gap in family if gap], unseen=-1 if len(family) == 2 else 0)

@@ -118,12 +118,16 @@ class AppliedMetric:
         return self.metric.prices is not None or (self.reweights_classes and of_labels)
 
     def _threshold_variance(self, held_out: HeldOut) -> float:
-        """A weak model has many rows near one half, which a slightly different fit would flip."""
+        """A weak model has many rows near its cut, which a slightly different fit would flip."""
         if not self.depends_on_threshold or held_out.proba is None or held_out.proba.shape[1] != 2:
             return 0.0
         shift, chance = _THRESHOLD_NOISE / self.design.train_rows**0.5, held_out.proba[:, 1]
+        share = float(held_out.predicted.mean())
+        # A model with a threshold of its own cuts where this share of its probabilities lie above.
+        has_own = ((chance > 0.5) != held_out.predicted)[chance != 0.5].any()
+        cut = float(np.quantile(chance, 1 - share)) if has_own else 0.5
         lower_cut, higher_cut = (
-            self.metric.scores(HeldOut(self.design.whole, (chance > 0.5 + by).astype(np.int64)))[0]
+            self.metric.scores(HeldOut(self.design.whole, (chance > cut + by).astype(np.int64)))[0]
             for by in (-shift, shift)
         )
         return float(np.nan_to_num((lower_cut - higher_cut) / 2)) ** 2

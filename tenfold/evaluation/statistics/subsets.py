@@ -16,8 +16,6 @@ from tenfold.evaluation.statistics.variance import LEVEL, ScoreVariance
 from tenfold.spec.diagnostics import Gap
 from tenfold.spec.scores import Interval
 
-_TRAINING_NOISE = 0.25
-"""Each row also trains the other folds' models, which the spread between rows does not show."""
 _FEWEST_ROWS = 2.0
 
 
@@ -54,12 +52,14 @@ class SubsetScore:
         errors[subset.at] = self._applied.influence(subset.held_out) / len(subset.at)
         return subset.whole.by_cluster(errors)
 
-    def gap_to(self, rest: "SubsetScore") -> Gap | None:
+    def gap_to(self, rest: "SubsetScore", training_noise: float = 0.0) -> Gap | None:
+        """`training_noise` is the variance that fitting adds, as a share of that between rows."""
         if self.value is None or rest.value is None or not isfinite(self.value - rest.value):
             return None
         gap = Gap(difference=self.value - rest.value)
         if (noise := self._gap_variance(rest)) is None:
             return gap
+        noise = noise._replace(variance=noise.variance * (1 + training_noise))
         if abs(gap.difference) <= ROUNDING * abs(self.value):
             gap.p_value = 1.0
         elif noise.variance > 0:
@@ -87,6 +87,6 @@ class SubsetScore:
         # the other side's do.
         least = np.maximum((own * sizes)[::-1] / sizes, [side.step_variance for side in sides])
         variances = np.where(sizes <= sizes[::-1], np.maximum(own, least), own)
-        variance = float(variances.sum() - 2 * ours @ theirs) * (1 + _TRAINING_NOISE)
+        variance = float(variances.sum() - 2 * ours @ theirs)
         degrees = min(sizes.min() - 1, *(each.degrees for each in components))
         return ScoreVariance(variance, degrees) if isfinite(variance) else None

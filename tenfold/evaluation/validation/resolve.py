@@ -34,6 +34,7 @@ from tenfold.evaluation.validation.roles import (
     with_true_names,
 )
 from tenfold.evaluation.validation.series import find_series
+from tenfold.evaluation.validation.thresholds import check_threshold_metric
 from tenfold.spec.base import Label
 from tenfold.spec.cv import CV, Auto, Predefined, TimeSeries, keeps_copies_together, splits_by_time
 from tenfold.spec.limits import LIMITS
@@ -153,6 +154,7 @@ def _filled(
     can_rank = all(outputs.values()) and size.test_rows > size.count
     metrics = request.metrics or default_metrics(evaluated, cv, can_rank=can_rank)
     check_metrics(metrics, evaluated, cv, outputs)
+    check_threshold_metric(models, metrics)
     filled = {
         "dataset": request.dataset.model_copy(update={"positive_label": positive}),
         "task": data.task,
