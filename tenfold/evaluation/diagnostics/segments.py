@@ -26,7 +26,7 @@ RANGES = 10
 MOST_LABELS = 50
 OTHER, MISSING = MOST_LABELS, MOST_LABELS + 1
 _TRAINING_NOISE = {"selection_rate": 1.0, "false_positive_rate": 0.25, "false_negative_rate": 0.25}
-"""A model that sees the column also learns a segment's chance share of positives, and repeats it."""
+"""A model that sees the column learns a segment's chance share of positives, and repeats it."""
 _ID_WORDS = frozenset(
     """branch category city code county department dept district item key no nr postcode product
     region shop sku state zip zipcode""".split()  # noqa: SIM905

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from tenfold.evaluation.core.candidates import own_data
 from tenfold.evaluation.core.data import Data
 from tenfold.evaluation.findings.table_sample import TableSample
 from tenfold.evaluation.preprocessing.identifiers import identifiers_among
@@ -18,7 +19,12 @@ def identifiers(sample: TableSample) -> list[int]:
 
 
 def id_column(names: list[str], data: Data, models: Sequence[ModelSpec]) -> Finding:
-    given_to = [str(each.name) for each in models if each.preprocess != "auto"]
+    given_to = [
+        str(each.name)
+        for each in models
+        if each.preprocess != "auto"
+        and any(column.name in names for column in own_data(each, data).features)
+    ]
     risk = "A model can learn the table's order from it, which new rows will not share."
     if not data.left_out:
         outcome = (

@@ -15,7 +15,7 @@ _RARE_CLASS_TRAINING_NOISE = 0.5
 """The further share for a rare class, whose few rows decide where a fit puts its boundary."""
 _UNSEEN_ROWS = 1.5
 """How many rows of an outcome that was never seen a bounded score allows for."""
-_FEWEST_TAIL_DEGREES = 3.0
+FEWEST_TAIL_DEGREES = 3.0
 _MOST_STRETCH = 4.0
 
 Ends = tuple[float, float]
@@ -43,7 +43,7 @@ def interval_of(applied: AppliedMetric, estimate: Estimate) -> Interval | str:
         shape = "wilson"
         ends = [_wilson(centre, noise, estimate.effective_n, applied) for centre in centres]
     elif noise.variance > 0:
-        tail = min(noise.degrees, max(_FEWEST_TAIL_DEGREES, components.kurtosis_degrees / 2))
+        tail = min(noise.degrees, max(FEWEST_TAIL_DEGREES, components.kurtosis_degrees / 2))
         rise = estimate.tail.rise if estimate.tail else 0.0
         shape = "skewed_t"
         ends = [_skewed(centre, noise, tail, rise, applied) for centre in centres]

@@ -11,7 +11,7 @@ from tenfold.evaluation.metrics.held_out import HeldOut
 from tenfold.evaluation.statistics.comparisons import ROUNDING
 from tenfold.evaluation.statistics.design import ResamplingDesign
 from tenfold.evaluation.statistics.estimate import AppliedMetric
-from tenfold.evaluation.statistics.intervals import interval_of
+from tenfold.evaluation.statistics.intervals import FEWEST_TAIL_DEGREES, interval_of
 from tenfold.evaluation.statistics.variance import LEVEL, ScoreVariance
 from tenfold.spec.diagnostics import Gap
 from tenfold.spec.scores import Interval
@@ -89,4 +89,7 @@ class SubsetScore:
         variances = np.where(sizes <= sizes[::-1], np.maximum(own, least), own)
         variance = float(variances.sum() - 2 * ours @ theirs)
         degrees = min(sizes.min() - 1, *(each.degrees for each in components))
+        # Where a few wild rows make most of the variance, it is itself unsure.
+        tail = max(FEWEST_TAIL_DEGREES, min(each.kurtosis_degrees for each in components))
+        degrees = min(degrees, tail)
         return ScoreVariance(variance, degrees) if isfinite(variance) else None
