@@ -1,15 +1,20 @@
 """A job's fold results with each fold's class counts, which come from its stored splits."""
 
-from functools import cache
+from contextlib import suppress
+from functools import partial
 
 import numpy as np
 
 from tenfold.db.deployment import Deployment
+from tenfold.execution.opened import OpenedJob
 from tenfold.jobs import documents
+from tenfold.jobs.bounded import bounded
 from tenfold.jobs.exports import open_job
 from tenfold.spec.job import FoldResult, Page
 from tenfold.spec.problem import TenfoldError
 from tenfold.spec.scores import ClassCount
+from tenfold.storage.job_ref import JobRef
+from tenfold.storage.store import Store
 
 
 def list_folds(
@@ -26,22 +31,24 @@ def list_folds(
     job = open_job(deployment, project, job_id)
     if job.request.task != "classification":
         return page
-    try:
-        data, folds = job.data, job.folds
-    except TenfoldError:  # The scores are in the database, and do not depend on the store.
-        return page
-    classes = len(data.classes)
-    everything = np.bincount(data.y, minlength=classes)
+    # The scores are in the database, so they are served even if the store cannot be read.
+    with suppress(TenfoldError):
+        counts = bounded(deployment, _class_counts, job.ref, {item.fold for item in page.items})
+        for item in page.items:
+            item.class_counts = counts[item.fold]
+    return page
 
-    @cache
-    def counts(fold: int) -> list[ClassCount]:
-        test = np.bincount(data.y[folds.tests(np.array([fold]))[0]], minlength=classes)
-        train = everything - test
-        if not folds.trains_on_rest:
-            train = np.bincount(data.y[folds.split(fold)[0]], minlength=classes)
+
+def _class_counts(store: Store, ref: JobRef, wanted: set[int]) -> dict[int, list[ClassCount]]:
+    job = OpenedJob(ref, store)
+    data, folds = job.data, job.folds
+    count = partial(np.bincount, minlength=len(data.classes))
+    everything = count(data.y)
+
+    def of_fold(fold: int) -> list[ClassCount]:
+        test = count(data.y[folds.tests(np.array([fold]))[0]])
+        train = everything - test if folds.trains_on_rest else count(data.y[folds.split(fold)[0]])
         sides = zip(data.classes, train.tolist(), test.tolist(), strict=True)
         return [ClassCount(label=label, train=train, test=test) for label, train, test in sides]
 
-    for item in page.items:
-        item.class_counts = counts(item.fold)
-    return page
+    return {fold: of_fold(fold) for fold in wanted}

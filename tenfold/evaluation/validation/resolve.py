@@ -124,7 +124,8 @@ def _named_and_loaded(
 
 def _with_series(request: JobRequest, data: Data, table: Any) -> tuple[JobRequest, Data]:
     """Without it, the naive forecast of a panel would be a mean over all its series."""
-    is_forecast = isinstance(request.cv, Auto) or splits_by_time(request.cv, True)
+    cv = request.cv
+    is_forecast = isinstance(cv, Auto) or splits_by_time(cv, True) or cv.final_test_size
     if data.time is None or data.series is not None or data.classes or not is_forecast:
         return request, data
     unused = (

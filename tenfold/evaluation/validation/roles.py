@@ -18,7 +18,7 @@ from tenfold.evaluation.core.target import (
 from tenfold.evaluation.preprocessing.identifiers import identifiers_among
 from tenfold.evaluation.splitters.predefined import NEVER_TESTED
 from tenfold.spec.cv import FoldOptions, Predefined
-from tenfold.spec.names import match_column
+from tenfold.spec.names import ColumnNames
 from tenfold.spec.problem import TenfoldError
 from tenfold.spec.request import JobRequest
 
@@ -28,15 +28,15 @@ def with_true_names(request: JobRequest, table: Any) -> JobRequest:
 
     Refusals that only a new job should meet belong here: `load_data` also opens finished jobs.
     """
-    names = dict.fromkeys(table.column_names)
+    names = ColumnNames(table.column_names)
     matched: dict[str, Any] = {}
 
     def each_matched(listed: list[str], pointer: str) -> list[str]:
-        return [match_column(name, names, f"{pointer}/{at}") for at, name in enumerate(listed)]
+        return [names.match(name, f"{pointer}/{at}") for at, name in enumerate(listed)]
 
     for role in ("target", "group", "time", "series", "weight"):
         if (name := getattr(request.dataset, role)) is not None:
-            matched[role] = match_column(name, names, f"/dataset/{role}")
+            matched[role] = names.match(name, f"/dataset/{role}")
             if role != "target" and matched[role] == matched["target"]:
                 detail = f"{name!r} is the target, so it cannot also be the {role}."
                 raise TenfoldError("conflicting_roles", detail, f"/dataset/{role}")
@@ -52,7 +52,7 @@ def with_true_names(request: JobRequest, table: Any) -> JobRequest:
     refuse_ambiguous_label(table, matched["target"])
     cv = request.cv
     if isinstance(cv, Predefined):
-        cv = cv.model_copy(update={"column": match_column(cv.column, names, "/cv/column")})
+        cv = cv.model_copy(update={"column": names.match(cv.column, "/cv/column")})
     if isinstance(cv, FoldOptions) and cv.copies_differ_in:
         differing = each_matched(cv.copies_differ_in, "/cv/copies_differ_in")
         cv = cv.model_copy(update={"copies_differ_in": differing})

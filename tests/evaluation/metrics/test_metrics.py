@@ -28,13 +28,23 @@ NATURAL = {
     "mae": ("neg_mean_absolute_error", -1),
     "median_ae": ("neg_median_absolute_error", -1),
     "mape": ("neg_mean_absolute_percentage_error", -1),
+    "rmsle": ("neg_root_mean_squared_log_error", -1),
     "log_loss": ("neg_log_loss", -1),
     "brier": ("neg_brier_score", -1),
     "mcc": ("matthews_corrcoef", 1),
 }
 
 
+def wape(actual, predicted, sample_weight=None):
+    error = sk.mean_absolute_error(actual, predicted, sample_weight=sample_weight)
+    return error / np.average(np.abs(actual), weights=sample_weight)
+
+
 def scorer_of(name):
+    if name == "wape":
+        return sk.make_scorer(wape), 1
+    if of_negatives := {"specificity": sk.recall_score, "npv": sk.precision_score}.get(name):
+        return sk.make_scorer(of_negatives, pos_label=0), 1
     if name == "kappa":
         return sk.make_scorer(sk.cohen_kappa_score), 1
     if name.endswith("likelihood_ratio"):  # Its own scorers take no weights.

@@ -17,6 +17,7 @@ from tenfold.evaluation.metrics.registry import check_metric_names, metric_named
 from tenfold.evaluation.splitters import make_folds
 from tenfold.spec.problem import TenfoldError
 from tenfold.spec.request import JobRequest
+from tests.evaluation.metrics.test_metrics import wape
 from tests.evaluation.splitters.support import cv_of, listed, target_only
 from tests.evaluation.statistics.support import scores_of, summary_of
 
@@ -32,10 +33,6 @@ def request_of(*metrics):
 def mean_cost(y, said, sample_weight=None, prices=((0, 1), (10, 0))):
     shares = sk.confusion_matrix(y, said, sample_weight=sample_weight, normalize="all")
     return (shares * prices).sum()
-
-
-def wape(y, said, sample_weight):
-    return np.average(abs(y - said), weights=sample_weight) / np.average(y, weights=sample_weight)
 
 
 OF_LABELS = [

@@ -4,7 +4,7 @@ from fastapi import APIRouter, Query
 from fastapi.responses import StreamingResponse
 from pydantic import Field
 
-from tenfold.jobs import documents, exports
+from tenfold.jobs import class_counts, exports
 from tenfold.spec.base import Spec
 from tenfold.spec.diagnostics import Diagnostics
 from tenfold.spec.job import FoldResult, Page
@@ -49,7 +49,7 @@ async def list_folds(
 ) -> Page[FoldResult]:
     """The folds finished so far, by model and then by fold."""
     filters = query.model, query.limit, query.cursor
-    return await project.lists(documents.list_folds, job_id, *filters)
+    return await project.lists(class_counts.list_folds, job_id, *filters)
 
 
 @router.get("/predictions", response_class=StreamingResponse, responses=DOCUMENTED_TABLE)
