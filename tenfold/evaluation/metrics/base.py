@@ -95,7 +95,7 @@ class Metric:
             case "positives":
                 return np.greater(truth.class_totals[truth.data.positive], 0)
             case "negatives":
-                return np.greater(truth.class_totals[int(truth.data.positive == 0)], 0)
+                return np.asarray(truth.class_totals[int(truth.data.positive == 0)] > 0)
             case "nonzero_target":
                 return np.asarray(truth.largest(np.abs(truth.actual)) > 0)
             case "every_class":

@@ -57,7 +57,7 @@ class SeriesHistory:
         first, last = self._points(rows, 0, stop)
         own = (moved[last] - moved[first]).astype(np.float64) / np.maximum(last - first, 1)
         total, count = (np.bincount(time + 1, each).cumsum() for each in (steps, follows))
-        return np.where((last > first) & (own > 0), own, total[stop] / count[stop])
+        return np.asarray(np.where((last > first) & (own > 0), own, total[stop] / count[stop]))
 
 
 def _scale(truth: GroundTruth) -> Floats:
