@@ -20,6 +20,7 @@ from tenfold.spec.request import JobRequest
 from tests.evaluation.metrics.test_metrics import wape
 from tests.evaluation.splitters.support import cv_of, listed, target_only
 from tests.evaluation.statistics.support import scores_of, summary_of
+from tests.jobs.test_external import awaiting, post
 
 N = 300
 FOLDS = cv_of("kfold")
@@ -184,3 +185,12 @@ def test_a_gate_compares_only_under_the_same_parameters(embedded, frame):
     assert same["reference"]["paired"]
     history = embedded.items("/v1/scores", label="series:prices", metric="loss")
     assert [each["value"] for each in history] == [each["value"] for each in (same, cheaper, same)]
+
+
+def test_an_external_model_has_a_cost(embedded, frame):
+    models = [{"name": "mine", "external": True}]
+    job_id = awaiting(embedded, embedded.request(frame, "y", models=models, metrics=[COST]))
+    splits = embedded.table({"id": job_id}, "splits")
+    assert post(embedded, job_id, splits[splits.role == "test"].assign(predicted=0)).is_success
+    score = embedded.wait(job_id)["results"][0]["scores"]["cost"]
+    assert score["value"] == pytest.approx(10 * frame.y.mean())
