@@ -5,13 +5,14 @@ from functools import cached_property
 from typing import Any
 
 from tenfold.datasets.snapshots import open_snapshot
-from tenfold.evaluation.analyses.runs import Collector, View
+from tenfold.evaluation.analyses.runs import Collector, Computation, View
 from tenfold.evaluation.core.candidates import Candidate, candidates_of
 from tenfold.evaluation.core.data import Data
 from tenfold.evaluation.core.folds import Folds
-from tenfold.evaluation.engines.base import RunContext
+from tenfold.evaluation.engines.base import Engine, RunContext
 from tenfold.evaluation.validation.auto_split.choosing import SplitChoice
 from tenfold.evaluation.validation.resolve import load_rows
+from tenfold.execution.computing import ComputingEngine
 from tenfold.queue.work import RunRef
 from tenfold.spec.job import CROSS_VALIDATION
 from tenfold.spec.request import JobRequest
@@ -71,14 +72,25 @@ class OpenedJob:
             return SplitChoice()
         return SplitChoice.model_validate_json(self.store.local(key).read_bytes())
 
+    def own_engines(self, run: RunRef) -> list[Engine]:
+        """Empty, unless the run is a computation."""
+        view = _view(run)
+        return [ComputingEngine(self, view)] if isinstance(view, Computation) else []
+
     def context(self, run: RunRef, slots: int = 1, threads: int = 1) -> RunContext:
         # Engines keep their arrays with the data, so the units of a run must get the same object.
+        view = _view(run)
         if self._latest_view is None or self._latest_view[0] != run.name:
-            view = View.unpack(run.view) if run.view else View()
             self._latest_view = run.name, *view.apply(self)
         request, (_, data, folds) = self.request, self._latest_view
-        train_scores = request.train_scores and run.name == CROSS_VALIDATION
+        train_scores = (
+            request.train_scores if run.name == CROSS_VALIDATION else view.scores_training
+        )
         collect = Collector.unpack(run.collector).checked if run.collector else None
         return RunContext(
             data, folds, request.metrics, request.seed, train_scores, slots, threads, collect
         )
+
+
+def _view(run: RunRef) -> View:
+    return View.unpack(run.view) if run.view else View()

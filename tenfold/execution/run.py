@@ -1,6 +1,7 @@
 """Running some folds of some models: the one path from any engine to stored scores."""
 
 from collections import defaultdict
+from dataclasses import replace
 from typing import Any
 from uuid import uuid4
 
@@ -9,7 +10,7 @@ from pydantic_core import to_json
 
 from tenfold.evaluation.core.arrays import Floats, Ints
 from tenfold.evaluation.core.folds import Folds
-from tenfold.evaluation.engines.base import Failure, RunContext
+from tenfold.evaluation.engines.base import Batch, Failure, RunContext
 from tenfold.evaluation.engines.fallback import Declined
 from tenfold.evaluation.engines.registry import engine_named, reassign
 from tenfold.evaluation.engines.runner import Scored, TimeBudget, run_unit
@@ -32,15 +33,16 @@ def run(workspace: Workspace, claim: Claim) -> UnitOutput:
     context = job.context(work.run, claim.slots, claim.threads)
     folds = np.concatenate([np.arange(start, stop) for start, stop in work.spans])
     packed = work.folds_per_unit is None
+    engines = [ReplayEngine(job.store, work)] if work.sources else job.own_engines(work.run)
     result = run_unit(
-        ReplayEngine(job.store, work) if work.sources else engine_named(work.engine),
+        engines[0] if engines else engine_named(work.engine),
         context,
         [job.candidates[model] for model in work.models],
         folds,
         TIME_BUDGET if packed else None,
     )
     scored = [result.scored[model] for model in sorted(result.scored)]
-    batches = [each.batch for each in scored]
+    batches = [_stored(each, work.run.name) for each in scored]
     # Unit numbers repeat after a restore, and a cache would serve the earlier file.
     file = claim.job.file(f"predictions-{uuid4().hex}.arrow")
     if batches:
@@ -57,6 +59,13 @@ def run(workspace: Workspace, claim: Claim) -> UnitOutput:
         declined=_declined(context, work, result.declined),
         seconds_per_fold=result.seconds_per_fold if packed else None,
     )
+
+
+def _stored(scored: Scored, run: str) -> Batch:
+    """Only cross-validation has rows in `folds`. Another run's training scores go in its file."""
+    if scored.train_scores is None or run == CROSS_VALIDATION:
+        return scored.batch
+    return replace(scored.batch, collected=scored.train_scores.tolist())
 
 
 def _problem(failure: Failure) -> Problem:

@@ -56,7 +56,7 @@ class FinishedRuns:
     """By the name of their run, in the order of the job's candidates."""
     prefix: str = ""
     """Of the asking analysis's runs, which keeps their names apart from the others'."""
-    _memo: dict[str, Candidate | None] = field(default_factory=dict)
+    _memo: dict[str, Any] = field(default_factory=dict)
 
     def __contains__(self, run: Run) -> bool:
         return self.prefix + run.name in self.models
@@ -82,7 +82,17 @@ class FinishedRuns:
             job, loaders = self.job, _loaders(self.models[CROSS_VALIDATION])
             name = best_model(job.data, job.folds, job.request.cv, job.request.metrics[0], loaders)
             self._memo["best"] = next((each for each in job.candidates if each.name == name), None)
-        return self._memo["best"]
+        best: Candidate | None = self._memo["best"]
+        return best
+
+    def first_score(self, candidate: Candidate) -> Score:
+        """A model's cross-validated score on the first metric, as the job reports it."""
+        job, metric = self.job, self.job.request.metrics[0]
+        if "first" not in self._memo:
+            loaders = _loaders(self.models[CROSS_VALIDATION])
+            self._memo["first"] = summarise(job.data, job.folds, job.request.cv, [metric], loaders)
+        summary: Summary = self._memo["first"]
+        return summary.scores[candidate.name][metric]
 
     def cross_validated(self, candidate: Candidate) -> FinishedModel:
         return next(each for each in self.models[CROSS_VALIDATION] if each.candidate is candidate)

@@ -10,6 +10,9 @@ from pydantic import ValidationError
 from tenfold.evaluation.analyses.base import Analysis, FinishedRuns, ModelAnalysis
 from tenfold.evaluation.analyses.cross_validation import CrossValidation
 from tenfold.evaluation.analyses.final_test import FinalTesting
+from tenfold.evaluation.analyses.importance import Importance
+from tenfold.evaluation.analyses.learning_curve import LearningCurve
+from tenfold.evaluation.analyses.permutation_test import PermutationTest
 from tenfold.evaluation.analyses.runs import PreparedJob, Run
 from tenfold.evaluation.core.errors import warn_on_error
 from tenfold.spec.analyses import OPTIONS, REPORTS, FailedAnalysis
@@ -19,7 +22,11 @@ from tenfold.spec.names import suggestion
 from tenfold.spec.problem import Problem, TenfoldError, pointer_to
 from tenfold.spec.request import JobRequest
 
-ANALYSES: dict[str, type[ModelAnalysis]] = {}
+ANALYSES: dict[str, type[ModelAnalysis]] = {
+    "importance": Importance,
+    "learning_curve": LearningCurve,
+    "permutation_test": PermutationTest,
+}
 """Those that a request may ask for, by their key in `analyses`."""
 
 OPTIONS.types = ANALYSES
@@ -36,7 +43,7 @@ def requested_analyses(request: JobRequest) -> dict[str, ModelAnalysis]:
     for key, options in (request.analyses or {}).items():
         pointer = pointer_to("/analyses", key)
         if key not in ANALYSES:
-            hint = suggestion(key, ANALYSES) if ANALYSES else "None is on offer."
+            hint = suggestion(key, ANALYSES)
             raise TenfoldError("unknown_analysis", f"There is no analysis {key!r}. {hint}", pointer)
         try:
             found[key] = ANALYSES[key].model_validate(options)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Protocol, Self
 
+import numpy as np
 from pydantic import JsonValue
 
 from tenfold.evaluation.core.arrays import Ints
@@ -15,6 +16,7 @@ from tenfold.evaluation.core.folds import Folds
 from tenfold.evaluation.learners.learner import FittedModel
 from tenfold.evaluation.validation.auto_split.choosing import SplitChoice
 from tenfold.spec.base import Params, Spec
+from tenfold.spec.cv import TimeSeries
 from tenfold.spec.request import JobRequest
 
 
@@ -50,6 +52,10 @@ class PreparedJob(Protocol):
     def split_choice(self) -> SplitChoice: ...
 
 
+def follows_time(job: PreparedJob) -> bool:
+    return job.data.time is not None or isinstance(job.request.cv, TimeSeries)
+
+
 class _Portable(Spec):
     """Goes to the workers as its class's name and its fields, so nothing is pickled.
 
@@ -74,9 +80,49 @@ class _Portable(Spec):
 class View(_Portable):
     """The rows and folds of a run: the job's own, unless a subclass changes them."""
 
+    scores_training: ClassVar[bool] = False
+    """Whether `collected()` gives each fold's scores on its training rows, one for each metric."""
+
     def apply(self, job: PreparedJob) -> tuple[Data, Folds]:
         """Every worker calls this, so anything random must come from a seed."""
         return job.data, job.folds
+
+
+class Computation(View, ABC):
+    """For work that is not one fit a fold: numbered parts, each of which gives JSON for a model.
+
+    Parts are queued, retried and reused as folds are. `collected()` gives their values.
+    """
+
+    parts: int
+
+    def apply(self, job: PreparedJob) -> tuple[Data, Folds]:
+        return job.data, _Parts(len(job.data), self.parts)
+
+    def parts_at_once(self, job: PreparedJob, candidate: Candidate) -> int | None:
+        """For parts that share work. None: one at a time, packed into units by their time."""
+        return None
+
+    @abstractmethod
+    def compute(self, job: PreparedJob, candidate: Candidate, parts: Ints) -> list[JsonValue]: ...
+
+
+@dataclass
+class _Parts(Folds):
+    """Placeholders that number a computation's parts. Each tests the first row."""
+
+    n_rows: int
+    count: int
+    trains_on_rest: bool = True
+
+    def split(self, fold: int) -> tuple[Ints, Ints]:
+        return np.arange(1, self.n_rows), np.arange(1)
+
+    def tests(self, folds: Ints) -> tuple[Ints, Ints]:
+        return np.zeros_like(folds), np.arange(len(folds) + 1)
+
+    def train_sizes(self, folds: Ints) -> Ints:
+        return np.full_like(folds, self.n_rows - 1)
 
 
 class Collector(_Portable, ABC):

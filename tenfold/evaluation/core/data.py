@@ -113,6 +113,11 @@ class Data:
     def __len__(self) -> int:
         return len(self.y)
 
+    @property
+    def moments(self) -> Ints:
+        """Each row's place in time. Without a time column, the order of the rows stands for it."""
+        return self.rows if self.time is None else self.time
+
     @cached_property
     def fit_weight(self) -> Floats | None:
         """The weights that models are fitted with. Scores use `weight`."""

@@ -1,6 +1,9 @@
 """The splits of a job, whatever method made them."""
 
 from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
 
 from tenfold.evaluation.core.arrays import Ints
 
@@ -26,3 +29,32 @@ class Folds(ABC):
     @abstractmethod
     def train_sizes(self, folds: Ints) -> Ints:
         """How many training rows each of these folds has."""
+
+
+@dataclass(eq=False)
+class OtherTraining(Folds):
+    """The test rows of `folds`, with training rows of a subclass's choosing."""
+
+    folds: Folds
+
+    def __post_init__(self) -> None:
+        self.n_rows, self.count = self.folds.n_rows, self.folds.count
+        self.repeats, self.trains_on_rest = self.folds.repeats, False
+        self._train_sizes: dict[int, int] = {}
+
+    @abstractmethod
+    def training_rows(self, fold: int, train: Ints) -> Ints:
+        """`train` has the fold's own."""
+
+    def split(self, fold: int) -> tuple[Ints, Ints]:
+        train, test = self.folds.split(fold)
+        train = self.training_rows(fold, train)
+        self._train_sizes[fold] = len(train)
+        return train, test
+
+    def tests(self, folds: Ints) -> tuple[Ints, Ints]:
+        return self.folds.tests(folds)
+
+    def train_sizes(self, folds: Ints) -> Ints:
+        known = self._train_sizes
+        return np.array([known.get(fold) or len(self.split(fold)[0]) for fold in folds.tolist()])

@@ -9,11 +9,15 @@ from sklearn.model_selection import KFold, cross_val_score
 
 from harness.in_process import in_process
 from harness.jobs import QUICK, noisy_table
+from harness.tables import table_of
 from tenfold.evaluation.analyses.base import ModelAnalysis
+from tenfold.evaluation.analyses.checks import check_analyses
 from tenfold.evaluation.analyses.registry import ANALYSES
 from tenfold.evaluation.analyses.runs import Collector, Run, View
 from tenfold.spec.base import Count, Params, Report
 from tenfold.spec.problem import TenfoldError
+from tenfold.spec.request import JobRequest
+from tenfold_service.app import create_app
 from tenfold_workers.steps import RunUnit
 
 RIDGE = {"estimator": "Ridge", "preprocess": "none"}
@@ -136,6 +140,7 @@ def test_an_analysis_that_fails_leaves_the_rest_standing(run, fault, code):
     assert ("FirstPrediction" in job.analyses["collecting"]["error"]["detail"]) == (
         fault == "not_json"
     )
+    assert job.request.analyses["rolling"] == {"rounds": 2}
 
 
 @pytest.mark.parametrize(
@@ -143,9 +148,37 @@ def test_an_analysis_that_fails_leaves_the_rest_standing(run, fault, code):
     [
         ({"roling": {}}, "/analyses/roling"),
         ({"rolling": {"rounds": 0}}, "/analyses/rolling/rounds"),
+        ({"rolling": {"model": "Rigde"}}, "/analyses/rolling/model"),
     ],
 )
 def test_unknown_names_and_bad_options_are_refused_at_submission(run, analyses, pointer):
     with pytest.raises(TenfoldError) as refusal:
         run(**analyses)
     assert refusal.value.problem.errors[0].pointer == pointer
+
+
+def test_options_and_reports_are_typed_in_the_openapi_document():
+    schemas = create_app().openapi()["components"]["schemas"]
+    reports = schemas["Job"]["properties"]["analyses"]["properties"]
+    assert reports.keys() == ANALYSES.keys()
+    assert {"$ref": "#/components/schemas/ImportanceReport"} in reports["importance"]["anyOf"]
+    assert schemas["PermutationTest"]["properties"]["permutations"]["default"] == 199
+
+
+@pytest.mark.parametrize(
+    ("model", "analysis", "code"),
+    [
+        (RIDGE, {"permutations": 100_000}, "job_too_large"),
+        ({"name": "mine", "external": True}, {"model": "mine"}, "model_is_external"),
+    ],
+)
+def test_too_much_work_and_external_models_are_refused(model, analysis, code):
+    request = JobRequest(
+        dataset={"id": "d", "target": "y"},
+        models=[QUICK, model],
+        cv={"method": "leave_one_out"},
+        analyses={"permutation_test": analysis},
+    )
+    with pytest.raises(TenfoldError) as refusal:
+        check_analyses(request, table_of(TABLE))
+    assert refusal.value.problem.code == code

@@ -1,0 +1,211 @@
+"""A learning curve: one model's scores when each fold trains on a share of its rows."""
+
+from dataclasses import dataclass
+from typing import Annotated, ClassVar
+
+import numpy as np
+from pydantic import AfterValidator, Field
+
+from tenfold.evaluation.analyses.base import FinishedRuns, JobSize, ModelAnalysis, Work
+from tenfold.evaluation.analyses.runs import PreparedJob, Run, View
+from tenfold.evaluation.core.arrays import Bools, Floats, Ints, offsets_of
+from tenfold.evaluation.core.data import Data
+from tenfold.evaluation.core.folds import Folds, OtherTraining
+from tenfold.evaluation.metrics.registry import greater_is_better
+from tenfold.evaluation.statistics.summary import compare_pair, summarise
+from tenfold.spec.analyses import ModelReport
+from tenfold.spec.base import Report
+from tenfold.spec.cv import splits_by_time
+from tenfold.spec.metrics import RequestedMetric
+from tenfold.spec.problem import Problem
+from tenfold.spec.scores import Score
+
+Share = Annotated[float, Field(strict=True, gt=0, le=1)]
+
+
+class CurvePoint(Report):
+    train_size: float
+    n_train: int
+    """The mean number of training rows in a fold."""
+    scores: dict[str, Score] = {}
+    train_scores: dict[str, Score] = {}
+    """On the rows that each fold trained on, so without intervals."""
+    error: Problem | None = None
+    """Why the model could not be fitted at this size."""
+
+
+class LastStep(Report):
+    """A paired test between the two largest sizes, on the first metric."""
+
+    from_size: float
+    to_size: float
+    gain: float
+    """Positive means that the larger size scored better."""
+    low: float | None
+    high: float | None
+    p_value: float | None
+    still_gaining: bool | None
+    """Whether the gain is beyond noise. If not, `high` says how large it could be."""
+
+
+class LearningCurveReport(ModelReport):
+    metric: str
+    points: list[CurvePoint]
+    """Smallest first."""
+    last_step: LastStep | None
+    """Null unless two sizes that train on different numbers of rows have a score."""
+
+
+@dataclass(eq=False)
+class _Subsampled(OtherTraining):
+    """With one seed, a fold's smaller samples lie inside its larger ones."""
+
+    data: Data
+    share: float
+    seed: int
+    latest: bool
+
+    def training_rows(self, fold: int, train: Ints) -> Ints:
+        return train[self._latest(train) if self.latest else self._drawn(fold, train)]
+
+    def _count(self, total: int) -> int:
+        return min(total, max(2, int(self.share * total + 1e-9)))
+
+    def _latest(self, train: Ints) -> Bools:
+        """Rows of one moment stay together."""
+        moments = self.data.moments[train]
+        return np.greater_equal(moments, np.sort(moments)[-self._count(len(train))])
+
+    def _drawn(self, fold: int, train: Ints) -> Bools:
+        data, random = self.data, np.random.default_rng([self.seed, fold])
+        item = np.arange(len(train))
+        if data.group is not None:
+            item = np.unique(data.group[train], return_inverse=True)[1]
+        strata = np.zeros(item.max() + 1, dtype=np.int64)
+        if data.classes:  # A group counts toward the rarest class that it holds.
+            commonness = np.bincount(data.y[train]).argsort(kind="stable")[::-1].argsort()
+            np.maximum.at(strata, item, commonness[data.y[train]])
+        if data.weight is not None:  # Items without weight must not stand in for a class.
+            strata = 2 * strata + (np.bincount(item, data.weight[train]) > 0)
+        place = _places(strata, random)
+        count = max(self._count(len(place)), np.count_nonzero(place < 0))
+        return np.less_equal(place, np.partition(place, count - 1)[count - 1])[item]
+
+
+def _places(strata: Ints, random: np.random.Generator) -> Floats:
+    """A random order whose every start is stratified. One item of each stratum is below 0."""
+    order = random.permutation(len(strata))
+    order = order[strata[order].astype(np.int16).argsort(kind="stable")]
+    sizes, stratum = np.bincount(strata), strata[order]
+    rank = np.arange(len(order)) - offsets_of(sizes)[stratum]
+    places = np.empty(len(order))
+    places[order] = (rank + random.random(len(sizes))[stratum]) / sizes[stratum] - (rank == 0)
+    return places
+
+
+class TrainingShare(View):
+    scores_training: ClassVar[bool] = True
+    share: float
+    metrics: list[RequestedMetric]
+    """The training scores are stored with the run, so they must count in its reuse."""
+
+    def apply(self, job: PreparedJob) -> tuple[Data, Folds]:
+        if self.share == 1:
+            return job.data, job.folds
+        seed, latest = job.request.seed, splits_by_time(job.request.cv, job.data.time is not None)
+        return job.data, _Subsampled(job.folds, job.data, self.share, seed, latest)
+
+
+class LearningCurve(ModelAnalysis):
+    """Scores on the job's own test rows, after training on less."""
+
+    train_sizes: Annotated[
+        list[Share],
+        Field(min_length=1, max_length=100),
+        AfterValidator(lambda sizes: sorted(set(sizes))),
+    ] = [0.1, 0.25, 0.5, 1.0]
+    """Shares of each training fold."""
+
+    def work(self, size: JobSize) -> Work:
+        return size.one_model.times(len(self.train_sizes))
+
+    def runs(self, job: PreparedJob, finished: FinishedRuns) -> list[Run]:
+        model, metrics = self.candidate(finished), job.request.metrics
+        return [
+            Run(str(share), [model], TrainingShare(share=share, metrics=metrics))
+            for share in self.train_sizes
+        ]
+
+    def report(self, job: PreparedJob, finished: FinishedRuns) -> LearningCurveReport:
+        runs, metric = self.runs(job, finished), job.request.metrics[0]
+        points = [
+            (_point(job, finished, share, run), run)
+            for share, run in zip(self.train_sizes, runs, strict=True)
+        ]
+        if all(point.error for point, _ in points):
+            finished[runs[-1]][0].raise_error()
+        scored = {
+            point.n_train: (point, run)
+            for point, run in points
+            if point.scores and point.scores[metric].value is not None
+        }
+        return LearningCurveReport(
+            model=self.candidate(finished).name,
+            metric=metric,
+            points=[point for point, _ in points],
+            last_step=_last_step(job, finished, list(scored.values())[-2:]),
+        )
+
+
+def _point(job: PreparedJob, finished: FinishedRuns, share: float, run: Run) -> CurvePoint:
+    [model], (data, folds) = finished[run], run.view.apply(job)
+    n_train = round(float(folds.train_sizes(np.arange(folds.count)).mean()))
+    if model.error is not None:
+        return CurvePoint(train_size=share, n_train=n_train, error=model.error)
+    request, name = job.request, model.candidate.name
+    summary = summarise(data, folds, request.cv, request.metrics, {name: model.predictions})
+    on_training = map(_train_score, np.array(model.collected()).T)
+    return CurvePoint(
+        train_size=share,
+        n_train=n_train,
+        scores=summary.scores[name],
+        train_scores=dict(zip(request.metrics, on_training, strict=True)),
+    )
+
+
+def _train_score(by_fold: Floats) -> Score:
+    scores = by_fold[np.isfinite(by_fold)]
+    if not len(scores):
+        return Score(value=None, aggregation="mean", reason="No fold's training rows have one.")
+    return Score(
+        value=float(scores.mean()),
+        aggregation="mean",
+        mean=float(scores.mean()),
+        std=float(scores.std(ddof=1)) if len(scores) > 1 else None,
+        folds_used=len(scores),
+        interval_reason="A score on training rows says nothing of new ones.",
+    )
+
+
+def _last_step(
+    job: PreparedJob, finished: FinishedRuns, last: list[tuple[CurvePoint, Run]]
+) -> LastStep | None:
+    if len(last) < 2:
+        return None
+    metric, (smaller, larger) = job.request.metrics[0], (point for point, _ in last)
+    predictions = [finished[run][0].predictions() for _, run in last]
+    if greater_is_better(metric):
+        predictions.reverse()
+    # The smaller size's folds, as its fits are the noisier.
+    pair = compare_pair(*last[0][1].view.apply(job), job.request.cv, metric, *predictions)
+    if pair.difference is None:
+        return None
+    return LastStep(
+        from_size=smaller.train_size,
+        to_size=larger.train_size,
+        gain=pair.difference,
+        low=pair.interval.low if pair.interval else None,
+        high=pair.interval.high if pair.interval else None,
+        p_value=pair.p_value,
+        still_gaining=None if pair.p_value is None else bool(pair.better and pair.difference > 0),
+    )
