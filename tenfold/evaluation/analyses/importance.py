@@ -186,9 +186,9 @@ def _column(
     noise, clusters = None, 1 / float(held @ held)  # Kish's effective number.
     if by_rows and clusters > 1.5:
         testing = float(errors @ errors) * clusters / (clusters - 1)
-        # Nadeau and Bengio's correction: what a model makes of a column varies between fits too.
-        corrected = testing * (1 + design.tested_rows / design.train_rows)
-        noise = ScoreVariance(corrected, max(1.0, clusters - 1))
+        # A row that flatters a column does so twice: tested in one fold, trained on in the others.
+        training, covariance = design.tested_rows / design.train_rows, 1 - design.fold_share
+        noise = ScoreVariance(testing * (1 + training + 2 * covariance), max(1.0, clusters - 1))
     elif len(folds) > 1:
         noise = design.corrected_variance(float(drops.var(ddof=1)), len(folds))
     if noise is None or not np.isfinite(margin := noise.margin()):

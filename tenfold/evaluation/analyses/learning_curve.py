@@ -74,7 +74,7 @@ class _Subsampled(OtherTraining):
     def _latest(self, train: Ints) -> Bools:
         """Rows of one moment stay together."""
         moments = self.data.moments[train]
-        return np.greater_equal(moments, np.sort(moments)[-self._count(len(train))])
+        return np.asarray(moments >= np.sort(moments)[-self._count(len(train))])
 
     def _drawn(self, fold: int, train: Ints) -> Bools:
         data, random = self.data, np.random.default_rng([self.seed, fold])
@@ -88,8 +88,8 @@ class _Subsampled(OtherTraining):
         if data.weight is not None:  # Items without weight must not stand in for a class.
             strata = 2 * strata + (np.bincount(item, data.weight[train]) > 0)
         place = _places(strata, random)
-        count = max(self._count(len(place)), np.count_nonzero(place < 0))
-        return np.less_equal(place, np.partition(place, count - 1)[count - 1])[item]
+        count = max(self._count(len(place)), int((place < 0).sum()))
+        return np.asarray(place <= np.partition(place, count - 1)[count - 1])[item]
 
 
 def _places(strata: Ints, random: np.random.Generator) -> Floats:

@@ -11,13 +11,19 @@ from tenfold.evaluation.core.arrays import Floats, Ints
 from tenfold.evaluation.core.data import Data
 from tenfold.evaluation.engines.quick.learner import QuickLearner
 from tenfold.evaluation.engines.quick.preprocessing import is_finite_matrix
-from tenfold.evaluation.estimators import traits
 from tenfold.evaluation.learners.learner import FittedModel
 from tenfold.evaluation.learners.outputs import ModelOutputs
 from tenfold.evaluation.preprocessing.inputs import RawFeatures
 from tenfold.spec.models import ModelSpec
 
 CELLS_AT_ONCE = 2_000_000
+_COLUMN_BY_COLUMN = (
+    "StandardScaler",
+    "MinMaxScaler",
+    "MaxAbsScaler",
+    "RobustScaler",
+    "SimpleImputer",
+)
 
 Swap = tuple[int, int]
 """A column's position among the features, and a repeat."""
@@ -26,7 +32,7 @@ Swap = tuple[int, int]
 def is_column_by_column(spec: ModelSpec) -> bool:
     """Whether each column that its preprocessing makes comes from one column of the table."""
     steps = spec.preprocess
-    return isinstance(steps, str) or all(s.transformer in traits.COLUMN_BY_COLUMN for s in steps)
+    return isinstance(steps, str) or all(s.transformer in _COLUMN_BY_COLUMN for s in steps)
 
 
 def predict_swapped(

@@ -6,10 +6,10 @@ from harness.in_process import in_process
 
 
 @pytest.fixture
-def analyse(settings, tmp_path):
+def analyse(tmp_path):
     """Runs a job with one analysis on a table whose target is `y`. Returns the report."""
     numbers = count()
-    with in_process(**settings, allowed_uris=[str(tmp_path)]) as runner:
+    with in_process(home=tmp_path / "home", allowed_uris=[str(tmp_path)]) as runner:
 
         def analyse(key, table, model, options=None, roles=None, **request):
             table.to_parquet(path := tmp_path / f"{next(numbers)}.parquet")

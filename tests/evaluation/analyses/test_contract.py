@@ -162,7 +162,8 @@ def test_options_and_reports_are_typed_in_the_openapi_document():
     reports = schemas["Job"]["properties"]["analyses"]["properties"]
     assert reports.keys() == ANALYSES.keys()
     assert {"$ref": "#/components/schemas/ImportanceReport"} in reports["importance"]["anyOf"]
-    assert schemas["PermutationTest"]["properties"]["permutations"]["default"] == 199
+    options = schemas["JobRequest-Input"]["properties"]["analyses"]["anyOf"][0]["properties"]
+    assert options["permutation_test"]["properties"]["permutations"]["default"] == 199
 
 
 @pytest.mark.parametrize(

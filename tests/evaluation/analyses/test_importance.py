@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import sem, t
 from sklearn.inspection import permutation_importance
 from sklearn.linear_model import LogisticRegression
 
@@ -54,10 +55,11 @@ def test_a_column_that_is_constant_in_each_held_out_group_counts_and_is_less_cer
     table = table.assign(y=table.y + level, level=level)
     cv = {"method": "leave_one_out"}
     grouped = analyse("importance", table, RIDGE, roles={"group": "site"}, cv=cv, metrics=["mse"])
-    by_rows = analyse("importance", table.drop(columns="site"), RIDGE, metrics=["mse"])
-    wide, narrow = by_column(grouped)["level"], by_column(by_rows)["level"]
+    wide = by_column(grouped)["level"]
     assert wide["importance"] == pytest.approx(2 * level.var(), rel=0.2)
-    assert wide["high"] - wide["low"] > 3 * (narrow["high"] - narrow["low"])
+    # A site's drop is its squared level plus a constant, and there are only eight sites.
+    margin = t.ppf(0.975, 7) * sem(level[:8] ** 2) * (1 + 8 / 7 + 2 * 7 / 8) ** 0.5
+    assert wide["high"] - wide["low"] == pytest.approx(2 * margin, rel=0.2)
 
 
 def test_rows_without_weight_neither_count_nor_lend_their_values(analyse):

@@ -81,7 +81,8 @@ def test_rows_stay_within_their_groups():
     shuffler = Shuffler(prepared(table, RIDGE, {"group": "site"}, cv=KFOLD))
     donors = shuffler.donors(0)
     assert (sorted(donors), shuffler.kind) == (list(range(400)), "within_groups")
-    assert (donors % 20 == table.site).all() and (donors != np.arange(400)).mean() > 0.9
+    assert (donors % 20 == table.site).all()
+    assert (donors != np.arange(400)).mean() > 0.9
 
 
 @pytest.mark.parametrize("copies", [False, True])
