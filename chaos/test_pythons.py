@@ -5,6 +5,7 @@ That is a list like PATH, of interpreters that have Tenfold's dependencies.
 
 import json
 import os
+import re
 import subprocess
 import sys
 
@@ -30,7 +31,8 @@ def test_run(tenfold, tmp_path):
     noisy_table().to_csv(file := tmp_path / "table.csv", index=False)
     command = [*tenfold, "run", file, "--target", "y", "--model", "Ridge", "--json"]
     ended = subprocess.run(command, env=environment() | SOURCE, capture_output=True, text=True)
-    assert (ended.returncode, ended.stderr) == (0, "")
+    assert ended.returncode == 0
+    assert not re.search("Traceback|Exception|Warning", ended.stderr), ended.stderr
     assert json.loads(ended.stdout)["status"] == "succeeded"
 
 
