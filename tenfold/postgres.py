@@ -5,7 +5,7 @@ import re
 
 from sqlalchemy import URL, make_url
 
-SEVERAL_HOSTS = re.compile(r"([^/]+//(?:[^@/]*@)?)([^@/?]*,[^@/?]*)((?:[/?].*)?)")
+SEVERAL_HOSTS = re.compile(r"([^/]+//(?:[^@/]*@)?)([^@/?]*,[^@/?]*)((?:[/?][^@]*)?)")
 HOST_AND_PORT = re.compile(r"\[?(.*?)]?(?::(\d+))?")
 
 
