@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -107,7 +107,13 @@ class GuardedRoute(APIRoute):
 
         async def guarded(request: Request) -> Response:
             _check_storable(request.scope["path"] + unquote(request.scope["query_string"]))
-            return await handle(await _with_checked_json(request) if self.body_field else request)
+            if not self.body_field:
+                return await handle(request)
+            # Parsed, a large request is many megabytes for as long as it waits for a thread.
+            is_small = 0 < int(request.headers.get("content-length", 0)) <= SMALL_BYTES
+            places = request.app.state.service.large_requests
+            async with nullcontext() if is_small else places.place(project=""):
+                return await handle(await _with_checked_json(request))
 
         return guarded
 

@@ -6,7 +6,11 @@ from typing import Any, cast
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
+from tenfold.machine import usable_memory
+
 HEAD_BYTES = 1 << 17
+# A connection that waits can buffer half a MiB, and together they may take a quarter of the memory.
+MEMORY_FOR_A_CONNECTION = 2 << 20
 DESCRIPTORS = 16_384
 # For the files of transfers, the database, and the pipes to other processes.
 SPARE_DESCRIPTORS = 512
@@ -28,7 +32,8 @@ def _most_connections() -> int:
             resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, unchanged))
             allowed = wanted
     allowed = min(allowed, DESCRIPTORS)
-    return max(allowed - SPARE_DESCRIPTORS, allowed // 2)
+    by_descriptors = max(allowed - SPARE_DESCRIPTORS, allowed // 2)
+    return min(by_descriptors, usable_memory() // MEMORY_FOR_A_CONNECTION)
 
 
 class _Guarded(HttpToolsProtocol):
@@ -57,11 +62,12 @@ class _Guarded(HttpToolsProtocol):
         super().on_headers_complete()
 
     def data_received(self, data: bytes) -> None:
-        if self._head_bytes is not None:
-            self._head_bytes += len(data)
+        was_answering = self._is_answering() and self._head_bytes is None
         super().data_received(data)
-        if (self._head_bytes or 0) > HEAD_BYTES and not self.transport.is_closing():
-            self.send_400_response(f"The headers are larger than {HEAD_BYTES:,} bytes.")
+        if self._head_bytes is not None and not was_answering and not self.transport.is_closing():
+            self._head_bytes += len(data)
+            if self._head_bytes > HEAD_BYTES:
+                self.send_400_response(f"The headers are larger than {HEAD_BYTES:,} bytes.")
 
     def resume_writing(self) -> None:
         self._drains += 1

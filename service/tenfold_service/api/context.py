@@ -64,8 +64,8 @@ class Service:
         self.heavy = Pool(CapacityLimiter(2))  # Exports and diagnostics.
         self.lists = Pool(CapacityLimiter(2))
         # An upload that has wholly arrived cannot stall, so it never waits behind those that can.
-        self.arrived, self.arriving, self.downloads = (
-            Transfers(deployment.settings.transfer_timeout_seconds) for _ in range(3)
+        self.arrived, self.arriving, self.downloads, self.large_requests = (
+            Transfers(deployment.settings.transfer_timeout_seconds) for _ in range(4)
         )
         self.long_polls = LongPolls(deployment)
         self.rate_limit = RateLimit(deployment.settings.max_requests_per_second)
