@@ -14,10 +14,12 @@ from tenfold.spec.dataset import Dataset, ReadOptions
 from tenfold.spec.job import Page
 from tenfold_service.api.access import TheProject
 from tenfold_service.api.bodies import DOCUMENTED_FILE, GuardedRoute, received_file
+from tenfold_service.api.pages import as_json, bounded_page
 from tenfold_service.api.problems import documented
 from tenfold_service.api.queries import Paging
 
 router = APIRouter(prefix="/v1/datasets", tags=["datasets"], route_class=GuardedRoute)
+DATASETS_READ_AT_ONCE = 5
 
 
 class UploadOptions(ReadOptions):
@@ -80,10 +82,13 @@ async def upload_dataset(
     return dataset
 
 
-@router.get("")
-async def list_datasets(project: TheProject, query: Annotated[Paging, Query()]) -> Page[Dataset]:
+@router.get("", response_model=Page[Dataset])
+async def list_datasets(project: TheProject, query: Annotated[Paging, Query()]) -> Response:
     """Uploads, and the snapshots that jobs took of other sources. Newest first."""
-    return await project.lists(datasets.list_datasets, query.limit, query.cursor)
+    fetch = as_json(datasets.list_datasets)
+    return await project.lists(
+        bounded_page, fetch, query.limit, query.cursor, DATASETS_READ_AT_ONCE
+    )
 
 
 @router.get("/{dataset_id}", responses=documented(404))

@@ -4,9 +4,9 @@ from typing import Annotated
 from anyio import move_on_after
 from fastapi import APIRouter, Header, Query, Response
 from pydantic import Field
-from pydantic_core import to_json
 
 from tenfold.automation.webhooks import outbox
+from tenfold.db.deployment import Deployment
 from tenfold.jobs import documents, ending, submission
 from tenfold.jobs.documents import Document
 from tenfold.spec.base import Spec
@@ -17,10 +17,12 @@ from tenfold.spec.webhook import Delivery
 from tenfold_service.api.access import TheProject
 from tenfold_service.api.bodies import GuardedRoute
 from tenfold_service.api.context import Project
+from tenfold_service.api.pages import Items, bounded_page
 from tenfold_service.api.problems import documented
 from tenfold_service.api.queries import Labelled
 
 router = APIRouter(prefix="/v1/jobs", tags=["jobs"], route_class=GuardedRoute)
+JOBS_READ_AT_ONCE = 50
 
 
 class JobFilter(Labelled):
@@ -59,11 +61,13 @@ async def submit_job(
 @router.get("", response_model=Page[Job])
 async def list_jobs(project: TheProject, query: Annotated[JobFilter, Query()]) -> Response:
     """Newest first."""
-    filters = query.status, query.label, query.limit, query.cursor
-    jobs, cursor = await project.lists(documents.list_jobs, *filters)
-    items = b",".join(job.json for job in jobs)
-    body = b'{"items":[%b],"next_cursor":%b}' % (items, to_json(cursor))
-    return Response(body, media_type="application/json")
+
+    def fetch(deployment: Deployment, name: str, limit: int, cursor: str | None) -> Items:
+        filters = query.status, query.label, limit, cursor
+        jobs, cursor = documents.list_jobs(deployment, name, *filters)
+        return [job.json for job in jobs], cursor
+
+    return await project.lists(bounded_page, fetch, query.limit, query.cursor, JOBS_READ_AT_ONCE)
 
 
 @router.get(

@@ -7,11 +7,13 @@ from tenfold.spec.job import Job, Page
 from tenfold.spec.schedule import Schedule, ScheduleChange, ScheduleRequest, ScheduleRun
 from tenfold_service.api.access import TheProject
 from tenfold_service.api.bodies import GuardedRoute
+from tenfold_service.api.pages import as_json, bounded_page
 from tenfold_service.api.problems import documented
 from tenfold_service.api.queries import Paging
 from tenfold_service.api.routes.jobs import accepted
 
 router = APIRouter(prefix="/v1/schedules", tags=["schedules"], route_class=GuardedRoute)
+SCHEDULES_READ_AT_ONCE = 20
 WITH_BODY = documented(400, 404, 413, 415)
 
 
@@ -25,10 +27,13 @@ async def create_schedule(
     return schedule
 
 
-@router.get("")
-async def list_schedules(project: TheProject, query: Annotated[Paging, Query()]) -> Page[Schedule]:
+@router.get("", response_model=Page[Schedule])
+async def list_schedules(project: TheProject, query: Annotated[Paging, Query()]) -> Response:
     """Newest first."""
-    return await project.lists(records.list_schedules, query.limit, query.cursor)
+    fetch = as_json(records.list_schedules)
+    return await project.lists(
+        bounded_page, fetch, query.limit, query.cursor, SCHEDULES_READ_AT_ONCE
+    )
 
 
 @router.get("/{schedule_id}", responses=documented(404))
