@@ -49,7 +49,7 @@ def held(process):
 @contextmanager
 def capped(folder, **settings):
     """Notes the most that the API's own process, and all processes together, have grown by."""
-    defaults = {"read_memory_bytes": 1536 * MIB, "fold_memory_bytes": 1536 * MIB}
+    defaults = {"read_memory_bytes": 1536 * MIB, "fold_memory_bytes": 2200 * MIB}
     with Service(folder, slots=1, **defaults | settings) as service:
         service.http.timeout = SECONDS
         api, ended = psutil.Process(service.api.popen.pid), Event()
