@@ -47,7 +47,7 @@ async def accepted(project: Project, job_id: str) -> Response:
     return response
 
 
-@router.post("", status_code=202, response_model=Job, responses=documented(400, 404, 413, 415))
+@router.post("", status_code=202, response_model=Job, responses=documented(400, 404, 408, 413, 415))
 async def submit_job(
     project: TheProject,
     request: JobRequest,

@@ -14,7 +14,7 @@ from tenfold_service.api.routes.jobs import accepted
 
 router = APIRouter(prefix="/v1/schedules", tags=["schedules"], route_class=GuardedRoute)
 SCHEDULES_READ_AT_ONCE = 20
-WITH_BODY = documented(400, 404, 413, 415)
+WITH_BODY = documented(400, 404, 408, 413, 415)
 
 
 @router.post("", status_code=201, responses=WITH_BODY)
