@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from tenfold import __version__
+from tenfold.evaluation.analyses.checks import check_analyses
 from tenfold.evaluation.estimators.catalog import library_versions
 from tenfold.evaluation.splitters import make_folds, set_aside
 from tenfold.evaluation.validation.gate_rules import check_rules
@@ -21,6 +22,7 @@ def prepare(workspace: Workspace, ref: JobRef, precedent: Precedent | None) -> P
     store = workspace.store
     table = OpenedJob(ref, store).table
     request, all_data, choice = resolve(ref.request, table, precedent)
+    request = check_analyses(request, table)
     check_rules(request)
 
     # As later units will read it from the database, so that they find this job already open.
@@ -34,13 +36,28 @@ def prepare(workspace: Workspace, ref: JobRef, precedent: Precedent | None) -> P
     if choice is not None:
         with store.writing(ref.file(SPLIT_CHOICE_FILE)) as path:
             path.write_bytes(choice.model_dump_json().encode())
+    return _with_first_runs(workspace, job)
 
-    local_models = [model for model in request.models if not model.external]
+
+def prepare_again(workspace: Workspace, ref: JobRef) -> Prepared:
+    """On other versions, with the same request and splits. External models go on as they were."""
+    job = workspace.open(ref)
+    prepared = _with_first_runs(workspace, job)
+    fitted = {each.index for each in job.candidates if not each.spec.external}
+    runs = [
+        replace(run, reuse_keys={at: key for at, key in run.reuse_keys.items() if at in fitted})
+        for run in prepared.runs
+    ]
+    return replace(prepared, runs=[run for run in runs if run.reuse_keys])
+
+
+def _with_first_runs(workspace: Workspace, job: OpenedJob) -> Prepared:
+    request = job.request
     first_runs = advance(workspace, job.ref, {})
     assert isinstance(first_runs, list)
     return Prepared(
         job=job.ref,
-        versions={"tenfold": __version__, **library_versions(local_models)},
+        versions={"tenfold": __version__, **library_versions(request.models, request.metrics)},
         folds=job.folds.count,
         names=[candidate.name for candidate in job.candidates],
         runs=first_runs,

@@ -5,16 +5,20 @@ from dataclasses import dataclass
 from hashlib import sha256
 from uuid import uuid4
 
-from sqlalchemy import Connection, insert, select
+from sqlalchemy import Connection, func, insert, select
 
-from tenfold.db.columns import now
+from tenfold.db.clock import database_now
 from tenfold.db.database import upsert
 from tenfold.db.tables import jobs, labels
+from tenfold.evaluation.estimators.installed import names_used, optional_names
 from tenfold.jobs.datasets import find_dataset, find_read
-from tenfold.queue.counters import UNFINISHED_JOBS
+from tenfold.queue import needs
 from tenfold.queue.dispatch import queue_unit
+from tenfold.queue.turns import join_pool
+from tenfold.queue.workers import names_offered
+from tenfold.spec.job import UNFINISHED
 from tenfold.spec.problem import TenfoldError
-from tenfold.spec.request import JobRequest
+from tenfold.spec.request import DEFAULT_POOL, JobRequest
 
 
 @dataclass(frozen=True)
@@ -31,7 +35,7 @@ def add_job(
     connection: Connection, project: str, request: JobRequest, idempotency: Idempotency
 ) -> str:
     """Record a request, inside `Deployment.changing`."""
-    source, dataset = request.dataset, None
+    source, dataset, pool = request.dataset, None, request.pool or DEFAULT_POOL
     if source.id is not None:
         dataset = find_dataset(connection, project, source.id, hold=True)
         source = source.model_copy(update={"sha256": dataset.sha256})
@@ -42,7 +46,9 @@ def add_job(
         {
             "id": uuid4().hex,
             "project": project,
-            "created_at": now(),
+            "created_at": database_now(connection),
+            "pool": pool,
+            "needs": needs.to_text(_names_needed(connection, pool, request)),
             "status": "queued",
             "request": request.model_copy(update={"dataset": source}),
             "dataset": dataset and dataset.seq,
@@ -57,8 +63,14 @@ def add_job(
     if request.labels:
         rows = [{"job": added.seq, "key": k, "value": v} for k, v in request.labels.items()]
         connection.execute(insert(labels), rows)
+    join_pool(connection, pool, project)
     queue_unit(connection, added.seq, "prepare")
     return str(added.id)
+
+
+def _names_needed(connection: Connection, pool: str, request: JobRequest) -> needs.Words:
+    optional = names_offered(connection, pool) | optional_names()
+    return optional & names_used(request.models, request.metrics)
 
 
 def earlier_job(connection: Connection, project: str, idempotency: Idempotency) -> str | None:
@@ -77,7 +89,11 @@ def earlier_job(connection: Connection, project: str, idempotency: Idempotency) 
     return None if job is None else str(job.id)
 
 
-def check_room(connection: Connection, limit: int) -> None:
-    if connection.execute(UNFINISHED_JOBS).scalar_one() >= limit:
-        detail = f"{limit:,} jobs are unfinished, which is TENFOLD_MAX_QUEUED_JOBS. Try again soon."
+def check_room(connection: Connection, project: str, limit: int) -> None:
+    unfinished = select(func.count()).where(jobs.c.project == project, jobs.c.status.in_(UNFINISHED))
+    if connection.execute(unfinished).scalar_one() >= limit:
+        detail = (
+            f"This project has {limit:,} unfinished jobs, which is TENFOLD_MAX_QUEUED_JOBS. "
+            "Try again soon."
+        )
         raise TenfoldError("queue_full", detail, status=429)

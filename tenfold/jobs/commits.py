@@ -7,17 +7,17 @@ from typing import Any
 from sqlalchemy import Connection, insert, update
 
 from tenfold.automation.gates.references import Evidence, find_evidence
-from tenfold.db.columns import now
 from tenfold.db.database import Record
 from tenfold.db.deployment import Deployment
 from tenfold.db.tables import folds, jobs, outputs, results, run_models, units
 from tenfold.execution.messages import NewRun, Prepared, UnitOutput
 from tenfold.jobs.datasets import add_read
 from tenfold.jobs.ending import end_job
-from tenfold.queue import counters
+from tenfold.queue import counters, needs
 from tenfold.queue.dispatch import add_work, dispatch
-from tenfold.queue.leases import close_unit, held_unit, lock_job
+from tenfold.queue.leases import close_unit, held_unit, lock_job, stop_clock
 from tenfold.queue.retries import RetryCause, fail_models, retry
+from tenfold.queue.turns import charge
 from tenfold.queue.work import Claim, PendingWork
 from tenfold.spec.dataset import Snapshot
 from tenfold.spec.job import Outcome
@@ -58,27 +58,37 @@ def commit_runs(
         for model, key in run.reuse_keys.items()
     ]
     with deployment.changing() as connection:
-        if not (lock_job(connection, job) and close_unit(connection, claim)):
+        if not ((before := lock_job(connection, job)) and close_unit(connection, claim)):
             return
         if prepared is not None:
-            _record_prepared(connection, prepared)
-        connection.execute(insert(run_models), started)
+            _record_prepared(connection, before, prepared)
+        if started:
+            connection.execute(insert(run_models), started)
         add_work(connection, job, pending)
         dispatch(connection, job, claim.slots)
+        _end_turn(connection, claim)
 
 
-def _record_prepared(connection: Connection, prepared: Prepared) -> None:
+def _end_turn(connection: Connection, claim: Claim) -> None:
+    if claim.job.request.timeout_seconds:
+        stop_clock(connection, claim.job.seq)
+    charge(connection, claim)
+
+
+def _record_prepared(connection: Connection, before: Record, prepared: Prepared) -> None:
     job = prepared.job
-    awaits = any(model.external for model in job.request.models)
     changes = {
         "request": job.request,
         "versions": prepared.versions,
         "total": prepared.folds * len(prepared.names),
-        "waiting_for": AWAITING_PREDICTIONS if awaits else None,
+        "needs": needs.to_text(needs.words(needs.from_text(before.needs), prepared.versions)),
     }
+    if not before.total:  # Else it is starting again, on other versions.
+        if any(model.external for model in job.request.models):
+            changes["waiting_for"] = AWAITING_PREDICTIONS
+        named = [{"model": at, "name": name} for at, name in enumerate(prepared.names)]
+        connection.execute(insert(results).values(job=job.seq), named)
     connection.execute(update(jobs).where(jobs.c.seq == job.seq), changes)
-    named = [{"job": job.seq, "model": at, "name": name} for at, name in enumerate(prepared.names)]
-    connection.execute(insert(results), named)
 
 
 def commit_folds(deployment: Deployment, claim: Claim, output: UnitOutput) -> None:
@@ -95,7 +105,7 @@ def commit_folds(deployment: Deployment, claim: Claim, output: UnitOutput) -> No
         if output.fold_rows:
             _insert_folds(connection, job.seq, output.fold_rows)
             done = job.done + len(output.fold_rows["fold"])
-            elapsed = max((now() - job.started_at).total_seconds(), 0)
+            elapsed = max(job.now - job.started_at.timestamp(), 0)
             progress = {"done": done, "eta_seconds": round(elapsed * (job.total / done - 1), 1)}
             connection.execute(update(jobs).where(jobs.c.seq == job.seq), progress)
         fail_models(connection, job.seq, run, output.errors)
@@ -106,6 +116,7 @@ def commit_folds(deployment: Deployment, claim: Claim, output: UnitOutput) -> No
             add_work(connection, job.seq, [output.remaining], output.seconds_per_fold)
         add_work(connection, job.seq, output.declined)
         dispatch(connection, job.seq, claim.slots)
+        _end_turn(connection, claim)
         counters.add(connection, increments)
 
 
@@ -139,6 +150,7 @@ def commit_outcome(
         if evidence is not None and evidence != find_evidence(connection, claim.job):
             return False
         if close_unit(connection, claim):
+            charge(connection, claim)
             end_job(connection, claim.job.seq, "failed" if error else "succeeded", outcome, error)
     return True
 
@@ -152,6 +164,7 @@ def commit_error(deployment: Deployment, claim: Claim, problem: Problem) -> None
         return
     with deployment.changing() as connection:
         if lock_job(connection, claim.job.seq) and close_unit(connection, claim):
+            charge(connection, claim)
             end_job(connection, claim.job.seq, "failed", error=problem)
 
 
@@ -159,10 +172,12 @@ def give_back(deployment: Deployment, claim: Claim, cause: RetryCause) -> None:
     with deployment.changing() as connection:
         lock_job(connection, claim.job.seq)
         if unit := held_unit(connection, claim):
+            charge(connection, claim)
             retry_or_fail(connection, unit, cause, claim.slots)
 
 
 def retry_or_fail(connection: Connection, unit: Record, cause: RetryCause, slots: int) -> None:
     if problem := retry(connection, unit, cause, slots):
         end_job(connection, unit.job, "failed", error=problem)
+    stop_clock(connection, unit.job)
     counters.add(connection, {("retries", cause.code): 1})

@@ -2,21 +2,22 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import cache, partial
 
 from pydantic_core import to_json
-from sqlalchemy import bindparam, select, type_coerce
+from sqlalchemy import Connection, bindparam, select, type_coerce
 
 from tenfold.db.columns import Json
 from tenfold.db.database import Record
 from tenfold.db.deployment import Deployment
 from tenfold.db.paging import owned, page, with_labels
 from tenfold.db.tables import datasets, folds, jobs, results, snapshots
-from tenfold.queue.workers import LIVE_SLOTS
+from tenfold.jobs import waiting
+from tenfold.queue.workers import seen_in
 from tenfold.spec.job import UNFINISHED, FoldResult, Job, Outcome, Page, Status
 from tenfold.spec.names import suggestion
 from tenfold.spec.problem import TenfoldError
 
-NO_WORKER = "A worker: none is alive. Start one with `tenfold worker`."
 NO_OUTCOME = Outcome().model_dump_json()
 DOCUMENTS = select(
     *(column for column in jobs.c if column is not jobs.c.request),
@@ -24,7 +25,7 @@ DOCUMENTS = select(
     datasets.c.id.label("dataset_id"),
     datasets.c.name,
     *snapshots.c["sha256", "rows", "read"],
-    LIVE_SLOTS.label("slots"),
+    *waiting.FACTS,
 ).select_from(jobs.outerjoin(datasets).outerjoin(snapshots))
 RUNNING_AMONG = select(jobs.c.id).where(
     jobs.c.id.in_(bindparam("ids", expanding=True)), jobs.c.finished_at.is_(None)
@@ -42,9 +43,13 @@ class Document:
         return Job.model_validate_json(self.json)
 
 
-def _document(job: Record) -> Document:
+def _documents(deployment: Deployment, connection: Connection, rows: Sequence[Record]) -> list[Document]:
+    lease, seen = deployment.settings.lease_seconds, cache(partial(seen_in, connection))
+    return [_document(job, waiting.waiting_for(job, lease, seen)) for job in rows]
+
+
+def _document(job: Record, waiting_for: str | None) -> Document:
     finished = job.status not in UNFINISHED
-    waiting_for = job.waiting_for if finished or job.slots else NO_WORKER
     eta_seconds = None if waiting_for else job.eta_seconds
     dataset = {"id": job.dataset_id, "name": job.name, "sha256": job.sha256, "rows": job.rows}
     dataset["read"] = job.read
@@ -67,7 +72,8 @@ def _document(job: Record) -> Document:
 
 def get_job(deployment: Deployment, project: str, job_id: str) -> Document:
     with deployment.database.reading() as connection:
-        return _document(owned(connection, DOCUMENTS, jobs, project, job_id))
+        job = owned(connection, DOCUMENTS, jobs, project, job_id)
+        return _documents(deployment, connection, [job])[0]
 
 
 def still_running(deployment: Deployment, job_ids: Collection[str]) -> set[str]:
@@ -88,7 +94,7 @@ def list_jobs(
         query = query.where(jobs.c.status == status)
     with deployment.database.reading() as connection:
         rows, next_cursor = page(connection, query, [seq], limit, cursor)
-    return [_document(row) for row in rows], next_cursor
+        return _documents(deployment, connection, rows), next_cursor
 
 
 def model_number(names: Sequence[str], model: str) -> int:

@@ -1,4 +1,4 @@
-"""Cutting a job's pending work into units, a few at a time, so that jobs take turns.
+"""Cutting a job's pending work into units, a few at a time, as their pace becomes known.
 
 Callers hold the job's row lock. That lock is always taken before any of its units'.
 """
@@ -14,10 +14,12 @@ from tenfold.db.deployment import announce
 from tenfold.db.tables import run_models, units
 from tenfold.queue.work import EXTERNAL, PendingWork
 
+QUEUE = insert(units).values(state="queued", due=Clock())
+
 
 def queue_unit(connection: Connection, job: int, kind: str, **columns: Any) -> None:
-    queued = insert(units).values(state="queued", due=Clock()).returning(units.c.id)
-    announce(connection, connection.execute(queued, {"job": job, "kind": kind, **columns}).one().id)
+    connection.execute(QUEUE, {"job": job, "kind": kind, **columns})
+    announce(connection, job)
 
 
 def add_work(
@@ -32,7 +34,7 @@ def add_work(
         for work in pending
     ]
     if rows:
-        connection.execute(insert(units), rows)
+        connection.execute(insert(units).values(due=Clock()), rows)
 
 
 def dispatch(connection: Connection, job: int, slots: int) -> None:

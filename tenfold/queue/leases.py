@@ -1,55 +1,106 @@
-"""Who may work on a unit: the atomic claim, and its renewal."""
+"""Who may work on a unit: the atomic claim, its renewal, and the job's clock."""
 
-from sqlalchemy import ColumnElement, Connection, and_, delete, exists, select, update
+from sqlalchemy import ColumnElement, Connection, and_, bindparam, delete, exists, select, update
 
-from tenfold.db.columns import Clock, now
+from tenfold.db.clock import database_now
+from tenfold.db.columns import Clock
 from tenfold.db.database import Record
-from tenfold.db.deployment import Deployment
+from tenfold.db.deployment import POOL_SLOTS, Deployment
 from tenfold.db.tables import datasets, jobs, units
+from tenfold.queue.turns import FIRST_READY_UNIT, jobs_in_turn
 from tenfold.queue.work import Claim, PendingWork
-from tenfold.queue.workers import LIVE_SLOTS
+from tenfold.queue.workers import WorkerInfo
 from tenfold.storage.job_ref import JobRef
 
+_this_job = jobs.c.seq == bindparam("of_job")
+_ready = FIRST_READY_UNIT.where(units.c.job == bindparam("of_job")).correlate(None)
+_waiting, _theirs = units.alias(), jobs.alias()
+_their_pool = select(_theirs.c.pool).where(_theirs.c.seq == _waiting.c.job).correlate(_waiting)
+_others_wait = exists().where(
+    _waiting.c.state.in_(["waiting", "queued"]),
+    _waiting.c.id != _ready.scalar_subquery(),
+    _their_pool.scalar_subquery() == jobs.c.pool,
+)
+LOCK_TO_CLAIM = (
+    select(
+        *jobs.c["seq", "id", "project", "request", "status", "pool", "needs", "versions", "total"],
+        *jobs.c["deadline", "seconds_left"],
+        datasets.c.snapshot,
+        POOL_SLOTS.label("slots"),
+        _others_wait.correlate(jobs).label("others_wait"),
+    )
+    .select_from(jobs.outerjoin(datasets))
+    .where(_this_job)
+    .with_for_update(of=jobs)
+)
+TAKE = (
+    update(units)
+    # A late renewal may have put it back to running, which takes no lock on the job.
+    .where(units.c.id == _ready.scalar_subquery(), units.c.state == "queued")
+    .values(state="running", attempt=units.c.attempt + 1, due=Clock() + bindparam("lease"))
+    .returning(*units.c["id", "attempt", "kind", "work"])
+)
+LOCK = (
+    select(*jobs.c["seq", "done", "total", "started_at", "needs"])
+    .add_columns(POOL_SLOTS.label("slots"), Clock().label("now"))
+    .where(_this_job)
+    .with_for_update(of=jobs)
+)
 
-def claim_unit(deployment: Deployment, unit: int, cores: int) -> Claim | None:
-    """Take a queued unit. A message that is late or repeated gets nothing."""
-    others_wait = exists().where(units.c.state.in_(["waiting", "queued"]), units.c.id != unit)
-    with deployment.changing() as connection:
-        job = connection.execute(
-            select(
-                *jobs.c["seq", "id", "project", "request"],
-                datasets.c.snapshot,
-                jobs.c.status,
-                LIVE_SLOTS.label("slots"),
-                others_wait.label("others_wait"),
-            )
-            .select_from(jobs.outerjoin(datasets))
-            .where(jobs.c.seq == select(units.c.job).where(units.c.id == unit).scalar_subquery())
-            .with_for_update(of=jobs)
-        ).first()
-        taken = connection.execute(
-            update(units)
-            .where(units.c.id == unit, units.c.state == "queued")
-            .values(state="running", attempt=units.c.attempt + 1, due=_lease_end(deployment))
-            .returning(units.c.attempt, units.c.kind, units.c.work)
-        ).first()
-        if job is None or taken is None:
+
+def claim_next(deployment: Deployment, worker: WorkerInfo, may_read: bool = True) -> Claim | None:
+    """The unit whose turn it is, of those that this worker matches. `may_read`: from a source."""
+    while True:
+        with deployment.database.reading() as connection:
+            job = next(jobs_in_turn(connection, worker, may_read), None)
+        if job is None:
             return None
+        # Another slot may be quicker, and then the turn has moved on.
+        if claim := claim_from(deployment, job.seq, worker.slots, job.needs):
+            return claim
+
+
+def claim_from(
+    deployment: Deployment, seq: int, cores: int, needs: str | None = None
+) -> Claim | None:
+    """Take a job's first ready unit, unless its `needs` have changed."""
+    with deployment.changing() as connection:
+        job = connection.execute(LOCK_TO_CLAIM, {"of_job": seq}).first()
+        if job is None or needs not in (None, job.needs):
+            return None
+        lease = {"of_job": seq, "lease": deployment.settings.lease_seconds}
+        if (unit := connection.execute(TAKE, lease).first()) is None:
+            return None
+        this_job = update(jobs).where(jobs.c.seq == seq)
         if job.status == "queued":
-            timeout = job.request.timeout_seconds
-            connection.execute(
-                update(jobs)
-                .where(jobs.c.seq == job.seq)
-                .values(status="running", started_at=now(), deadline=timeout and Clock() + timeout)
-            )
+            connection.execute(this_job, {"status": "running", "started_at": database_now(connection)})
+        if job.request.timeout_seconds and job.deadline is None:
+            left = job.request.timeout_seconds if job.seconds_left is None else job.seconds_left
+            connection.execute(this_job.values(deadline=Clock() + left))
+        snapshot = job.snapshot
+        if snapshot is None:  # One that was stored while this waited for the lock is not joined.
+            snapshot = connection.scalar(select(datasets.c.snapshot).join(jobs).filter_by(seq=seq))
     return Claim(
-        unit=unit,
-        attempt=taken.attempt,
-        kind=taken.kind,
-        job=JobRef(job.seq, job.id, job.project, job.request, job.snapshot),
-        work=taken.work and PendingWork.from_json(taken.work),
+        unit=unit.id,
+        attempt=unit.attempt,
+        kind=unit.kind,
+        job=JobRef(job.seq, job.id, job.project, job.request, snapshot),
+        work=unit.work and PendingWork.from_json(unit.work),
         slots=max(job.slots, cores),
         threads=1 if job.others_wait else cores,
+        pool=job.pool,
+        versions=job.versions if job.total else None,
+    )
+
+
+def stop_clock(connection: Connection, job: int) -> None:
+    """While a job only waits for a slot, it spends none of its `timeout_seconds`."""
+    has = exists().where(units.c.job == job)
+    only_waits = has.where(units.c.state == "queued") & ~has.where(units.c.state == "running")
+    connection.execute(
+        update(jobs)
+        .where(jobs.c.seq == job, jobs.c.deadline > Clock(), only_waits)
+        .values(seconds_left=jobs.c.deadline - Clock(), deadline=None)
     )
 
 
@@ -72,8 +123,7 @@ def renew(deployment: Deployment, claim: Claim) -> bool:
 
 
 def lock_job(connection: Connection, job: int) -> Record | None:
-    columns = jobs.c["seq", "done", "total", "started_at"]
-    return connection.execute(select(*columns).where(jobs.c.seq == job).with_for_update()).first()
+    return connection.execute(LOCK, {"of_job": job}).first()
 
 
 def held_unit(connection: Connection, claim: Claim) -> Record | None:

@@ -72,7 +72,7 @@ def retry(connection: Connection, unit: Record, cause: RetryCause, slots: int) -
         again = {"state": "queued", "retry_cost": spent, "due": Clock() + delay}
         connection.execute(update(units).where(this_unit).values(again))
         if not delay:
-            announce(connection, unit.id)
+            announce(connection, unit.job)
     return None
 
 

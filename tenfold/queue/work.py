@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from math import ceil
+from time import monotonic
 from typing import Any, Literal, Self
 
 from tenfold.spec.base import Params
@@ -84,6 +85,14 @@ class Claim:
     work: PendingWork | None
     """What a `run` unit is to do."""
     slots: int
-    """How many units the deployment can run at once."""
+    """How many units its pool can run at once."""
     threads: int
     """Cores that this unit may use."""
+    pool: str
+    versions: dict[str, str] | None
+    """Those that the job reports, once it has been prepared."""
+    claimed_at: float = field(default_factory=monotonic)
+
+    @property
+    def seconds_held(self) -> float:
+        return monotonic() - self.claimed_at

@@ -8,7 +8,7 @@ from uuid import uuid4
 from sqlalchemy import Connection, delete, func, insert, select, update
 
 from tenfold.automation.pinning import label_survives, split_survives
-from tenfold.db.columns import now
+from tenfold.db.clock import database_now
 from tenfold.db.database import Record
 from tenfold.db.deployment import Deployment
 from tenfold.db.paging import owned, page
@@ -34,7 +34,8 @@ RUNS = select(
 def create_schedule(
     deployment: Deployment, project: str, request: ScheduleRequest, moment: datetime | None = None
 ) -> Schedule:
-    moment, schedule_id = moment or now(), uuid4().hex
+    with deployment.database.reading() as connection:
+        moment, schedule_id = moment or database_now(connection), uuid4().hex
     first = next_tick(request.cron, request.timezone, moment)
     _check_job(deployment, project, request.job)
     row = request.model_dump(include={"name", "cron", "timezone"})
@@ -58,7 +59,7 @@ def change_schedule(
     with deployment.changing() as connection:
         locked = select(schedules).with_for_update()
         old = owned(connection, locked, schedules, project, schedule_id)
-        changes = _timing(old, change, moment or now())
+        changes = _timing(old, change, moment or database_now(connection))
         if "name" in change.model_fields_set or isinstance(change, ScheduleRequest):
             changes["name"] = change.name
         if change.job is not None:

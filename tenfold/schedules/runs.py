@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import Connection, delete, exists, insert, select, update
 
 from tenfold.automation.gates.references import check_references
-from tenfold.db.columns import now
+from tenfold.db.clock import database_now
 from tenfold.db.database import Record, upsert
 from tenfold.db.deployment import Deployment
 from tenfold.db.paging import owned
@@ -23,10 +23,10 @@ UNFINISHED_RUNS = (
 
 def start_due(deployment: Deployment, moment: datetime | None = None) -> None:
     """However many ticks an outage or a slow run has held back, they make one run."""
-    moment = moment or now()
-    is_due = schedules.c.next_run_at <= moment
     is_busy = exists(UNFINISHED_RUNS.where(schedule_runs.c.schedule == schedules.c.seq))
     with deployment.database.reading() as connection:
+        moment = moment or database_now(connection)
+        is_due = schedules.c.next_run_at <= moment
         ready = select(schedules.c.seq).where(is_due, ~is_busy).order_by(schedules.c.next_run_at)
         found = connection.scalars(ready).all()
     for seq in found:
@@ -46,8 +46,8 @@ def run_now(deployment: Deployment, project: str, schedule_id: str) -> str:
             detail = f"This schedule's job {busy} is unfinished. Wait for it, or cancel it."
             raise TenfoldError("schedule_busy", detail, status=409)
         job_id = _submit(connection, deployment, schedule)
-        run = {"schedule": schedule.seq, "created_at": now(), "job": _seq_of(job_id)}
-        connection.execute(insert(schedule_runs).values(run))
+        run = {"schedule": schedule.seq, "job": _seq_of(job_id)}
+        connection.execute(insert(schedule_runs).values(**run, created_at=database_now(connection)))
         return job_id
 
 
@@ -63,7 +63,7 @@ def _seq_of(job_id: str) -> Any:
 def _tick(
     connection: Connection, deployment: Deployment, schedule: Record, moment: datetime
 ) -> None:
-    # The unique tick holds even where a host with a slow clock has set the schedule back.
+    # The unique tick holds even where the clock has been set back.
     run = connection.scalar(
         upsert(connection, schedule_runs).on_conflict_do_nothing().returning(schedule_runs.c.seq),
         {"schedule": schedule.seq, "tick": schedule.next_run_at, "created_at": moment},
@@ -86,7 +86,7 @@ def _submit(connection: Connection, deployment: Deployment, schedule: Record) ->
     request = schedule.request
     if schedule.pinned_label:
         (request.dataset.positive_label,) = schedule.pinned_label
-    check_room(connection, deployment.settings.max_queued_jobs)
+    check_room(connection, schedule.project, deployment.settings.max_queued_jobs)
     check_references(connection, schedule.project, request)
     return add_job(connection, schedule.project, request, Idempotency.of(None, request))
 

@@ -1,8 +1,8 @@
 """One attempt at one unit: from its claim to its commit."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from threading import Event
 from time import monotonic
 from typing import Concatenate, ParamSpec, TypeVar
@@ -20,6 +20,8 @@ from tenfold.jobs.reuse import reusable
 from tenfold.queue import leases
 from tenfold.queue.retries import DATABASE_REFUSED, SHUTDOWN, RetryCause
 from tenfold.queue.work import Claim
+from tenfold.evaluation.estimators.installed import check_unchanged
+from tenfold.spec.dataset import Snapshot
 from tenfold.spec.job import Outcome
 from tenfold.spec.problem import TenfoldError
 from tenfold.storage.job_ref import JobRef, StoredRuns
@@ -29,6 +31,11 @@ from tenfold_workers.fit_process import FitProcess, Interrupted
 # Each renewal is also how a cancel is noticed.
 RENEW_SECONDS = 0.3
 MOST_REFUSALS = 4
+SLOW_READ_SECONDS = 1
+READ_FAULTS = {
+    "fit_crashed": ("unreadable_file", "The file crashed its reader, so it is probably damaged."),
+    "fold_timeout": ("unreadable_file", "Reading it ran past TENFOLD_READ_TIMEOUT_SECONDS."),
+}
 # In a series so busy that its reference keeps changing, the last of these verdicts stands.
 MOST_VERDICTS = 3
 Arguments = ParamSpec("Arguments")
@@ -42,6 +49,10 @@ class Attempt:
     claim: Claim
     process: FitProcess
     aborting: Event
+    reported: Mapping[str, str] | None = None
+    """The versions that its worker has reported."""
+    leave_slot: Callable[[], None] = lambda: None
+    """Called while a source is slow, so that the worker can run another unit meanwhile."""
     renewed_at: float = field(default_factory=monotonic)
 
     def run(self) -> None:
@@ -79,11 +90,33 @@ class Attempt:
     def _prepare(self) -> None:
         job: JobRef | None = self.claim.job
         if self.claim.job.snapshot is None:
-            snapshot = self._step(steps.TakeSnapshot(self.claim.job.request.dataset))
-            job = self._persist(commits.commit_snapshot, self.claim, snapshot)
-        if job is not None:
+            job = self._persist(commits.commit_snapshot, self.claim, self._read_source())
+        if job is None:
+            return
+        if self.claim.versions is None:
             prepared = self._step(steps.Prepare(job, self._persist(read_precedent, job)))
-            self._start(prepared.job, prepared.runs, prepared)
+        else:
+            prepared = self._step(steps.PrepareAgain(job))
+        # Else no worker would match the job, which would start again for ever.
+        check_unchanged(self.reported or prepared.versions, prepared.versions)
+        self._start(prepared.job, prepared.runs, prepared)
+
+    def _read_source(self) -> Snapshot:
+        def still_wanted() -> bool:
+            if self.claim.seconds_held > SLOW_READ_SECONDS:
+                self.leave_slot()
+            return self._still_wanted()
+
+        settings = self.deployment.settings
+        seconds = settings.source_timeout_seconds + settings.read_timeout_seconds
+        step = steps.TakeSnapshot(self.claim.job.request.dataset)
+        try:
+            return self.process.call(step, seconds, still_wanted)
+        except Interrupted as interruption:
+            if (cause := interruption.cause) and cause.code in READ_FAULTS:
+                code, detail = READ_FAULTS[cause.code]
+                raise Interrupted(replace(cause, code=code, detail=detail)) from None
+            raise
 
     def _start(self, job: JobRef, runs: list[NewRun], prepared: Prepared | None = None) -> None:
         earlier = self._persist(reusable, job.request, runs)

@@ -12,6 +12,8 @@ from tenfold.execution.messages import NewRun, Prepared, UnitOutput
 from tenfold.queue.work import Claim, PendingWork
 from tenfold.spec.dataset import DatasetRef, Snapshot
 from tenfold.spec.gate import GateVerdict
+from tenfold.evaluation.estimators.installed import check_unchanged
+from tenfold.spec.installation import Installation
 from tenfold.spec.job import Outcome
 from tenfold.spec.precedent import Precedent
 from tenfold.storage.job_ref import JobRef, StoredModel, StoredRuns
@@ -25,6 +27,14 @@ Returned = TypeVar("Returned")
 class ProcessStep(ABC, Generic[Returned]):
     @abstractmethod
     def run(self, workspace: "Workspace") -> Returned: ...
+
+
+@dataclass(frozen=True)
+class Describe(ProcessStep[Installation]):
+    def run(self, workspace: "Workspace") -> Installation:
+        from tenfold.evaluation.validation.installation import loaded_installation
+
+        return loaded_installation()
 
 
 @dataclass(frozen=True)
@@ -49,6 +59,16 @@ class Prepare(ProcessStep[Prepared]):
 
 
 @dataclass(frozen=True)
+class PrepareAgain(ProcessStep[Prepared]):
+    job: JobRef
+
+    def run(self, workspace: "Workspace") -> Prepared:
+        from tenfold.execution.prepare import prepare_again
+
+        return prepare_again(workspace, self.job)
+
+
+@dataclass(frozen=True)
 class PlanRuns(ProcessStep[list[PendingWork]]):
     job: JobRef
     runs: list[NewRun]
@@ -69,6 +89,7 @@ class RunUnit(ProcessStep[UnitOutput]):
     def run(self, workspace: "Workspace") -> UnitOutput:
         from tenfold.execution.run import run
 
+        check_unchanged(self.claim.versions or {})
         return run(workspace, self.claim)
 
 

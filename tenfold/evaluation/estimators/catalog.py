@@ -1,73 +1,50 @@
 """The estimators and transformers on offer, and the libraries behind them."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import cache
-from importlib.metadata import packages_distributions, version
-from typing import Any
+from typing import Any, TypeVar
 
 from tenfold.evaluation.estimators import allowed
 from tenfold.evaluation.estimators.build import parameters_of
+from tenfold.evaluation.estimators.installed import names_used, versions_behind
 from tenfold.evaluation.estimators.nesting import signature_of, task_of
-from tenfold.evaluation.estimators.registry import BUILT_IN, EXTRAS, load, names, plugins
-from tenfold.spec.base import Params, Report, Task
+from tenfold.evaluation.estimators.registry import BUILT_IN, Kind, load, names
+from tenfold.spec.base import Task
+from tenfold.spec.installation import EstimatorInfo, TransformerInfo
 from tenfold.spec.models import ModelSpec
 
-
-class TransformerInfo(Report):
-    name: str
-    params: Params
-    """Each parameter with its default, or null where it has none."""
-    required: list[str]
+Info = TypeVar("Info")
 
 
-class EstimatorInfo(TransformerInfo):
-    task: Task | None
-    """Null where it follows from what the estimator holds."""
+def estimator_info(name: str) -> EstimatorInfo:
+    return EstimatorInfo(name=name, task=_task(name), **_parameters(load("estimator", name, "")))
+
+
+def transformer_info(name: str) -> TransformerInfo:
+    return TransformerInfo(name=name, **_parameters(load("transformer", name, "")))
 
 
 @cache
 def estimators() -> list[EstimatorInfo]:
-    return [
-        EstimatorInfo(name=name, task=_task(name), **_parameters(load("estimator", name, "")))
-        for name in names("estimator")
-    ]
+    return list(_those_that_load("estimator", estimator_info))
 
 
 @cache
 def transformers() -> list[TransformerInfo]:
-    return [
-        TransformerInfo(name=name, **_parameters(load("transformer", name, "")))
-        for name in names("transformer")
-    ]
+    return list(_those_that_load("transformer", transformer_info))
 
 
-def library_versions(models: list[ModelSpec]) -> dict[str, str]:
+def _those_that_load(kind: Kind, describe: Callable[[str], Info]) -> Iterator[Info]:
+    for name in names(kind):
+        with suppress(Exception):  # An installation's `unavailable` gives the reason.
+            yield describe(name)
+
+
+def library_versions(models: list[ModelSpec], metrics: Sequence[str] = ()) -> dict[str, str]:
     """The distributions whose version can change these models' numbers."""
-    versions = {name: _version(name) for name in ("numpy", "scipy", "scikit-learn")}
-    for name in set(_strings([model.to_json() for model in models])):
-        if (module := BUILT_IN["estimator"].get(name)) in EXTRAS:
-            versions[str(module)] = _version(_distribution(module))
-        for point in (plugins("estimator").get(name), plugins("transformer").get(name)):
-            if point and point.dist:
-                versions[point.dist.name] = point.dist.version
-    return dict(sorted(versions.items()))
-
-
-_version = cache(version)
-
-
-@cache
-def _distribution(module: str) -> str:
-    return packages_distributions()[module][0]
-
-
-def _strings(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, list | dict):
-        for each in value.values() if isinstance(value, dict) else value:
-            yield from _strings(each)
+    return versions_behind(names_used(models, metrics))
 
 
 def _task(name: str) -> Task | None:

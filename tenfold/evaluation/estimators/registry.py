@@ -1,5 +1,6 @@
 """From a name to its class: the allow-list, and the operator's plugins."""
 
+from collections.abc import Callable
 from functools import cache
 from importlib import import_module
 from importlib.metadata import EntryPoint, entry_points
@@ -23,8 +24,10 @@ EXTRAS = ("lightgbm", "xgboost")
 
 
 @cache
-def plugins(kind: Kind) -> dict[str, EntryPoint]:
+def plugins(kind: Kind | Literal["metric"]) -> dict[str, EntryPoint]:
     """A plugin cannot take a built-in name: the fast engines trust what those names mean."""
+    if kind == "metric":
+        return {point.name: point for point in entry_points(group="tenfold.metrics")}
     if kind not in ("estimator", "transformer"):
         return {}
     found = entry_points(group=f"tenfold.{kind}s")
@@ -33,21 +36,31 @@ def plugins(kind: Kind) -> dict[str, EntryPoint]:
 
 def names(kind: Kind) -> list[str]:
     """What this installation offers."""
-    installed = [name for name, module in BUILT_IN[kind].items() if _is_installed(module)]
+    installed = [name for name, module in BUILT_IN[kind].items() if is_installed(module)]
     return sorted([*installed, *plugins(kind)])
 
 
 def load(kind: Kind, name: object, pointer: str) -> Any:
     if isinstance(name, str) and (module := BUILT_IN[kind].get(name)):
-        if not _is_installed(module):
+        if not is_installed(module):
             detail = f"{name} is not installed here. The operator can add tenfold[{module}]."
             raise TenfoldError("estimator_not_installed", detail, pointer)
-        return getattr(import_module(module), name)
+        return _imported(name, lambda: getattr(import_module(module), name), pointer)
     if isinstance(name, str) and name in plugins(kind):
-        return plugins(kind)[name].load()
+        return _imported(name, plugins(kind)[name].load, pointer)
     detail = f"There is no {kind} {name!r} on offer. {suggestion(str(name), names(kind))}"
     raise TenfoldError(f"unknown_{kind}", detail, pointer)
 
 
-def _is_installed(module: str) -> bool:
+def _imported(name: str, importing: Callable[[], Any], pointer: str) -> Any:
+    try:
+        return importing()
+    except MemoryError:
+        raise
+    except Exception as error:  # A missing system library raises whatever its package likes.
+        detail = f"{name} is installed here, but cannot load: {type(error).__name__}: {error}"
+        raise TenfoldError("estimator_not_installed", detail, pointer) from None
+
+
+def is_installed(module: str) -> bool:
     return module not in EXTRAS or find_spec(module) is not None

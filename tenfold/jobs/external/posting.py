@@ -6,7 +6,7 @@ from pathlib import Path
 
 from sqlalchemy import Connection, select, update
 
-from tenfold.db.deployment import Deployment
+from tenfold.db.deployment import POOL_SLOTS, Deployment
 from tenfold.db.paging import owned
 from tenfold.db.tables import jobs, results, units
 from tenfold.evaluation.core.candidates import Candidate
@@ -15,9 +15,8 @@ from tenfold.jobs.documents import model_number
 from tenfold.jobs.exports import open_job
 from tenfold.jobs.external.staging import stage
 from tenfold.queue.dispatch import dispatch
-from tenfold.queue.leases import lock_job
+from tenfold.queue.leases import lock_job, stop_clock
 from tenfold.queue.work import PendingWork
-from tenfold.queue.workers import LIVE_SLOTS
 from tenfold.spec.problem import TenfoldError
 from tenfold.storage.job_ref import JobRef
 
@@ -84,4 +83,6 @@ def _release(connection: Connection, job: int, model: int, file: str) -> None:
     connection.execute(update(units).where(units.c.id == unit), released)
     if not by_model:
         connection.execute(update(jobs).where(jobs.c.seq == job).values(waiting_for=None))
-    dispatch(connection, job, max(connection.execute(select(LIVE_SLOTS)).scalar_one(), 1))
+    slots = connection.scalar(select(POOL_SLOTS).select_from(jobs).filter_by(seq=job))
+    dispatch(connection, job, slots or 1)
+    stop_clock(connection, job)
