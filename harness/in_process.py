@@ -10,7 +10,7 @@ from tenfold.db.tables import jobs, units
 from tenfold.execution.workspace import Workspace
 from tenfold.jobs.documents import get_job
 from tenfold.jobs.submission import submit
-from tenfold.queue.leases import claim_unit
+from tenfold.queue.leases import claim_from
 from tenfold.settings import Settings
 from tenfold.spec.request import JobRequest
 from tenfold_migrations import migrate
@@ -34,11 +34,11 @@ class InProcess:
 
     def run(self, **request):
         job_id = submit(self.deployment, PROJECT, JobRequest(**request))
-        queued = select(units.c.id).join(jobs).where(jobs.c.id == job_id, units.c.state == "queued")
+        queued = select(units.c.job).join(jobs).where(jobs.c.id == job_id)
         while not (document := get_job(self.deployment, PROJECT, job_id)).finished:
             with self.deployment.database.reading() as connection:
-                unit = connection.scalars(queued.limit(1)).one()
-            Attempt(self.deployment, claim_unit(self.deployment, unit, 1), self, Event()).run()
+                job = connection.scalars(queued.limit(1)).one()
+            Attempt(self.deployment, claim_from(self.deployment, job, 1), self, Event()).run()
         return document.parsed()
 
 

@@ -15,7 +15,9 @@ from tenfold.settings import Settings
 from tenfold.storage.store import Store
 
 _theirs = jobs.alias()
-_their_pool = select(_theirs.c.pool).where(_theirs.c.seq == units.c.job, _theirs.c.dataset.is_not(None))
+_their_pool = select(_theirs.c.pool).where(
+    _theirs.c.seq == units.c.job, _theirs.c.dataset.is_not(None)
+)
 _busy = select(func.count()).where(
     units.c.state == "running", _their_pool.correlate(units).scalar_subquery() == jobs.c.pool
 )
@@ -25,7 +27,7 @@ _slots = select(func.coalesce(func.sum(workers.c.slots), 0)).where(
 POOL_SLOTS = _slots.correlate(jobs).scalar_subquery()
 """The live slots of a job's pool, in a query of `jobs`."""
 IDLE_SLOTS = select(
-    *jobs.c["seq", "pool"], POOL_SLOTS - _busy.correlate(jobs).scalar_subquery()
+    *jobs.c["seq", "pool"], (POOL_SLOTS - _busy.correlate(jobs).scalar_subquery()).label("idle")
 ).where(jobs.c.seq.in_(bindparam("jobs", expanding=True)))
 
 
@@ -54,7 +56,7 @@ class Deployment:
         """Busy slots need no message, and under a steady load theirs would pile up."""
         with suppress(*OUTAGES), self.database.reading() as connection:
             found = connection.execute(IDLE_SLOTS, {"jobs": list(queued)})
-            return [pool for job, pool, idle in found for _ in range(min(queued[job], idle))]
+            return [job.pool for job in found for _ in range(min(queued[job.seq], job.idle))]
         return []
 
 

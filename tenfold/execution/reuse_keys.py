@@ -46,5 +46,5 @@ def _key(job: OpenedJob, setting: object, candidate: Candidate) -> str:
     model["params"] = sorted(spec.params.items())
     metrics = tuning_metrics(spec, job.request.metrics)
     chooses_by = spec.tune and [*map(meaning_of, metrics), job.request.dataset.series]
-    facts = [setting, model, chooses_by, library_versions([spec], chooses_by)]
+    facts = [setting, model, chooses_by, library_versions([spec], metrics if spec.tune else ())]
     return sha256(json.dumps(facts).encode()).hexdigest()

@@ -90,7 +90,9 @@ def earlier_job(connection: Connection, project: str, idempotency: Idempotency) 
 
 
 def check_room(connection: Connection, project: str, limit: int) -> None:
-    unfinished = select(func.count()).where(jobs.c.project == project, jobs.c.status.in_(UNFINISHED))
+    unfinished = select(func.count()).where(
+        jobs.c.project == project, jobs.c.status.in_(UNFINISHED)
+    )
     if connection.execute(unfinished).scalar_one() >= limit:
         detail = (
             f"This project has {limit:,} unfinished jobs, which is TENFOLD_MAX_QUEUED_JOBS. "

@@ -43,7 +43,9 @@ class Document:
         return Job.model_validate_json(self.json)
 
 
-def _documents(deployment: Deployment, connection: Connection, rows: Sequence[Record]) -> list[Document]:
+def _documents(
+    deployment: Deployment, connection: Connection, rows: Sequence[Record]
+) -> list[Document]:
     lease, seen = deployment.settings.lease_seconds, cache(partial(seen_in, connection))
     return [_document(job, waiting.waiting_for(job, lease, seen)) for job in rows]
 

@@ -52,7 +52,9 @@ def _rescue(deployment: Deployment, pool: str, text: str, seen: list[Seen]) -> N
                 posted = {model.name for model in request.models if model.external}
                 _restart(connection, job, names, posted)
             else:
-                detail = f"For an hour, no worker of pool {pool!r} has had {', '.join(sorted(names))}."
+                detail = (
+                    f"For an hour, no worker of pool {pool!r} has had {', '.join(sorted(names))}."
+                )
                 error = TenfoldError("no_matching_worker", detail, status=500).problem
                 end_job(connection, job, "failed", error=error)
 
@@ -68,12 +70,16 @@ def _restart(connection: Connection, job: int, names: needs.Words, posted: set[s
     for unit, work in connection.execute(select(*units.c["id", "work"]).filter_by(job=job)).all():
         if not work or work["engine"] != EXTERNAL:
             connection.execute(delete(units).filter_by(id=unit))
-    afresh = update(jobs).filter_by(seq=job).values(
-        needs=needs.to_text(names),
-        done=select(func.count()).select_from(folds).filter_by(job=job).scalar_subquery(),
-        eta_seconds=None,
-        deadline=None,
-        seconds_left=None,
+    afresh = (
+        update(jobs)
+        .filter_by(seq=job)
+        .values(
+            needs=needs.to_text(names),
+            done=select(func.count()).select_from(folds).filter_by(job=job).scalar_subquery(),
+            eta_seconds=None,
+            deadline=None,
+            seconds_left=None,
+        )
     )
     connection.execute(afresh)
     queue_unit(connection, job, "prepare")

@@ -7,16 +7,16 @@ from tenfold.automation.series import find_precedent
 from tenfold.automation.webhooks.sending import check_webhook
 from tenfold.datasets.sources import check_source
 from tenfold.db.database import Record
-from tenfold.evaluation.estimators.installed import names_used
-from tenfold.evaluation.validation.installation import loaded_installation
-from tenfold.queue.workers import names_offered
 from tenfold.db.deployment import Deployment
 from tenfold.evaluation.analyses.checks import check_analyses
+from tenfold.evaluation.estimators.installed import names_used
 from tenfold.evaluation.validation.gate_rules import check_rules
+from tenfold.evaluation.validation.installation import loaded_installation
 from tenfold.evaluation.validation.resolve import check_request
 from tenfold.jobs.admission import Idempotency, add_job, check_room, earlier_job
 from tenfold.jobs.datasets import find_dataset
 from tenfold.jobs.upload_check import check_on_upload
+from tenfold.queue.workers import names_offered
 from tenfold.spec.problem import TenfoldError
 from tenfold.spec.request import DEFAULT_POOL, JobRequest
 

@@ -41,7 +41,9 @@ def waiting_for(job: Record, lease: float, seen_in: Callable[[str], list[Seen]])
 def _lacking(job: Record, seen: list[Seen]) -> needs.Words:
     """What the live worker that comes nearest does not have."""
     wanted = needs.from_text(job.needs)
-    return min((wanted - each.provides for each in seen if each.live_slots), key=len, default=wanted)
+    return min(
+        (wanted - each.provides for each in seen if each.live_slots), key=len, default=wanted
+    )
 
 
 def _in_queue(job: Record) -> str | None:

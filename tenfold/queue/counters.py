@@ -22,6 +22,7 @@ KNOWN_LABELS = {
     "retries": (
         *("fit_crashed", "fold_timeout", "out_of_memory", "fit_killed", "worker_lost"),
         *("store_unavailable", "store_file_missing", "database_error", "shutdown"),
+        *("unreadable_file", "versions_changed"),
     ),
 }
 

@@ -73,13 +73,15 @@ def claim_from(
             return None
         this_job = update(jobs).where(jobs.c.seq == seq)
         if job.status == "queued":
-            connection.execute(this_job, {"status": "running", "started_at": database_now(connection)})
+            connection.execute(
+                this_job, {"status": "running", "started_at": database_now(connection)}
+            )
         if job.request.timeout_seconds and job.deadline is None:
             left = job.request.timeout_seconds if job.seconds_left is None else job.seconds_left
             connection.execute(this_job.values(deadline=Clock() + left))
         snapshot = job.snapshot
         if snapshot is None:  # One that was stored while this waited for the lock is not joined.
-            snapshot = connection.scalar(select(datasets.c.snapshot).join(jobs).filter_by(seq=seq))
+            snapshot = connection.scalar(select(datasets.c.snapshot).join(jobs).where(_this_job), lease)
     return Claim(
         unit=unit.id,
         attempt=unit.attempt,

@@ -64,13 +64,14 @@ def names_offered(connection: Connection, pool: str) -> needs.Words:
 
 
 def list_pools(database: Database) -> list[Pool]:
-    count = select(func.count()).where(ALIVE, _has_it).scalar_subquery()
+    count = select(func.count()).where(ALIVE, _has_it).scalar_subquery().label("live")
     query = select(*installations.c["pool", "report"], count, _SLOTS_THAT_HAVE_IT)
     query = query.where(_REMEMBERED).order_by(installations.c.last_seen.desc())
     pools: dict[str, list[PoolInstallation]] = {}
     with database.reading() as connection:
-        for pool, report, live, slots in connection.execute(query):
-            pools.setdefault(pool, []).append(PoolInstallation(**report, workers=live, slots=slots))
+        for row in connection.execute(query):
+            found = PoolInstallation(**row.report, workers=row.live, slots=row.slots)
+            pools.setdefault(row.pool, []).append(found)
     return [Pool(name=name, installations=pools[name]) for name in sorted(pools)]
 
 

@@ -17,7 +17,6 @@ def test_redis_is_wiped(fragile):
     trials = [Trial(fragile, seconds=0.21) for _ in range(3)]
     trials[0].midway()
     with fragile.redis.client() as redis:
-        wait_for(lambda: redis.llen("tenfold"), every=0.001)
         redis.flushall()
     for trial in trials:
         trial.check()
@@ -29,11 +28,10 @@ def test_redis_is_down_at_submission_and_restarts_empty(fragile):
     try:
         accepted = Trial(fragile, seconds=0)
         assert fragile.http.get("/readyz").json()["code"] == "broker_unavailable"
-        assert fragile.job(accepted.id, wait=0.5)["status"] == "queued"
+        accepted.check()  # Idle workers look in the database.
     finally:
         fragile.redis.start()
     running.check()
-    accepted.check()
 
 
 def test_postgres_restarts(fragile):
@@ -56,7 +54,7 @@ def test_messages_arrive_many_times(fragile):
     trial = Trial(fragile)
 
     def repeat_every_message():
-        broker.publish([unit for (unit,) in fragile.sql("SELECT id FROM units")] * 2)
+        broker.publish(["default"] * 4)
         return fragile.job(trial.id)["finished_at"]
 
     wait_for(repeat_every_message, every=0.1)

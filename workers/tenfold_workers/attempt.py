@@ -14,13 +14,13 @@ from tenfold.automation.series import read_precedent
 from tenfold.db.database import OUTAGES
 from tenfold.db.deployment import Deployment
 from tenfold.db.outputs import read_stored_runs
+from tenfold.evaluation.estimators.installed import check_unchanged
 from tenfold.execution.messages import NewRun, Prepared
 from tenfold.jobs import commits
 from tenfold.jobs.reuse import reusable
 from tenfold.queue import leases
 from tenfold.queue.retries import DATABASE_REFUSED, SHUTDOWN, RetryCause
 from tenfold.queue.work import Claim
-from tenfold.evaluation.estimators.installed import check_unchanged
 from tenfold.spec.dataset import Snapshot
 from tenfold.spec.job import Outcome
 from tenfold.spec.problem import TenfoldError

@@ -1,4 +1,4 @@
-"""The Celery app. It only delivers: a message is a unit's id, and the database holds the rest."""
+"""The Celery app. A message only wakes a slot of its pool: the database holds the work."""
 
 import os
 import socket
@@ -15,6 +15,7 @@ from tenfold.db.database import Database
 from tenfold.db.deployment import Deployment
 from tenfold.settings import Settings
 from tenfold.spec.problem import TenfoldError
+from tenfold.spec.request import DEFAULT_POOL
 from tenfold.storage.store import Store
 
 TASK = "tenfold.run_unit"
@@ -24,6 +25,10 @@ VERIFIED = {"ssl_cert_reqs": ssl.CERT_REQUIRED, "ssl_check_hostname": True}
 # A primary that vanishes closes nothing, and the system's default would wait two hours for it.
 KEEPALIVE = {"TCP_KEEPIDLE": 10, "TCP_KEEPINTVL": 5, "TCP_KEEPCNT": 3, "TCP_USER_TIMEOUT": 25_000}
 log = structlog.get_logger()
+
+
+def queue_of(pool: str) -> str:
+    return "tenfold" if pool == DEFAULT_POOL else f"tenfold.{pool}"
 
 
 class BrokerUnusable(TenfoldError):
@@ -44,7 +49,7 @@ class Broker:
             },
             "max_retries": 0,
             # An acknowledgement that fails while Redis is down would hold its slot for ever.
-            # Kept in the worker it cannot fail, and the sweeper restores lost messages anyway.
+            # Kept in the worker it cannot fail, and a lost message loses no work.
             "ack_emulation": False,
         }
         # They are meant for another program, and Celery would put them before any setting.
@@ -70,12 +75,12 @@ class Broker:
             worker_cancel_long_running_tasks_on_connection_loss=False,
         )
 
-    def publish(self, units: Sequence[int]) -> None:
+    def publish(self, pools: Sequence[str]) -> None:
         try:
             with self._producer() as producer:
-                for unit in units:
-                    self.app.send_task(TASK, (unit,), producer=producer, ignore_result=True)
-        except Exception as error:  # Whatever it was, the units are committed and will be resent.
+                for queue in map(queue_of, pools):
+                    self.app.send_task(TASK, queue=queue, producer=producer, ignore_result=True)
+        except Exception as error:  # Whatever it was, idle workers will find the units anyway.
             log.warning("broker_unreachable", error=type(error).__name__)
 
     @contextmanager

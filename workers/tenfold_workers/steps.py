@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Generic, TypeVar
 
 from tenfold.automation.gates.references import Evidence
+from tenfold.evaluation.estimators.installed import check_unchanged
 from tenfold.execution.messages import NewRun, Prepared, UnitOutput
 from tenfold.queue.work import Claim, PendingWork
 from tenfold.spec.dataset import DatasetRef, Snapshot
 from tenfold.spec.gate import GateVerdict
-from tenfold.evaluation.estimators.installed import check_unchanged
 from tenfold.spec.installation import Installation
 from tenfold.spec.job import Outcome
 from tenfold.spec.precedent import Precedent

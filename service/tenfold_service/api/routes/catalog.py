@@ -3,10 +3,15 @@ from typing import Any, get_args
 
 from fastapi import APIRouter, Depends
 
+from tenfold.db.database import Database
+from tenfold.evaluation.analyses.registry import ANALYSES
 from tenfold.evaluation.estimators import catalog as models
 from tenfold.evaluation.metrics import registry as metrics
+from tenfold.evaluation.validation.installation import loaded_installation
+from tenfold.queue.workers import list_pools
 from tenfold.spec.base import Report
 from tenfold.spec.cv import CV
+from tenfold.spec.installation import EstimatorInfo, Pool, TransformerInfo
 from tenfold.spec.limits import LIMITS
 from tenfold.spec.scores import MetricInfo
 from tenfold_service.api.access import project_of_caller
@@ -30,10 +35,13 @@ class MethodInfo(Report):
 
 class Catalog(Report):
     methods: list[MethodInfo]
-    estimators: list[models.EstimatorInfo]
-    transformers: list[models.TransformerInfo]
+    estimators: list[EstimatorInfo]
+    transformers: list[TransformerInfo]
     metrics: list[MetricInfo]
+    analyses: list[str]
     limits: dict[str, int | float]
+    pools: list[Pool]
+    """What each pool's workers report. They may have plugins that the lists above lack."""
 
 
 @cache
@@ -56,13 +64,24 @@ def _offer() -> Catalog:
         estimators=models.estimators(),
         transformers=models.transformers(),
         metrics=metrics.catalog(),
+        analyses=list(ANALYSES),
         limits=LIMITS.model_dump(),
+        pools=[],
     )
+
+
+def _with_pools(database: Database) -> Catalog:
+    pools = list_pools(database)
+    if database.is_embedded:  # Its worker is this process, and has not tried what it reports.
+        for pool in pools:
+            tried = vars(loaded_installation())
+            pool.installations = [each.model_copy(update=tried) for each in pool.installations]
+    return _offer().model_copy(update={"pools": pools})
 
 
 @router.get("/v1/catalog")
 async def get_catalog(service: TheService) -> Catalog:
-    """The methods, estimators, transformers, metrics and limits on offer."""
-    offer = await service.heavy(_offer)
+    """The methods, estimators, transformers, metrics, analyses, limits and pools on offer."""
+    offer = await service.heavy(_with_pools, service.deployment.database)
     configured = service.deployment.settings.model_dump(include=CONFIGURED_LIMITS)
     return offer.model_copy(update={"limits": offer.limits | configured})

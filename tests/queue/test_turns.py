@@ -1,0 +1,136 @@
+"""Who goes next, what waiting costs, and what a waiting job says."""
+
+import pytest
+
+from tenfold.db.tables import installations, jobs, units
+from tenfold.jobs.admission import check_room
+from tenfold.jobs.sweeper import sweep
+from tenfold.queue.workers import report_alive
+from tenfold.spec.problem import TenfoldError
+
+EXTERNAL = [{"name": "m", "external": True}]
+
+
+def test_a_project_passes_anothers_backlog_whose_jobs_end_in_order(queue):
+    worker = queue.worker()
+    backlog = [queue.post("a") for _ in range(40)]
+    assert [queue.step(worker).job.id for _ in range(6)] == [backlog[0]] * 3 + [backlog[1]] * 3
+    late = queue.post("b")
+    assert [queue.step(worker).job.id for _ in range(3)] == [late] * 3
+
+
+@pytest.mark.parametrize("project", ["a", "b"])
+@pytest.mark.parametrize("slots", [1, 2])
+def test_a_small_job_waits_for_one_long_fold(queue, project, slots):
+    worker = queue.worker(slots)
+    queue.post("a", folds=50)
+    queue.step(worker)
+    long_folds = [queue.claim(worker) for _ in range(slots)]
+    small = queue.post(project, folds=5)
+    queue.finish(long_folds[0], worker, seconds=15)
+    assert [queue.step(worker, seconds=0.1).job.id for _ in range(7)] == [small] * 7
+    assert queue.job(small).status == "succeeded"
+
+
+def test_a_project_saves_up_little_credit_while_it_is_away(queue):
+    worker = queue.worker()
+    queue.post("a", folds=50)
+    queue.step(worker, seconds=10_000)
+    queue.post("b", folds=50)
+    turns = [queue.step(worker, seconds=2).job.project for _ in range(13)]
+    assert turns[:3] == ["b"] * 3
+    assert turns[3:].count("a") == 5
+
+
+def test_only_running_spends_the_timeout(queue):
+    worker = queue.worker()
+    job = queue.post(folds=3, timeout_seconds=50)
+    claim = queue.claim(worker)
+    queue.pass_time(jobs.c.deadline, 30)
+    queue.finish(claim, worker)
+    queue.pass_time(jobs.c.deadline, 1000)
+    sweep(queue.deployment)
+    assert queue.claim(worker).job.id == job
+    queue.pass_time(jobs.c.deadline, 21)
+    sweep(queue.deployment)
+    assert queue.job(job).error.code == "timeout"
+
+
+def test_forgotten_external_jobs_fill_only_their_projects_queue_and_expire(queue):
+    worker = queue.worker()
+    forgotten = queue.post(models=EXTERNAL)
+    patient = queue.post(models=EXTERNAL, timeout_seconds=10**7)
+    queue.step(worker)
+    queue.step(worker)
+    with queue.deployment.database.reading() as connection:
+        check_room(connection, "b", limit=2)
+        with pytest.raises(TenfoldError, match="This project"):
+            check_room(connection, "a", limit=2)
+    for days, status in ((6, "running"), (2, "failed")):
+        queue.pass_time(units.c.due, days * 86400)
+        sweep(queue.deployment)
+        assert (queue.job(forgotten).status, queue.job(patient).status) == (status, "running")
+
+
+def test_a_project_reads_no_more_sources_than_there_are_slots(queue):
+    worker = queue.worker(slots=2)
+    *_, third = (queue.post("a") for _ in range(3))
+    assert [bool(queue.claim(worker)) for _ in range(3)] == [True, True, False]
+    queue.pass_time(units.c.due, 3)
+    assert "read its source" in queue.job(third).waiting_for
+    assert queue.post("b") == queue.claim(worker).job.id
+
+
+def test_a_waiting_job_says_why(queue):
+    job = queue.post(pool="gpu", folds=2)
+    queue.worker()
+    assert "--pool gpu" in queue.job(job).waiting_for
+    worker = queue.worker(pool="gpu")
+    queue.step(worker)
+    assert queue.job(job).waiting_for is None
+    queue.pass_time(units.c.due, -5)
+    assert "Another try" in queue.job(job).waiting_for
+    queue.pass_time(units.c.due, 10)
+    assert "A free slot" in queue.job(job).waiting_for
+    queue.claim(worker)
+    assert queue.job(job).waiting_for is None
+    queue.pass_time(units.c.due, 10)
+    assert "stopped answering" in queue.job(job).waiting_for
+
+
+def test_a_job_goes_only_to_workers_that_have_its_names_and_versions(queue):
+    lacking = queue.worker(lightgbm="4")
+    boosted = [queue.post(models=[{"estimator": "LGBMRegressor"}]) for _ in range(40)]
+    assert "LGBMRegressor" in queue.job(boosted[0]).waiting_for
+    plain = queue.post()
+    assert queue.claim(lacking).job.id == plain
+    old, new = (queue.worker(names=["LGBMRegressor"], lightgbm=each) for each in "34")
+    assert queue.step(old).job.id == boosted[0]
+    assert queue.step(new).job.id == boosted[1]
+    assert queue.claim(queue.worker(pool="gpu", names=["LGBMRegressor"], lightgbm="3")) is None
+    assert queue.claim(old).job.id == boosted[0]
+
+
+def test_a_job_whose_versions_are_gone_starts_again_after_a_while(queue):
+    old, new = queue.worker(numpy="1"), queue.worker(numpy="2")
+    job = queue.post(folds=3)
+    queue.step(old)
+    late = queue.claim(old)
+    report_alive(queue.deployment.database, old, seconds=-1)
+    sweep(queue.deployment)
+    assert queue.claim(new) is None
+    queue.pass_time(installations.c.last_seen, 61)
+    sweep(queue.deployment)
+    queue.finish(late, old)
+    assert [queue.step(new).kind for _ in range(5)] == ["prepare", "run", "run", "run", "advance"]
+    assert queue.job(job).versions == {"numpy": "2"}
+
+
+def test_a_job_that_no_worker_can_run_fails_in_the_end(queue):
+    queue.worker()
+    job = queue.post(models=[{"estimator": "XGBRegressor"}])
+    sweep(queue.deployment)
+    assert queue.job(job).status == "queued"
+    queue.pass_time(units.c.due, 3601)
+    sweep(queue.deployment)
+    assert queue.job(job).error.code == "no_matching_worker"
