@@ -31,7 +31,8 @@ def plan(
         PendingWork(REUSE, [model for model, *_ in some], every_fold, run.folds, some, run.ref)
         for some in (sources[start : start + size] for start in range(0, len(sources), size))
     ]
-    fitted = [pending(run.ref, *served, every_fold) for served in assign(context, to_fit)]
+    served = assign(context, to_fit, job.own_engines(run.ref))
+    fitted = [pending(run.ref, *each, every_fold) for each in served]
     return external + reused + fitted
 
 

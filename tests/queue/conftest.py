@@ -51,10 +51,8 @@ class Queue:
         elif claim.kind == "advance":
             commits.commit_outcome(self.deployment, claim, Outcome())
         else:
-            job, folds = (
-                commits.commit_snapshot(self.deployment, claim, SNAPSHOT),
-                self.folds[claim.job.id],
-            )
+            job = commits.commit_snapshot(self.deployment, claim, SNAPSHOT)
+            folds = self.folds[job.id]
             runs = [NewRun(RunRef(), folds, {0: "key"})]
             engine = EXTERNAL if any(each.external for each in job.request.models) else "refit"
             prepared = Prepared(job, worker.installation.versions, folds, ["m"], runs)
@@ -75,7 +73,8 @@ class Queue:
 
 
 @pytest.fixture
-def queue(settings):
+def queue(settings, monkeypatch):
+    monkeypatch.setattr("tenfold.jobs.datasets.snapshot_exists", lambda *_: True)
     queue = Queue(settings)
     yield queue
     queue.deployment.database.engine.dispose()
