@@ -81,7 +81,9 @@ def claim_from(
             connection.execute(this_job.values(deadline=Clock() + left))
         snapshot = job.snapshot
         if snapshot is None:  # One that was stored while this waited for the lock is not joined.
-            snapshot = connection.scalar(select(datasets.c.snapshot).join(jobs).where(_this_job), lease)
+            snapshot = connection.scalar(
+                select(datasets.c.snapshot).join(jobs).where(_this_job), lease
+            )
     return Claim(
         unit=unit.id,
         attempt=unit.attempt,
