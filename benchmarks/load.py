@@ -5,6 +5,8 @@ import io
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from time import perf_counter, sleep
 
 import aiohttp
@@ -15,10 +17,14 @@ from sqlalchemy import insert, select
 from benchmarks.measuring import duration, interleaved, print_header, print_row, set_ups, timed
 from benchmarks.workloads import numbers
 from harness.jobs import ENDLESS, QUICK, noisy_table
-from harness.servers import is_gone, wait_for
+from harness.servers import Postgres, Redis, is_gone, wait_for
+from harness.service import Service
 from harness.tables import frame_of
+from harness.trials import with_faulty_plugin
+from tenfold.db.keys import create_key
 from tenfold.db.tables import jobs, labels
 
+BACKLOG, LONG_FOLD_SECONDS = 1200, 5
 SHORT_FOLDS = {"method": "leave_p_out", "p": 3, "max_splits": 100_000}
 
 
@@ -139,7 +145,55 @@ def with_many_jobs(service):
     }
 
 
+def behind_others(folder, **urls):
+    """Two slots, and a job that takes about 0.3 s alone."""
+    with Service(folder, **with_faulty_plugin(folder.parent), **urls) as service:
+
+        def act_as(key):
+            service.http.headers["Authorization"] = f"Bearer {key}"
+
+        def request(key, seconds, folds):
+            act_as(key)
+            model = {"estimator": "Faulty", "params": {"seconds": seconds}, "preprocess": "none"}
+            cv = {"method": "kfold", "n_splits": folds}
+            return service.request(noisy_table(), models=[model], cv=cv, cache=False)
+
+        ours, theirs = (create_key(service.database, name, name, False)[1] for name in "ab")
+        small, backlog = request(ours, 0.08, 5), request(theirs, 0.08, 5)
+        long_folds = request(theirs, LONG_FOLD_SECONDS, 100)
+
+        def small_job():
+            act_as(ours)
+            return timed(partial(service.run, small))[0]
+
+        figures = {"A small job alone": min(small_job() for _ in range(3))}
+        act_as(theirs)
+        long_job = service.submit(long_folds)
+        sleep(0.5)
+        figures[f"Behind folds of {LONG_FOLD_SECONDS} s"] = small_job()
+        act_as(theirs)
+        service.http.delete(f"/v1/jobs/{long_job}")
+        waiting = [service.submit(backlog) for _ in range(BACKLOG)]
+        figures[f"Behind another project's {BACKLOG:,} jobs, worst of 5"] = max(
+            small_job() for _ in range(5)
+        )
+        act_as(theirs)
+        assert service.job(waiting[0])["status"] == "succeeded", "older jobs end first"
+        assert service.job(waiting[BACKLOG // 4])["status"] == "queued", "the backlog was too short"
+    return {name: duration(seconds) for name, seconds in figures.items()}
+
+
+def fairness():
+    with TemporaryDirectory() as name, Postgres() as postgres, Redis() as redis:
+        urls = {"database_url": postgres.url(), "broker_url": redis.url()}
+        figures = [behind_others(Path(name, "a"), **urls), behind_others(Path(name, "b"))]
+    print_header("Fairness", "Postgres", "Embedded")
+    for name in figures[0]:
+        print_row(name, *(each[name] for each in figures))
+
+
 def main():
+    fairness()
     upload = frame_of(*numbers(100_000, 50)()).to_csv(index=False).encode()
     with set_ups() as services:
         figures = [under_load(each, upload) | with_many_jobs(each) for each in services.values()]
