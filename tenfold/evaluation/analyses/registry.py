@@ -9,6 +9,7 @@ from pydantic import ValidationError
 
 from tenfold.evaluation.analyses.base import Analysis, FinishedRuns, ModelAnalysis
 from tenfold.evaluation.analyses.cross_validation import CrossValidation
+from tenfold.evaluation.analyses.final_model import FinalModel
 from tenfold.evaluation.analyses.final_test import FinalTesting
 from tenfold.evaluation.analyses.importance import Importance
 from tenfold.evaluation.analyses.learning_curve import LearningCurve
@@ -26,6 +27,7 @@ ANALYSES: dict[str, type[ModelAnalysis]] = {
     "importance": Importance,
     "learning_curve": LearningCurve,
     "permutation_test": PermutationTest,
+    "final_model": FinalModel,
 }
 """Those that a request may ask for, by their key in `analyses`."""
 

@@ -9,7 +9,7 @@ from tenfold.evaluation.estimators import traits
 from tenfold.evaluation.estimators.nesting import is_a, library_of, reads_names, walk
 from tenfold.evaluation.preprocessing.auto import plan_of
 from tenfold.spec.models import ModelSpec
-from tenfold.spec.names import match_column, suggestion
+from tenfold.spec.names import ColumnNames, suggestion
 from tenfold.spec.problem import TenfoldError
 
 _MONOTONIC = ("monotonic_cst", "monotone_constraints")
@@ -20,13 +20,11 @@ def with_true_names(model: ModelSpec, data: Data, pointer: str) -> ModelSpec:
     model = _with_own_columns(model, data, pointer)
     if isinstance(model.preprocess, str):
         return model
-    known = dict.fromkeys(column.name for column in own_data(model, data).features)
+    known = ColumnNames(column.name for column in own_data(model, data).features)
     steps = []
     for at, step in enumerate(model.preprocess):
         where = f"{pointer}/preprocess/{at}/columns"
-        named = [
-            match_column(name, known, f"{where}/{i}") for i, name in enumerate(step.columns or [])
-        ]
+        named = [known.match(name, f"{where}/{i}") for i, name in enumerate(step.columns or [])]
         if len(set(named)) < len(named):
             raise TenfoldError("duplicate_column", f"{named} names a column twice.", where)
         steps.append(step.model_copy(update={"columns": named or None}))
@@ -36,10 +34,10 @@ def with_true_names(model: ModelSpec, data: Data, pointer: str) -> ModelSpec:
 def _with_own_columns(model: ModelSpec, data: Data, pointer: str) -> ModelSpec:
     if model.features is None and not model.exclude:
         return model
-    known = dict.fromkeys(column.name for column in data.features)
+    known = ColumnNames(column.name for column in data.features)
     for key in ("features", "exclude"):
         if listed := getattr(model, key):
-            named = [match_column(n, known, f"{pointer}/{key}/{i}") for i, n in enumerate(listed)]
+            named = [known.match(n, f"{pointer}/{key}/{i}") for i, n in enumerate(listed)]
             model = model.model_copy(update={key: list(dict.fromkeys(named))})
     own = own_data(model, data)
     ids = own.left_out if model.preprocess == "auto" else ()

@@ -61,6 +61,7 @@ class Learner:
         self.spec, self.data, self.seed = spec, data, seed
         self.reads_names = reads_names(estimator)
         self._template = Template(estimator, data, seed)
+        self.swaps_classes = self._template.swaps_classes
         self._weights_as = weight_argument(estimator) or "sample_weight"
         self._renumbers = is_a(last_step(estimator), *traits.NEEDS_CONSECUTIVE_CLASSES)
 
@@ -111,7 +112,7 @@ class Learner:
 
     def decode(self, raw: ModelOutputs, trained_on: Ints) -> ModelOutputs:
         """An estimator's outputs in the job's terms, given the classes in its training rows."""
-        if self._template.swaps_classes:
+        if self.swaps_classes:
             raw = swapped_back(raw)
         if self._renumbers:  # With one class, there is no code to look up.
             raw = raw._replace(predicted=trained_on.take(raw.predicted, mode="clip"))

@@ -2,36 +2,16 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
 
 import numpy as np
 
 from tenfold.evaluation.core.arrays import Floats, Ints
 from tenfold.evaluation.core.data import Column, Data
 from tenfold.spec.job import ColumnTreatment
+from tenfold_client.model.derivations import TEXT_COMPONENTS, Derivation, turn
 
 MAX_ONE_HOT_LEVELS = 40
 MAX_ONE_HOT_CELLS = 250_000_000
-TEXT_COMPONENTS = 64
-SECONDS_A_DAY = 86_400
-
-
-class Derivation(NamedTuple):
-    """How one number is made from a numeric column."""
-
-    column: str
-    kind: Literal["value", "is_missing", "sin", "cos"] = "value"
-    cycle: str = ""
-
-    def apply(self, values: Floats) -> Floats:
-        """`values` has NaN for whatever is missing or infinite."""
-        if self.kind == "value":
-            return values
-        if self.kind == "is_missing":
-            return np.isnan(values).astype(np.float64)
-        wave = np.sin if self.kind == "sin" else np.cos
-        # Rounded, or the sine of half a turn would be noise that scaling blows up.
-        return wave(2 * np.pi * _turn(values, self.cycle)).round(12)
 
 
 @dataclass
@@ -116,7 +96,7 @@ def _place_numbers(column: Column, plan: AutoPlan, *, flag_gaps: bool) -> str:
     plan.add_number(Derivation(column.name), values)
     done = ["as 0 and 1"] if column.type == "boolean" else []
     if column.type == "datetime":
-        cycles = [cycle for cycle in ("year", "week", "day") if _varies(_turn(values, cycle))]
+        cycles = [cycle for cycle in ("year", "week", "day") if _varies(turn(values, cycle))]
         for cycle in cycles:
             plan.add_number(Derivation(column.name, "sin", cycle), values)
             plan.add_number(Derivation(column.name, "cos", cycle), values)
@@ -131,15 +111,6 @@ def _place_numbers(column: Column, plan: AutoPlan, *, flag_gaps: bool) -> str:
 
 def _varies(values: Floats) -> bool:
     return bool(np.fmin.reduce(values) < np.fmax.reduce(values))
-
-
-def _turn(seconds: Floats, cycle: str) -> Floats:
-    """How far through its year, week or day each time is, from 0 to 1."""
-    days: Floats = np.floor(seconds / SECONDS_A_DAY)
-    if cycle == "year":
-        months = days.astype("datetime64[D]").astype("datetime64[M]").astype(np.int64)
-        return np.where(np.isnan(days), np.nan, months % 12 / 12)
-    return days % 7 / 7 if cycle == "week" else seconds / SECONDS_A_DAY - days
 
 
 def _level_count(column: Column) -> int:

@@ -4,12 +4,14 @@ from typing import Any, Literal
 
 import numpy as np
 
-from tenfold.evaluation.core.arrays import Floats
 from tenfold.evaluation.core.data import Data
-from tenfold.evaluation.preprocessing.auto import AutoPlan, Derivation, plan_of
+from tenfold.evaluation.estimators.nesting import last_step
+from tenfold.evaluation.preprocessing.auto import AutoPlan, plan_of
 from tenfold.evaluation.preprocessing.inputs import Preprocessor, RawFeatures, TrainSet
 from tenfold.evaluation.preprocessing.steps import Steps
+from tenfold.evaluation.preprocessing.target_encoding import level_effects
 from tenfold.spec.models import Step
+from tenfold_client.model.derivations import Derivation, column_major, derived_numbers, filled_text
 
 Preprocess = Literal["auto", "none"] | list[Step]
 
@@ -36,6 +38,20 @@ class AutoPreprocessor:
     def transform(self, features: RawFeatures) -> Any:
         return self.pipeline.transform(_frame(features))
 
+    def for_saving(self) -> tuple[Any, set[str]]:
+        """The fitted pipeline, less what it holds of single rows, and the columns that it reads."""
+        from tenfold_client.model.encoders import LevelEffects, WordComponents
+
+        parts = self.pipeline[0]
+        for _, part, _ in (*parts.transformers, *parts.transformers_):
+            last = last_step(part)
+            if isinstance(last, LevelEffects):
+                last.set_params(targets=None, splits=None)
+            elif isinstance(last, WordComponents) and hasattr(last, "words_"):
+                last.forget_rare_words(part[-2])
+        given = (names for *_, names in parts.transformers)
+        return self.pipeline, set().union(*([n] if isinstance(n, str) else n for n in given))
+
 
 def auto_pipeline(plan: AutoPlan, train: TrainSet, seed: int) -> Any:
     """Unfitted. Only the target encoder depends on `train`."""
@@ -49,21 +65,20 @@ def auto_pipeline(plan: AutoPlan, train: TrainSet, seed: int) -> Any:
         StandardScaler,
     )
 
-    from tenfold.evaluation.preprocessing.encoders import (
+    from tenfold_client.model.encoders import (
         WORD,
-        LevelEffects,
         WordComponents,
         WordCounts,
     )
 
     flagged = [plan.derivations.index(Derivation(name)) for name in plan.names["missing"]]
     numbers = make_pipeline(
-        FunctionTransformer(_derived_numbers, kw_args={"derivations": plan.derivations}),
+        FunctionTransformer(derived_numbers, kw_args={"derivations": plan.derivations}),
         make_column_transformer(
             (SimpleImputer(strategy="median", keep_empty_features=True), slice(0, None)),
             (MissingIndicator(error_on_new=False), flagged),
         ),
-        FunctionTransformer(_column_major),
+        FunctionTransformer(column_major),
         StandardScaler(),
     )
     parts: list[tuple[Any, Any]] = [
@@ -77,28 +92,14 @@ def auto_pipeline(plan: AutoPlan, train: TrainSet, seed: int) -> Any:
             unknown_value=_UNSEEN_LEVEL,
             encoded_missing_value=len(train.target),  # Past the code of any level.
         )
-        effects = LevelEffects.for_training(train, seed)
+        effects = level_effects(train, seed)
         parts.append((make_pipeline(codes, effects), plan.names["target_encoded"]))
     for column in plan.texts:
-        filled = FunctionTransformer(_documents)
+        filled = FunctionTransformer(filled_text)
         words = make_pipeline(filled, WordCounts(token_pattern=WORD), WordComponents(seed))
         parts.append((words, column.name))
-    return make_pipeline(make_column_transformer(*parts), FunctionTransformer(_column_major))
+    return make_pipeline(make_column_transformer(*parts), FunctionTransformer(column_major))
 
 
 def _frame(features: RawFeatures) -> Any:
     return features.read(features.data.features, named=True)
-
-
-def _derived_numbers(frame: Any, derivations: list[Derivation]) -> Floats:
-    finite = frame.replace([np.inf, -np.inf], np.nan)
-    return np.column_stack([each.apply(finite[each.column].to_numpy()) for each in derivations])
-
-
-def _documents(column: Any) -> Any:
-    return column.fillna("")
-
-
-def _column_major(matrix: Floats) -> Floats:
-    """The last bit of a sum depends on the layout. An estimator needs at least one column."""
-    return np.asfortranarray(matrix) if matrix.shape[1] else np.zeros((len(matrix), 1))

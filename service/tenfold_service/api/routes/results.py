@@ -4,15 +4,20 @@ from fastapi import APIRouter, Query
 from fastapi.responses import StreamingResponse
 from pydantic import Field
 
+from tenfold.db.deployment import Deployment
 from tenfold.jobs import class_counts, exports
+from tenfold.jobs.final_model import model_file
 from tenfold.spec.base import Spec
 from tenfold.spec.diagnostics import Diagnostics
 from tenfold.spec.job import FoldResult, Page
 from tenfold_service.api.access import TheProject
 from tenfold_service.api.bodies import GuardedRoute
+from tenfold_service.api.downloads import Chunks, Download, file_chunks
 from tenfold_service.api.problems import documented
 from tenfold_service.api.queries import Paging
 from tenfold_service.api.tables import DOCUMENTED_TABLE, Format, table_response
+
+BYTES = "application/octet-stream"
 
 router = APIRouter(
     prefix="/v1/jobs/{job_id}",
@@ -75,3 +80,18 @@ async def get_diagnostics(
 ) -> Diagnostics:
     """Computed on request from one model's stored predictions."""
     return await project.heavy(exports.diagnostics_of, job_id, query.model, query.by)
+
+
+@router.get(
+    "/model",
+    response_class=StreamingResponse,
+    responses={200: {"content": {BYTES: {"schema": {"type": "string", "format": "binary"}}}}},
+)
+async def download_model(project: TheProject, job_id: str) -> StreamingResponse:
+    """The skops file of `analyses.final_model`, which `tenfold_client.load_model` opens."""
+    return Download(project, _model_chunks, job_id, media_type=BYTES, filename="model.skops")
+
+
+def _model_chunks(deployment: Deployment, project: str, job_id: str) -> Chunks:
+    with model_file(deployment, project, job_id) as path:
+        yield from file_chunks(path)

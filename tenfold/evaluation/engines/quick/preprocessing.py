@@ -12,6 +12,7 @@ from tenfold.evaluation.preprocessing.auto import plan_of
 from tenfold.evaluation.preprocessing.inputs import KEPT_CELLS, Preprocessor, RawFeatures, TrainSet
 from tenfold.evaluation.preprocessing.pipeline import Preprocess
 from tenfold.evaluation.preprocessing.steps import Steps
+from tenfold.evaluation.preprocessing.target_encoding import level_effects
 
 _SCALED_AT_ONCE = 1_000_000  # Cells: bounds the temporary copy that scaling makes.
 
@@ -97,18 +98,18 @@ class _QuickAuto:
 
     def _new_encoders(self, train: TrainSet) -> list[tuple[Any, Any]]:
         """The pipeline's own encoders, each with its input for the whole table."""
-        from tenfold.evaluation.preprocessing.encoders import LevelEffects, WordComponents
+        from tenfold_client.model.encoders import WordComponents
 
         plan = self._plan
         encoders: list[tuple[Any, Any]] = []
         if plan.target_encoded:
-            effects = LevelEffects.for_training(train, self._seed)
+            effects = level_effects(train, self._seed)
             encoders += [(copy(effects), codes[:, None]) for codes in plan.target_encoded]
         return encoders + [(WordComponents(self._seed), self._counts(each)) for each in plan.texts]
 
     def _counts(self, column: Column) -> Any:
         """Words are counted once. The vocabulary is still the training rows' alone."""
-        from tenfold.evaluation.preprocessing.encoders import WORD, WordCounts
+        from tenfold_client.model.encoders import WORD, WordCounts
 
         memo, key = self._data.memo, (WordCounts, column.name)
         if key not in memo:

@@ -4,19 +4,16 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.decomposition import TruncatedSVD
 from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
 
-from tenfold.evaluation.core.arrays import Floats, Ints
-from tenfold.evaluation.core.data import Data
-from tenfold.evaluation.estimators.inner_splits import Splits, inner_splits
-from tenfold.evaluation.preprocessing.auto import TEXT_COMPONENTS
-from tenfold.evaluation.preprocessing.inputs import TrainSet
+from tenfold_client.model.derivations import TEXT_COMPONENTS, Floats
+
+Ints = NDArray[np.int64]
 
 SMOOTHING_ROWS = 5
-INNER_FOLDS = 5
-MAX_CLASSES = 20
 MIN_DOCUMENTS = 2
 # Scripts without spaces (Thai, kana, Chinese) have no words to find, so each letter stands as one.
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff"
@@ -30,15 +27,8 @@ class LevelEffects(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     mean of the other inner folds, which a tree turns against the target.
     """
 
-    def __init__(self, targets: Floats, splits: Splits) -> None:
+    def __init__(self, targets: Floats, splits: Sequence[tuple[Ints, Ints]]) -> None:
         self.targets, self.splits = targets, splits
-
-    @classmethod
-    def for_training(cls, train: TrainSet, seed: int) -> "LevelEffects":
-        """No training row's encoding will see its own target, its group's, or a later row's."""
-        data, rows = train.features.data, train.features.rows
-        splits = inner_splits(data, rows, INNER_FOLDS, seed=seed)
-        return cls(_standard_targets(data, train.target), splits)
 
     def fit(self, codes: Ints, _: object = None) -> "LevelEffects":
         self.effects_ = [_effects(column, self.targets) for column in codes.T]
@@ -56,20 +46,6 @@ class LevelEffects(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def transform(self, codes: Ints) -> Floats:
         pairs = zip(self.effects_, codes.T, strict=True)
         return np.hstack([effects.take(column, axis=0, mode="clip") for effects, column in pairs])
-
-
-def _standard_targets(data: Data, y: Floats | Ints) -> Floats:
-    """The target, or an indicator for each of the commonest classes, with unit variance."""
-    if data.task == "regression":
-        targets = y[:, None]
-    elif len(data.classes) == 2:
-        targets = y[:, None] == 1
-    else:
-        commonest = np.argsort(-np.bincount(y.astype(np.int64)), kind="stable")[:MAX_CLASSES]
-        targets = y[:, None] == np.sort(commonest)
-    spread = targets.std(axis=0)
-    scaled: Floats = targets / np.where(spread > 0, spread, 1.0)
-    return scaled
 
 
 def _effects(codes: Ints, targets: Floats) -> Floats:
@@ -105,6 +81,12 @@ class WordComponents(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     def transform(self, counts: Any) -> Any:
         return self._reduce(counts, self.weighting_.transform, self.reduction_.transform)
+
+    def forget_rare_words(self, counter: WordCounts) -> None:
+        """Leave the counter before it with only the words that are used, or else with any one."""
+        used = counter.get_feature_names_out()[self.words_].tolist()
+        counter.vocabulary_ = {word: at for at, word in enumerate(used or ["a"])}
+        self.words_ = np.arange(len(used))
 
     def _reduce(self, counts: Any, weigh: Any, reduce: Any) -> Any:
         if not len(self.words_):
