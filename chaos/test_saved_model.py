@@ -50,7 +50,13 @@ MODELS = {
         {"estimator": "SVC"},
         {"estimator": "RandomForestClassifier", "params": FEW},
         {"estimator": "LGBMClassifier", "params": FEW | {"scale_pos_weight": 3}},
-        {"estimator": "XGBClassifier", "params": FEW | {"scale_pos_weight": 3}, **NATIVE},
+        # Of its categories, none has a new level.
+        {
+            "estimator": "XGBClassifier",
+            "params": FEW | {"scale_pos_weight": 3, "enable_categorical": True},
+            "preprocess": "none",
+            "exclude": ["note", "country", "branch"],
+        },
         {"estimator": "LGBMClassifier", "params": FEW, **NATIVE},
         {"estimator": "HistGradientBoostingClassifier", "params": {"max_iter": 9}, **NATIVE},
         {"estimator": "LogisticRegression", "preprocess": STEPS, "exclude": ["loan_id"]},
@@ -87,8 +93,6 @@ def test_it_predicts_new_rows_as_the_service_would(tmp_path):
             whole = run("both.csv", target, models[0])[1].data
             rows = np.flatnonzero(whole.rows >= len(old))
             for at, model in enumerate(models):
-                if model["estimator"] == "XGBClassifier" and "preprocess" in model:
-                    model["params"] = model["params"] | {"enable_categorical": True}
                 job, opened = run("old.csv", target, model, analyses={"final_model": {}})
                 assert job.analyses["final_model"].get("extra_types") == [], job.analyses
                 with model_file(runner.deployment, PROJECT, job.id) as path:

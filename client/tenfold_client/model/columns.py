@@ -19,6 +19,7 @@ _MISSING_AMONG_VALUES = re.compile(
 )
 _SIGNS = re.compile(r"[%$£¥€₩₹]")
 _BOOLEANS = {"true": 1.0, "false": 0.0}
+_PERIOD = re.compile(r"(?i)^(\d{4})[- ]?([QM])(\d\d?)$")
 _DAY_AND_MONTH = r"^(\d\d?)[-/.](\d\d?)[-/.]"
 
 
@@ -86,6 +87,7 @@ class SavedColumn:
             dates: pd.Series = pd.to_datetime(some, utc=True, errors="coerce", **how)
             return dates.dt.as_unit("us")
 
+        texts = texts.str.replace(_PERIOD, _first_day, regex=True)
         dates = parsed(texts, format=self.date_format or "ISO8601")
         dates = dates.fillna(parsed(texts[dates.isna()], format="ISO8601"))
         # pandas would guess the century of a shorter year in its own way.
@@ -146,6 +148,12 @@ def _each(cells: "pd.Series", convert: Callable[[Any], Any]) -> Any:
     codes, distinct = pd.factorize(cells)
     converted = (convert(cell) for cell in distinct.tolist())
     return np.array([*(np.nan if c is None else c for c in converted), np.nan], dtype=object)[codes]
+
+
+def _first_day(period: re.Match[str]) -> str:
+    """Of a quarter or a month."""
+    month = 3 * int(period[3]) - 2 if period[2] in "Qq" else int(period[3])
+    return f"{period[1]}-{month:02}-01"
 
 
 def _values_of(level: str) -> list[tuple[bool, Any]]:

@@ -45,6 +45,10 @@ PASSES_ALL_ROWS_IN_ORDER = (
 
 # How they are fitted.
 CROSS_PREDICTS_EVERY_ROW = (*STACKING, "TargetEncoder")
+# Each output comes from one column, and never from the target.
+COLUMN_BY_COLUMN = (
+    *("StandardScaler", "MinMaxScaler", "MaxAbsScaler", "RobustScaler", "SimpleImputer"),
+)
 NEEDS_CONSECUTIVE_CLASSES = ("XGBClassifier",)
 
 # What their `predict` returns.

@@ -89,6 +89,17 @@ def test_it_is_tuned_and_fitted_without_the_final_tests_rows(ship, runner):
     np.testing.assert_allclose(model.predict(LOANS), search.predict(LOANS[PLAIN]))
 
 
+def test_xgboost_takes_a_new_level_of_its_own_categories_as_missing(ship):
+    from xgboost import XGBRegressor
+
+    params = {"n_estimators": 5, "enable_categorical": True}
+    spec = {"estimator": "XGBRegressor", "params": params, "preprocess": "none"}
+    model, _ = ship(spec, dataset={"target": "amount", "features": PLAIN})
+    table = LOANS[PLAIN].astype({"region": "category"})
+    expected = XGBRegressor(**params).fit(table, LOANS["amount"]).predict(table)
+    np.testing.assert_array_equal(model.predict(LOANS.fillna({"region": "new"})), expected)
+
+
 def test_ids_targets_and_rare_words_stay_out_of_the_file(ship):
     model, job = ship({"estimator": "LogisticRegression", "threshold": "tune"}, metrics=["f1"])
     assert set(LOANS) - set(model.feature_names_in_) == {"loan_id", "status"}

@@ -63,7 +63,7 @@ def test_it_finds_the_threshold_that_the_costs_imply(run, positive):
 def test_it_agrees_with_scikit_learn_and_is_scored_on_other_rows(run):
     table = table_of(1000)
     x, y = table[["x"]].to_numpy(), table["y"].to_numpy()
-    inner = {"method": "kfold", "n_splits": 4, "shuffle": False, "stratify": True}
+    inner = {"method": "stratified_kfold", "n_splits": 4, "shuffle": False}
     job, chosen, splits = run(table, TUNED | {"tune": {"cv": inner}}, ["balanced_accuracy"])
     scores = []
     for params, (train, test) in zip(chosen, splits, strict=True):
@@ -86,15 +86,15 @@ def test_inner_folds_follow_groups_or_time_and_rows_count_by_weight(run, role):
     table["g"] //= 4 if role == "group" else 1
     x, y, w, g = table[["x"]].to_numpy(), *(table[name].to_numpy() for name in "ywg")
     by_time, roles = role == "time", {role: "g", "weight": "w"}
-    inner = {"method": "kfold", "n_splits": 3, "shuffle": False, "stratify": False}
-    model = TUNED if by_time else TUNED | {"tune": {"cv": inner}}
-    job, chosen, splits = run(table, model, ["f1"], roles, {"method": "auto", "n_splits": 2})
+    inner = {"method": "time_series"} if by_time else {"method": "kfold", "shuffle": False}
+    outer = {"method": "auto", "n_splits": 2}
+    by_default = run(table, TUNED, ["f1"], roles, outer)[0].request.models[0].tune.cv
+    assert by_default.method == ("time_series" if by_time else "stratified_kfold")
+    model = TUNED | {"tune": {"cv": inner | {"n_splits": 3}}}
+    _, chosen, splits = run(table, model, ["f1"], roles, outer)
     train, held, proba = splits[-1][0], [], []
-    count = job.request.models[0].tune.cv.n_splits
     cuts = (
-        TimeSeriesSplit(count).split(train)
-        if by_time
-        else GroupKFold(3).split(train, None, g[train])
+        TimeSeriesSplit(3).split(train) if by_time else GroupKFold(3).split(train, None, g[train])
     )
     for fit, test in cuts:
         fitted = LogisticRegression().fit(x[train[fit]], y[train[fit]], w[train[fit]])
