@@ -12,6 +12,7 @@ from tenfold.datasets.formats.registry import check_options, read_file
 from tenfold.datasets.sources import check_source, source_of
 from tenfold.datasets.sources.base import Copier, LocalCopy
 from tenfold.datasets.table import typed_table
+from tenfold.machine import usable_cores
 from tenfold.settings import Settings
 from tenfold.spec.dataset import ColumnInfo, DatasetRef, ReadOptions, Snapshot
 from tenfold.spec.problem import TenfoldError
@@ -19,29 +20,38 @@ from tenfold.storage.store import Store
 
 # Raise this with any change that makes the same bytes give another table.
 READER_VERSION = 2
+# Below this size, starting threads takes longer than they save.
+THREADED_BYTES = 1 << 20
 
 
 def snapshot_file(
     path: Path, filename: str, options: ReadOptions | None, store: Store, settings: Settings
 ) -> Snapshot:
-    """Reads an upload. Its content tells its format; `filename` is for messages."""
-    check_bytes(path.stat().st_size, settings.max_dataset_bytes)
-    with path.open("rb") as file:
-        copy = LocalCopy("file", hashlib.file_digest(file, "sha256").hexdigest(), {"": path})
+    """Reads a file. Its content tells its format; `filename` is for messages."""
     with store.scratch() as scratch:
-        try:
-            return _snapshot(copy, options or ReadOptions(), scratch, store, settings)
-        except TenfoldError as error:
-            if not filename or error.problem.code not in ("unsupported_format", "unreadable_file"):
-                raise
-            raise TenfoldError(error.problem.code, f"{filename!r}: {error}") from None
+        return _snapshot_file(path, filename, options or ReadOptions(), scratch, store, settings)
 
 
 def snapshot_upload(
     store: Store, path: Path, filename: str, options: ReadOptions, settings: Settings
 ) -> Snapshot:
-    """`snapshot_file`, with the store first, as a bounded process calls it."""
-    return snapshot_file(path, filename, options, store, settings)
+    """For a process that reads nothing else meanwhile, and a file in its own scratch folder."""
+    pa.set_cpu_count(usable_cores() if path.stat().st_size > THREADED_BYTES else 1)
+    return _snapshot_file(path, filename, options, path.parent, store, settings)
+
+
+def _snapshot_file(
+    path: Path, filename: str, options: ReadOptions, scratch: Path, store: Store, settings: Settings
+) -> Snapshot:
+    check_bytes(path.stat().st_size, settings.max_dataset_bytes)
+    with path.open("rb") as file:
+        copy = LocalCopy("file", hashlib.file_digest(file, "sha256").hexdigest(), {"": path})
+    try:
+        return _snapshot(copy, options, scratch, store, settings)
+    except TenfoldError as error:
+        if not filename or error.problem.code not in ("unsupported_format", "unreadable_file"):
+            raise
+        raise TenfoldError(error.problem.code, f"{filename!r}: {error}") from None
 
 
 def snapshot_source(ref: DatasetRef, store: Store, settings: Settings) -> Snapshot:

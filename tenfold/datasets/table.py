@@ -111,7 +111,7 @@ def typed_table(cells: Cells, options: ReadOptions) -> pa.Table:
 
     pa.default_memory_pool().release_unused()  # The tokenizer's buffers.
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
-        found = list(pool.map(read, range(len(names))))
+        found = list((pool.map if pa.cpu_count() > 1 else map)(read, range(len(names))))
     found = [_decided(marks, *each) if isinstance(each, tuple) else each for each in found]
     fields = [
         _field(name, each, declared.get(name)) for name, each in zip(names, found, strict=True)

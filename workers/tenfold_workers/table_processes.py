@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Any
 
 import psutil
 
-from tenfold.machine import usable_cores, usable_memory
+from tenfold.machine import usable_memory
 from tenfold.settings import Settings
 from tenfold.spec.problem import TenfoldError
+from tenfold.storage.store.folder import reporting_faults
 from tenfold_workers.fit_process import FitProcess, Interrupted
 from tenfold_workers.steps import ProcessStep
 
@@ -27,13 +28,10 @@ KEPT_BYTES = 128 << 20
 class _Call(ProcessStep[Any]):
     action: Callable[..., Any]
     arguments: tuple[Any, ...]
-    threads: int
 
     def run(self, workspace: "Workspace") -> Any:
-        import pyarrow
-
-        pyarrow.set_cpu_count(self.threads)
-        return self.action(workspace.store, *self.arguments)
+        with reporting_faults():  # A scratch folder can fill up too.
+            return self.action(workspace.store, *self.arguments)
 
 
 class _TableProcess(FitProcess):
@@ -68,7 +66,7 @@ class TableProcesses:
     """Gives each calling thread a process, and keeps it warm for the next."""
 
     def __init__(self, settings: Settings) -> None:
-        self._settings, self._threads = settings, usable_cores()
+        self._settings = settings
         self._allowance = settings.read_memory_bytes or usable_memory() // 2
         self._idle: list[_TableProcess] = []
         self._busy: set[_TableProcess] = set()
@@ -78,7 +76,7 @@ class TableProcesses:
 
     def call(self, action: Callable[..., Any], arguments: tuple[Any, ...], seconds: float) -> Any:
         """`action(store, *arguments)`. One that others crowd out runs again, ahead of them."""
-        step, deadline = _Call(action, arguments, self._threads), monotonic() + seconds
+        step, deadline = _Call(action, arguments), monotonic() + seconds
         try:
             process = self._idle.pop()
         except IndexError:
@@ -106,7 +104,7 @@ class TableProcesses:
                 process.stop()
 
     def close(self) -> None:
-        """Stops the busy ones too."""
+        """A busy process stops when it is next looked at."""
         self._closed = True
         with suppress(IndexError):
             while True:

@@ -148,6 +148,10 @@ async def received_file(project: Project, request: Request) -> AsyncIterator[Pat
     async with transfers.place(project.name):
         with service.deployment.store.scratch() as folder:
             path = anyio.Path(folder / "upload")
+            if transfers is service.arrived:  # Quicker than handing it to a thread.
+                Path(path).write_bytes(pending)
+                yield Path(path)
+                return
             async with await path.open("wb") as file:
                 async for chunk in chunks:
                     pending += chunk
