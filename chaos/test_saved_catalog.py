@@ -18,14 +18,15 @@ pytestmark = pytest.mark.filterwarnings("ignore")
 X = np.random.default_rng(0).uniform(0, 3, (60, 4))
 Y = X @ [1, 2, 0, -1] + 6
 SMALL = {"n_estimators": 3, "max_iter": 5, "n_components": 1, "n_clusters": 2, "radius": 4.0}
+LEFT_AT_DEFAULT = {"Isomap": "radius", "OrthogonalMatchingPursuitCV": "max_iter"}
+LEFT_AT_DEFAULT |= {"AdaBoostClassifier": "estimator", "RANSACRegressor": "estimator"}
 NEEDS_OTHER_INPUT = ("Pipeline", "ColumnTransformer", "FeatureUnion", "MissingIndicator")
 
 
 def params_of(kind, name, inner):
     declared = signature_of(load(kind, name, ""))
     small = SMALL | {"estimator": inner, "estimators": [["a", {"estimator": inner}]]}
-    for key in {"Isomap": ["radius"], "AdaBoostClassifier": ["estimator"]}.get(name, []):
-        del small[key]
+    small.pop(LEFT_AT_DEFAULT.get(name), None)
     return {key: value for key, value in small.items() if key in declared}
 
 
@@ -49,4 +50,4 @@ def test_an_estimator(name):
 )
 def test_a_transformer(name):
     step = {"transformer": name, "params": params_of("transformer", name, "LogisticRegression")}
-    assert untrusted_types("classification", estimator="GaussianNB", preprocess=[step]) == []
+    assert untrusted_types("classification", estimator="BernoulliNB", preprocess=[step]) == []

@@ -63,3 +63,5 @@ PREDICTS_LARGEST_DECISION = (
     *("LogisticRegression", "LogisticRegressionCV", "LinearSVC", "SGDClassifier", "Perceptron"),
     *(*GRADIENT_BOOSTING, "AdaBoostClassifier"),
 )
+# Their features times `coef_`, plus `intercept_`.
+LINEAR_REGRESSORS = ("LinearRegression", "Ridge", "Lasso", "ElasticNet")
