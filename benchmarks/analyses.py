@@ -35,6 +35,7 @@ CASES = [
     ("importance", *LOGISTIC, "2x"),
     ("importance", "Forest, 2,000 x 12", FOREST, classes(2000, 12), "1x"),
     ("learning_curve", *RIDGE, "2x"),
+    ("learning_curve", "Ridge, 200,000 x 50", Ridge(), numbers(200_000, 50), "2x"),
     ("learning_curve", *LOGISTIC, "2x"),
     ("learning_curve", "Forest, 2,000 x 12", FOREST, classes(2000, 12), "1x"),
     ("permutation_test", "Ridge, 2,000 x 20", Ridge(), numbers(2000, 20), "10x"),

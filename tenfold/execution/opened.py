@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from tenfold.datasets.snapshots import open_snapshot
+from tenfold.evaluation.analyses.registry import requested_analyses
 from tenfold.evaluation.analyses.runs import Collector, Computation, View
 from tenfold.evaluation.core.candidates import Candidate, candidates_of
 from tenfold.evaluation.core.data import Data
@@ -77,15 +78,20 @@ class OpenedJob:
         view = _view(run)
         return [ComputingEngine(self, view)] if isinstance(view, Computation) else []
 
+    def keeps_training_scores(self, run: RunRef) -> bool:
+        """Whether they go in the run's files, for an analysis to read."""
+        if run.name != CROSS_VALIDATION:
+            return _view(run).scores_training
+        analyses = requested_analyses(self.request).values()
+        return len(self.candidates) == 1 and any(each.wants_training_scores() for each in analyses)
+
     def context(self, run: RunRef, slots: int = 1, threads: int = 1) -> RunContext:
         # Engines keep their arrays with the data, so the units of a run must get the same object.
-        view = _view(run)
         if self._latest_view is None or self._latest_view[0] != run.name:
-            self._latest_view = run.name, *view.apply(self)
+            self._latest_view = run.name, *_view(run).apply(self)
         request, (_, data, folds) = self.request, self._latest_view
-        train_scores = (
-            request.train_scores if run.name == CROSS_VALIDATION else view.scores_training
-        )
+        is_asked = request.train_scores and run.name == CROSS_VALIDATION
+        train_scores = is_asked or self.keeps_training_scores(run)
         collect = Collector.unpack(run.collector).checked if run.collector else None
         return RunContext(
             data, folds, request.metrics, request.seed, train_scores, slots, threads, collect

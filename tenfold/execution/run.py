@@ -1,6 +1,7 @@
 """Running some folds of some models: the one path from any engine to stored scores."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 from uuid import uuid4
@@ -20,6 +21,7 @@ from tenfold.execution.replay import ReplayEngine
 from tenfold.execution.workspace import Workspace
 from tenfold.queue.work import OWN_TASK_SECONDS, PACK_SECONDS, Claim, PendingWork
 from tenfold.spec.job import CROSS_VALIDATION
+from tenfold.spec.metrics import meaning_of
 from tenfold.spec.problem import Problem, TenfoldError
 from tenfold.storage.job_files import write_batches
 from tenfold.storage.job_ref import StoredOutput
@@ -42,7 +44,11 @@ def run(workspace: Workspace, claim: Claim) -> UnitOutput:
         TIME_BUDGET if packed else None,
     )
     scored = [result.scored[model] for model in sorted(result.scored)]
-    batches = [_stored(each, work.run.name) for each in scored]
+    batches = [each.batch for each in scored]
+    if job.keeps_training_scores(work.run):
+        batches = [_with_training_scores(each, context.metrics) for each in scored]
+    if not job.request.train_scores:
+        scored = [replace(each, train_scores=None) for each in scored]
     # Unit numbers repeat after a restore, and a cache would serve the earlier file.
     file = claim.job.file(f"predictions-{uuid4().hex}.arrow")
     if batches:
@@ -61,11 +67,11 @@ def run(workspace: Workspace, claim: Claim) -> UnitOutput:
     )
 
 
-def _stored(scored: Scored, run: str) -> Batch:
-    """Only cross-validation has rows in `folds`. Another run's training scores go in its file."""
-    if scored.train_scores is None or run == CROSS_VALIDATION:
+def _with_training_scores(scored: Scored, metrics: Sequence[str]) -> Batch:
+    if scored.train_scores is None:  # Reused, with whatever the earlier job kept.
         return scored.batch
-    return replace(scored.batch, collected=scored.train_scores.tolist())
+    meanings, folds = list(map(meaning_of, metrics)), scored.train_scores.tolist()
+    return replace(scored.batch, collected=[dict(zip(meanings, f, strict=True)) for f in folds])
 
 
 def _problem(failure: Failure) -> Problem:

@@ -5,9 +5,11 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+import numpy as np
 from pydantic import JsonValue
 
 from tenfold.evaluation.analyses.runs import PreparedJob, Run
+from tenfold.evaluation.core.arrays import Floats
 from tenfold.evaluation.core.candidates import Candidate
 from tenfold.evaluation.core.predictions import Predictions
 from tenfold.evaluation.engines.base import Batch
@@ -15,6 +17,7 @@ from tenfold.evaluation.statistics.summary import Loaders, Summary, best_model, 
 from tenfold.spec.base import Name, Report, Spec
 from tenfold.spec.cv import CV
 from tenfold.spec.job import CROSS_VALIDATION
+from tenfold.spec.metrics import meaning_of
 from tenfold.spec.problem import Problem, TenfoldError
 from tenfold.spec.scores import Score
 
@@ -39,6 +42,15 @@ class FinishedModel:
         for batch in self._batches():
             by_fold.update(zip(batch.test.folds.tolist(), batch.collected or (), strict=True))
         return [by_fold[fold] for fold in sorted(by_fold)]
+
+    def training_scores(self, metrics: Sequence[str]) -> dict[str, Floats] | None:
+        """Each fold's score on its training rows. None unless the run kept them all."""
+        folds: list[Any] = []
+        for batch in self._batches():
+            folds += batch.collected or [{}]
+        if not all(meaning_of(metric) in fold for metric in metrics for fold in folds):
+            return None
+        return {name: np.array([fold[meaning_of(name)] for fold in folds]) for name in metrics}
 
     def raise_error(self) -> None:
         if self.error is not None:
@@ -150,6 +162,10 @@ class ModelAnalysis(Analysis, ABC):
         if finished.best is None:
             raise TenfoldError("no_best_model", "No model has a score, so there is no best one.")
         return finished.best
+
+    def wants_training_scores(self) -> bool:
+        """If so, a job of one model keeps them from its cross-validation, which saves a refit."""
+        return False
 
     def work(self, size: JobSize) -> Work:
         """What it adds to the job, which is refused if that takes it past a limit."""

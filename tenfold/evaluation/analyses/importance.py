@@ -88,21 +88,22 @@ class ColumnDrops(Collector):
         share = (np.ones(len(bucket)) if truth.weight is None else truth.weight) / truth.total[0]
 
         def measured(each: ModelOutputs) -> Floats:
+            """The score, then each row's influence value."""
             held_out = HeldOut(truth, *each)
-            score, errors = metric.scores(held_out), np.zeros(len(buckets))
-            if metric.influence is not None and np.isfinite(score[0]):
-                errors = np.bincount(bucket, metric.influence(held_out) * share).astype(float)
-            return np.concatenate([score, errors]) * (1 if metric.greater_is_better else -1)
+            score = metric.scores(held_out)
+            if metric.influence is None or np.isnan(score[0]):
+                return np.concatenate([score, np.zeros(len(share))])
+            return np.concatenate([score, metric.influence(held_out)])
 
-        intact = measured(next(outputs))
-        columns = [
-            np.mean([intact - measured(each) for each in islice(outputs, self.repeats)], axis=0)
-            for _ in truth.data.features
-        ]
+        intact, columns = measured(next(outputs)), []
+        for _ in truth.data.features:
+            drop = sum(intact - measured(each) for each in islice(outputs, self.repeats))
+            drop = np.multiply(drop, (1 if metric.greater_is_better else -1) / self.repeats)
+            columns.append([float(drop[0]), *np.bincount(bucket, drop[1:] * share).tolist()])
         return {
             "buckets": buckets.tolist(),
             "shares": np.bincount(bucket, share).tolist(),
-            "columns": np.array(columns).tolist(),
+            "columns": columns,
         }
 
 

@@ -1,17 +1,25 @@
 """A learning curve: one model's scores when each fold trains on a share of its rows."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Annotated, ClassVar
 
 import numpy as np
 from pydantic import AfterValidator, Field
 
-from tenfold.evaluation.analyses.base import FinishedRuns, JobSize, ModelAnalysis, Work
+from tenfold.evaluation.analyses.base import (
+    FinishedModel,
+    FinishedRuns,
+    JobSize,
+    ModelAnalysis,
+    Work,
+)
 from tenfold.evaluation.analyses.runs import PreparedJob, Run, View
 from tenfold.evaluation.core.arrays import Bools, Floats, Ints, offsets_of
 from tenfold.evaluation.core.data import Data
 from tenfold.evaluation.core.folds import Folds, OtherTraining
 from tenfold.evaluation.metrics.registry import greater_is_better
+from tenfold.evaluation.preprocessing.inputs import KEPT_CELLS
 from tenfold.evaluation.statistics.summary import compare_pair, summarise
 from tenfold.spec.analyses import ModelReport
 from tenfold.spec.base import Report
@@ -77,7 +85,18 @@ class _Subsampled(OtherTraining):
         return np.asarray(moments >= np.sort(moments)[-self._count(len(train))])
 
     def _drawn(self, fold: int, train: Ints) -> Bools:
+        key = (_Subsampled, self.seed, fold)  # Every size draws on the same order.
+        item, place = self.data.memo.get(key) or self._order(fold, train)
+        if self.count * self.n_rows <= KEPT_CELLS:
+            self.data.memo[key] = item, place
+        count = max(self._count(len(place)), int((place < 0).sum()))
+        return np.asarray(place <= np.partition(place, count - 1)[count - 1])[item]
+
+    def _order(self, fold: int, train: Ints) -> tuple[Ints | slice, Floats]:
+        """Each row's item, which is its group or itself, and each item's place in the draw."""
         data, random = self.data, np.random.default_rng([self.seed, fold])
+        if data.group is None and data.weight is None and not data.classes:
+            return slice(None), random.random(len(train))
         item = np.arange(len(train))
         if data.group is not None:
             item = np.unique(data.group[train], return_inverse=True)[1]
@@ -87,9 +106,7 @@ class _Subsampled(OtherTraining):
             np.maximum.at(strata, item, commonness[data.y[train]])
         if data.weight is not None:  # Items without weight must not stand in for a class.
             strata = 2 * strata + (np.bincount(item, data.weight[train]) > 0)
-        place = _places(strata, random)
-        count = max(self._count(len(place)), int((place < 0).sum()))
-        return np.asarray(place <= np.partition(place, count - 1)[count - 1])[item]
+        return item, _places(strata, random)
 
 
 def _places(strata: Ints, random: np.random.Generator) -> Floats:
@@ -126,51 +143,84 @@ class LearningCurve(ModelAnalysis):
     ] = [0.1, 0.25, 0.5, 1.0]
     """Shares of each training fold."""
 
+    def wants_training_scores(self) -> bool:
+        return 1 in self.train_sizes
+
     def work(self, size: JobSize) -> Work:
         return size.one_model.times(len(self.train_sizes))
 
-    def runs(self, job: PreparedJob, finished: FinishedRuns) -> list[Run]:
-        model, metrics = self.candidate(finished), job.request.metrics
+    def _sizes(self, finished: FinishedRuns) -> list["_Size"]:
+        model, metrics = self.candidate(finished), finished.job.request.metrics
         return [
-            Run(str(share), [model], TrainingShare(share=share, metrics=metrics))
+            _Size(
+                finished,
+                Run(str(share), [model], TrainingShare(share=share, metrics=metrics)),
+                share,
+            )
             for share in self.train_sizes
         ]
 
+    def runs(self, job: PreparedJob, finished: FinishedRuns) -> list[Run]:
+        return [each.run for each in self._sizes(finished) if not each.is_cross_validation]
+
     def report(self, job: PreparedJob, finished: FinishedRuns) -> LearningCurveReport:
-        runs, metric = self.runs(job, finished), job.request.metrics[0]
-        points = [
-            (_point(job, finished, share, run), run)
-            for share, run in zip(self.train_sizes, runs, strict=True)
-        ]
-        if all(point.error for point, _ in points):
-            finished[runs[-1]][0].raise_error()
+        sizes, metric = self._sizes(finished), job.request.metrics[0]
+        if all(each.model.error for each in sizes):
+            sizes[-1].model.raise_error()
         scored = {
-            point.n_train: (point, run)
-            for point, run in points
-            if point.scores and point.scores[metric].value is not None
+            each.point.n_train: each
+            for each in sizes
+            if each.point.scores and each.point.scores[metric].value is not None
         }
+        last = list(scored.values())[-2:]
         return LearningCurveReport(
             model=self.candidate(finished).name,
             metric=metric,
-            points=[point for point, _ in points],
-            last_step=_last_step(job, finished, list(scored.values())[-2:]),
+            points=[each.point for each in sizes],
+            last_step=_last_step(job, *last) if len(last) == 2 else None,
         )
 
 
-def _point(job: PreparedJob, finished: FinishedRuns, share: float, run: Run) -> CurvePoint:
-    [model], (data, folds) = finished[run], run.view.apply(job)
-    n_train = round(float(folds.train_sizes(np.arange(folds.count)).mean()))
-    if model.error is not None:
-        return CurvePoint(train_size=share, n_train=n_train, error=model.error)
-    request, name = job.request, model.candidate.name
-    summary = summarise(data, folds, request.cv, request.metrics, {name: model.predictions})
-    on_training = map(_train_score, np.array(model.collected()).T)
-    return CurvePoint(
-        train_size=share,
-        n_train=n_train,
-        scores=summary.scores[name],
-        train_scores=dict(zip(request.metrics, on_training, strict=True)),
-    )
+@dataclass
+class _Size:
+    finished: FinishedRuns
+    run: Run
+    share: float
+
+    @cached_property
+    def is_cross_validation(self) -> bool:
+        """Whether the job's own run has all that this size needs."""
+        own, metrics = (
+            self.finished.cross_validated(self.run.candidates[0]),
+            self.finished.job.request.metrics,
+        )
+        return self.share == 1 and own.training_scores(metrics) is not None
+
+    @property
+    def model(self) -> FinishedModel:
+        if self.is_cross_validation:
+            return self.finished.cross_validated(self.run.candidates[0])
+        return self.finished[self.run][0]
+
+    @cached_property
+    def folds(self) -> Folds:
+        return self.run.view.apply(self.finished.job)[1]
+
+    @cached_property
+    def point(self) -> CurvePoint:
+        job, model, folds = self.finished.job, self.model, self.folds
+        n_train = round(float(folds.train_sizes(np.arange(folds.count)).mean()))
+        if model.error is not None:
+            return CurvePoint(train_size=self.share, n_train=n_train, error=model.error)
+        metrics, name = job.request.metrics, model.candidate.name
+        summary = summarise(job.data, folds, job.request.cv, metrics, {name: model.predictions})
+        on_training = model.training_scores(metrics) or {}
+        return CurvePoint(
+            train_size=self.share,
+            n_train=n_train,
+            scores=summary.scores[name],
+            train_scores={metric: _train_score(each) for metric, each in on_training.items()},
+        )
 
 
 def _train_score(by_fold: Floats) -> Score:
@@ -187,22 +237,20 @@ def _train_score(by_fold: Floats) -> Score:
     )
 
 
-def _last_step(
-    job: PreparedJob, finished: FinishedRuns, last: list[tuple[CurvePoint, Run]]
-) -> LastStep | None:
-    if len(last) < 2:
-        return None
-    metric, (smaller, larger) = job.request.metrics[0], (point for point, _ in last)
-    predictions = [finished[run][0].predictions() for _, run in last]
+def _last_step(job: PreparedJob, smaller: _Size, larger: _Size) -> LastStep | None:
+    metric, predictions = (
+        job.request.metrics[0],
+        [smaller.model.predictions(), larger.model.predictions()],
+    )
     if greater_is_better(metric):
         predictions.reverse()
     # The smaller size's folds, as its fits are the noisier.
-    pair = compare_pair(*last[0][1].view.apply(job), job.request.cv, metric, *predictions)
+    pair = compare_pair(job.data, smaller.folds, job.request.cv, metric, *predictions)
     if pair.difference is None:
         return None
     return LastStep(
-        from_size=smaller.train_size,
-        to_size=larger.train_size,
+        from_size=smaller.share,
+        to_size=larger.share,
         gain=pair.difference,
         low=pair.interval.low if pair.interval else None,
         high=pair.interval.high if pair.interval else None,

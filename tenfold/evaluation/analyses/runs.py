@@ -81,7 +81,7 @@ class View(_Portable):
     """The rows and folds of a run: the job's own, unless a subclass changes them."""
 
     scores_training: ClassVar[bool] = False
-    """Whether `collected()` gives each fold's scores on its training rows, one for each metric."""
+    """Whether its runs keep `training_scores`. They then cannot have a collector."""
 
     def apply(self, job: PreparedJob) -> tuple[Data, Folds]:
         """Every worker calls this, so anything random must come from a seed."""

@@ -1,29 +1,25 @@
 """A fitted model's predictions with one column at a time taken from other rows."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import replace
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from itertools import product
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from tenfold.evaluation.core.arrays import Floats, Ints
 from tenfold.evaluation.core.data import Data
-from tenfold.evaluation.engines.quick.learner import QuickLearner
+from tenfold.evaluation.engines.quick.learner import QuickLearner, from_decision
 from tenfold.evaluation.engines.quick.preprocessing import is_finite_matrix
+from tenfold.evaluation.estimators import traits
+from tenfold.evaluation.estimators.nesting import is_a
 from tenfold.evaluation.learners.learner import FittedModel
 from tenfold.evaluation.learners.outputs import ModelOutputs
 from tenfold.evaluation.preprocessing.inputs import RawFeatures
 from tenfold.spec.models import ModelSpec
 
 CELLS_AT_ONCE = 2_000_000
-_COLUMN_BY_COLUMN = (
-    "StandardScaler",
-    "MinMaxScaler",
-    "MaxAbsScaler",
-    "RobustScaler",
-    "SimpleImputer",
-)
+_LINEAR = ("LinearRegression", "Ridge", "Lasso", "ElasticNet", "LogisticRegression")
 
 Swap = tuple[int, int]
 """A column's position among the features, and a repeat."""
@@ -32,7 +28,7 @@ Swap = tuple[int, int]
 def is_column_by_column(spec: ModelSpec) -> bool:
     """Whether each column that its preprocessing makes comes from one column of the table."""
     steps = spec.preprocess
-    return isinstance(steps, str) or all(s.transformer in _COLUMN_BY_COLUMN for s in steps)
+    return isinstance(steps, str) or all(s.transformer in traits.COLUMN_BY_COLUMN for s in steps)
 
 
 def predict_swapped(
@@ -44,18 +40,17 @@ def predict_swapped(
     intact = model.preprocessor.transform(RawFeatures(data, rows))
     yield model.predict_preprocessed(intact)
 
-    def preprocessed(swaps: list[Swap]) -> Any:
-        return _preprocessed(model, data, [(rows, column, donors[r]) for column, r in swaps])
-
-    stack: Callable[[list[Swap]], Any] = preprocessed
-    if is_column_by_column(learner.spec) and is_finite_matrix(intact):
-        lent = model.preprocessor.transform(RawFeatures(data, donors.ravel()))
-        if is_finite_matrix(lent):
-            stack = _splicer(model, data, rows, donors, intact, lent)
+    encoded = _Encoded.of(model, data, rows, donors, intact)
     swaps = list(product(range(len(data.features)), range(len(donors))))
     step = max(1, CELLS_AT_ONCE // (len(rows) * max(intact.shape[1], len(data.features))))
-    for start in range(0, len(swaps), step):
-        outputs = model.predict_preprocessed(stack(swaps[start : start + step]))
+    for some in (swaps[start : start + step] for start in range(0, len(swaps), step)):
+        if encoded is None:
+            blocks = [(rows, column, donors[repeat]) for column, repeat in some]
+            outputs = model.predict_preprocessed(_preprocessed(model, data, blocks))
+        elif is_a(model.estimator, *_LINEAR):
+            outputs = model.learner.decode(encoded.linear(model.estimator, some), model.classes)
+        else:
+            outputs = model.predict_preprocessed(encoded.spliced(some))
         for at in range(0, len(outputs.predicted), len(rows)):
             parts: list[Any] = [a if a is None else a[at : at + len(rows)] for a in outputs]
             yield ModelOutputs(*parts)
@@ -72,31 +67,54 @@ def _preprocessed(model: FittedModel, data: Data, blocks: list[tuple[Ints, int, 
     return model.preprocessor.transform(everything)
 
 
-def _splicer(
-    model: FittedModel, data: Data, rows: Ints, donors: Ints, intact: Floats, lent: Floats
-) -> Callable[[list[Swap]], Floats]:
+@dataclass(frozen=True)
+class _Encoded:
     """Swaps columns after preprocessing, which then runs once and not once for each column."""
-    by_repeat = lent.reshape(len(donors), *intact.shape)
-    # To find an encoded column's source: take a row where it changes, and see which swap does that.
-    gaps = np.abs(by_repeat - intact).reshape(lent.shape)
-    clear = (gaps >= gaps.max(axis=0) * 1e-3).argmax(axis=0)
-    probes, probe_of = np.unique(clear, return_inverse=True)
-    own, others, count = rows[probes % len(rows)], donors.ravel()[probes], len(data.features)
-    encoded, changes = np.arange(intact.shape[1]), []
-    step = max(1, CELLS_AT_ONCE // (len(probes) * max(count, len(encoded))))
-    for start in range(0, count, step):
-        blocks = [(own, column, others) for column in range(start, min(start + step, count))]
-        probed = _preprocessed(model, data, blocks).reshape(len(blocks), len(probes), -1)
-        changes.append(np.abs(probed[:, probe_of, encoded] - intact[clear % len(rows), encoded]))
-    source = np.concatenate(changes).argmax(axis=0)
 
-    def spliced(swaps: list[Swap]) -> Floats:
-        matrix = np.empty((len(swaps), *intact.shape))
-        matrix[:] = intact
+    intact: Floats
+    lent: Floats
+    """For each repeat, the donors' rows."""
+    made_from: list[Ints]
+    """For each of the table's columns, the encoded ones that come from it."""
+
+    @classmethod
+    def of(
+        cls, model: FittedModel, data: Data, rows: Ints, donors: Ints, intact: Any
+    ) -> Self | None:
+        if not (is_column_by_column(model.learner.spec) and is_finite_matrix(intact)):
+            return None
+        lent = model.preprocessor.transform(RawFeatures(data, donors.ravel()))
+        if not is_finite_matrix(lent):
+            return None
+        lent = lent.reshape(len(donors), *intact.shape)
+        # An encoded column's source is the one whose swap moves it, in a row where it does move.
+        gaps = np.abs(lent - intact).reshape(donors.size, -1)
+        clear = (gaps >= gaps.max(axis=0) * 1e-3).argmax(axis=0)
+        probes, probe_of = np.unique(clear, return_inverse=True)
+        own, others, count = rows[probes % len(rows)], donors.ravel()[probes], len(data.features)
+        encoded, moves = np.arange(intact.shape[1]), []
+        step = max(1, CELLS_AT_ONCE // (len(probes) * max(count, len(encoded))))
+        for start in range(0, count, step):
+            blocks = [(own, column, others) for column in range(start, min(start + step, count))]
+            probed = _preprocessed(model, data, blocks).reshape(len(blocks), len(probes), -1)
+            moves.append(np.abs(probed[:, probe_of, encoded] - intact[clear % len(rows), encoded]))
+        source = np.concatenate(moves).argmax(axis=0)
+        made_from = [np.flatnonzero(source == column) for column in range(count)]
+        return cls(np.ascontiguousarray(intact), lent, made_from)
+
+    def spliced(self, swaps: list[Swap]) -> Floats:
+        matrix = np.tile(self.intact, (len(swaps), 1, 1))
         for block, (column, repeat) in zip(matrix, swaps, strict=True):
-            made = np.flatnonzero(source == column)
-            block[:, made] = by_repeat[repeat][:, made]
-        return matrix.reshape(-1, intact.shape[1])
+            block[:, self.made_from[column]] = self.lent[repeat][:, self.made_from[column]]
+        return matrix.reshape(-1, self.intact.shape[1])
 
-    intact = np.ascontiguousarray(intact)
-    return spliced
+    def linear(self, estimator: Any, swaps: list[Swap]) -> ModelOutputs:
+        """A linear model's score moves by the swapped columns' terms alone."""
+        weights = np.atleast_2d(estimator.coef_).T
+        scores = np.tile(self.intact @ weights + estimator.intercept_, (len(swaps), 1, 1))
+        for block, (column, repeat) in zip(scores, swaps, strict=True):
+            made = self.made_from[column]
+            block += (self.lent[repeat][:, made] - self.intact[:, made]).dot(weights[made])
+        flat = scores.ravel() if weights.shape[1] == 1 else scores.reshape(-1, weights.shape[1])
+        is_logistic = is_a(estimator, "LogisticRegression")
+        return from_decision(estimator, flat) if is_logistic else ModelOutputs(flat)

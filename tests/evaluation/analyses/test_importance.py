@@ -75,6 +75,8 @@ def test_rows_without_weight_neither_count_nor_lend_their_values(analyse):
     "model",
     [
         {},
+        {"estimator": "KNeighborsRegressor"},
+        {"estimator": "LogisticRegression"},
         {"features": ["a", "b"], "preprocess": [{"transformer": "PolynomialFeatures"}]},
     ],
 )
@@ -84,6 +86,8 @@ def test_a_column_is_swapped_whole_whatever_encodes_it(model):
     table["colour"] = random.choice(["red", "blue", "rare", None], 300, p=[0.5, 0.4, 0.02, 0.08])
     table["town"] = [f"t{each}" for each in random.integers(50, size=300)]
     table["day"] = pd.Timestamp("2020-01-01") + pd.to_timedelta(random.integers(900, size=300), "D")
+    if model.get("estimator") == "LogisticRegression":
+        table["y"] = np.digitize(table.y, [-1, 1])
     job = prepared(table, {"estimator": "Ridge", **model}, cv={"method": "kfold"})
     learner, (train, test) = Learner(job.candidates[0].spec, job.data, 0), job.folds.split(0)
     data, donors = learner.data, random.integers(300, size=(2, len(test)))
@@ -94,4 +98,5 @@ def test_a_column_is_swapped_whole_whatever_encodes_it(model):
         for lent in donors
     ]
     for found, each in zip(predict_swapped(fitted, data, test, donors), tables, strict=True):
-        np.testing.assert_allclose(found.predicted, fitted.predict(each).predicted, atol=1e-10)
+        for ours, expected in zip(found, fitted.predict(each), strict=True):
+            assert ours == pytest.approx(expected)
