@@ -15,8 +15,8 @@ def splits(job, share):
 
 def test_it_agrees_with_scikit_learn_and_says_that_more_rows_still_help(analyse):
     random = np.random.default_rng(0)
-    X = random.normal(size=(200, 40))
-    y = X.sum(axis=1) + 3 * random.normal(size=200)
+    X = random.normal(size=(800, 120))
+    y = X.sum(axis=1) + 3 * random.normal(size=800)
     table, sizes, scoring = frame_of(X, y), [0.4, 1.0], "neg_mean_squared_error"
     report = analyse("learning_curve", table, RIDGE, {"train_sizes": sizes[::-1]}, metrics=["mse"])
     small, whole = report["points"]
@@ -36,10 +36,15 @@ def test_it_agrees_with_scikit_learn_and_says_that_more_rows_still_help(analyse)
     assert report["last_step"]["still_gaining"] is True
 
 
-def test_a_flat_curve_is_not_gaining_and_training_scores_follow_the_metrics(analyse):
-    for metric in ("r2", "mae"):  # The second job could reuse the first one's runs.
+def test_neighbours_gain_nothing_from_more_noise(analyse):
+    table = linear_table().assign(y=np.random.default_rng(1).normal(size=400))
+    report = analyse("learning_curve", table, {"estimator": "KNeighborsRegressor"})
+    assert report["last_step"]["still_gaining"] is False
+
+
+def test_training_scores_follow_the_metrics_where_runs_are_reused(analyse):
+    for metric in ("r2", "mae", "r2"):
         report = analyse("learning_curve", linear_table(1000), RIDGE, metrics=[metric])
-        assert report["last_step"]["still_gaining"] is False
         point = report["points"][-1]
         on_training, held_out = (point[k][metric]["value"] for k in ("train_scores", "scores"))
         assert on_training == pytest.approx(held_out, abs=0.01)
