@@ -35,6 +35,8 @@ class Progress(Report):
     total: int
     """Folds times results; 0 until the data has been read."""
     eta_seconds: float | None
+    analysing: list[str] = Field(default=[], exclude_if=lambda keys: not keys)
+    """Once every fold is done: the analyses that the job is running. Otherwise absent."""
 
 
 class JobDataset(Report):

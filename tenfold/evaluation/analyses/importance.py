@@ -166,7 +166,8 @@ def _by_repeat(
         return ModelOutputs(*arrays)
 
     for some in np.split(np.arange(splits.count), splits.repeats):
-        truth = GroundTruth.of(data, predictions.select(some).rows)
+        tested = predictions.select(some)
+        truth = GroundTruth.of(data, tested.rows, tested.offsets).regrouped(tested.offsets[[0, -1]])
         yield collector.drops(truth, map(joined, zip(*(folds[at] for at in some), strict=True)))
 
 
