@@ -62,6 +62,8 @@ def commit_runs(
             return
         if prepared is not None:
             _record_prepared(connection, before, prepared)
+        else:  # Progress counts cross-validation alone, so it says nothing of what follows.
+            connection.execute(update(jobs).where(jobs.c.seq == job).values(eta_seconds=None))
         if started:
             connection.execute(insert(run_models), started)
         add_work(connection, job, pending)

@@ -1,12 +1,18 @@
 """Who goes next, what waiting costs, and what a waiting job says."""
 
+from datetime import UTC, datetime, timedelta
+
 import pytest
 
 from tenfold.db.tables import installations, jobs, units
 from tenfold.jobs.admission import check_room
 from tenfold.jobs.sweeper import sweep
 from tenfold.queue.workers import report_alive
+from tenfold.schedules.records import create_schedule, get_schedule
+from tenfold.schedules.runs import start_due
 from tenfold.spec.problem import TenfoldError
+from tenfold.spec.schedule import ScheduleRequest
+from tests.queue.conftest import Queue
 
 EXTERNAL = [{"name": "m", "external": True}]
 
@@ -134,3 +140,26 @@ def test_a_job_that_no_worker_can_run_fails_in_the_end(queue):
     queue.pass_time(units.c.due, 3601)
     sweep(queue.deployment)
     assert queue.job(job).error.code == "no_matching_worker"
+
+
+def test_a_host_with_a_fast_clock_moves_no_schedule_and_no_jobs_time(
+    postgres_url, tmp_path, monkeypatch
+):
+    class Fast(datetime):
+        @classmethod
+        def now(cls, tz=None):
+            return datetime.now(tz) + timedelta(hours=2)
+
+    for module in ("columns", "clock"):
+        monkeypatch.setattr(f"tenfold.db.{module}.datetime", Fast)
+    queue = Queue({"home": tmp_path, "database_url": postgres_url, "allowed_uris": [str(tmp_path)]})
+    job = {"dataset": {"uri": str(tmp_path / "data.csv"), "target": "y"}}
+    (tmp_path / "data.csv").write_text("x,y\n1,2\n")
+    made = create_schedule(queue.deployment, "a", ScheduleRequest(cron="@hourly", job=job))
+    start_due(queue.deployment)
+    job_id = queue.post()
+    queue.claim(queue.worker())
+    in_an_hour = datetime.now(UTC) + timedelta(hours=1)
+    assert get_schedule(queue.deployment, "a", made.id).next_run_at <= in_an_hour
+    assert queue.job(job_id).created_at <= queue.job(job_id).started_at < in_an_hour
+    queue.deployment.database.engine.dispose()
