@@ -55,11 +55,14 @@ def _document(job: Record, waiting_for: str | None) -> Document:
     eta_seconds = None if waiting_for else job.eta_seconds
     dataset = {"id": job.dataset_id, "name": job.name, "sha256": job.sha256, "rows": job.rows}
     dataset["read"] = job.read
+    progress = {"done": job.done, "total": job.total, "eta_seconds": eta_seconds}
+    if not finished and 0 < job.done == job.total and job.request.get("analyses"):
+        progress["analysing"] = list(job.request["analyses"])
     state = {
         "id": job.id,
         "status": job.status,
         "waiting_for": waiting_for,
-        "progress": {"done": job.done, "total": job.total, "eta_seconds": eta_seconds},
+        "progress": progress,
         "request": job.request,
         "dataset": job.dataset and dataset,
         "versions": job.versions,
