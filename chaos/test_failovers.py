@@ -27,6 +27,17 @@ def readiness(service):
     return service.http.get("/readyz").json().get("code", "ready")
 
 
+def check_messages_flow(service, redis):
+    """Jobs would end without them too, as idle workers look in the database."""
+    with redis.client() as client:
+        wait_for(lambda: any(each["cmd"] == "brpop" for each in client.client_list()))
+        client.config_resetstat()
+        for _ in range(3):  # Each pooled connection to the old primary loses one message.
+            Trial(service, seconds=0).check()
+        assert client.info("commandstats")["cmdstat_lpush"]["calls"]
+        wait_for(lambda: not client.llen("tenfold"))
+
+
 def test_postgres_fails_over_and_the_old_primary_is_still_first_in_the_url(service, servers):
     trial = Trial(service).midway()
     servers.fail_postgres_over()
@@ -59,12 +70,12 @@ def test_redis_is_a_replica_for_a_while(service, servers):
         time.sleep(4)
     running.check()
     accepted.check()
-    assert service.worker.popen.poll() is None
+    check_messages_flow(service, servers.redis)
 
 
 def test_redis_fails_over(service, servers):
     running = Trial(service).midway()
     servers.fail_redis_over()
     running.check()
-    Trial(service, seconds=0).check()
+    check_messages_flow(service, servers.redis)
     assert readiness(service) == "ready"

@@ -25,6 +25,9 @@ def test_a_worker_that_cannot_receive_says_why_and_fails_its_check(postgres_url,
         service.evaluate(noisy_table(), models=[QUICK])  # They still look in the database.
         service.start_worker(1)
         assert service.command("worker", "--check").returncode == 0
+        for worker in workers:
+            worker.popen.terminate()
+        assert [worker.popen.wait(20) for worker in workers] == [0, 0, 0]
 
 
 @pytest.mark.parametrize("is_deployed", [False, True])

@@ -7,7 +7,7 @@ import pytest
 from sqlalchemy.exc import OperationalError
 
 from harness.jobs import QUICK, noisy_table
-from harness.servers import Postgres, TlsRedis, certificate
+from harness.servers import Postgres, TlsRedis, certificate, wait_for
 from tenfold.db.database import Database
 from tenfold.settings import Settings
 from tenfold_workers.broker import Broker
@@ -29,7 +29,7 @@ def test_redis_is_verified(needs_servers, name, query, is_trusted):
         client.execute_command("ACL SETUSER tenfold on >secret ~* &* +@all")
         url = f"rediss://tenfold:secret@localhost:{redis.tls_port}/0"
         broker = Broker(Settings(broker_url=url + query.format(redis.certificate)))
-        broker.publish([1])
+        broker.publish(["default"])
         assert broker.is_reachable() == bool(client.keys()) == is_trusted
         broker.app.close()
 
@@ -39,6 +39,9 @@ def test_a_job_runs_over_redis_with_tls(postgres_url, start_service):
         url = f"rediss://localhost:{redis.tls_port}/0?ssl_ca_certs={redis.certificate}"
         service = start_service(database_url=postgres_url, broker_url=url, slots=1)
         service.evaluate(noisy_table(), models=[QUICK])
+        with redis.client() as client:
+            wait_for(lambda: any(each["cmd"] == "brpop" for each in client.client_list()))
+        assert not service.events("broker_unreachable")
 
 
 def test_postgres_gets_a_clear_password_only_once_verified(needs_servers):

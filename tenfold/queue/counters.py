@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from sqlalchemy import Connection, func, select
 
 from tenfold.db.database import Database, upsert
-from tenfold.db.tables import counters, jobs, units, workers
+from tenfold.db.tables import counters, installations, jobs, units, workers
 from tenfold.queue.workers import ALIVE
 
 FOLD_SECONDS_BOUNDS = (0.001, 0.01, 0.05, 0.2, 1.0, 5.0, 30.0, 300.0, 3600.0, float("inf"))
@@ -55,13 +55,17 @@ class Readings:
     unfinished_jobs: int
     units: Mapping[str, int]
     worker_slots: list[int]
+    pool_units: Mapping[str, int]
 
 
 def read(database: Database) -> Readings:
     totals: dict[str, dict[str, float]] = defaultdict(dict)
     totals |= {name: dict.fromkeys(labels, 0.0) for name, labels in KNOWN_LABELS.items()}
     by_state = select(units.c.state, func.count()).group_by(units.c.state)
+    by_pool = select(jobs.c.pool, func.count()).select_from(units.join(jobs)).group_by(jobs.c.pool)
+    by_pool = by_pool.where(units.c.state.in_(["queued", "running"]))
     with database.reading() as connection:
+        known_pools = dict.fromkeys(connection.scalars(select(installations.c.pool)), 0)
         for name, label, value in connection.execute(select(counters)):
             totals[name][label] = value
         return Readings(
@@ -69,4 +73,5 @@ def read(database: Database) -> Readings:
             connection.execute(UNFINISHED_JOBS).scalar_one(),
             dict(connection.execute(by_state).all()),
             list(connection.scalars(select(workers.c.slots).where(ALIVE))),
+            known_pools | dict(connection.execute(by_pool).all()),
         )

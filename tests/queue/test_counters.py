@@ -1,6 +1,7 @@
 from prometheus_client.parser import text_string_to_metric_families
 
-from harness.jobs import QUICK, noisy_table
+from harness.jobs import ENDLESS, QUICK, noisy_table
+from harness.servers import wait_for
 from tenfold.db.database import Database
 from tenfold.queue import counters
 from tenfold.settings import Settings
@@ -26,3 +27,14 @@ def test_only_a_failed_gate_is_counted(embedded):
         gate = [{"metric": "rmse", "max": most}]
         embedded.evaluate(noisy_table(), models=[QUICK], metrics=["rmse"], gate=gate)
         assert failed_gates() == before + counted
+
+
+def test_a_pools_units(embedded):
+    def count():
+        return counters.read(embedded.database).pool_units["default"]
+
+    job = embedded.submit(embedded.request(noisy_table(), models=[ENDLESS]))
+    assert count() > 0
+    assert 'tenfold_pool_units{pool="default"}' in embedded.http.get("/metrics").text
+    embedded.http.delete(f"/v1/jobs/{job}")
+    wait_for(lambda: count() == 0)

@@ -34,7 +34,7 @@ async def check_ready(service: TheService) -> Health:
     """The database and the broker both take writes."""
     await service.health(service.deployment.database.ping)
     if not await service.health(service.broker.is_reachable):
-        detail = "The broker cannot be reached. Jobs are still accepted, and run when it is back."
+        detail = "The broker cannot be reached. Jobs are still accepted, and run a little later."
         raise TenfoldError("broker_unavailable", detail, status=503)
     return Health()
 
@@ -53,6 +53,11 @@ class _Exposition(Collector):
             ("worker_slots", "Units that can run at once", sum(readings.worker_slots)),
         ):
             yield GaugeMetricFamily(f"tenfold_{name}", meaning, value)
+        meaning = "Units that are queued or running in a pool: the slots that it could use"
+        demand = GaugeMetricFamily("tenfold_pool_units", meaning, labels=["pool"])
+        for pool, count in readings.pool_units.items():
+            demand.add_metric([pool], count)
+        yield demand
         for name, meaning, label in (
             ("jobs_ended", "Jobs that reached a final status", "status"),
             ("retries", "Attempts that gave no answer", "cause"),
