@@ -32,7 +32,8 @@ CONTEXT: Any = multiprocessing.get_context("forkserver" if sys.platform == "linu
 
 
 def _start_fork_server() -> None:
-    CONTEXT.set_forkserver_preload([LOOP, *STEP_MODULES, *COMMON_MODELS])
+    store = ["s3fs"] if os.environ.get("TENFOLD_STORE_URL", "").startswith("s3://") else []
+    CONTEXT.set_forkserver_preload([LOOP, *STEP_MODULES, *COMMON_MODELS, *store])
     usual = tempfile.gettempdir()
     # Its socket goes in the temporary folder, and a socket's path holds only 107 bytes.
     tempfile.tempdir = usual if len(os.fsencode(usual)) < 64 else "/tmp"
