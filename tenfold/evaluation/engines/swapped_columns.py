@@ -19,7 +19,6 @@ from tenfold.evaluation.preprocessing.inputs import RawFeatures
 from tenfold.spec.models import ModelSpec
 
 CELLS_AT_ONCE = 2_000_000
-_LINEAR = ("LinearRegression", "Ridge", "Lasso", "ElasticNet", "LogisticRegression")
 
 Swap = tuple[int, int]
 """A column's position among the features, and a repeat."""
@@ -47,7 +46,7 @@ def predict_swapped(
         if encoded is None:
             blocks = [(rows, column, donors[repeat]) for column, repeat in some]
             outputs = model.predict_preprocessed(_preprocessed(model, data, blocks))
-        elif is_a(model.estimator, *_LINEAR):
+        elif is_a(model.estimator, "LogisticRegression", *traits.LINEAR_REGRESSORS):
             outputs = model.learner.decode(encoded.linear(model.estimator, some), model.classes)
         else:
             outputs = model.predict_preprocessed(encoded.spliced(some))
