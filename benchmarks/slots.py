@@ -97,7 +97,9 @@ def database_limit(service, postgres):
         dispatch(connection, job, SLOTS)
     report_alive(service.database, worker, seconds=600)
 
-    print_header("Slots that only claim and commit", "Units a second", "Postgres CPU a unit")
+    print_header(
+        "Slots that only claim and commit, on one job", "Units a second", "Postgres CPU a unit"
+    )
     for count in (1, 2, 4):
         before, start = cpu_seconds(postgres), time() + 0.5
         with ProcessPoolExecutor(count, mp_context=get_context("fork")) as pool:
