@@ -7,13 +7,14 @@ import pytest
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import KFold, cross_val_score
 
-from harness.in_process import in_process
+from harness.in_process import PROJECT, in_process
 from harness.jobs import QUICK, noisy_table
 from harness.tables import table_of
 from tenfold.evaluation.analyses.base import ModelAnalysis
 from tenfold.evaluation.analyses.checks import check_analyses
 from tenfold.evaluation.analyses.registry import ANALYSES
 from tenfold.evaluation.analyses.runs import Collector, Run, View
+from tenfold.jobs.documents import get_job
 from tenfold.spec.base import Count, Params, Report
 from tenfold.spec.problem import TenfoldError
 from tenfold.spec.request import JobRequest
@@ -96,8 +97,15 @@ def run(settings, tmp_path, monkeypatch):
     with in_process(**settings, allowed_uris=[str(tmp_path)]) as runner:
 
         def run(**analyses):
-            run.steps = []
-            runner.after_step = run.steps.append
+            run.steps, run.progress = [], []
+
+            def after_step(step):
+                run.steps.append(step)
+                if isinstance(step, RunUnit):
+                    job = get_job(runner.deployment, PROJECT, step.claim.job.id).parsed()
+                    run.progress.append((job.progress.analysing, job.progress.eta_seconds))
+
+            runner.after_step = after_step
             return runner.run(
                 dataset={"uri": str(path), "target": "y"},
                 models=[QUICK, RIDGE],
@@ -114,6 +122,7 @@ def test_runs_follow_one_another_on_their_own_views(run):
     expected = [cross_val_score(Ridge(), X, np.roll(Y, n), cv=FOLDS).mean() for n in range(3)]
     assert list(job.analyses["rolling"]["found"].values()) == pytest.approx(expected)
     assert (job.progress.done, job.progress.total) == (8, 8)
+    assert (run.progress[0][0], run.progress[-1]) == ([], (["rolling"], None))
 
 
 def test_a_collector_is_handed_each_fitted_model_and_its_values_are_reused(run):
