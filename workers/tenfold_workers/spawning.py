@@ -11,8 +11,6 @@ from typing import Any
 
 import psutil
 
-from tenfold.machine import usable_cores as usable_cores
-
 LOOP = "tenfold_workers.fit_loop"
 STEP_MODULES = [
     *(f"tenfold.execution.{name}" for name in ("prepare", "plan", "run", "advance")),
