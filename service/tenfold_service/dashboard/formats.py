@@ -30,11 +30,6 @@ def count(value: float) -> str:
     return f"{value:,.0f}" if value == round(value) else number(value)
 
 
-def bound(value: object) -> str:
-    """An end of a range of a column's values."""
-    return f"{value:.6g}" if isinstance(value, float) else str(value)
-
-
 def p_value(value: float | None) -> str:
     return ABSENT if value is None else p_value_text(value, "< ")
 
@@ -75,7 +70,6 @@ FILTERS: list[Callable[..., str]] = [
     number,
     count,
     counted,
-    bound,
     p_value,
     duration,
     moment,

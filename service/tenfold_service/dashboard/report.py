@@ -23,7 +23,7 @@ STYLESHEETS = ("layout.css", "parts.css")
 
 
 def report_of(deployment: Deployment, project: str, job_id: str, by: str | None) -> Response:
-    from tenfold_service.dashboard.plots import analyses, diagnostics, scores, splits
+    from tenfold_service.dashboard.plots import analyses, diagnostics, scores, segments, splits
 
     job = documents.get_job(deployment, project, job_id).parsed()
     if job.finished_at is None:
@@ -45,6 +45,7 @@ def report_of(deployment: Deployment, project: str, job_id: str, by: str | None)
         analysis_plots=analyses.plots_of(job),
         report=diagnosis,
         plots=diagnostics.plots_of(diagnosis) if diagnosis else [],
+        segment_plots=segments.plots_of(diagnosis) if diagnosis else {},
         style=style,
         policy=policy,
     )

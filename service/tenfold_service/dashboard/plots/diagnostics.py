@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
+import numpy as np
 from matplotlib.axes import Axes
 
 from tenfold.spec.base import Label
@@ -98,6 +99,28 @@ def _of_curves(
     return [_plot(title, caption, draw)] if curves else []
 
 
+def _of_thresholds(report: Diagnostics) -> list[Plot]:
+    """For two classes, which have one curve: that of the positive label."""
+    if len(report.classes or ()) != 2 or not (report.roc and report.precision_recall):
+        return []
+    roc, curve = report.roc[0], report.precision_recall[0]
+
+    def draw(axes: Axes) -> None:
+        rates = {
+            "Recall": (curve.thresholds, curve.recall),
+            "Precision": (curve.thresholds, curve.precision),
+            "False positive rate": (roc.thresholds, roc.false_positive_rate),
+        }
+        lines = []
+        for (thresholds, values), colour in zip(rates.values(), COLOURS, strict=False):
+            lines += axes.plot(np.array(thresholds, float), values, color=colour, lw=1.6)
+        axes.set(xlabel="Threshold", ylim=(-0.02, 1.02))
+        legend(axes, lines, list(rates))
+
+    caption = f"If {label(curve.label)} were predicted from each threshold up."
+    return [_plot("Thresholds", caption, draw)]
+
+
 def plots_of(report: Diagnostics) -> list[Plot]:
     if report.residuals:
         return _of_residuals(report.residuals)
@@ -124,6 +147,7 @@ def plots_of(report: Diagnostics) -> list[Plot]:
             "Precision",
             diagonal=False,
         ),
+        *_of_thresholds(report),
         *_of_curves(
             "Calibration",
             "On the diagonal, probabilities mean what they say.",

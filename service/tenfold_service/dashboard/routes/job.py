@@ -146,7 +146,7 @@ async def cancel_job(viewer: TheViewer, job_id: str) -> Response:
 def _diagnostics_page(
     deployment: Deployment, project: str, viewer: Viewer, job: Job, filters: DiagnosticsFilters
 ) -> Response:
-    from tenfold_service.dashboard.plots.diagnostics import plots_of
+    from tenfold_service.dashboard.plots import diagnostics, segments
 
     models = [result for result in ranked(job) if result.error is None]
     model = filters.model or (models[0].model if models else None)
@@ -156,7 +156,8 @@ def _diagnostics_page(
     except TenfoldError as error:
         return show("job/no_diagnostics.html", error.problem.status, problem=error.problem)
     columns = exports.open_job(deployment, project, job.id).table.column_names
-    return show("job/diagnostics.html", report=report, plots=plots_of(report), columns=columns)
+    plots = {"plots": diagnostics.plots_of(report), "segment_plots": segments.plots_of(report)}
+    return show("job/diagnostics.html", report=report, columns=columns, **plots)
 
 
 @router.get("/diagnostics")
