@@ -77,6 +77,7 @@ BY_STATUS: dict[int, type[TenfoldError]] = {
     401: Unauthorized,
     403: Unauthorized,
     404: NotFound,
+    408: Unavailable,
     409: Conflict,
     429: Unavailable,
     503: Unavailable,

@@ -32,7 +32,8 @@ FIRST_PAUSE, LONGEST_PAUSE = 0.1, 5.0
 FIRST_CONTACT_SECONDS = 5.0
 # Reading a large upload comes before its answer.
 TIMEOUT = httpx.Timeout(900, connect=10)
-GATEWAY_STATUSES = (429, 502, 503, 504)
+REFUSED_UNREAD = (408, 429)
+GATEWAY_STATUSES = (*REFUSED_UNREAD, 502, 503, 504)
 NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout)
 
 
@@ -171,7 +172,8 @@ class Transport:
             )
         if isinstance(error, Unavailable):
             seconds = response.headers.get("retry-after", "")
-            raise _TransientError(error, status != 429, int(seconds) if seconds.isdecimal() else 0)
+            retry_after = int(seconds) if seconds.isdecimal() else 0
+            raise _TransientError(error, status not in REFUSED_UNREAD, retry_after)
         raise error
 
 

@@ -17,9 +17,8 @@ from tenfold.settings import Settings
 from tenfold.spec.history import ScoreItem
 from tenfold.spec.job import Page
 from tenfold.storage.store import Store
-from tenfold_service.dashboard import formats
+from tenfold_service.dashboard import formats, split_roles
 from tenfold_service.dashboard.job_form import ESTIMATORS, METHODS
-from tenfold_service.dashboard.plots import splits
 from tenfold_service.dashboard.plots.history import history
 
 TABS = ("", "/diagnostics", "/folds", "/setup")
@@ -119,19 +118,22 @@ def test_the_picture_of_the_splits_agrees_with_their_download(embedded):
     cv = {"gap": 7, "final_test_size": 20}
     job = embedded.evaluate(table, roles={"time": "day"}, models=[QUICK], cv=cv)
     by_day = table.dropna().sort_values("day").index
-    expected = pd.DataFrame(splits.UNUSED, range(5), by_day)
-    expected[by_day[-20:]] = splits.FINAL
+    expected = pd.DataFrame(split_roles.UNUSED, range(5), by_day)
+    expected[by_day[-20:]] = split_roles.FINAL
     for fold, row, role in embedded.table(job, "splits").itertuples(index=False):
-        expected.loc[fold, row] = {"train": splits.TRAIN, "test": splits.TEST}[role]
-    assert splits.roles_of(opened(embedded, job), range(5)).tolist() == expected.to_numpy().tolist()
+        expected.loc[fold, row] = {"train": split_roles.TRAIN, "test": split_roles.TEST}[role]
+    assert (
+        split_roles.roles_of(opened(embedded, job), range(5)).tolist()
+        == expected.to_numpy().tolist()
+    )
 
 
 def test_plots_of_many_tiny_folds_say_what_they_leave_out(embedded):
     table = pd.concat([noisy_table()] * 5)
     options = {"models": [{"estimator": "Ridge"}], "cv": {"method": "leave_one_out"}}
     job = embedded.evaluate(table, **options)
-    roles = splits.roles_of(opened(embedded, job), range(0, 1000, 37))
-    assert ((roles == splits.TEST).sum(axis=1) == 1).all()
+    roles = split_roles.roles_of(opened(embedded, job), range(0, 1000, 37))
+    assert ((roles == split_roles.TEST).sum(axis=1) == 1).all()
 
     def texts(name):
         return texts_in(embedded.http.get(f"/jobs/{job['id']}/{name}").content)

@@ -13,6 +13,7 @@ from tenfold_service.dashboard.forms import Filters
 from tenfold_service.dashboard.leaderboard import Leaderboard, ranked
 from tenfold_service.dashboard.rendering import page, page_router, picture, redirect
 from tenfold_service.dashboard.report import report_of
+from tenfold_service.dashboard.split_roles import split_roles
 from tenfold_service.dashboard.viewers import TheViewer, Viewer
 
 router = page_router("/jobs/{job_id}")
@@ -103,7 +104,7 @@ async def draw_fold_scores(
 def _splits(deployment: Deployment, project: str, job_id: str) -> bytes:
     from tenfold_service.dashboard.plots.splits import splits
 
-    return splits(exports.open_job(deployment, project, job_id))
+    return splits(split_roles(deployment, project, job_id))
 
 
 @router.get("/splits.svg")
@@ -139,7 +140,7 @@ async def download_job(viewer: TheViewer, job_id: str) -> Response:
 
 @router.post("/cancel")
 async def cancel_job(viewer: TheViewer, job_id: str) -> Response:
-    await viewer.project.writes(ending.cancel_job, job_id)
+    await viewer.project.cancels(ending.cancel_job, job_id)
     return redirect(f"/jobs/{job_id}")
 
 

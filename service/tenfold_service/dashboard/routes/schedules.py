@@ -36,5 +36,5 @@ async def pause_or_resume(
     viewer: TheViewer, schedule_id: str, action: Literal["pause", "resume"], filters: TheFilters
 ) -> Response:
     change = ScheduleChange(paused=action == "pause")
-    await viewer.project.writes(records.change_schedule, schedule_id, change)
+    await viewer.project.cancels(records.change_schedule, schedule_id, change)
     return redirect(link(router.prefix, cursor=filters.cursor))
