@@ -113,7 +113,7 @@ def test_a_call_that_may_have_acted_is_not_repeated_without_a_key(
     gateway, embedded, client, pauses
 ):
     name, source = uuid4().hex, (embedded.files / "later.csv").as_uri()
-    gateway.faults = [429, "lost"]
+    gateway.faults = [429, 408, "lost"]
     with pytest.raises(Unavailable):
         gateway.client.schedules.create("@daily", source, "y", name=name, paused=True)
     (made,) = [each for each in client.schedules if each["name"] == name]

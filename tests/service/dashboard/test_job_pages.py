@@ -56,8 +56,8 @@ def test_the_other_tabs_show_the_numbers_of_the_api(page, site, credit):
     matrix = [list(map(number_in, row[1:])) for row in rows_of(page, "Confusion matrix")]
     assert matrix == report["confusion_matrix"]
     segments = {row[0]: number_in(row[1]) for row in rows_of(page, "Breakdown")}
-    assert segments == {each["value"]: each["predictions"] for each in report["by"]["segments"]}
-    assert pictures_drawn(page) == [True] * 3
+    assert segments == {each["value"]: each["rows"] for each in report["by"]["segments"]}
+    assert pictures_drawn(page) == [True] * 8
 
     page.goto(f"/jobs/{credit['id']}/folds")
     scores = [number_in(row[2]) for row in rows_of(page, "Folds")]
