@@ -18,6 +18,7 @@ from tenfold_client.errors import (
     WaitTimeout,
 )
 from tenfold_client.job import Job
+from tenfold_client.model.loading import load_model
 from tenfold_client.scikit.validation import cross_val_score, cross_validate
 
 __all__ = [
@@ -39,4 +40,5 @@ __all__ = [
     "WaitTimeout",
     "cross_val_score",
     "cross_validate",
+    "load_model",
 ]

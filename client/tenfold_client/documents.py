@@ -46,6 +46,7 @@ class Progress(TypedDict):
     done: int
     total: int
     eta_seconds: float | None
+    analysing: NotRequired[list[str]]
 
 
 class Interval(TypedDict):

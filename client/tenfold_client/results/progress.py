@@ -74,6 +74,8 @@ def describe(job: JobDocument) -> str:
         words = "Reading the data" if job["status"] == "running" else job["status"].capitalize()
     else:
         words = f"{progress['done']:,} of {progress['total']:,} folds"
+    if analysing := progress.get("analysing"):
+        words += f", running {', '.join(analysing)}"
     if job["waiting_for"]:
         return f"{words}. Waiting for: {printable(job['waiting_for'])}"
     if seconds := round(progress["eta_seconds"] or 0):

@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
-from tenfold.machine import usable_cores
+from tenfold.machine import default_slots
 from tenfold_service.cli.exits import WRONG_USAGE, exit_with, ignoring_ctrl_c, operator_settings
 from tenfold_workers.spawning import spawning
 
@@ -65,7 +65,7 @@ def private_service(uri: object, slots: int | None) -> Iterator["Client"]:
         configure_logs(logging.ERROR)
         address = ("127.0.0.1", 0)
         parts = stack.enter_context(
-            running(settings, address, slots or usable_cores(), migrating=True)
+            running(settings, address, slots or default_slots(), migrating=True)
         )
         gc.freeze()
         gc.enable()

@@ -85,7 +85,7 @@ def test_a_forecast_is_shown_beside_repeating_the_last_value(tenfold, folder):
     day, shop = np.divmod(np.arange(120), 2)
     table = pd.DataFrame({"day": day, "shop": shop, "x": np.sin(day), "y": day + 100.0 * shop})
     table.to_csv(folder / "sales.csv", index=False)
-    options = "-t y -m Ridge --time day --series shop --metric mae --folds 2"
+    options = "-t y -m Ridge --time day --series shop --metric mae --cv time_series --folds 2"
     printed = tenfold("run", "sales.csv", *options.split()).stdout
     # Each fold tests the 20 days after its last, and y rises by 1 a day.
     assert float(re.search(r"  naive +(\S+)", printed)[1]) == pytest.approx(10.5)

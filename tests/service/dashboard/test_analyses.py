@@ -59,7 +59,7 @@ def test_segments_show_their_gaps(page, site, studied):
         assert row[0] == segment["value"]
         assert number_in(row[1].split()[0]) == pytest.approx(rate["value"], abs=5e-5)
         assert number_in(row[2].split()[0]) == pytest.approx(rate["gap"]["difference"], abs=5e-5)
-        assert row[3].startswith("Differs")
+        assert "Differs" in row[2]
 
 
 def test_the_model_can_be_downloaded_and_the_job_is_listed(embedded, studied):

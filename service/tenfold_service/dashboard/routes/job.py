@@ -5,7 +5,7 @@ from fastapi import Depends, Query, Response
 from pydantic import Field
 
 from tenfold.db.deployment import Deployment
-from tenfold.jobs import documents, ending, exports
+from tenfold.jobs import class_counts, documents, ending, exports
 from tenfold.spec.job import Job
 from tenfold.spec.problem import TenfoldError
 from tenfold_service.api.routes import results
@@ -53,7 +53,7 @@ async def show_results(
 def _folds_page(
     deployment: Deployment, project: str, viewer: Viewer, job: Job, filters: FoldFilters
 ) -> Response:
-    folds = documents.list_folds(
+    folds = class_counts.list_folds(
         deployment, project, job.id, filters.model, FOLDS_PER_PAGE, filters.cursor
     )
     return page(
@@ -124,6 +124,11 @@ async def download_splits(
     viewer: TheViewer, job_id: str, query: Annotated[results.SplitsQuery, Query()]
 ) -> Response:
     return await results.download_splits(viewer.project, job_id, query)
+
+
+@router.get("/model")
+async def download_model(viewer: TheViewer, job_id: str) -> Response:
+    return await results.download_model(viewer.project, job_id)
 
 
 @router.get("/report.html")
