@@ -47,6 +47,8 @@ def test_a_team_runs_its_own_estimator_through_an_upgrade(start_service, servers
     assert service.refusal(request)["code"] == "unknown_estimator"
     wrong = request | {"pool": "team", "models": [{"estimator": "Faulty", "params": {"no": 1}}]}
     assert service.run(wrong, "failed")["error"]["errors"][0]["pointer"] == "/models/0/params/no"
+    gated = request | {"pool": "team", "gate": [{"metric": "r2", "not_worse_than": "f" * 32}]}
+    assert service.refusal(gated)["code"] == "unknown_reference"
 
     for trial in [Trial(service, seconds=0.21, pool="team") for _ in range(3)]:
         trial.check()

@@ -17,7 +17,9 @@ from tenfold.storage.job_files import read_batches
 from tenfold.storage.job_ref import JobRef, StoredModel, StoredRuns
 
 
-def advance(workspace: Workspace, ref: JobRef, stored: StoredRuns) -> list[NewRun] | Outcome:
+def advance(
+    workspace: Workspace, ref: JobRef, stored: StoredRuns, out_of_time: bool = False
+) -> list[NewRun] | Outcome:
     job = workspace.open(ref)
     for model in stored.get(CROSS_VALIDATION, {}).values():
         assert model.error or model.folds == job.folds.count
@@ -26,7 +28,7 @@ def advance(workspace: Workspace, ref: JobRef, stored: StoredRuns) -> list[NewRu
         for run, of_run in stored.items()
     }
     finished = FinishedRuns(job, models)
-    if runs := next_runs(job, finished):
+    if not out_of_time and (runs := next_runs(job, finished)):
         return [_new_run(job, run) for run in runs]
     outcome = outcome_of(job, finished)
     if job.request.gate is None:  # Else the gate is judged next, on the same data.

@@ -40,15 +40,8 @@ def prepare(workspace: Workspace, ref: JobRef, precedent: Precedent | None) -> P
 
 
 def prepare_again(workspace: Workspace, ref: JobRef) -> Prepared:
-    """On other versions, with the same request and splits. External models go on as they were."""
-    job = workspace.open(ref)
-    prepared = _with_first_runs(workspace, job)
-    fitted = {each.index for each in job.candidates if not each.spec.external}
-    runs = [
-        replace(run, reuse_keys={at: key for at, key in run.reuse_keys.items() if at in fitted})
-        for run in prepared.runs
-    ]
-    return replace(prepared, runs=[run for run in runs if run.reuse_keys])
+    """On other versions, with the same request and splits."""
+    return _with_first_runs(workspace, workspace.open(ref))
 
 
 def _with_first_runs(workspace: Workspace, job: OpenedJob) -> Prepared:

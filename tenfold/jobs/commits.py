@@ -13,18 +13,17 @@ from tenfold.db.tables import folds, jobs, outputs, results, run_models, units
 from tenfold.execution.messages import NewRun, Prepared, UnitOutput
 from tenfold.jobs.datasets import add_read
 from tenfold.jobs.ending import end_job
+from tenfold.jobs.external.held import release_posted
 from tenfold.queue import counters, needs
 from tenfold.queue.dispatch import add_work, dispatch
-from tenfold.queue.leases import close_unit, held_unit, lock_job, stop_clock
+from tenfold.queue.leases import close_unit, held_unit, lock_job, set_clock
 from tenfold.queue.retries import RetryCause, fail_models, retry
 from tenfold.queue.turns import charge
-from tenfold.queue.work import Claim, PendingWork
+from tenfold.queue.work import EXTERNAL, Claim, PendingWork
 from tenfold.spec.dataset import Snapshot
 from tenfold.spec.job import Outcome
 from tenfold.spec.problem import Problem, TenfoldError
 from tenfold.storage.job_ref import JobRef
-
-AWAITING_PREDICTIONS = "The held-out predictions of an external model."
 
 
 def commit_snapshot(deployment: Deployment, claim: Claim, snapshot: Snapshot) -> JobRef | None:
@@ -67,13 +66,15 @@ def commit_runs(
         if started:
             connection.execute(insert(run_models), started)
         add_work(connection, job, pending)
+        if any(work.engine == EXTERNAL for work in pending):
+            release_posted(connection, claim.job)
         dispatch(connection, job, claim.slots)
         _end_turn(connection, claim)
 
 
 def _end_turn(connection: Connection, claim: Claim) -> None:
     if claim.job.request.timeout_seconds:
-        stop_clock(connection, claim.job.seq)
+        set_clock(connection, claim.job.seq)
     charge(connection, claim)
 
 
@@ -86,8 +87,6 @@ def _record_prepared(connection: Connection, before: Record, prepared: Prepared)
         "needs": needs.to_text(needs.words(needs.from_text(before.needs), prepared.versions)),
     }
     if not before.total:  # Else it is starting again, on other versions.
-        if any(model.external for model in job.request.models):
-            changes["waiting_for"] = AWAITING_PREDICTIONS
         named = [{"model": at, "name": name} for at, name in enumerate(prepared.names)]
         connection.execute(insert(results).values(job=job.seq), named)
     connection.execute(update(jobs).where(jobs.c.seq == job.seq), changes)
@@ -181,5 +180,5 @@ def give_back(deployment: Deployment, claim: Claim, cause: RetryCause) -> None:
 def retry_or_fail(connection: Connection, unit: Record, cause: RetryCause, slots: int) -> None:
     if problem := retry(connection, unit, cause, slots):
         end_job(connection, unit.job, "failed", error=problem)
-    stop_clock(connection, unit.job)
+    set_clock(connection, unit.job)
     counters.add(connection, {("retries", cause.code): 1})

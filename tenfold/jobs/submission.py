@@ -46,9 +46,9 @@ def check_submission(deployment: Deployment, project: str, request: JobRequest) 
         if request.dataset.id is not None:
             with deployment.database.reading() as connection:
                 _named_upload(connection, project, request)
-        return request
-    request = _check_evaluation(deployment, project, request)
-    check_rules(request)
+    else:
+        request = _check_evaluation(deployment, project, request)
+        check_rules(request)
     with deployment.database.reading() as connection:
         check_references(connection, project, request)
     return request

@@ -1,16 +1,19 @@
 """Putting right what a crash or the clock has left. Any process may run it."""
 
-from sqlalchemy import select
+from sqlalchemy import Connection, delete, select, update
 
 from tenfold.db.columns import Clock
 from tenfold.db.deployment import Deployment
-from tenfold.db.tables import jobs, units
+from tenfold.db.tables import jobs, outputs, run_models, units
 from tenfold.jobs.commits import retry_or_fail
 from tenfold.jobs.ending import end_job
 from tenfold.jobs.restarts import rescue_stranded_jobs
-from tenfold.queue.leases import lock_job
+from tenfold.queue.dispatch import queue_unit
+from tenfold.queue.leases import OUT_OF_TIME, lock_job
 from tenfold.queue.retries import WORKER_LOST
+from tenfold.queue.work import PendingWork
 from tenfold.spec.problem import TenfoldError
+from tenfold.spec.request import JobRequest
 
 
 def sweep(deployment: Deployment) -> None:
@@ -27,7 +30,26 @@ def _end_late_jobs(deployment: Deployment) -> None:
     for job, request in found:
         detail = f"The job ran past its timeout_seconds of {request.timeout_seconds:g}."
         with deployment.changing() as connection:
-            end_job(connection, job, "failed", error=TenfoldError("timeout", detail).problem)
+            is_late = connection.scalar(late.where(jobs.c.seq == job).with_for_update())
+            if is_late and not _stop_analyses(connection, job, request):
+                end_job(connection, job, "failed", error=TenfoldError("timeout", detail).problem)
+
+
+def _stop_analyses(connection: Connection, job: int, request: JobRequest) -> bool:
+    """If only analyses are left, drop their unfinished runs, so that the job reports its scores."""
+    started = connection.scalars(select(run_models.c.run).filter_by(job=job).distinct())
+    of_analyses = {run for run in started if run.partition("/")[0] in (request.analyses or ())}
+    left = connection.scalars(select(units.c.work).filter_by(job=job, kind="run"))
+    unfinished = {PendingWork.from_json(work).run.name for work in left}
+    if not of_analyses or unfinished - of_analyses:
+        return False
+    connection.execute(delete(units).filter_by(job=job))
+    for table in (outputs, run_models):
+        connection.execute(delete(table).where(table.c.job == job, table.c.run.in_(unfinished)))
+    stopped = {"deadline": None, "seconds_left": OUT_OF_TIME}
+    connection.execute(update(jobs).filter_by(seq=job), stopped)
+    queue_unit(connection, job, "advance")
+    return True
 
 
 def _end_forgotten_jobs(deployment: Deployment) -> None:

@@ -28,7 +28,7 @@ def waiting_for(job: Record, lease: float, seen_in: Callable[[str], list[Seen]])
     """`job` is a row of `jobs`, with the columns in `FACTS`."""
     if job.finished_at is not None:
         return None
-    if not job.slots:
+    if not job.slots and (job.lease_end or job.queued_from or not job.waiting_for):
         option = "" if job.pool == DEFAULT_POOL else f" --pool {job.pool}"
         return f"A worker: none is alive. Start one with `tenfold worker{option}`."
     is_queued = job.lease_end is None and job.queued_from is not None

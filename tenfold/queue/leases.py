@@ -12,6 +12,8 @@ from tenfold.queue.work import Claim, PendingWork
 from tenfold.queue.workers import WorkerInfo
 from tenfold.storage.job_ref import JobRef
 
+OUT_OF_TIME = -1
+"""The `seconds_left` of a job whose analyses were stopped, and which has only to report."""
 _this_job = jobs.c.seq == bindparam("of_job")
 _ready = FIRST_READY_UNIT.where(units.c.job == bindparam("of_job")).correlate(None)
 _waiting, _theirs = units.alias(), jobs.alias()
@@ -35,8 +37,7 @@ LOCK_TO_CLAIM = (
 )
 TAKE = (
     update(units)
-    # A late renewal may have put it back to running, which takes no lock on the job.
-    .where(units.c.id == _ready.scalar_subquery(), units.c.state == "queued")
+    .where(units.c.id == _ready.scalar_subquery())
     .values(state="running", attempt=units.c.attempt + 1, due=Clock() + bindparam("lease"))
     .returning(*units.c["id", "attempt", "kind", "work"])
 )
@@ -76,7 +77,8 @@ def claim_from(
             connection.execute(
                 this_job, {"status": "running", "started_at": database_now(connection)}
             )
-        if job.request.timeout_seconds and job.deadline is None:
+        out_of_time = job.seconds_left == OUT_OF_TIME
+        if job.request.timeout_seconds and job.deadline is None and not out_of_time:
             left = job.request.timeout_seconds if job.seconds_left is None else job.seconds_left
             connection.execute(this_job.values(deadline=Clock() + left))
         snapshot = job.snapshot
@@ -94,18 +96,19 @@ def claim_from(
         threads=1 if job.others_wait else cores,
         pool=job.pool,
         versions=job.versions if job.total else None,
+        out_of_time=out_of_time,
     )
 
 
-def stop_clock(connection: Connection, job: int) -> None:
-    """While a job only waits for a slot, it spends none of its `timeout_seconds`."""
+def set_clock(connection: Connection, job: int) -> None:
+    """A job spends its `timeout_seconds`, except while it only waits for a slot."""
     has = exists().where(units.c.job == job)
     only_waits = has.where(units.c.state == "queued") & ~has.where(units.c.state == "running")
-    connection.execute(
-        update(jobs)
-        .where(jobs.c.seq == job, jobs.c.deadline > Clock(), only_waits)
-        .values(seconds_left=jobs.c.deadline - Clock(), deadline=None)
-    )
+    this_job = update(jobs).filter_by(seq=job, finished_at=None)
+    stop = this_job.where(only_waits, jobs.c.deadline > Clock())
+    start = this_job.where(~only_waits, jobs.c.deadline.is_(None), jobs.c.seconds_left > 0)
+    connection.execute(stop.values(seconds_left=jobs.c.deadline - Clock(), deadline=None))
+    connection.execute(start.values(deadline=Clock() + jobs.c.seconds_left))
 
 
 def _lease_end(deployment: Deployment) -> ColumnElement[float]:
@@ -121,9 +124,16 @@ def _held_by(claim: Claim) -> ColumnElement[bool]:
 def renew(deployment: Deployment, claim: Claim) -> bool:
     """False once the job has ended or another attempt has the unit."""
     renewal = update(units).where(_held_by(claim))
+    renewal = renewal.values(state="running", due=_lease_end(deployment))
     with deployment.changing() as connection:
-        renewed = connection.execute(renewal.values(state="running", due=_lease_end(deployment)))
-        return renewed.rowcount == 1
+        if connection.execute(renewal.where(units.c.state == "running")).rowcount:
+            return True
+    # It may have been queued again for a late lease, which stopped the job's clock.
+    with deployment.changing() as connection:
+        lock_job(connection, claim.job.seq)
+        is_held = connection.execute(renewal).rowcount == 1
+        set_clock(connection, claim.job.seq)
+    return is_held
 
 
 def lock_job(connection: Connection, job: int) -> Record | None:

@@ -3,6 +3,7 @@
 Among projects, the one with the fewest units running, and then the one that has used least time.
 Within a project, the job with the least `(seconds used + HEAD_START) * place in line`. So jobs of
 one size end in order, and a small job passes one that has already run for far longer.
+Lest a stream of small jobs starve it, the oldest job goes first once it has waited a minute.
 """
 
 from collections.abc import Iterator
@@ -19,6 +20,7 @@ from tenfold.queue.workers import WorkerInfo
 
 HEAD_START_SECONDS = 0.25
 JOBS_COMPARED = 32
+LONGEST_WAIT_SECONDS = 60
 # However long a project has been away, it is owed no more than this.
 MOST_CREDIT_SECONDS = 5
 
@@ -26,6 +28,8 @@ FIRST_READY_UNIT = select(func.min(units.c.id)).where(
     units.c.state == "queued", units.c.due <= Clock()
 )
 _has_ready_unit = FIRST_READY_UNIT.where(units.c.job == jobs.c.seq).scalar_subquery().is_not(None)
+_queued_from = FIRST_READY_UNIT.with_only_columns(func.min(units.c.due))
+_waited = Clock() - _queued_from.where(units.c.job == jobs.c.seq).scalar_subquery()
 _unread = jobs.c.dataset.is_(None)
 _unfinished = jobs.c.finished_at.is_(None)
 _in_pool = jobs.c.pool == bindparam("pool")
@@ -58,7 +62,7 @@ PROJECTS_IN_TURN = (
     .order_by(func.coalesce(_counts.c.fit, 0), shares.c.seconds_used)
 )
 OLDEST_READY_JOBS = (
-    select(*jobs.c["seq", "needs", "seconds_used"])
+    select(*jobs.c["seq", "needs", "seconds_used"], _waited.label("waited"))
     .where(_in_pool, jobs.c.project == bindparam("project"), _unfinished, _has_ready_unit)
     .where(jobs.c.needs.not_in(bindparam("unmet", expanding=True)))
     # A project reads as many sources at once as its pool has slots.
@@ -103,6 +107,9 @@ def jobs_in_turn(connection: Connection, worker: WorkerInfo, may_read: bool) -> 
             if not (new := {each for each in asked if needs.from_text(each) - worker.provides}):
                 break
             unmet |= new
+        if ready and ready[0].waited > LONGEST_WAIT_SECONDS:
+            yield ready[0]
+            ready = ready[1:]
         weighed = [
             ((job.seconds_used + HEAD_START_SECONDS) * place, place, job)
             for place, job in enumerate(ready, 1)

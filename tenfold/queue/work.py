@@ -91,6 +91,8 @@ class Claim:
     pool: str
     versions: dict[str, str] | None
     """Those that the job reports, once it has been prepared."""
+    out_of_time: bool = False
+    """Whether the job must report what it has, and start no more runs."""
     claimed_at: float = field(default_factory=monotonic)
 
     @property

@@ -7,6 +7,7 @@ import pytest
 from tenfold.db.tables import installations, jobs, units
 from tenfold.jobs.admission import check_room
 from tenfold.jobs.sweeper import sweep
+from tenfold.queue.leases import renew
 from tenfold.queue.workers import report_alive
 from tenfold.schedules.records import create_schedule, get_schedule
 from tenfold.schedules.runs import start_due
@@ -60,6 +61,42 @@ def test_only_running_spends_the_timeout(queue):
     queue.pass_time(jobs.c.deadline, 21)
     sweep(queue.deployment)
     assert queue.job(job).error.code == "timeout"
+
+
+@pytest.mark.parametrize("renews", [True, False])
+def test_the_timeout_runs_on_after_a_late_lease(queue, renews):
+    worker = queue.worker()
+    job = queue.post(models=EXTERNAL, timeout_seconds=50)
+    claim = queue.claim(worker)
+    queue.pass_time(units.c.due, 1000)
+    sweep(queue.deployment)
+    if renews:
+        assert renew(queue.deployment, claim)
+    else:
+        queue.finish(claim, worker)
+    queue.pass_time(jobs.c.deadline, 51)
+    sweep(queue.deployment)
+    assert queue.job(job).error.code == "timeout"
+
+
+def test_a_stream_of_small_jobs_cannot_stop_an_older_large_one(queue):
+    worker = queue.worker()
+    large = queue.post(folds=50)
+    queue.step(worker, seconds=100)
+    turns = []
+    for _ in range(8):
+        queue.post()
+        queue.pass_time(units.c.due, 16)
+        turns.append(queue.step(worker).job.id == large)
+    assert turns == [False, False, False, True] * 2
+
+
+def test_a_job_awaits_predictions_and_not_a_worker_in_a_pool_scaled_to_zero(queue):
+    worker = queue.worker()
+    job = queue.post(models=EXTERNAL)
+    queue.step(worker)
+    report_alive(queue.deployment.database, worker, seconds=-1)
+    assert "predictions" in queue.job(job).waiting_for
 
 
 def test_forgotten_external_jobs_fill_only_their_projects_queue_and_expire(queue):

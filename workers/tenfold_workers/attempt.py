@@ -81,7 +81,7 @@ class Attempt:
             self._persist(commits.commit_folds, claim, self._step(steps.RunUnit(claim)))
         else:
             stored = self._persist(read_stored_runs, claim.job.seq)
-            following = self._step(steps.Advance(claim.job, stored))
+            following = self._step(steps.Advance(claim.job, stored, claim.out_of_time))
             if isinstance(following, Outcome):
                 self._end(following, stored)
             else:

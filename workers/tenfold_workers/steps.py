@@ -97,11 +97,12 @@ class RunUnit(ProcessStep[UnitOutput]):
 class Advance(ProcessStep[list[NewRun] | Outcome]):
     job: JobRef
     stored: StoredRuns
+    out_of_time: bool = False
 
     def run(self, workspace: "Workspace") -> list[NewRun] | Outcome:
         from tenfold.execution.advance import advance
 
-        return advance(workspace, self.job, self.stored)
+        return advance(workspace, self.job, self.stored, self.out_of_time)
 
 
 @dataclass(frozen=True)

@@ -99,7 +99,9 @@ def _new_runs(analysis: Analysis, finished: FinishedRuns) -> list[Run]:
 
 
 def _report(analysis: Analysis, finished: FinishedRuns) -> Params:
-    _new_runs(analysis, finished)  # If it could not name its runs, that is the error to report.
+    # If it could not name its runs, that is the error to report.
+    if any(run.candidates for run in _new_runs(analysis, finished)):
+        raise TenfoldError("timeout", "The job reached its timeout_seconds before this had ended.")
     return analysis.report(finished.job, finished).model_dump(mode="json")
 
 

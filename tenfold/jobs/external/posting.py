@@ -1,22 +1,21 @@
 """Taking an external model's predictions, and letting its job go on."""
 
 import shutil
-from dataclasses import replace
 from pathlib import Path
 
 from sqlalchemy import Connection, select, update
 
-from tenfold.db.deployment import POOL_SLOTS, Deployment
+from tenfold.db.deployment import Deployment
 from tenfold.db.paging import owned
-from tenfold.db.tables import jobs, results, units
+from tenfold.db.tables import jobs, results
 from tenfold.evaluation.core.candidates import Candidate
 from tenfold.execution.opened import OpenedJob
 from tenfold.jobs.documents import model_number
 from tenfold.jobs.exports import open_job
+from tenfold.jobs.external.held import posted_file, release_posted
 from tenfold.jobs.external.staging import stage
 from tenfold.queue.dispatch import dispatch
-from tenfold.queue.leases import lock_job, stop_clock
-from tenfold.queue.work import PendingWork
+from tenfold.queue.leases import lock_job, set_clock
 from tenfold.spec.problem import TenfoldError
 from tenfold.storage.job_ref import JobRef
 
@@ -48,15 +47,17 @@ def post_predictions(
     with deployment.database.reading() as connection:
         if _has_them(connection, job.ref, candidate, digest):
             return
-    file = job.ref.file(f"posted-{candidate.index}-{digest}.arrow")
+    file = posted_file(job.ref, candidate.index, digest)
     with job.store.writing(file) as draft:
         shutil.move(staged, draft)
     with deployment.changing() as connection:
-        lock_job(connection, job.ref.seq)
-        if not _has_them(connection, job.ref, candidate, digest):
+        locked = lock_job(connection, job.ref.seq)
+        if not _has_them(connection, job.ref, candidate, digest) and locked:
             this_result = update(results).filter_by(job=job.ref.seq, model=candidate.index)
             connection.execute(this_result.values(posted=digest))
-            _release(connection, job.ref.seq, candidate.index, file)
+            release_posted(connection, job.ref)
+            dispatch(connection, job.ref.seq, locked.slots or 1)
+            set_clock(connection, job.ref.seq)
 
 
 def _has_them(connection: Connection, ref: JobRef, candidate: Candidate, digest: str) -> bool:
@@ -72,17 +73,3 @@ def _has_them(connection: Connection, ref: JobRef, candidate: Candidate, digest:
         detail = f"Job {ref.id} has ended ({job.status}). Submit a new one."
         raise TenfoldError("job_finished", detail, status=409)
     return False
-
-
-def _release(connection: Connection, job: int, model: int, file: str) -> None:
-    held = connection.execute(select(units.c.id, units.c.work).filter_by(job=job, state="held"))
-    by_model = {work["models"][0]: (unit, PendingWork.from_json(work)) for unit, work in held}
-    unit, work = by_model.pop(model)
-    work = replace(work, sources=[(model, model, [file])])
-    released = {"state": "waiting", "work": work.to_json()}
-    connection.execute(update(units).where(units.c.id == unit), released)
-    if not by_model:
-        connection.execute(update(jobs).where(jobs.c.seq == job).values(waiting_for=None))
-    slots = connection.scalar(select(POOL_SLOTS).select_from(jobs).filter_by(seq=job))
-    dispatch(connection, job, slots or 1)
-    stop_clock(connection, job)
