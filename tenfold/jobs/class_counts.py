@@ -6,6 +6,8 @@ from functools import partial
 import numpy as np
 
 from tenfold.db.deployment import Deployment
+from tenfold.evaluation.core.errors import warn_on_error
+from tenfold.evaluation.validation.roles import load_data
 from tenfold.execution.opened import OpenedJob
 from tenfold.jobs import documents
 from tenfold.jobs.bounded import bounded
@@ -15,6 +17,9 @@ from tenfold.spec.problem import TenfoldError
 from tenfold.spec.scores import ClassCount
 from tenfold.storage.job_ref import JobRef
 from tenfold.storage.store import Store
+
+MOST_CLASSES = 100
+MOST_SECONDS = 5
 
 
 def list_folds(
@@ -32,16 +37,22 @@ def list_folds(
     if job.request.task != "classification":
         return page
     # The scores are in the database, so they are served even if the store cannot be read.
-    with suppress(TenfoldError):
-        counts = bounded(deployment, _class_counts, job.ref, {item.fold for item in page.items})
+    with warn_on_error("Counting each fold's classes"), suppress(TenfoldError):
+        wanted = {item.fold for item in page.items}
+        counts = bounded(deployment, _class_counts, job.ref, wanted, seconds=MOST_SECONDS)
         for item in page.items:
-            item.class_counts = counts[item.fold]
+            item.class_counts = counts.get(item.fold)
     return page
 
 
 def _class_counts(store: Store, ref: JobRef, wanted: set[int]) -> dict[int, list[ClassCount]]:
     job = OpenedJob(ref, store)
+    # Loading the features would search them all for ids and copies.
+    dataset = job.request.dataset.model_copy(update={"features": [job.request.dataset.target]})
+    job.all_data = load_data(job.request.model_copy(update={"dataset": dataset}), job.table)
     data, folds = job.data, job.folds
+    if len(data.classes) > MOST_CLASSES:
+        return {}
     count = partial(np.bincount, minlength=len(data.classes))
     everything = count(data.y)
 

@@ -28,6 +28,8 @@ def read(cells, kind, **facts):
         ("1|-999|-999.0|unknown", {"missing": ["-999", "unknown"]}),
         ("TRUE|false||True", {}),
         ("true|false|?", {}),
+        ("yes|No||y", {"types": {"a": "boolean"}}),
+        ("\N{MINUS SIGN}1.5|2-|3", {}),
         ("2024-01-31|2024-02-01 13:05:00|", {}),
         ("2024-01-31T10:00:00+02:00|2024-06-01T00:00:00.25Z", {}),
         ("31/01/2024|03/04/2024|NA", {}),
@@ -78,6 +80,41 @@ def test_what_is_ambiguous_is_refused(cells, kind, cause):
 def test_gaps_that_may_be_a_label_are_warned_of():
     with pytest.warns(UserWarning, match="keep_default_na"):
         read([None, "ZA"], "category", levels=["NA", "ZA"], had_gaps=True)
+
+
+def test_thousands_that_pandas_took_for_fractions_are_refused():
+    facts = {"decimal": ",", "is_whole": True}
+    with pytest.raises(ValueError, match="thousand times"):
+        read([1.2, 900, None], "number", **facts)
+    assert read(["1.200", "900"], "number", **facts).tolist() == [1200, 900]
+    assert read([1200.0, 900], "number", **facts).tolist() == [1200, 900]
+
+
+def test_another_columns_date_format_does_not_order_day_and_month():
+    written = read(["03/04/2024", "01/31/2024"], "datetime", date_format="%d %b %Y")
+    assert written.equals(read(["2024-03-04", "2024-01-31"], "datetime"))
+
+
+def test_typed_times_are_read_as_the_service_reads_them(tmp_path):
+    days = pd.date_range("2024-01-01 10:00", periods=3, freq="25h")
+    labels = {"naive": days, "zoned": days.tz_localize("Asia/Tokyo"), "day": days.date}
+    table = pd.DataFrame(labels | {"clock": days.time, "wait": days - days[0]})
+    table.to_parquet(path := tmp_path / "t.parquet")
+    settings = Settings(home=tmp_path / "home")
+    store, options = Workspace(settings).store, ReadOptions(types=dict.fromkeys(labels, "category"))
+    stored = open_snapshot(snapshot_file(path, "", options, store, settings).key, store)
+    for name in [*labels, "clock"]:
+        column = Column.of(stored, name)
+        found = read(table[name], column.type, levels=column.levels.tolist())
+        np.testing.assert_array_equal(found.cat.codes, column.codes)
+    np.testing.assert_array_equal(read(table["wait"], "number"), Column.of(stored, "wait").numbers)
+
+
+def test_letter_case_matters_only_between_two_columns():
+    columns = [SavedColumn(name, "number") for name in ("Age", "x", "X")]
+    assert read_columns({"X": [3], "AGE": [1], "x": [2]}, columns).iloc[0].tolist() == [1, 2, 3]
+    with pytest.raises(ValueError, match=r"\['X'\]"):
+        read_columns({"age": [1], "x": [2]}, columns)
 
 
 def test_a_column_that_is_lacking_is_named():

@@ -5,6 +5,7 @@ import warnings
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from datetime import date, time, timedelta
 from decimal import Decimal, InvalidOperation
 from typing import Any
 from unicodedata import normalize
@@ -19,6 +20,7 @@ _MISSING_AMONG_VALUES = re.compile(
 )
 _SIGNS = re.compile(r"[%$£¥€₩₹]")
 _BOOLEANS = {"true": 1.0, "false": 0.0}
+_DECLARED_BOOLEANS = _BOOLEANS | {"t": 1.0, "yes": 1.0, "y": 1.0, "f": 0.0, "no": 0.0, "n": 0.0}
 _PERIOD = re.compile(r"(?i)^(\d{4})[- ]?([QM])(\d\d?)$")
 _DAY_AND_MONTH = r"^(\d\d?)[-/.](\d\d?)[-/.]"
 
@@ -34,6 +36,8 @@ class SavedColumn:
     levels: list[str] = field(default_factory=list)
     """A category's labels; or those texts of the dataset that look like a missing value."""
     had_gaps: bool = False
+    is_whole: bool = False
+    """Whether the dataset had only whole numbers in it."""
     keeps_unseen: bool = True
     """If not, a level that training did not see is missing."""
 
@@ -48,7 +52,18 @@ class SavedColumn:
         values = cells.to_numpy(float, na_value=np.nan) if is_plain else _each(cells, self._number)
         numbers = values.astype(np.float64)
         codes = pd.to_numeric(pd.Series(self.missing, dtype=object), errors="coerce")
-        return np.where(np.isin(numbers, codes), np.nan, numbers)
+        numbers = np.where(np.isin(numbers, codes), np.nan, numbers)
+        if is_plain and self.is_whole and self.decimal == ",":
+            self._refuse_lost_thousands(numbers)
+        return numbers
+
+    def _refuse_lost_thousands(self, numbers: Any) -> None:
+        """Where the decimal mark is a comma, 1.200 is 1200, but pandas makes it 1.2."""
+        parts = numbers[(numbers != numbers.round()) & ~np.isnan(numbers)]
+        could_be = (abs(parts) >= 1) & (abs(parts) < 1000) & (parts == parts.round(3))
+        if len(parts) and could_be.all():
+            why = "may be a thousand times too small. Read it with dtype=str"
+            raise self._unreadable(parts[0].item(), why)
 
     def _text(self, cell: Any) -> str | None:
         text = normalize("NFC", str(cell).replace("\N{NO-BREAK SPACE}", " ")).strip()
@@ -62,12 +77,13 @@ class SavedColumn:
 
     def _number(self, cell: Any) -> float | None:
         if not isinstance(cell, str):
-            return float(cell)
+            return cell.total_seconds() if isinstance(cell, timedelta) else float(cell)
         if (text := self._value(cell)) is None:
             return None
-        if self.type == "boolean" and text.lower() in _BOOLEANS:
-            return _BOOLEANS[text.lower()]
-        text = re.sub(r"^\((.*)\)$", r"-\1", _SIGNS.sub("", text).strip())
+        if self.type == "boolean" and text.lower() in _DECLARED_BOOLEANS:
+            return _DECLARED_BOOLEANS[text.lower()]
+        text = _SIGNS.sub("", normalize("NFKC", text)).replace("\N{MINUS SIGN}", "-").strip()
+        text = re.sub(r"^\((.*)\)$|^(.*\d)-$", r"-\1\2", text)
         grouping = "[ '.]" if self.decimal == "," else "[ ',]"
         if re.fullmatch(rf"[-+]?[1-9]\d{{0,2}}({grouping}\d{{3}})+([{self.decimal}]\d*)?", text):
             text = re.sub(grouping, "", text)
@@ -99,8 +115,9 @@ class SavedColumn:
 
     def _is_day_first(self, texts: "pd.Series") -> bool:
         parts = texts.str.extract(_DAY_AND_MONTH).dropna().astype(int)
-        if order := re.search("%[dm]", self.date_format or ""):
-            return order[0] == "%d"
+        stated = "".join(re.findall("%([dmyY])", self.date_format or "")).lower()
+        if stated in ("dmy", "mdy"):  # Any other format is another column's.
+            return stated == "dmy"
         in_first, in_second = (parts > 12).any()
         if in_first == in_second and len(open_to_both := parts[parts[0] != parts[1]]):
             why = "could have its day or its month first. Use pandas.to_datetime, with a format"
@@ -116,6 +133,9 @@ class SavedColumn:
         def label(cell: Any) -> str | None:
             if isinstance(cell, str):
                 return next((t for t in (cell, cell.strip()) if t in known), self._text(cell))
+            if isinstance(cell, date | time):
+                text = _moment(cell)
+                return next((t for t in (text, text[:-3], text[:-7]) if t in known), text)
             alike = spellings.get((isinstance(cell, float), cell), [])
             if len(alike) > 1:
                 raise self._unreadable(cell, f"could be any of {alike[:5]}. Read it with dtype=str")
@@ -150,6 +170,13 @@ def _each(cells: "pd.Series", convert: Callable[[Any], Any]) -> Any:
     return np.array([*(np.nan if c is None else c for c in converted), np.nan], dtype=object)[codes]
 
 
+def _moment(cell: date | time) -> str:
+    """As the service writes a date or a time that it takes for a label."""
+    if isinstance(cell, time):
+        return cell.strftime("%H:%M:%S.%f")
+    return str(pd.to_datetime(cell, utc=True).strftime("%Y-%m-%d %H:%M:%S.%f"))
+
+
 def _first_day(period: re.Match[str]) -> str:
     """Of a quarter or a month."""
     month = 3 * int(period[3]) - 2 if period[2] in "Qq" else int(period[3])
@@ -166,11 +193,14 @@ def _values_of(level: str) -> list[tuple[bool, Any]]:
 
 
 def read_columns(table: Any, columns: list[SavedColumn]) -> pd.DataFrame:
-    """Other columns are ignored, and so is the order."""
+    """Other columns are ignored, and so is the order. Letter case only tells two apart."""
     table = pd.DataFrame(table)
-    places = defaultdict(list)
-    for at, name in enumerate(table.columns):
-        places[str(name).strip()].append(at)
+    exact: dict[str, list[int]] = defaultdict(list)
+    folded: dict[str, list[int]] = defaultdict(list)
+    own = {each.name.strip() for each in columns}
+    for at, name in enumerate(str(name).strip() for name in table.columns):
+        (exact[name] if name in own else folded[name.casefold()]).append(at)
+    places = {name: exact[name] or folded.pop(name.casefold(), []) for name in sorted(own)}
     if wrong := [each.name for each in columns if len(places[each.name.strip()]) != 1]:
         raise ValueError(f"The table needs exactly one column of each of these names: {wrong}.")
     read = {each.name: each.read(table.iloc[:, places[each.name.strip()][0]]) for each in columns}

@@ -23,19 +23,28 @@ class Candidate:
 
 
 def own_data(model: ModelSpec, data: Data) -> Data:
-    """With only the model's own columns."""
+    """With only the model's own columns. An id that it lists in `features` is used."""
     if model.features is None and not model.exclude:
         return data
     by_name, excluded = {each.name: each for each in data.features}, set(model.exclude or ())
     names = tuple(name for name in model.features or by_name if name not in excluded)
-    if names == tuple(by_name):
+    left_out = frozenset() if model.features else data.left_out.intersection(names)
+    if (key := (names, left_out)) == (tuple(by_name), data.left_out):
         return data
     # Only the latest is kept, as an ablation of every column would hold a table for each.
-    if data.memo.get(own_data, [None])[0] != names:
-        features, left_out = tuple(by_name[n] for n in names), data.left_out & set(names)
-        data.memo[own_data] = names, replace(data, features=features, left_out=left_out)
+    if data.memo.get(own_data, [None])[0] != key:
+        features = tuple(by_name[name] for name in names)
+        data.memo[own_data] = key, replace(data, features=features, left_out=left_out)
     narrowed: Data = data.memo[own_data][1]
     return narrowed
+
+
+def columns_seen(model: ModelSpec, data: Data) -> set[str]:
+    """Those of its columns that reach its preprocessing."""
+    own = own_data(model, data)
+    return {each.name for each in own.features}.difference(
+        own.left_out if model.preprocess == "auto" else ()
+    )
 
 
 def grid_size(grid: Grid | None) -> int:

@@ -13,6 +13,7 @@ from tenfold.evaluation.diagnostics.curves import calibration_curve, ranking_cur
 from tenfold.evaluation.diagnostics.residuals import residuals_of
 from tenfold.evaluation.diagnostics.segments import breakdown
 from tenfold.evaluation.metrics.held_out import HeldOut
+from tenfold.evaluation.metrics.registry import is_installed
 from tenfold.evaluation.statistics.design import ResamplingDesign
 from tenfold.spec.base import Label
 from tenfold.spec.cv import CV
@@ -94,5 +95,10 @@ def diagnose(
             assert folds is not None
             assert cv is not None
             design = ResamplingDesign(data, folds, cv, predictions)
-            report.by = breakdown(design, held_out, metrics, by)
+            report.by = breakdown(design, held_out, list(filter(is_installed, metrics)), by)
+            report.notes += [
+                f"Segments have no {name}: its plugin is on the pool's workers, but not on the API."
+                for name in metrics
+                if not is_installed(name)
+            ]
     return report

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from tenfold.evaluation.core.candidates import columns_seen
 from tenfold.evaluation.core.data import Column, Data
 from tenfold.evaluation.core.folds import Folds
 from tenfold.evaluation.findings.duplicates import duplicate_rows
@@ -20,17 +21,20 @@ from tenfold.spec.cv import CV, keeps_copies_together, splits_by_time
 from tenfold.spec.models import ModelSpec
 from tenfold.spec.scores import Finding
 
+_ANY_MODEL = ModelSpec(estimator="Ridge")
+
 
 def _about_columns(
     sample: TableSample, cv: CV, folds: Folds, models: Sequence[ModelSpec], group: str | None
 ) -> Iterator[Finding | None]:
     data, ids = sample.data, identifiers(sample)
-    no_model_sees_ids = data.left_out and all(model.preprocess == "auto" for model in models)
-    leaking = leaks(sample, ids if no_model_sees_ids else [])
+    seen = set().union(*(columns_seen(each, data) for each in models or [_ANY_MODEL]))
+    unused = [at for at, column in enumerate(data.features) if column.name not in seen]
+    leaking = leaks(sample, unused)
     yield target_leak(sample, leaking)
     if ids:
         yield id_column(sample.names(ids), data, models)
-    yield possible_codes(sample, ids + leaking.positions)
+    yield possible_codes(sample, ids + unused + leaking.positions)
     yield duplicate_rows(sample, sample.features_except(ids), folds)
     # Copies that are kept together are groups too, but say nothing of entities.
     ungrouped = group is None and (data.group is None or keeps_copies_together(cv))

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from tenfold.evaluation.core.candidates import own_data
+from tenfold.evaluation.core.candidates import columns_seen
 from tenfold.evaluation.core.data import Data
 from tenfold.evaluation.findings.table_sample import TableSample
 from tenfold.evaluation.preprocessing.identifiers import identifiers_among
@@ -19,12 +19,7 @@ def identifiers(sample: TableSample) -> list[int]:
 
 
 def id_column(names: list[str], data: Data, models: Sequence[ModelSpec]) -> Finding:
-    given_to = [
-        str(each.name)
-        for each in models
-        if each.preprocess != "auto"
-        and any(column.name in names for column in own_data(each, data).features)
-    ]
+    given_to = [str(each.name) for each in models if columns_seen(each, data).intersection(names)]
     risk = "A model can learn the table's order from it, which new rows will not share."
     if not data.left_out:
         outcome = (
@@ -33,7 +28,8 @@ def id_column(names: list[str], data: Data, models: Sequence[ModelSpec]) -> Find
         )
     elif given_to:
         outcome = (
-            f'Only preprocess "auto" leaves it out, so it was kept for {listing(given_to)}. '
+            'Only preprocess "auto" leaves it out, and not from features that a model lists, '
+            f"so it was kept for {listing(given_to)}. "
             f"{risk} Add it to dataset.exclude."
         )
     else:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from tenfold.evaluation.core.candidates import own_data
+from tenfold.evaluation.core.candidates import columns_seen, own_data
 from tenfold.evaluation.core.data import Data
 from tenfold.evaluation.estimators import traits
 from tenfold.evaluation.estimators.nesting import is_a, library_of, reads_names, walk
@@ -39,12 +39,10 @@ def _with_own_columns(model: ModelSpec, data: Data, pointer: str) -> ModelSpec:
         if listed := getattr(model, key):
             named = [known.match(n, f"{pointer}/{key}/{i}") for i, n in enumerate(listed)]
             model = model.model_copy(update={key: list(dict.fromkeys(named))})
-    own = own_data(model, data)
-    ids = own.left_out if model.preprocess == "auto" else ()
-    if len(own.features) == len(ids):
+    if not columns_seen(model, data):
         detail = "This model's features and exclude leave it no column to predict from."
-        if ids:
-            detail += f" {sorted(ids)} are left out as ids, unless dataset.features lists them."
+        if ids := own_data(model, data).left_out:
+            detail += f" {sorted(ids)} are left out as ids, unless features lists them."
         raise TenfoldError("no_features", detail, pointer)
     return model
 

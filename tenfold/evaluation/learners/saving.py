@@ -4,6 +4,7 @@ from typing import Any
 from zipfile import ZIP_DEFLATED
 
 import numpy as np
+import pyarrow as pa
 
 from tenfold.evaluation.core.arrays import Ints
 from tenfold.evaluation.core.data import Column
@@ -55,6 +56,7 @@ def _saved(model: FittedModel, read: ReadOptions) -> Any:
             if column.type == "text"
             else levels,
             had_gaps=bool(column.arrow.null_count),
+            is_whole=pa.types.is_integer(column.arrow.type),
             keeps_unseen=not refuses_unseen,
         )
 

@@ -97,6 +97,10 @@ def metric_named(name: str) -> Metric:
     return BUILT_IN.get(name) or all_metrics()[name]
 
 
+def is_installed(name: str) -> bool:
+    return isinstance(name, DefinedName) or name in BUILT_IN or name in all_metrics()
+
+
 def _defined(definition: Definition) -> Metric:
     return _BUILDERS[definition.metric](**_parameters(definition))
 
@@ -137,7 +141,7 @@ def check_metric_names(names: Sequence[str]) -> None:
             if name != name.definition.metric and (name in all_metrics() or name in DEFINITIONS):
                 detail = f"{name!r} is the name of another metric. Choose a name of your own."
                 raise TenfoldError("duplicate_metric", detail, f"{pointer}/name")
-        elif name not in BUILT_IN and name not in all_metrics():
+        elif not is_installed(name):
             raise TenfoldError("unknown_metric", _why_unknown(name), pointer)
         if name in names[:position]:
             remedy = "Give each its own name." if isinstance(name, DefinedName) else "Drop one."

@@ -1,6 +1,6 @@
 """Which metrics suit a job's data, folds and models, known before any fit."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from tenfold.spec.problem import TenfoldError
 
 _FEWEST_RANKED_ROWS = 9
 """With fewer, neither of two classes need have a row for each of the default five folds."""
+_ROWS_AT_ONCE = 2_000_000
 _LACKS = {
     "two_targets": "every tested row has the same target",
     "positives": "no tested row has the positive label",
@@ -127,10 +128,13 @@ def _has_score(metric: Metric, data: Data, cv: CV) -> bool:
         return True
     if metric.ranks:
         is_sure = _every_fold_has_every_class(data, cv)
-        return is_sure or bool(metric.large_enough(_test_folds(data, cv)).any())
-    tests_all = isinstance(cv, KFold | LeaveOneOut)
-    rows = np.arange(len(data)) if tests_all else _test_folds(data, cv).rows
-    tested = GroundTruth.of(data, rows)
+        return is_sure or any(metric.large_enough(some).any() for some in _test_folds(data, cv))
+    is_tested = np.full(len(data), isinstance(cv, KFold | LeaveOneOut))
+    for some in () if is_tested.all() else _test_folds(data, cv):
+        is_tested[some.rows] = True
+        if is_tested.all():
+            break
+    tested = GroundTruth.of(data, np.flatnonzero(is_tested))
     if metric.large_enough(tested).all():
         return True
     is_class = tested.actual[:, None] == np.arange(len(data.classes))
@@ -148,9 +152,15 @@ def _every_fold_has_every_class(data: Data, cv: CV) -> bool:
     return bool(np.bincount(labels, minlength=classes).min() >= cv.n_splits)
 
 
-def _test_folds(data: Data, cv: CV) -> GroundTruth:
-    key = (_test_folds, cv.model_dump_json())
-    if key not in data.memo:
+def _test_folds(data: Data, cv: CV) -> Iterator[GroundTruth]:
+    """A few at a time, as all their rows together can outgrow the splits many times."""
+    key, step = (_test_folds, cv.model_dump_json()), max(1, _ROWS_AT_ONCE // len(data))
+    folds = None
+    if key not in data.memo:  # Only the first few are kept: they nearly always settle it.
         folds = make_folds(cv, data)
-        data.memo[key] = folds.tests(np.arange(folds.count))
-    return GroundTruth.of(data, *data.memo[key])
+        data.memo[key] = folds.count, folds.tests(np.arange(min(step, folds.count)))
+    count, first = data.memo[key]
+    yield GroundTruth.of(data, *first)
+    for start in range(step, count, step):
+        folds = folds or make_folds(cv, data)
+        yield GroundTruth.of(data, *folds.tests(np.arange(start, min(start + step, count))))

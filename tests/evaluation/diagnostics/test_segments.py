@@ -1,13 +1,17 @@
 """Segments' intervals, gaps and rates, against hand calculations."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.stats import ttest_ind
 
+from harness.in_process import PROJECT, in_process
 from harness.tables import data_of
 from tenfold.evaluation.diagnostics import diagnose
 from tenfold.evaluation.splitters import make_folds
+from tenfold.jobs.class_counts import list_folds
 from tests.evaluation.splitters.support import cv_of, target_only
 from tests.evaluation.statistics.support import fixed
 
@@ -114,3 +118,19 @@ def test_folds_give_their_class_counts(embedded):
     query = {"by": "x"}
     by = embedded.http.get(f"/v1/jobs/{job['id']}/diagnostics", params=query).json()["by"]
     assert sum(segment["rows"] for segment in by["segments"]) == 200
+
+
+def test_folds_are_served_without_counts_that_cannot_be_had(tmp_path):
+    pd.DataFrame({"x": np.arange(40) % 7, "y": ["a", "b"] * 20}).to_csv(tmp_path / "t.csv")
+    with in_process(home=tmp_path / "home", allowed_uris=[str(tmp_path)]) as runner:
+        dataset = {"uri": str(tmp_path / "t.csv"), "target": "y"}
+        job = runner.run(dataset=dataset, models=[{"estimator": "GaussianNB"}])
+        broken = replace(runner.deployment, isolate=lambda *_: 1 / 0)
+        with pytest.warns(RuntimeWarning, match="Counting"):
+            page = list_folds(broken, PROJECT, job.id, None, 10, None)
+    assert [each.class_counts for each in page.items] == [None] * 5
+
+
+def test_a_metric_that_only_the_workers_have_is_left_out():
+    [segment] = segments_of(*guesses(0.2), np.zeros(N), "of_a_plugin")
+    assert (segment.scores, segment.rows) == ({}, N)

@@ -49,6 +49,16 @@ def test_an_ablation_is_not_reused_from_the_whole_model_and_is_compared_with_it(
     assert job.comparisons[0].better == "Ridge"
 
 
+def test_an_id_that_a_model_lists_is_used_by_that_model_alone(run):
+    ridge, every = {"estimator": "Ridge"}, ["a", "b", "c", "id"]
+    job = run([ridge, ridge | {"features": every}])
+    apart = [run([ridge], features=names).results[0] for names in (every[:3], every)]
+    values = [[each.scores["rmse"].value for each in side] for side in (job.results, apart)]
+    assert values[0] == pytest.approx(values[1], rel=1e-9)
+    [finding] = [each for each in job.findings if each.code == "id_column"]
+    assert "kept for Ridge_2." in finding.message
+
+
 @pytest.mark.parametrize(
     ("columns", "code"),
     [
@@ -60,3 +70,23 @@ def test_an_ablation_is_not_reused_from_the_whole_model_and_is_compared_with_it(
 )
 def test_its_columns_must_be_some_of_the_jobs(run, columns, code):
     assert run([{"estimator": "Ridge", **columns}]).error.code == code
+
+
+@pytest.mark.parametrize(
+    ("own", "leaks"), [({"exclude": ["copy"]}, False), ({"features": ["a"]}, False), ({}, True)]
+)
+def test_only_a_column_that_some_model_sees_is_a_leak(embedded, own, leaks):
+    models = [{"estimator": "Ridge", "features": ["b"]}, {"estimator": "Ridge", **own}]
+    job = embedded.evaluate(TABLE.assign(copy=2 * TABLE.y), models=models)
+    assert ("target_leak" in {each["code"] for each in job["findings"]}) == leaks
+
+
+def test_excluding_an_id_from_one_model_does_not_give_it_to_the_others(embedded):
+    random, patient = np.random.default_rng(0), np.arange(40).repeat(8)
+    traits = random.normal(size=(40, 3))[patient] + random.normal(0, 0.05, (320, 3))
+    frame = pd.DataFrame(traits, columns=["a", "b", "y"]).assign(patient=patient, id=range(320))
+    ridge = {"estimator": "Ridge"}
+    job = embedded.evaluate(frame, models=[ridge, ridge | {"exclude": ["id"]}])
+    assert job["request"]["dataset"]["group"] == "patient"
+    first, second = (each["scores"]["rmse"]["value"] for each in job["results"])
+    assert first == pytest.approx(second, rel=1e-9)

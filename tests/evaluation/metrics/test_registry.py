@@ -138,3 +138,14 @@ def test_a_faulty_plugin_is_named(install, name, offered, fault):
     install(name, offered)
     with pytest.raises((ValueError, TypeError), match=fault):
         registry.catalog()
+
+
+@pytest.mark.parametrize("name", ["roc_auc", "recall"])
+def test_folds_are_searched_a_few_at_a_time_for_one_with_a_score(monkeypatch, name):
+    monkeypatch.setattr(suitability, "_ROWS_AT_ONCE", 1)
+    cv, y = cv_of("time_series", n_splits=3, test_size=4), np.zeros(20, dtype=int)
+    y[0] = 1
+    with pytest.raises(TenfoldError, match="No fold"):
+        suitability.check_metrics([name], target_only(y), cv, {})
+    y[-1] = 1
+    suitability.check_metrics([name], target_only(y), cv, {})

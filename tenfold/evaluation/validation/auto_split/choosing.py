@@ -79,7 +79,9 @@ def _features_to_list(request: JobRequest, data: Data, suspect: Suspect) -> list
     models = json.dumps([model.to_json() for model in request.models])
     named = {name for name in (*data.left_out, suspect.column.name) if json.dumps(name) in models}
     useful = [name for name in names if name not in data.left_out or name in named]
-    stays = suspect.role == "time" or named or useful == [suspect.column.name]
+    stays = (
+        suspect.role == "time" or suspect.column.name in named or useful == [suspect.column.name]
+    )
     return useful if stays else None
 
 
