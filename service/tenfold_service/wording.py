@@ -7,6 +7,7 @@ SHUFFLES = {
     "within_groups": "within each group",
     "whole_groups": "among whole groups",
     "time_shift": "by shifting it in time",
+    "within_times": "among the rows of each time",
 }
 
 

@@ -13,11 +13,16 @@ from tenfold.evaluation.estimators.catalog import library_versions
 from tenfold.evaluation.splitters import pack_folds
 from tenfold.execution.opened import OpenedJob
 from tenfold.queue.work import RunRef
+from tenfold.spec.job import CROSS_VALIDATION
 from tenfold.spec.metrics import meaning_of
 
 
 def reuse_keys(job: OpenedJob, run: RunRef, candidates: Sequence[Candidate]) -> dict[int, str]:
-    setting = [_setting_hash(job), run.view, run.collector]
+    setting: list[object] = [_setting_hash(job), run.view, run.collector]
+    if run.name != CROSS_VALIDATION:  # These may store scores, and draw by the kind of split.
+        request = job.request
+        setting += [request.dataset.series, request.cv.to_json()]
+        setting += [library_versions([], request.metrics)]
     return {each.index: _key(job, setting, each) for each in candidates}
 
 

@@ -24,9 +24,12 @@ from tenfold.evaluation.statistics.variance import ScoreVariance
 from tenfold.spec.analyses import ModelReport
 from tenfold.spec.base import Params, Report
 from tenfold.spec.metrics import RequestedMetric
+from tenfold.spec.problem import TenfoldError
 
 BUCKETS = 64
 """Rows or groups are summed into this many, so that a fold's result is small at any size."""
+MOST_POOLED_VALUES = 20_000_000
+"""A pooled score needs the shuffled predictions of all folds in memory at once."""
 
 
 class ColumnImportance(Report):
@@ -118,7 +121,19 @@ class Importance(ModelAnalysis):
         return Work(fits * (1 + size.columns), values * (1 + size.columns * self.repeats))
 
     def runs(self, job: PreparedJob, finished: FinishedRuns) -> list[Run]:
-        return [Run("folds", [self.candidate(finished)], collector=self._collector(job, finished))]
+        model, collector = self.candidate(finished), self._collector(job, finished)
+        if collector.pooled:
+            data, rows = own_data(model.spec, job.data), job.folds.tests(np.arange(job.folds.count))
+            per_row = 1 + len(data.classes) * (metric_named(collector.metric).needs != "prediction")
+            values = len(rows[0]) * per_row * len(data.features) * self.repeats
+            if values > MOST_POOLED_VALUES:
+                detail = (
+                    f"The folds are too small for {collector.metric}, so importance would pool "
+                    f"{values:,} predicted values; the limit is {MOST_POOLED_VALUES:,}. "
+                    "Use fewer repeats, larger folds, or another first metric."
+                )
+                raise TenfoldError("job_too_large", detail, "/analyses/importance")
+        return [Run("folds", [model], collector=collector)]
 
     def _collector(self, job: PreparedJob, finished: FinishedRuns) -> ColumnDrops:
         candidate, blocks = self.candidate(finished), None

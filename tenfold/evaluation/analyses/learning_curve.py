@@ -18,7 +18,7 @@ from tenfold.evaluation.analyses.runs import PreparedJob, Run, View
 from tenfold.evaluation.core.arrays import Bools, Floats, Ints, offsets_of
 from tenfold.evaluation.core.data import Data
 from tenfold.evaluation.core.folds import Folds, OtherTraining
-from tenfold.evaluation.metrics.registry import greater_is_better
+from tenfold.evaluation.metrics.registry import greater_is_better, metric_named
 from tenfold.evaluation.preprocessing.inputs import KEPT_CELLS
 from tenfold.evaluation.statistics.summary import compare_pair, summarise
 from tenfold.spec.analyses import ModelReport
@@ -72,6 +72,11 @@ class _Subsampled(OtherTraining):
     share: float
     seed: int
     latest: bool
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        # Planning, running and reporting each make these folds, and each asks for their sizes.
+        self._train_sizes = self.data.memo.setdefault((_Subsampled, "sizes", self.share), {})
 
     def training_rows(self, fold: int, train: Ints) -> Ints:
         return train[self._latest(train) if self.latest else self._drawn(fold, train)]
@@ -219,11 +224,14 @@ class _Size:
             train_size=self.share,
             n_train=n_train,
             scores=summary.scores[name],
-            train_scores={metric: _train_score(each) for metric, each in on_training.items()},
+            train_scores={key: _train_score(key, each) for key, each in on_training.items()},
         )
 
 
-def _train_score(by_fold: Floats) -> Score:
+def _train_score(metric: str, by_fold: Floats) -> Score:
+    if metric_named(metric).needs_time:
+        reason = "It is scaled by the times before the scored rows, so it is for test rows only."
+        return Score(value=None, aggregation="mean", reason=reason)
     scores = by_fold[np.isfinite(by_fold)]
     if not len(scores):
         return Score(value=None, aggregation="mean", reason="No fold's training rows have one.")

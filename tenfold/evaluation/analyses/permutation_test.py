@@ -24,10 +24,13 @@ from tenfold.spec.job import CROSS_VALIDATION
 from tenfold.spec.metrics import RequestedMetric
 from tenfold.spec.problem import TenfoldError
 
-Shuffle = Literal["rows", "within_groups", "whole_groups", "time_shift"]
+Shuffle = Literal["rows", "within_groups", "whole_groups", "time_shift", "within_times"]
 
 LEAST_VARIANCE_WITHIN_GROUPS = 0.1
 """With a smaller share of the target's, a shuffle within groups would change almost nothing."""
+FEWEST_TIMES = 30
+"""A series of n times has n shifts, one of them the real table, so p could not fall below 1 / n."""
+FEWEST_SERIES = 5
 FEWEST_FOLD_ROWS = 10
 TIE = 1e-9
 
@@ -60,11 +63,51 @@ class Shuffler:
         job, data = self._job, self._data
         if data.group is not None:
             are_copies = keeps_copies_together(job.request.cv) and not job.request.dataset.group
-            if are_copies or self._variance_within(data.group) < LEAST_VARIANCE_WITHIN_GROUPS:
+            is_one_target = self._variance_within(data.group) < LEAST_VARIANCE_WITHIN_GROUPS
+            if are_copies or is_one_target or not self._features_vary_within(data.group):
                 return "whole_groups"
-        if follows_time(job):
-            return "time_shift"
-        return "rows" if data.group is None else "within_groups"
+        if not follows_time(job):
+            return "rows" if data.group is None else "within_groups"
+        series = self._crossed(data.group, data.series)
+        count, points = series.max() + 1, self._crossed(series, data.moments).max() + 1
+        if points < FEWEST_TIMES * count:
+            if self._spans is not None:
+                return "whole_groups"
+            if self._features_vary_within(self._crossed(series, data.moments)):
+                return "within_times"
+        return "time_shift"
+
+    @property
+    def _groups(self) -> Ints | None:
+        return self._data.series if self._data.group is None else self._data.group
+
+    @cached_property
+    def _spans(self) -> Ints | None:
+        """For each group, a code for the times that it covers. None unless most share theirs.
+
+        Groups then swap only with others of their span, or a trend in all would look like skill.
+        """
+        if not follows_time(self._job):
+            return None
+        group, moments = self._crossed(self._groups), self._data.moments
+        sizes = np.bincount(group)
+        ordered, starts = moments[np.lexsort((moments, group))], offsets_of(sizes)[:-1]
+        spans = np.column_stack([ordered[starts], ordered[starts + sizes - 1], sizes])
+        distinct, codes = np.unique(spans, axis=0, return_inverse=True)
+        return codes if len(sizes) >= max(FEWEST_SERIES, 2 * len(distinct)) else None
+
+    def _crossed(self, *columns: Ints | None) -> Ints:
+        """Codes, without gaps, for the combinations of those that are given."""
+        block = np.zeros(len(self._data), dtype=np.int64)
+        for codes in columns:
+            if codes is not None:
+                block = np.unique(block * (codes.max() + 2) + codes, return_inverse=True)[1]
+        return block
+
+    def _features_vary_within(self, block: Ints) -> bool:
+        _, first, of_row = np.unique(block, return_index=True, return_inverse=True)
+        used = (each.codes for each in self._data.features if each.name not in self._data.left_out)
+        return any((codes != codes[first[of_row]]).any() for codes in used)
 
     def _variance_within(self, group: Ints) -> float:
         """As a share of the target's variance. For classes, of their indicators'."""
@@ -95,11 +138,12 @@ class Shuffler:
     @cached_property
     def _blocks(self) -> tuple[Ints, Ints, Ints, Ints]:
         """The rows by block and then time, the block of each, and the blocks' starts and sizes."""
-        data, block = self._data, np.zeros(len(self._data), dtype=np.int64)
-        series = data.series if self.kind == "time_shift" else None
-        for codes in (data.group, series, self.test_fold):
-            if codes is not None:
-                block = np.unique(block * (codes.max() + 2) + codes, return_inverse=True)[1]
+        data = self._data
+        if self.kind == "whole_groups":
+            block = self._crossed(self._groups)
+        else:
+            moments = data.moments if self.kind == "within_times" else None
+            block = self._crossed(data.group, data.series, moments, self.test_fold)
         order, sizes = np.lexsort((data.moments, block)), np.bincount(block)
         return order, block[order], offsets_of(sizes)[:-1], sizes
 
@@ -109,7 +153,12 @@ class Shuffler:
         order, block, starts, sizes = self._blocks
         lent = place = np.arange(len(order)) - starts[block]
         if self.kind == "whole_groups":
-            block = random.permutation(len(sizes))[block]
+            lenders = random.permutation(len(sizes))
+            if (spans := self._spans) is not None:
+                lenders[spans.argsort(kind="stable")] = lenders[
+                    spans[lenders].argsort(kind="stable")
+                ]
+            block = lenders[block]
         elif self.kind == "time_shift":  # Turning the circle keeps each column's own memory.
             cuts = starts + (random.random() * sizes).astype(np.int64)
             lent = place + (self._first_of_moment[cuts] - starts)[block]
@@ -133,8 +182,6 @@ class ShuffledScores(Computation):
 
     metric: RequestedMetric
     pooled: bool
-    series: str | None
-    """Not read here. It decides the shuffles, so it must count in their reuse."""
 
     def parts_at_once(self, job: PreparedJob, candidate: Candidate) -> int | None:
         if Shuffler(job).test_fold is None:
@@ -194,12 +241,8 @@ class PermutationTest(ModelAnalysis):
         model, metric = self.candidate(finished), job.request.metrics[0]
         if (score := finished.first_score(model)).value is None:
             raise TenfoldError("no_score", f"{model.name!r} has no {metric} to test.")
-        scores = ShuffledScores(
-            parts=self.permutations,
-            metric=metric,
-            pooled=score.aggregation == "pooled",
-            series=job.request.dataset.series,
-        )
+        pooled = score.aggregation == "pooled"
+        scores = ShuffledScores(parts=self.permutations, metric=metric, pooled=pooled)
         fitted = [
             each for each in self._rivals(finished) if each is model or not each.spec.external
         ]

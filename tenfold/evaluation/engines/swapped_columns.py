@@ -19,6 +19,8 @@ from tenfold.evaluation.preprocessing.inputs import RawFeatures
 from tenfold.spec.models import ModelSpec
 
 CELLS_AT_ONCE = 2_000_000
+MOST_LENT_CELLS = 20_000_000
+"""Encoded for all the repeats at once, unless twice the table is more."""
 
 Swap = tuple[int, int]
 """A column's position among the features, and a repeat."""
@@ -81,6 +83,8 @@ class _Encoded:
         cls, model: FittedModel, data: Data, rows: Ints, donors: Ints, intact: Any
     ) -> Self | None:
         if not (is_column_by_column(model.learner.spec) and is_finite_matrix(intact)):
+            return None
+        if donors.size > max(2 * len(data), MOST_LENT_CELLS // max(1, intact.shape[1])):
             return None
         lent = model.preprocessor.transform(RawFeatures(data, donors.ravel()))
         if not is_finite_matrix(lent):

@@ -1,3 +1,4 @@
+import tracemalloc
 from dataclasses import replace
 
 import numpy as np
@@ -7,6 +8,8 @@ from scipy.stats import sem, t
 from sklearn.inspection import permutation_importance
 from sklearn.linear_model import LogisticRegression
 
+from tenfold.evaluation.analyses import importance
+from tenfold.evaluation.engines import swapped_columns
 from tenfold.evaluation.engines.swapped_columns import predict_swapped
 from tenfold.evaluation.learners.learner import Learner
 from tenfold.evaluation.preprocessing.inputs import TrainSet
@@ -100,3 +103,38 @@ def test_a_column_is_swapped_whole_whatever_encodes_it(model):
     for found, each in zip(predict_swapped(fitted, data, test, donors), tables, strict=True):
         for ours, expected in zip(found, fitted.predict(each), strict=True):
             assert ours == pytest.approx(expected)
+
+
+def test_it_is_not_reused_from_a_job_with_other_series(analyse):
+    row = np.arange(200)
+    table = linear_table(200).assign(day=row // 2, shop=row % 2, mixed=(row + row // 2) % 2)
+    table["y"] += 20 * table.shop
+
+    def of(series, **request):
+        roles = {"time": "day", "series": series, "features": list("abc")}
+        cv = {"method": "time_series"}
+        return analyse("importance", table, RIDGE, {}, roles, cv=cv, metrics=["mase"], **request)
+
+    assert of("shop") != of("mixed") == of("mixed", cache=False)
+
+
+def test_pooling_more_than_memory_holds_fails_alone(analyse, monkeypatch):
+    monkeypatch.setattr(importance, "MOST_POOLED_VALUES", 20 * 3 * 5 - 1)
+    report = analyse("importance", linear_table(20), RIDGE, cv={"method": "leave_one_out"})
+    assert report["error"]["code"] == "job_too_large"
+    assert analyse.job.results[0].scores
+
+
+def test_many_repeats_are_not_encoded_all_at_once(monkeypatch):
+    monkeypatch.setattr(swapped_columns, "CELLS_AT_ONCE", 20_000)
+    monkeypatch.setattr(swapped_columns, "MOST_LENT_CELLS", 20_000)
+    job = prepared(linear_table(4000), RIDGE, cv={"method": "kfold", "n_splits": 4})
+    (train, test), donors = job.folds.split(0), np.zeros((500, 1000), dtype=np.int64)
+    fitted = Learner(job.candidates[0].spec, job.data, 0).fit(TrainSet.of(job.data, train))
+    outputs = predict_swapped(fitted, job.data, test, donors)
+    next(outputs)
+    tracemalloc.start()
+    next(outputs)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < donors.nbytes

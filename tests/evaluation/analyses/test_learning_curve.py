@@ -79,3 +79,10 @@ def test_samples_are_the_latest_rows():
     for (half, _), (whole, _) in zip(splits(job, 0.5), splits(job, 1.0), strict=True):
         assert table.day[list(set(whole) - set(half))].max() < table.day[half].min()
         assert len(half) == pytest.approx(len(whole) / 2, abs=3)
+
+
+def test_mase_has_no_training_score_as_its_scale_would_differ(analyse):
+    table, cv = linear_table(200).assign(day=np.arange(200)), {"method": "time_series"}
+    report = analyse("learning_curve", table, RIDGE, {}, {"time": "day"}, cv=cv, metrics=["mase"])
+    assert [each["train_scores"]["mase"]["value"] for each in report["points"]] == [None] * 4
+    assert all(each["scores"]["mase"]["value"] > 0 for each in report["points"])

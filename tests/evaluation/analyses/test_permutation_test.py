@@ -13,7 +13,7 @@ KFOLD = {"method": "kfold", "n_splits": 4}
 
 
 def null_scores(job, count):
-    scores = ShuffledScores(parts=count, metric=job.request.metrics[0], pooled=False, series=None)
+    scores = ShuffledScores(parts=count, metric=job.request.metrics[0], pooled=False)
     return scores.compute(job, job.candidates[0], np.arange(count))
 
 
@@ -103,3 +103,40 @@ def test_each_series_is_shifted_in_time_and_keeps_its_order():
     shifts = [set((shuffler.donors(number) - np.arange(120)) % 120) for number in range(20)]
     assert all(len(each) == 1 and min(each) % 2 == 0 for each in shifts)
     assert len(set.union(*shifts)) > 10
+
+
+def test_groups_move_whole_where_no_feature_varies_within_them(analyse):
+    table = linear_table(40).loc[np.arange(40).repeat(4)].reset_index(names="site")
+    table["y"] += np.random.default_rng(1).normal(0, 2, 160)
+    report = analyse("permutation_test", table, RIDGE, {"permutations": 19}, {"group": "site"})
+    assert (report["shuffle"], report["p_value"]) == ("whole_groups", 0.05)
+
+
+@pytest.mark.parametrize(
+    ("roles", "shuffle"),
+    [
+        ({}, "within_times"),
+        ({"series": "site"}, "whole_groups"),
+        ({"group": "site"}, "whole_groups"),
+    ],
+)
+def test_a_few_times_do_not_hide_a_strong_model(analyse, roles, shuffle):
+    table = linear_table(200).assign(year=np.arange(200) // 40, site=np.arange(200) % 40)
+    table = table if roles else table.drop(columns="site")
+    roles, cv = {"time": "year", **roles}, {"method": "time_series", "n_splits": 2}
+    cv = KFOLD if "group" in roles else cv
+    report = analyse("permutation_test", table, RIDGE, {"permutations": 39}, roles, cv=cv)
+    assert (report["shuffle"], report["p_value"]) == (shuffle, 0.025)
+    donors = Shuffler(prepared(table, RIDGE, roles, cv=cv)).donors(0)
+    assert (donors // 40 == table.year).all()
+
+
+def test_series_that_start_late_swap_only_with_each_other():
+    table = linear_table(200).assign(year=np.arange(200) // 40, site=np.arange(200) % 40)
+    table = table[table.year >= table.site % 3].reset_index(drop=True)
+    cv = {"method": "time_series", "n_splits": 2}
+    donors = Shuffler(prepared(table, RIDGE, {"time": "year", "series": "site"}, cv=cv)).donors(0)
+    lent = table.loc[donors].reset_index(drop=True)
+    assert sorted(donors) == list(table.index)
+    assert (lent.year == table.year).all()
+    assert (lent.site != table.site).mean() > 0.7
