@@ -3,7 +3,10 @@
 import subprocess
 import sys
 
-ALL = ["jobs", "scaling", "load", "reading", "typed_reading", "interfaces", "pages", "history"]
+ALL = [
+    *("jobs", "analyses", "scaling", "slots", "load"),
+    *("reading", "typed_reading", "interfaces", "pages", "history"),
+]
 
 for name in sys.argv[1:] or ALL:
     print(f"\n## {name}", flush=True)
