@@ -9,7 +9,8 @@ from tenfold.automation.history import record_scores
 from tenfold.automation.pinning import pin_choices
 from tenfold.automation.series import schedule_of
 from tenfold.automation.webhooks.outbox import queue_webhook
-from tenfold.db.columns import Clock, now
+from tenfold.db.clock import database_now
+from tenfold.db.columns import Clock
 from tenfold.db.database import Record, notify
 from tenfold.db.deployment import Deployment
 from tenfold.db.tables import folds, jobs, trash, units
@@ -34,7 +35,7 @@ def end_job(
         .values(
             status=status,
             error=error and error.model_dump(),
-            finished_at=now(),
+            finished_at=database_now(connection),
             eta_seconds=0,
             deadline=None,
             waiting_for=None,
@@ -44,14 +45,14 @@ def end_job(
     if ended is None:
         return False
     connection.execute(delete(units).where(units.c.job == job))
-    _conclude(connection, ended, outcome)
+    failed_gate = _conclude(connection, ended, outcome)
     notify(connection)
-    counters.add(connection, {("jobs_ended", status): 1})
+    counters.add(connection, counters.job_ended(status, failed_gate))
     return True
 
 
-def _conclude(connection: Connection, job: Record, outcome: Outcome | None) -> None:
-    """All that must be there by the time anyone can see that the job has ended."""
+def _conclude(connection: Connection, job: Record, outcome: Outcome | None) -> bool:
+    """All that must be there once anyone can see that the job has ended. True: a failed gate."""
     reported = outcome or Outcome()
     if job.request.gate and job.status != "succeeded":
         verdict = unjudged(job.request.gate, reported, job.status)
@@ -65,6 +66,7 @@ def _conclude(connection: Connection, job: Record, outcome: Outcome | None) -> N
         pin_choices(connection, job, reported)
     if job.request.webhook:
         queue_webhook(connection, job, reported, schedule_id)
+    return reported.gate is not None and not reported.gate.passed
 
 
 def cancel_job(deployment: Deployment, project: str, job_id: str) -> None:

@@ -103,7 +103,7 @@ def read_batch(store: Store, key: str, model: int, candidate: Candidate) -> Batc
 def read_batches(
     store: Store, keys: Iterable[str], model: int, candidate: Candidate
 ) -> list[Batch]:
-    return [read_batch(store, key, model, candidate) for key in keys]
+    return [read_batch(store, key, model, candidate) for key in store.prefetched(list(keys))]
 
 
 def read_predictions(store: Store, keys: Iterable[str], candidate: Candidate) -> Predictions:

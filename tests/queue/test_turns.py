@@ -6,6 +6,7 @@ import pytest
 
 from tenfold.db.tables import installations, jobs, units
 from tenfold.jobs.admission import check_room
+from tenfold.jobs.ending import cancel_job
 from tenfold.jobs.sweeper import sweep
 from tenfold.queue.leases import renew
 from tenfold.queue.workers import report_alive
@@ -196,7 +197,9 @@ def test_a_host_with_a_fast_clock_moves_no_schedule_and_no_jobs_time(
     start_due(queue.deployment)
     job_id = queue.post()
     queue.claim(queue.worker())
+    cancel_job(queue.deployment, "a", job_id)
     in_an_hour = datetime.now(UTC) + timedelta(hours=1)
     assert get_schedule(queue.deployment, "a", made.id).next_run_at <= in_an_hour
-    assert queue.job(job_id).created_at <= queue.job(job_id).started_at < in_an_hour
+    job = queue.job(job_id)
+    assert job.created_at <= job.started_at <= job.finished_at < in_an_hour
     queue.deployment.database.engine.dispose()

@@ -37,6 +37,18 @@ def fault(call, *arguments):
     return caught.value.problem.code, caught.value.problem.status
 
 
+def test_files_are_fetched_ahead_and_a_missing_one_is_named(bucket, store_at):
+    writer, reader = store_at(bucket), store_at(bucket, home="b")
+    keys = [f"jobs/j/{number}" for number in range(3)]
+    for key in keys:
+        put(writer, key, key.encode())
+    assert list(reader.prefetched(["jobs/j/none", keys[0]])) == ["jobs/j/none", keys[0]]
+    assert fault(reader.local, "jobs/j/none")[0] == "store_file_missing"
+    assert next(reader.prefetched(keys)) == keys[0]
+    writer.remove("jobs/j")
+    assert [reader.local(key).read_text() for key in keys] == keys
+
+
 def test_a_file_appears_to_other_homes_only_when_whole(store_at, store_url):
     writer, reader = store_at(store_url), store_at(store_url, home="b")
     with writer.writing("jobs/1/a") as path:

@@ -55,6 +55,15 @@ class Store:
         with reporting_faults():
             return self._files.exists(_checked(key))
 
+    def prefetched(self, keys: list[str], at_once: int = 32) -> Iterator[str]:
+        """The same keys. On S3, each one's file has just been fetched, along with the next few."""
+        for start in range(0, len(keys), at_once):
+            some = keys[start : start + at_once]
+            if isinstance(self._files, Bucket):
+                with reporting_faults():
+                    self._files.fetch([_checked(key) for key in some])
+            yield from some
+
     def remove(self, key: str) -> None:
         """Removes a file, or a folder with all that it holds, if it is there."""
         with reporting_faults():

@@ -4,7 +4,7 @@ import hashlib
 import os
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +34,14 @@ class Bucket:
             yield draft
             with _s3() as s3:
                 s3.put_file(str(draft), f"{self._url}/{key}")
+
+    def fetch(self, keys: list[str]) -> None:
+        """Into the cache, side by side. One that S3 lacks is left for `local` to report."""
+        if missing := [key for key in keys if not (self._cache.root / key).exists()]:
+            with suppress(FileNotFoundError), ExitStack() as stack:
+                drafts = [str(stack.enter_context(self._caching(key))) for key in missing]
+                with _s3() as s3:
+                    s3.get([f"{self._url}/{key}" for key in missing], drafts)
 
     def local(self, key: str) -> Path:
         path = self._cache.root / key
