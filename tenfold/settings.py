@@ -96,7 +96,14 @@ class Settings(BaseSettings):
     @field_validator("broker_url")
     @classmethod
     def _one_checked_server(cls, url: SecretStr | None) -> SecretStr | None:
-        parts = urlsplit(url.get_secret_value() if url else "")
+        text = url.get_secret_value() if url else ""
+        try:
+            parts = urlsplit(text)
+        except ValueError:  # Its message quotes the password.
+            parts = None
+        # Celery splits a URL at a semicolon, and prints what comes before it as a wrong port.
+        if parts is None or ";" in text:
+            raise ValueError("the URL is malformed; percent-encode the symbols in its password")
         if "," in parts.netloc.rpartition("@")[2]:
             raise ValueError("expected one host: the address that follows the primary")
         # Celery takes a word that it does not know for "none".

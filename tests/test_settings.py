@@ -1,6 +1,7 @@
 """What the operator's URLs and path prefix come to mean. `chaos/` tries them on real servers."""
 
 import ssl
+from urllib.parse import quote
 
 import pytest
 from pydantic import ValidationError
@@ -23,6 +24,15 @@ from tenfold_workers.broker import Broker
 def test_refusals(wrong):
     with pytest.raises(ValidationError):
         Settings(**wrong)
+
+
+@pytest.mark.parametrize("password", ["hidden;x", "x[hidden]x", "hidden\uff0fx"])
+def test_a_password_that_breaks_the_brokers_url_is_refused_unseen(password):
+    with pytest.raises(ValidationError, match="percent-encode") as refusal:
+        Settings(broker_url=f"redis://:{password}@queue/0")
+    assert "hidden" not in str(refusal.value)
+    encoded = Settings(broker_url=f"redis://:{quote(password)}@queue/0")
+    assert Broker(encoded).app.connection_for_write().password == password
 
 
 @pytest.mark.parametrize("typed", ["ml/tenfold", "/ml/tenfold/", "/ml/tenfold"])
