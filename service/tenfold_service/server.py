@@ -20,6 +20,8 @@ from tenfold_service.app import create_app
 from tenfold_workers.broker import Broker
 from tenfold_workers.spawning import COMMON_MODELS
 
+# For requests under way when the API stops.
+GRACE_SECONDS = 8
 log = structlog.get_logger()
 
 
@@ -41,7 +43,7 @@ class Server:
             log_config=None,
             access_log=False,
             timeout_keep_alive=75,
-            timeout_graceful_shutdown=10,
+            timeout_graceful_shutdown=GRACE_SECONDS + 2,
         )
         self._server = uvicorn.Server(config)
         self._host = f"[{host}]" if ":" in host else host
@@ -65,5 +67,7 @@ class Server:
         finally:
             self._service.long_polls.close()
             self._server.should_exit = True
-            thread.join()
+            thread.join(GRACE_SECONDS)
+            # A thread that waits for one cannot be cancelled. This way, its caller gets a 503.
             self._service.table_processes.close()
+            thread.join()
