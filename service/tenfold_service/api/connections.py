@@ -1,6 +1,7 @@
 """Limits on a connection, which uvicorn lacks: no caller holds one open by doing nothing."""
 
 import asyncio
+import socket
 from contextlib import suppress
 from typing import Any, cast
 
@@ -15,6 +16,8 @@ DESCRIPTORS = 16_384
 # For the files of transfers, the database, and the pipes to other processes.
 SPARE_DESCRIPTORS = 512
 CHECKS_IN_A_TIMEOUT = 4
+# The system would buffer megabytes of an answer, and a slow reader would look stalled meanwhile.
+UNSENT_BYTES = 1 << 16
 
 
 def _most_connections() -> int:
@@ -42,6 +45,9 @@ class _Guarded(HttpToolsProtocol):
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
+        with suppress(AttributeError, OSError):  # Not every system has this option.
+            option = socket.IPPROTO_TCP, socket.TCP_NOTSENT_LOWAT
+            transport.get_extra_info("socket").setsockopt(*option, UNSENT_BYTES)
         self._head_bytes: int | None = None
         self._drains, self._since = 0, self.loop.time()
         self._seen: object = None

@@ -1,6 +1,7 @@
 """No caller holds a connection, a place or a buffer by doing nothing."""
 
 import socket
+import sys
 from contextlib import AsyncExitStack, contextmanager
 from threading import Thread
 from time import sleep
@@ -96,6 +97,18 @@ def test_a_paused_download_is_dropped(server):
     assert len(rest_of(connection)) < LARGE / 2
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="Other systems buffer differently")
+def test_a_steady_download_may_be_slower_than_the_systems_buffers_empty(server):
+    with socket.create_connection(("127.0.0.1", server.port)) as connection:
+        connection.sendall(head_of("GET", "/"))
+        taken = 0
+        while taken < LARGE:
+            sleep(SECONDS / 10 if taken < 2 << 20 else 0)
+            chunk = connection.recv(1 << 16)
+            assert chunk, "The connection was dropped"
+            taken += len(chunk)
+
+
 def test_past_the_cap_the_oldest_idle_connection_makes_room():
     with serving(60, most=2) as server:
         oldest = stalled(server.port, b"")
@@ -119,6 +132,24 @@ def test_one_project_cannot_take_every_place():
             pass
 
     anyio.run(crowd)
+
+
+def test_a_line_that_moves_may_outlast_the_time_out(monkeypatch):
+    monkeypatch.setattr(transfers, "FOR_A_PROJECT", 1)
+    places, served = transfers.Transfers(wait_seconds=0.2), []
+
+    async def transfer(number):
+        async with places.place("a"):
+            await anyio.sleep(0.02)
+            served.append(number)
+
+    async def crowd():
+        async with anyio.create_task_group() as group:
+            for number in range(25):
+                group.start_soon(transfer, number)
+
+    anyio.run(crowd)
+    assert served == list(range(25))
 
 
 def test_a_table_is_the_same_in_any_number_of_spools_and_pieces(embedded, monkeypatch):
