@@ -164,12 +164,9 @@ TRIALS = {
 
 
 @pytest.mark.parametrize(("name", "limit"), LIMITS.model_dump().items())
-def test_a_fixed_limit(roomy, request, name, limit):
+def test_a_fixed_limit(roomy, name, limit):
     trial, step = TRIALS[name]
     assert trial(roomy, limit + step) not in (None, "read_out_of_memory", "read_timeout")
-    if name == "stored_split_rows":
-        reason = "Choosing metrics holds every fold's test rows at once, which takes over 2.2 GiB"
-        request.applymarker(pytest.mark.xfail(reason=reason))
     assert trial(roomy, limit) is None
 
 

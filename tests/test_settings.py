@@ -1,6 +1,8 @@
 """What the operator's URLs and path prefix come to mean. `chaos/` tries them on real servers."""
 
 import ssl
+import subprocess
+import sys
 from urllib.parse import quote
 
 import pytest
@@ -68,3 +70,9 @@ def test_the_broker_is_the_one_in_the_settings_and_is_verified(monkeypatch):
     connection = Broker(Settings(broker_url="rediss://127.0.0.1:1")).app.connection_for_write()
     assert connection.port == 1
     assert connection.ssl == {"ssl_cert_reqs": ssl.CERT_REQUIRED, "ssl_check_hostname": True}
+
+
+def test_the_embedded_set_up_loads_no_servers_driver():
+    code = "import sys, tenfold_service.runtime, tenfold_service.server; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"psycopg", "redis"} & set(loaded)

@@ -9,7 +9,6 @@ from typing import Any
 
 import structlog
 from celery import Celery
-from redis import ResponseError
 
 from tenfold.db.database import Database
 from tenfold.db.deployment import Deployment
@@ -88,8 +87,12 @@ class Broker:
         with self.app.producer_or_acquire() as producer:
             try:
                 yield producer
-            except ResponseError:  # After a failover, these connections lead to a replica.
-                producer.channel.pool.disconnect()
+            except Exception as error:
+                from redis import ResponseError  # Slow to load, and the embedded set-up needs none.
+
+                # After a failover, these connections lead to a replica.
+                if isinstance(error, ResponseError):
+                    producer.channel.pool.disconnect()
                 raise
 
     @contextmanager

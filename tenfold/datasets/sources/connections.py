@@ -5,15 +5,10 @@ import re
 import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from datetime import UTC
 from functools import partial
 from pathlib import Path
 from threading import Timer
-from typing import cast
 
-import psycopg
-from psycopg.abc import AdaptContext, Buffer
-from psycopg.adapt import Loader
 from sqlalchemy import URL, Connection, Engine, NullPool, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
@@ -52,30 +47,15 @@ def _begin(connection: Connection, seconds: float) -> None:
     Values are spelled one way whatever the server's settings, so that equal data has one hash.
     The time zone and the order of day and month stay, as they are part of what a query means.
     """
+    from tenfold.datasets.sources.postgres_dates import load_dates_in_utc  # psycopg loads slowly.
+
     # The server's own limit holds even if this process dies.
     milliseconds = min(math.ceil(seconds * 1000), 2**31 - 1)
     connection.exec_driver_sql(
         f"SET LOCAL statement_timeout = {milliseconds}; SET LOCAL DateStyle = ISO; "
         "SET LOCAL IntervalStyle = postgres; SET LOCAL extra_float_digits = 1"
     )
-    driver = cast(psycopg.Connection, connection.connection.driver_connection)
-    for name in ("date", "timestamp", "timestamptz"):
-        driver.adapters.register_loader(name, _DateLoader)
-
-
-class _DateLoader(Loader):
-    """In UTC. Infinite dates, and others outside the years 1 to 9999, are missing."""
-
-    def __init__(self, oid: int, context: AdaptContext | None = None) -> None:
-        usual = psycopg.adapters.get_loader(oid, self.format)
-        assert usual is not None
-        self._load = usual(oid, context).load
-
-    def load(self, data: Buffer) -> object:
-        with suppress(psycopg.DataError, OverflowError):
-            value = self._load(data)
-            return value.astimezone(UTC) if getattr(value, "tzinfo", None) else value
-        return None
+    load_dates_in_utc(connection)
 
 
 def _sqlite(url: URL, seconds: float) -> tuple[Engine, str]:
