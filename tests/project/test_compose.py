@@ -13,12 +13,13 @@ import yaml
 from harness.jobs import QUICK, noisy_table
 from harness.manuals import ROOT
 from harness.servers import Redis, wait_for
-from harness.service import TENFOLD, Service
+from harness.service import TENFOLD, Service, environment
+from tenfold.settings import Settings
 
 
 @pytest.fixture
-def services(tmp_path):
-    """The file as Compose itself reads it, with the secrets that `make .env` writes."""
+def read_services(tmp_path):
+    """Reads the file through Compose itself, with the secrets that `make .env` writes."""
     plugin = shutil.which("docker") and subprocess.run(["docker", "compose"], capture_output=True)
     program = ["docker", "compose"] if plugin and not plugin.returncode else ["docker-compose"]
     if not shutil.which(program[0]):
@@ -29,12 +30,31 @@ def services(tmp_path):
     options = {"cwd": tmp_path, "capture_output": True, "text": True}
     assert subprocess.run([*program, "config"], **options).returncode, "it has a default secret"
     subprocess.run(["make", ".env", f"PYTHON={sys.executable}"], check=True, **options)
-    return yaml.safe_load(subprocess.run([*program, "config"], check=True, **options).stdout)[
-        "services"
-    ]
+
+    def read(**shell):
+        done = subprocess.run([*program, "config"], check=True, env=environment(**shell), **options)
+        return yaml.safe_load(done.stdout)["services"]
+
+    return read
 
 
-def test_its_commands_and_environment_run_a_job(services, postgres, tmp_path):
+def test_every_setting_and_the_data_reach_the_containers(read_services, tmp_path):
+    names = Settings.model_fields.keys() - {"database_url", "broker_url", "connections"}
+    in_file = {f"TENFOLD_{name.upper()}": f"file-{name}" for name in names}
+    in_file |= {"TENFOLD_CONNECTIONS__SALES": "postgresql://sales", "AWS_REGION": "eu-west-1"}
+    with (tmp_path / ".env").open("a") as file:
+        file.writelines(f"{name}={value}\n" for name, value in in_file.items())
+    shell = {name: f"shell-{name}" for name in names - {"home"}}
+    in_shell = {f"TENFOLD_{name.upper()}": value for name, value in shell.items()}
+
+    for services, expected in (read_services(), in_file), (read_services(**shell), in_shell):
+        for name in ("migrate", "api", "worker"):
+            assert expected.items() <= services[name]["environment"].items()
+            assert str(tmp_path / "data") in str(services[name]["volumes"])
+
+
+def test_its_commands_and_environment_run_a_job(read_services, postgres, tmp_path):
+    services = read_services()
     assert [name for name, each in services.items() if "ports" in each] == ["api"]
     account = services["postgres"]["environment"]
     with psycopg.connect(postgres.url(), autocommit=True) as connection:
