@@ -36,7 +36,7 @@ bench: .venv/installed-dev
 
 chaos: .venv/installed-dev
 	$(BIN)/python -m harness.chaos
-	$(BIN)/pytest chaos
+	$(BIN)/pytest chaos --numprocesses 2 --dist loadfile
 
 coverage-study: .venv/installed-dev
 	$(BIN)/python -m benchmarks.coverage_study

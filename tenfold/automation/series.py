@@ -61,11 +61,16 @@ class Measured:
     @classmethod
     def by(cls, request: JobRequest) -> Self:
         kind, label = split_kind(request), request.dataset.positive_label
+        split = f"group {folded(kind.column or '')}" if kind.by == "group" else kind.by
         return cls(
-            target=folded(request.dataset.target),
-            split=f"group {folded(kind.column or '')}" if kind.by == "group" else kind.by,
-            positive_label=None if label is None else str(label).casefold(),
+            target=_storable(folded(request.dataset.target)),
+            split=_storable(split),
+            positive_label=None if label is None else _storable(str(label).casefold()),
         )
+
+
+def _storable(text: str) -> str:
+    return text.replace("\0", "\ufffd")  # Postgres takes no NUL.
 
 
 def read_precedent(deployment: Deployment, job: JobRef) -> Precedent | None:

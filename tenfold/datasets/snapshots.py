@@ -115,7 +115,10 @@ def _snapshot(
         else:
             cells = read_file(copy.files[""], options, scratch, settings.max_dataset_bytes)
         table = typed_table(cells, options)
-        with store.writing(_file(key)) as path, pa.ipc.new_file(str(path), table.schema) as writer:
+        with (
+            store.writing(_file(key), provisional=True) as path,
+            pa.ipc.new_file(str(path), table.schema) as writer,
+        ):
             writer.write_table(table)
     return Snapshot(
         key=key,

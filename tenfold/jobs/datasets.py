@@ -9,7 +9,7 @@ from uuid import uuid4
 from sqlalchemy import Connection, delete, exists, insert, select, update
 
 from tenfold.datasets.snapshots import remove_snapshot, snapshot_exists
-from tenfold.db.columns import now
+from tenfold.db.clock import database_now
 from tenfold.db.database import Record, upsert
 from tenfold.db.deployment import Deployment
 from tenfold.db.paging import owned, page
@@ -38,7 +38,7 @@ def _hold(connection: Connection, deployment: Deployment, snapshot: Snapshot) ->
 
 
 def _add(connection: Connection, **columns: Any) -> Record:
-    added = insert(datasets).values(id=uuid4().hex, created_at=now(), **columns)
+    added = insert(datasets).values(id=uuid4().hex, created_at=database_now(connection), **columns)
     return connection.execute(added.returning(datasets.c.seq, datasets.c.id)).one()
 
 
@@ -125,20 +125,35 @@ def delete_dataset(deployment: Deployment, project: str, dataset_id: str) -> Non
     with deployment.changing() as connection:
         seq = find_dataset(connection, project, dataset_id).seq
         connection.execute(update(datasets).where(datasets.c.seq == seq).values(state="deleted"))
-    free_unused(deployment, seq)
+    if not deployment.store.is_remote:  # A caller never waits on S3: tidying frees its files.
+        with suppress(TenfoldError):
+            free_if_unused(deployment, seq)
 
 
-def free_unused(deployment: Deployment, only: int | None = None) -> None:
-    """Remove datasets that nothing needs. If the store is away, a later sweep does it."""
-    unused = select(datasets.c.seq, datasets.c.snapshot).where(UNUSED)
+def free_if_unused(deployment: Deployment, seq: int) -> None:
     with deployment.database.reading() as connection:
-        found = connection.execute(unused if only is None else unused.filter_by(seq=only)).all()
-    for seq, key in found:
-        with suppress(TenfoldError), deployment.changing() as connection:
-            # With both locks held, no job or upload can take up the snapshot unseen.
-            connection.execute(select(snapshots.c.key).filter_by(key=key).with_for_update())
-            connection.execute(select(datasets.c.seq).filter_by(seq=seq).with_for_update())
-            connection.execute(delete(datasets).where(datasets.c.seq == seq, UNUSED))
-            orphan = (snapshots.c.key == key) & ~exists().where(datasets.c.snapshot == key)
-            if connection.execute(delete(snapshots).where(orphan)).rowcount:
-                remove_snapshot(key, deployment.store)
+        key = connection.scalar(select(datasets.c.snapshot).where(datasets.c.seq == seq, UNUSED))
+    if key is None:
+        return
+    snapshot_exists(key, deployment.store)  # If the store has stalled, find out with no lock held.
+    with deployment.changing() as connection:
+        # With both locks held, no job or upload can take up the snapshot unseen.
+        connection.execute(select(snapshots.c.key).filter_by(key=key).with_for_update())
+        connection.execute(select(datasets.c.seq).filter_by(seq=seq).with_for_update())
+        connection.execute(delete(datasets).where(datasets.c.seq == seq, UNUSED))
+        _free_if_unnamed(connection, deployment, key)
+
+
+def free_if_unrecorded(deployment: Deployment, key: str) -> None:
+    """For a snapshot whose writer may have died before it had a row."""
+    with deployment.changing() as connection:
+        # A row of its own, never committed, is the lock that a writer of equal content waits for.
+        blank = upsert(connection, snapshots).values(key=key, sha256="", rows=0, columns=[])
+        if connection.scalar(blank.on_conflict_do_nothing().returning(snapshots.c.key)):
+            _free_if_unnamed(connection, deployment, key)
+
+
+def _free_if_unnamed(connection: Connection, deployment: Deployment, key: str) -> None:
+    unnamed = (snapshots.c.key == key) & ~exists().where(datasets.c.snapshot == key)
+    if connection.execute(delete(snapshots).where(unnamed)).rowcount:
+        remove_snapshot(key, deployment.store)

@@ -14,7 +14,7 @@ from tenfold.db.columns import Clock
 from tenfold.db.database import Record, notify
 from tenfold.db.deployment import Deployment
 from tenfold.db.tables import folds, jobs, trash, units
-from tenfold.jobs.datasets import free_unused
+from tenfold.jobs.datasets import free_if_unused
 from tenfold.queue import counters
 from tenfold.spec.job import Outcome, Status
 from tenfold.spec.problem import Problem, TenfoldError, not_found
@@ -94,7 +94,8 @@ def delete_job(deployment: Deployment, project: str, job_id: str) -> None:
         # A fit that has not yet heard may write once more, so the folder is cleared again later.
         due = Clock() + deployment.settings.lease_seconds
         connection.execute(insert(trash).values(folder=job_folder(job_id), due=due))
-    with suppress(TenfoldError):
-        deployment.store.remove(job_folder(job_id))
-    if job.dataset is not None:
-        free_unused(deployment, job.dataset)
+    if not deployment.store.is_remote:  # A caller never waits on S3: tidying frees its files.
+        with suppress(TenfoldError):
+            deployment.store.remove(job_folder(job_id))
+            if job.dataset is not None:
+                free_if_unused(deployment, job.dataset)

@@ -154,5 +154,5 @@ def test_old_drafts_are_cleared(store_at, tmp_path):
     for name, age in (("old", 10**6), ("new", 60)):
         (drafts / name).touch()
         os.utime(drafts / name, (time.time() - age,) * 2)
-    put(store_at(None), "a")
+    store_at(None).clear_abandoned()
     assert [path.name for path in drafts.iterdir()] == ["new"]

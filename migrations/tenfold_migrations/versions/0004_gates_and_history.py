@@ -107,10 +107,14 @@ def _entry(job: Any, outcome: dict[str, Any]) -> dict[str, Any]:
         "schedule_id": job.schedule_id,
         "findings": json.dumps(findings),
         "leaked": "target_leak" in findings,
-        "target": dataset["target"].strip().casefold(),
-        "split": split,
-        "positive_label": None if label is None else str(label).casefold(),
+        "target": _storable(dataset["target"].strip().casefold()),
+        "split": _storable(split),
+        "positive_label": None if label is None else _storable(str(label).casefold()),
     }
+
+
+def _storable(text: str) -> str:
+    return text.replace("\0", "\ufffd")  # Postgres takes no NUL.
 
 
 def _final_scores(job: int, final_test: dict[str, Any]) -> list[dict[str, Any]]:

@@ -2,7 +2,7 @@
 
 import typer
 
-from tenfold_service.cli.commands import jobs, keys, processes, run
+from tenfold_service.cli.commands import backups, jobs, keys, processes, run
 
 app = typer.Typer(
     help="Cross-validation as a service.",
@@ -13,5 +13,6 @@ app = typer.Typer(
 )
 app.add_typer(run.app)
 app.add_typer(processes.app)
+app.add_typer(backups.app)
 app.add_typer(jobs.app, name="jobs")
 app.add_typer(keys.app, name="keys")

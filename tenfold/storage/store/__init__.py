@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from uuid import uuid4
 
@@ -11,7 +11,9 @@ from filelock import FileLock, Timeout
 from tenfold.settings import Settings
 from tenfold.spec.problem import TenfoldError
 from tenfold.storage.store.bucket import Bucket
-from tenfold.storage.store.folder import Folder, reporting_faults, unavailable
+from tenfold.storage.store.folder import Folder, Listed, reporting_faults, unavailable
+
+NOTES = "provisional"
 
 
 class Store:
@@ -28,28 +30,53 @@ class Store:
         else:
             raise unavailable("it is neither a folder nor an s3:// URL")
 
+    @property
+    def is_remote(self) -> bool:
+        return isinstance(self._files, Bucket)
+
     def create(self) -> None:
         with reporting_faults():
             self._files.create()
 
     @contextmanager
-    def writing(self, key: str) -> Iterator[Path]:
-        """A path to write. On a clean exit the file is published, whole and durably."""
+    def writing(self, key: str, provisional: bool = False) -> Iterator[Path]:
+        """A path to write. On a clean exit the file is published, whole and durably.
+
+        A `provisional` file is noted first, so that it can be freed if no row comes to name it.
+        """
         with reporting_faults(), self._files.writing(_checked(key)) as path:
             yield path
+            if provisional:
+                with self._files.writing(f"{NOTES}/{key}") as note:
+                    note.touch()
+
+    def provisional_keys(self) -> list[str]:
+        return [note.removeprefix(f"{NOTES}/") for note in self.listing(NOTES)]
+
+    def settle(self, key: str) -> None:
+        """The file is no longer provisional."""
+        self.remove(f"{NOTES}/{key}")
 
     def local(self, key: str) -> Path:
         """A local copy. Open it at once: a cached copy is only kept for sure for some seconds."""
+        with _reading(key):
+            return self._files.local(_checked(key))
+
+    def copy_out(self, key: str, path: Path) -> None:
+        """What the store itself holds, whatever the cache has."""
+        with _reading(key):
+            self._files.copy_out(_checked(key), path)
+
+    def listing(self, folder: str) -> dict[str, Listed]:
+        """By key, every file under the folder."""
         with reporting_faults():
-            try:
-                return self._files.local(_checked(key))
-            except FileNotFoundError:
-                raise TenfoldError(
-                    "store_file_missing",
-                    f"The store has no file {key!r}. Check that the API and every worker "
-                    "have the same TENFOLD_STORE_URL.",
-                    status=500,
-                ) from None
+            return self._files.listing(_checked(folder))
+
+    def clear_abandoned(self) -> None:
+        """Removes what killed processes had half written."""
+        with reporting_faults():
+            self._files.clear_abandoned_drafts()
+            self._clear_abandoned_scratch()
 
     def exists(self, key: str) -> bool:
         with reporting_faults():
@@ -81,12 +108,26 @@ class Store:
                 yield folder
 
     def _clear_abandoned_scratch(self) -> None:
-        for folder in filter(Path.is_dir, self._scratch.iterdir()):
+        for folder in filter(Path.is_dir, self._scratch.glob("*")):
             try:
                 with _owning(folder, timeout=0):
                     pass
             except Timeout:
                 continue
+
+
+@contextmanager
+def _reading(key: str) -> Iterator[None]:
+    with reporting_faults():
+        try:
+            yield
+        except FileNotFoundError:
+            raise TenfoldError(
+                "store_file_missing",
+                f"The store has no file {key!r}. Check that the API and every worker "
+                "have the same TENFOLD_STORE_URL.",
+                status=500,
+            ) from None
 
 
 @contextmanager
@@ -97,11 +138,12 @@ def _owning(folder: Path, timeout: float = -1) -> Iterator[None]:
             yield
         finally:
             shutil.rmtree(folder, ignore_errors=True)
-            lock.unlink(missing_ok=True)
+            with suppress(PermissionError):  # Windows keeps it until the lock is let go.
+                lock.unlink(missing_ok=True)
 
 
 def _checked(key: str) -> str:
     key = key.removesuffix("/")
-    if {"", ".", ".."} & set(key.split("/")):
+    if {"", ".", ".."} & set(key.split("/")) or "\\" in key:
         raise ValueError(f"A store key is a relative path; got {key!r}.")
     return key

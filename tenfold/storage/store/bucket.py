@@ -9,12 +9,14 @@ from pathlib import Path
 from typing import Any
 
 from tenfold.storage.s3 import s3_filesystem
-from tenfold.storage.store.folder import DRAFTS, Folder, unavailable
+from tenfold.storage.store.folder import DRAFTS, Folder, Listed, unavailable
 
 # A file this fresh is never evicted: another process may be about to open it.
 IN_USE_SECONDS = 10
 # The cache is measured each time that a process has added this share of the bound.
 TRIM_AFTER_SHARE = 0.01
+KEYS_PER_DELETE = 1000
+DELETE_PAUSES = (0, 0.1, 0.4)
 
 
 class Bucket:
@@ -48,18 +50,38 @@ class Bucket:
         try:
             os.utime(path)
         except FileNotFoundError:
-            with self._caching(key) as draft, _s3() as s3:
-                s3.get_file(f"{self._url}/{key}", str(draft))
+            with self._caching(key) as draft:
+                self.copy_out(key, draft)
         return path
+
+    def copy_out(self, key: str, path: Path) -> None:
+        with _s3() as s3:
+            s3.get_file(f"{self._url}/{key}", str(path))
+
+    def listing(self, folder: str) -> dict[str, Listed]:
+        root = self._url.removeprefix("s3://") + "/"
+        with _s3() as s3:
+            found = s3.find(root + folder, detail=True)
+        return {
+            name.removeprefix(root): Listed(entry["size"], entry.get("ETag", ""))
+            for name, entry in found.items()
+            if not name.endswith("/")  # Some tools mark a folder with an empty object.
+        }
+
+    def clear_abandoned_drafts(self) -> None:
+        self._cache.clear_abandoned_drafts()
 
     def exists(self, key: str) -> bool:
         with _s3() as s3:
             return bool(s3.exists(f"{self._url}/{key}"))
 
     def remove(self, key: str) -> None:
-        with suppress(FileNotFoundError), _s3() as s3:
-            s3.rm(f"{self._url}/{key}", recursive=True)
         self._cache.remove(key)
+        with _s3() as s3:
+            bucket = s3.split_path(self._url)[0]
+            names = [name.removeprefix(f"{bucket}/") for name in s3.find(f"{self._url}/{key}")]
+            for start in range(0, len(names), KEYS_PER_DELETE):
+                _delete(s3, bucket, names[start : start + KEYS_PER_DELETE])
 
     @contextmanager
     def _caching(self, key: str) -> Iterator[Path]:
@@ -79,7 +101,7 @@ class Bucket:
         for used_at, size, path in files:
             if excess <= 0 or used_at > time.time() - IN_USE_SECONDS:
                 break
-            with suppress(FileNotFoundError):
+            with suppress(FileNotFoundError, PermissionError):  # Windows keeps an open file.
                 if path.stat().st_mtime == used_at:
                     path.unlink()
             excess -= size
@@ -90,6 +112,17 @@ class Bucket:
                 with suppress(FileNotFoundError):
                     status = (path := Path(folder, name)).stat()
                     yield status.st_mtime, status.st_size, path
+
+
+def _delete(s3: Any, bucket: str, names: list[str]) -> None:
+    """S3 answers 200 and lists the keys that it has kept, a list that `s3fs` throws away."""
+    for pause in DELETE_PAUSES:
+        time.sleep(pause)
+        asked = {"Objects": [{"Key": name} for name in names], "Quiet": True}
+        errors = s3.call_s3("delete_objects", Bucket=bucket, Delete=asked).get("Errors", [])
+        if not (names := [error["Key"] for error in errors]):
+            return
+    raise unavailable(f"S3 would not delete {names[0]} ({errors[0].get('Code')})")
 
 
 @contextmanager
