@@ -70,26 +70,26 @@ def snapshot_source(ref: DatasetRef, store: Store, settings: Settings) -> Snapsh
 
 def open_snapshot(key: str, store: Store) -> pa.Table:
     """The table, mapped into memory: processes on one host share its pages."""
-    with pa.memory_map(str(store.local(_file(key)))) as file:
+    with pa.memory_map(str(store.local(snapshot_store_key(key)))) as file:
         try:
             return pa.ipc.open_file(file).read_all()
         except (pa.ArrowInvalid, OSError):
             detail = (
-                f"The store's file {_file(key)!r} is damaged. To repair it, upload the original "
-                "again, or run a job on its source without dataset.sha256."
+                f"The store's file {snapshot_store_key(key)!r} is damaged. To repair it, upload "
+                "the original again, or run a job on its source without dataset.sha256."
             )
             raise TenfoldError("snapshot_damaged", detail, status=409) from None
 
 
 def snapshot_exists(key: str, store: Store) -> bool:
-    return store.exists(_file(key))
+    return store.exists(snapshot_store_key(key))
 
 
 def remove_snapshot(key: str, store: Store) -> None:
-    store.remove(_file(key))
+    store.remove(snapshot_store_key(key))
 
 
-def _file(key: str) -> str:
+def snapshot_store_key(key: str) -> str:
     return f"snapshots/{key}.arrow"
 
 
@@ -116,7 +116,7 @@ def _snapshot(
             cells = read_file(copy.files[""], options, scratch, settings.max_dataset_bytes)
         table = typed_table(cells, options)
         with (
-            store.writing(_file(key), provisional=True) as path,
+            store.writing(snapshot_store_key(key), provisional=True) as path,
             pa.ipc.new_file(str(path), table.schema) as writer,
         ):
             writer.write_table(table)

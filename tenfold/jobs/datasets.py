@@ -8,12 +8,12 @@ from uuid import uuid4
 
 from sqlalchemy import Connection, delete, exists, insert, select, update
 
-from tenfold.datasets.snapshots import remove_snapshot, snapshot_exists
+from tenfold.datasets.snapshots import remove_snapshot, snapshot_exists, snapshot_store_key
 from tenfold.db.clock import database_now
 from tenfold.db.database import Record, upsert
 from tenfold.db.deployment import Deployment
 from tenfold.db.paging import owned, page
-from tenfold.db.tables import datasets, jobs, snapshots
+from tenfold.db.tables import datasets, jobs, snapshots, trash
 from tenfold.spec.dataset import Dataset, DatasetRef, Snapshot
 from tenfold.spec.job import Page
 from tenfold.spec.problem import TenfoldError
@@ -131,29 +131,31 @@ def delete_dataset(deployment: Deployment, project: str, dataset_id: str) -> Non
 
 
 def free_if_unused(deployment: Deployment, seq: int) -> None:
+    """The rows go before the file, so that a failure between the two leaves no row without it."""
     with deployment.database.reading() as connection:
         key = connection.scalar(select(datasets.c.snapshot).where(datasets.c.seq == seq, UNUSED))
     if key is None:
         return
-    snapshot_exists(key, deployment.store)  # If the store has stalled, find out with no lock held.
     with deployment.changing() as connection:
         # With both locks held, no job or upload can take up the snapshot unseen.
         connection.execute(select(snapshots.c.key).filter_by(key=key).with_for_update())
         connection.execute(select(datasets.c.seq).filter_by(seq=seq).with_for_update())
         connection.execute(delete(datasets).where(datasets.c.seq == seq, UNUSED))
-        _free_if_unnamed(connection, deployment, key)
+        unnamed = (snapshots.c.key == key) & ~exists().where(datasets.c.snapshot == key)
+        if not connection.execute(delete(snapshots).where(unnamed)).rowcount:
+            return
+        owed = upsert(connection, trash).values(folder=snapshot_store_key(key), due=0)
+        connection.execute(owed.on_conflict_do_update(index_elements=["folder"], set_={"due": 0}))
+    free_if_unrecorded(deployment, key)
 
 
 def free_if_unrecorded(deployment: Deployment, key: str) -> None:
-    """For a snapshot whose writer may have died before it had a row."""
+    """Removes a snapshot's file unless it has a row, and takes it off the list of trash."""
+    snapshot_exists(key, deployment.store)  # If the store has stalled, find out with no lock held.
     with deployment.changing() as connection:
         # A row of its own, never committed, is the lock that a writer of equal content waits for.
         blank = upsert(connection, snapshots).values(key=key, sha256="", rows=0, columns=[])
         if connection.scalar(blank.on_conflict_do_nothing().returning(snapshots.c.key)):
-            _free_if_unnamed(connection, deployment, key)
-
-
-def _free_if_unnamed(connection: Connection, deployment: Deployment, key: str) -> None:
-    unnamed = (snapshots.c.key == key) & ~exists().where(datasets.c.snapshot == key)
-    if connection.execute(delete(snapshots).where(unnamed)).rowcount:
-        remove_snapshot(key, deployment.store)
+            connection.execute(delete(snapshots).filter_by(key=key))
+            remove_snapshot(key, deployment.store)
+        connection.execute(delete(trash).filter_by(folder=snapshot_store_key(key)))

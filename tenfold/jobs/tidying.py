@@ -5,17 +5,19 @@ from functools import partial
 from pathlib import PurePosixPath
 from random import sample
 
-from sqlalchemy import delete, select
+from sqlalchemy import delete, exists, select
 
+from tenfold.datasets.snapshots import snapshot_store_key
 from tenfold.db.columns import Clock
 from tenfold.db.database import upsert
 from tenfold.db.deployment import Deployment
-from tenfold.db.tables import datasets, snapshots, trash, workers
+from tenfold.db.tables import datasets, jobs, snapshots, trash, workers
 from tenfold.jobs.datasets import UNUSED, free_if_unrecorded, free_if_unused
 from tenfold.jobs.retention import apply_retention
 from tenfold.queue import counters
 from tenfold.queue.workers import ALIVE
 from tenfold.spec.problem import TenfoldError
+from tenfold.storage.store import NOTES
 
 # How long a snapshot's writer has to record it. One that is slower is told to try again.
 UNRECORDED_SECONDS = 3600
@@ -54,24 +56,35 @@ def _to_free(deployment: Deployment) -> list[Callable[[], None]]:
 
 
 def _review_provisional(deployment: Deployment) -> None:
-    """Only a file that its writer noted is ever freed for want of a row.
+    """Only a file that its writer noted, and nobody has settled, is freed for want of a row.
 
-    To go by a listing would empty the store of anyone who restored an older database beside it.
+    To go by a listing would empty a store that an older database, or a second one, is pointed at.
     """
-    for file in deployment.store.provisional_keys():
+    for note in deployment.store.listing(NOTES):
         with deployment.changing() as connection:
-            recorded = select(snapshots.c.key).filter_by(key=PurePosixPath(file).stem)
+            recorded = select(snapshots.c.key).filter_by(key=PurePosixPath(note).stem)
             if connection.scalar(recorded) is None:
                 due = Clock() + UNRECORDED_SECONDS
-                later = upsert(connection, trash).values(folder=file, due=due)
+                later = upsert(connection, trash).values(folder=note, due=due)
                 connection.execute(later.on_conflict_do_nothing())
-        deployment.store.settle(file)
+                continue
+            connection.execute(delete(trash).filter_by(folder=note))
+        deployment.store.remove(note)
 
 
 def _empty_trash(deployment: Deployment, key: str) -> None:
-    if key.startswith("snapshots/"):
-        free_if_unrecorded(deployment, PurePosixPath(key).stem)
-    else:
-        deployment.store.remove(key)
+    """The key is a snapshot's, the note on a provisional snapshot, or a job's folder."""
+    name, store = PurePosixPath(key).stem, deployment.store
+    if key == snapshot_store_key(name):
+        free_if_unrecorded(deployment, name)
+        return
+    if key.startswith(NOTES) and store.exists(key):
+        free_if_unrecorded(deployment, name)
+    with deployment.database.reading() as connection:
+        # A restore may have brought the job back since the list was read.
+        is_back = exists().where(jobs.c.id == name)
+        is_trash = connection.scalar(select(trash.c.folder).filter_by(folder=key).where(~is_back))
+    if is_trash:
+        store.remove(key)
     with deployment.changing() as connection:
         connection.execute(delete(trash).where(trash.c.folder == key, trash.c.due < Clock()))

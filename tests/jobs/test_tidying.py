@@ -18,6 +18,7 @@ from tenfold.jobs.tidying import tidy
 from tenfold.schedules.records import create_schedule, delete_schedule
 from tenfold.spec.problem import TenfoldError
 from tenfold.spec.schedule import ScheduleRequest
+from tenfold.storage.store import NOTES, Store
 
 LONG_AGO = datetime(2020, 1, 1, tzinfo=UTC)
 
@@ -89,9 +90,41 @@ def test_a_snapshot_whose_writer_died_is_freed_and_no_other(settings):
         change(deployment, trash, due=0)
         tidy(deployment)
         assert before - set(stored_files(deployment)) == {f"snapshots/{lost.key}.arrow"}
-        assert deployment.store.provisional_keys() == []
+        assert deployment.store.listing(NOTES) == {}
         with pytest.raises(TenfoldError, match="Try again"):
             add_upload(deployment, PROJECT, "lost", lost)
+
+
+def test_a_second_database_on_the_same_store_frees_none_of_the_firsts_files(tmp_path):
+    with (
+        in_process(home=tmp_path / "first", store_url=str(tmp_path)) as first,
+        in_process(home=tmp_path / "second", store_url=str(tmp_path)) as second,
+    ):
+        evaluate(first, 60)
+        before = stored_files(first.deployment)
+        tidy(second.deployment)
+        tidy(first.deployment)
+        change(second.deployment, trash, due=0)
+        tidy(second.deployment)
+        assert stored_files(first.deployment) == before
+
+
+def test_a_delete_whose_answer_is_lost_leaves_no_row_without_its_file(tmp_path, monkeypatch):
+    remove = Store.remove
+
+    def unanswered(store, key):
+        remove(store, key)
+        raise TenfoldError("store_unavailable", "No answer.")
+
+    with in_process(home=tmp_path) as runner:
+        deployment = runner.deployment
+        with monkeypatch.context() as patch:
+            patch.setattr(Store, "remove", unanswered)
+            delete_dataset(deployment, PROJECT, upload(deployment, 50))
+        assert (ids(deployment), stored_files(deployment)) == (set(), {})
+        upload(deployment, 50)  # The same content, while its file is still listed as trash.
+        tidy(deployment)
+        assert len(stored_files(deployment)) == 1
 
 
 def test_deletes_that_s3_refuses_are_reported_and_tried_again(tmp_path, bucket, monkeypatch):

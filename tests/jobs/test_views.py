@@ -2,7 +2,10 @@
 
 import json
 import random
+from pathlib import Path
+from zipfile import ZipFile
 
+import psycopg
 from sqlalchemy import text
 
 from harness.in_process import in_process
@@ -41,3 +44,17 @@ def test_the_views_read_any_text(tmp_path, postgres_url):
                 assert reported.labels == scores[0].labels == expected
                 assert reported.error_code == "x"
                 assert sorted(fold.metric for fold in folds) == ["f1"] * 5 + ["loss"] * 5
+
+
+def test_a_release_that_stored_a_nul_upgrades(tmp_path, postgres_url):
+    with ZipFile(Path(__file__).parents[1] / "upgrade/0.1.0-postgres.zip") as record:
+        statements = record.read("database.sql").decode()
+    assert '"rare"' in statements
+    with psycopg.connect(postgres_url) as database:
+        database.execute(statements.replace('"rare"', r'"ra\u0000re"'))
+    with (
+        in_process(home=tmp_path, database_url=postgres_url) as runner,
+        runner.deployment.database.reading() as connection,
+    ):
+        assert "ra\ufffdre" in connection.scalars(text("SELECT positive_label FROM history")).all()
+        assert all(connection.execute(text(f"SELECT * FROM {view}")).all() for view in VIEWS)

@@ -6,7 +6,7 @@ from pathlib import Path
 from sqlalchemy import Connection, delete, func, select, update
 
 from tenfold.db.columns import Clock
-from tenfold.db.tables import jobs, units
+from tenfold.db.tables import jobs, trash, units
 from tenfold.settings import Settings
 from tenfold.spec.problem import TenfoldError
 from tenfold.storage.store import Store
@@ -47,6 +47,8 @@ def restore(settings: Settings, folder: Path) -> Manifest:
             _require_empty(connection)
         if not store.exists(under_way) and any(map(store.listing, STORE_FOLDERS)):
             raise _in_use("The store already holds files", "TENFOLD_STORE_URL")
+        with live.writing() as connection:  # Or tidying would remove the files of a restored job.
+            connection.execute(delete(trash))
         with store.scratch() as work:
             work.chmod(0o700)
             shutil.copyfile(archive.path_of(manifest.database), work / rows.DATABASE_FILE)
@@ -82,6 +84,9 @@ def _restore_files(archive: Archive, manifest: Manifest, store: Store, work: Pat
         store.copy_out(key, read_back := work / "file")
         if digest_of(read_back) != saved.sha256:
             raise failed(f"The store gave back another {key} than it was given.")
+    held = {key for top in STORE_FOLDERS for key in store.listing(top)}
+    if lost := sorted(manifest.files.keys() - held):
+        raise failed(f"Something removed {some_of(lost)} from the store. Stop it, and try again.")
 
 
 def _restore_rows(source: Connection, target: Connection) -> None:
@@ -107,5 +112,5 @@ def _resume_work(connection: Connection, manifest: Manifest) -> None:
     away = Clock() - manifest.taken_at.timestamp()
     timed = update(jobs).where(jobs.c.deadline.is_not(None))
     connection.execute(timed.values(deadline=jobs.c.deadline + away))
-    connection.execute(update(units).filter_by(state="held").values(due=units.c.due + away))
+    connection.execute(update(units).values(due=units.c.due + away))
     connection.execute(update(units).filter_by(state="running").values(due=0))

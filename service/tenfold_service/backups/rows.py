@@ -8,6 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy import Connection, select
 
+from tenfold.datasets.snapshots import snapshot_store_key
 from tenfold.db.database import Database
 from tenfold.db.tables import datasets, jobs, metadata, outputs, results, units
 from tenfold.settings import Settings
@@ -82,7 +83,7 @@ def prepared_jobs(connection: Connection) -> set[str]:
 
 def named_files(connection: Connection) -> set[str]:
     """The files without which these rows would be broken."""
-    named = {f"snapshots/{key}.arrow" for key in connection.scalars(select(datasets.c.snapshot))}
+    named = set(map(snapshot_store_key, connection.scalars(select(datasets.c.snapshot))))
     named |= {f"{folder}/folds.npz" for folder in prepared_jobs(connection)}
     named |= set(connection.scalars(select(outputs.c.file)))
     # Posted predictions that are yet to be scored. Another job's can be fitted again.

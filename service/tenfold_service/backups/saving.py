@@ -97,14 +97,18 @@ class _Wanted:
         self.named, self._folders = rows.named_files(connection), rows.prepared_jobs(connection)
 
     def __call__(self, key: str) -> bool:
-        return key in self.named or "/".join(key.split("/")[:2]) in self._folders
+        is_hidden = "/." in key  # Left by a file manager or by NFS.
+        return key in self.named or (
+            "/".join(key.split("/")[:2]) in self._folders and not is_hidden
+        )
 
 
 def _save_files(
     store: Store, is_wanted: _Wanted, archive: Archive, earlier: Manifest | None, work: Path
 ) -> dict[str, Saved | None]:
     """None for a file that is gone or damaged, which matters only if its job is still there."""
-    files: dict[str, Saved | None] = {}
+    # No file leaves a job that is still there, so one that the last backup had must be found.
+    files: dict[str, Saved | None] = dict.fromkeys(earlier.files if earlier else ())
     listed = {key: file for top in STORE_FOLDERS for key, file in store.listing(top).items()}
     for key in filter(is_wanted, listed):
         saved = earlier.files.get(key) if earlier else None

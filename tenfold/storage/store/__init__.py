@@ -50,13 +50,6 @@ class Store:
                 with self._files.writing(f"{NOTES}/{key}") as note:
                     note.touch()
 
-    def provisional_keys(self) -> list[str]:
-        return [note.removeprefix(f"{NOTES}/") for note in self.listing(NOTES)]
-
-    def settle(self, key: str) -> None:
-        """The file is no longer provisional."""
-        self.remove(f"{NOTES}/{key}")
-
     def local(self, key: str) -> Path:
         """A local copy. Open it at once: a cached copy is only kept for sure for some seconds."""
         with _reading(key):

@@ -15,9 +15,10 @@ from harness.jobs import QUICK
 from harness.stored import stored_files, upload
 from tenfold.db.columns import Clock
 from tenfold.db.keys import caller_with, create_key
-from tenfold.db.tables import jobs, units
+from tenfold.db.tables import jobs, trash, units
 from tenfold.jobs.datasets import delete_dataset
 from tenfold.jobs.ending import delete_job
+from tenfold.jobs.tidying import tidy
 from tenfold.spec.problem import TenfoldError
 from tenfold.storage.store import Store
 from tenfold_service.backups import rows
@@ -162,6 +163,32 @@ def test_a_damaged_store_does_not_replace_a_good_backup(old, folder, pattern):
         with pytest.raises(TenfoldError, match=path.name):
             back_up(old.deployment.settings, folder)
     assert check_backup(folder) == good
+
+
+def test_a_file_that_no_row_names_is_missed_too_but_not_a_stray_one(old, folder):
+    job = old.deployment.settings.home / f"store/jobs/{old.first.id}"
+    for name in (".DS_Store", "split-choice.json"):
+        (job / name).write_text("{}")
+    back_up(old.deployment.settings, folder)
+    (job / ".DS_Store").unlink()
+    back_up(old.deployment.settings, folder)
+    (job / "split-choice.json").unlink()
+    with pytest.raises(TenfoldError, match="split-choice"):
+        back_up(old.deployment.settings, folder)
+
+
+def test_tidying_spares_a_deleted_job_that_is_being_restored(old, folder, monkeypatch):
+    deployment, before = old.deployment, stored_files(old.deployment)
+    back_up(deployment.settings, folder)
+    delete_job(deployment, PROJECT, old.first.id)
+    delete_dataset(deployment, PROJECT, old.first.dataset.id)
+    with deployment.changing() as connection:
+        connection.execute(update(trash).values(due=0))
+    copy_out = Store.copy_out
+    monkeypatch.setattr(Store, "copy_out", lambda *given: (copy_out(*given), tidy(deployment)))
+    restore(deployment.settings, folder)
+    tidy(deployment)
+    assert stored_files(deployment) == before
 
 
 def test_an_empty_deployment_does_not_replace_a_backup(old, deploy, folder):
