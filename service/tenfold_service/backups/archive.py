@@ -13,6 +13,7 @@ from tenfold.spec.dataset import Sha256
 from tenfold.spec.problem import TenfoldError
 from tenfold.storage.store.folder import Folder
 
+OWN_FOLDER = "tenfold-backup"
 MANIFEST = "manifest.json"
 STORE_FOLDERS = ("snapshots", "jobs")
 Key = Annotated[str, StringConstraints(pattern=r"^(snapshots|jobs)(/[^./\\][^/\\]*)+$")]
@@ -49,7 +50,8 @@ class Manifest(BaseModel):
 class Archive:
     def __init__(self, folder: Path) -> None:
         # A folder of its own, so that it never prunes, or sets the rights of, anything else.
-        self.root = folder / "tenfold-backup"
+        is_own = folder.name == OWN_FOLDER and (folder / MANIFEST).exists()
+        self.root = folder if is_own else folder / OWN_FOLDER
         self._folder = Folder(self.root)
 
     def path_of(self, saved: Saved) -> Path:

@@ -245,5 +245,6 @@ def test_the_commands_and_who_may_read_a_backup(old, folder, tmp_path):
     root = folder / "tenfold-backup"
     private = [root, *filter(lambda path: path.is_file(), root.rglob("*"))]
     assert {stat.S_IMODE(path.stat().st_mode) for path in private} == {0o700, 0o600}
+    assert check_backup(root) == check_backup(folder)
     assert tenfold(tmp_path / "new", "restore", "--check").exit_code == 0
     assert [tenfold(tmp_path / "new", "restore").exit_code for _ in range(2)] == [0, 2]
