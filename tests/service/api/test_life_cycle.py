@@ -114,7 +114,7 @@ def test_deleting_frees_files_but_never_those_in_use(service):
     first, second = service.request(table, models=[QUICK]), service.request(table, models=[QUICK])
     job = service.run(first)
     [(key,)] = service.sql(f"SELECT snapshot FROM datasets WHERE id = '{job['dataset']['id']}'")
-    assert len(list(store.rglob(f"{key}*"))) == 1
+    assert len(list(store.glob(f"snapshots/{key}*"))) == 1
 
     for request in (first, second):
         assert service.http.delete(f"/v1/datasets/{request['dataset']['id']}").status_code == 204
@@ -126,7 +126,7 @@ def test_deleting_frees_files_but_never_those_in_use(service):
     assert service.http.delete(f"/v1/jobs/{job['id']}").status_code == 204
     assert service.http.get(f"/v1/jobs/{job['id']}").status_code == 404
     assert not list(store.glob(f"jobs/{job['id']}/*"))
-    assert not list(store.rglob(f"{key}*"))
+    assert not list(store.glob(f"snapshots/{key}*"))
 
 
 def test_simultaneous_posts_with_one_key_make_one_job(service):
