@@ -74,7 +74,9 @@ async def cost_of_waiters(service, job_id, waiters=1000):
 def time_to_stop_fits(service, request):
     job_id = service.submit(request)
     sleep(1)
-    fitting = service.worker.fit_processes()
+    # The processes that read tables are idle, and stay.
+    fitting = [each for each in service.worker.fit_processes() if each.cpu_percent(0.2) > 20]
+    assert len(fitting) == service.slots
     service.http.post(f"/v1/jobs/{job_id}/cancel")
     return duration(timed(partial(wait_for, lambda: all(map(is_gone, fitting))))[0])
 

@@ -28,6 +28,8 @@ MB = 10**6
 REPEATS = 5
 BLOCK_ROWS = 100_000
 
+MAX_BYTES = Settings.model_fields["max_dataset_bytes"].default
+
 
 def numbers(random: np.random.Generator) -> pd.DataFrame:
     return pd.DataFrame(random.normal(size=(BLOCK_ROWS, 20)).round(5)).add_prefix("x")
@@ -66,7 +68,7 @@ def with_pandas(path: Path) -> None:
 
 def into_table(path: Path) -> None:
     options = ReadOptions()
-    typed_table(read_file(path, options, path.parent, path.stat().st_size), options)
+    typed_table(read_file(path, options, path.parent, MAX_BYTES), options)
 
 
 def into_snapshot(path: Path) -> None:

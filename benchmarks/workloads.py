@@ -51,7 +51,7 @@ def diamonds():
 
 
 def as_auto():
-    scaled = make_pipeline(SimpleImputer(strategy="median"), StandardScaler())
+    scaled = make_pipeline(SimpleImputer(strategy="median", add_indicator=True), StandardScaler())
     one_hot = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
     return ColumnTransformer(
         [
