@@ -75,8 +75,9 @@ def capped(folder, **settings):
             ended.set()
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="class")
 def roomy(tmp_path_factory):
+    """Shared only within a class: a fit and a read may each take most of the cap."""
     with capped(tmp_path_factory.mktemp("roomy")) as service:
         yield service
 
@@ -163,11 +164,12 @@ TRIALS = {
 }
 
 
-@pytest.mark.parametrize(("name", "limit"), LIMITS.model_dump().items())
-def test_a_fixed_limit(roomy, name, limit):
-    trial, step = TRIALS[name]
-    assert trial(roomy, limit + step) not in (None, "read_out_of_memory", "read_timeout")
-    assert trial(roomy, limit) is None
+class TestFixedLimits:
+    @pytest.mark.parametrize(("name", "limit"), LIMITS.model_dump().items())
+    def test_a_fixed_limit(self, roomy, name, limit):
+        trial, step = TRIALS[name]
+        assert trial(roomy, limit + step) not in (None, "read_out_of_memory", "read_timeout")
+        assert trial(roomy, limit) is None
 
 
 def test_small_files_that_unpack_to_gigabytes(roomy):
