@@ -65,6 +65,8 @@ class Result(Report):
     error: Problem | None
     warnings: list[str]
     scores: dict[str, Score]
+    stopped_after: int | None = None
+    """Where a race stopped it: how many folds it ran. It then has no rank."""
 
 
 class FinalTest(Report):
@@ -142,5 +144,7 @@ class FoldResult(Report):
     fit_seconds: float
     train_scores: dict[str, float | None] | None
     chosen_params: Params | None
+    rounds: int | None = None
+    """With `early_stopping`: the rounds of boosting that the fold's model kept."""
     class_counts: list[ClassCount] | None = None
     """For a classification: the rows of each class on each side."""

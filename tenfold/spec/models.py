@@ -18,6 +18,15 @@ class Step(Spec):
     """The columns that this step replaces; the rest pass through. Default: everything."""
 
 
+class EarlyStopping(Spec):
+    """Stop boosting by a slice of each training fold, which respects groups and time."""
+
+    rounds: Count = 20
+    """Stop once this many rounds have brought no gain on the slice."""
+    validation_size: Annotated[float, Field(gt=0, lt=1)] = 0.1
+    """The slice's share of the training fold."""
+
+
 class Tune(Spec):
     """Nested cross-validation: the job's first metric chooses inside each training fold."""
 
@@ -27,6 +36,8 @@ class Tune(Spec):
     """Default: `auto`, which follows the kind of the job's own split."""
     max_candidates: Count | None = None
     """Try a random sample of this many combinations, drawn with the model's seed."""
+    race: StrictBool | None = None
+    """Stop combinations that the first inner folds show cannot win."""
 
 
 class ModelSpec(Spec):
@@ -45,6 +56,8 @@ class ModelSpec(Spec):
     grid: Annotated[Grid, Field(min_length=1)] | None = None
     """One result for each combination, in the order given. A key may be `threshold`."""
     tune: Tune | None = None
+    early_stopping: EarlyStopping | None = None
+    """For LightGBM, XGBoost, CatBoost and histogram boosting."""
     external: StrictBool | None = None
     """The model runs elsewhere: the job waits for its held-out predictions to be posted."""
 

@@ -76,6 +76,8 @@ class JobRequest(Spec):
     cache: StrictBool = True
     """Reuse predictions already made for the same data, folds, model and library versions."""
     train_scores: StrictBool = False
+    race: StrictBool | None = None
+    """Stop models that the first folds show cannot win on the first metric."""
     missing_indicators: StrictBool | None = None
     """False stops `auto` preprocessing from adding a column that says where a number is missing.
     Default: true."""
