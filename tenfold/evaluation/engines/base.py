@@ -64,6 +64,9 @@ class Batch:
     """Each as `Category: message`."""
     collected: Sequence[JsonValue] | None = None
     """What `RunContext.collect` returned, for each fold."""
+    own_seconds: float = 0.0
+    """The time spent on this model alone, over all these folds. Above 0, a fold of its group may
+    be divided between units, each of which repeats the shared work."""
 
 
 @dataclass(frozen=True)

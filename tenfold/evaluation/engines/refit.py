@@ -97,10 +97,11 @@ def _fit(
         model = fold.fit(fit.learner, context.threads)
         seconds = (perf_counter() - started + shared_seconds) / len(fit.candidates)
         answers = [model.predict_preprocessed(side.features) for side in fold.scored_sides(context)]
+    own_seconds = perf_counter() - started if len(fit.candidates) == 1 else 0.0
     batches = []
     for candidate in fit.candidates:
         own = [each.at_threshold(candidate.spec.cutoff, data.positive) for each in answers]
-        batch = fold.batch(candidate, own, seconds, warned)
+        batch = replace(fold.batch(candidate, own, seconds, warned), own_seconds=own_seconds)
         if context.collect is not None:
             fitted = model.at_threshold(candidate.spec.cutoff)
             batch = replace(batch, collected=[context.collect(fitted, data, fold.test.rows)])

@@ -11,6 +11,7 @@ from tenfold.evaluation.engines.fallback import Declined, first_serving
 from tenfold.evaluation.engines.fitting import by_columns
 from tenfold.evaluation.engines.linear.engine import LinearEngine
 from tenfold.evaluation.engines.neighbours.engine import NeighboursEngine
+from tenfold.evaluation.engines.one_form import InOneForm
 from tenfold.evaluation.engines.prefixes import PrefixEngine
 from tenfold.evaluation.engines.quick.learner import QuickLearner
 from tenfold.evaluation.engines.refit import RefitEngine
@@ -42,8 +43,8 @@ class _Optional(Engine):
 
 
 _FAST = (LinearEngine(), BayesEngine(), NeighboursEngine(), PrefixEngine())
-REFIT = RefitEngine(QuickLearner)
-UNTUNED = (*map(_Optional, _FAST), REFIT)
+REFIT = InOneForm(RefitEngine(QuickLearner))
+UNTUNED = (*(InOneForm(_Optional(each)) for each in _FAST), REFIT)
 TUNING = TuningEngine(UNTUNED)
 ENGINES: tuple[Engine, ...] = (TUNING, *UNTUNED)
 

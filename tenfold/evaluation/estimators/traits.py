@@ -28,6 +28,7 @@ ENCODES_LABELS = (
     *VECTORIZERS,
 )
 PASSES_LABELS_THROUGH = ("SimpleImputer", "FunctionTransformer")
+MAY_GIVE_SPARSE = (*VECTORIZERS, "TfidfTransformer", "KBinsDiscretizer")  # Or `sparse_output`.
 REFUSES_NEGATIVES = ("MultinomialNB", "ComplementNB", "CategoricalNB")
 
 # How they treat the estimators that they hold.

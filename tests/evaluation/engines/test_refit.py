@@ -257,9 +257,8 @@ def test_warnings_go_to_the_model_that_raised_them():
 def test_a_model_that_writes_on_its_input_harms_no_other():
     scaling = [["s", nested("StandardScaler", copy=False)], ["r", RIDGE]]
     writers = [plain("Ridge", copy_X=False), plain("Pipeline", steps=scaling)]
-    *answers, last = run(
-        [*writers, plain("Ridge")], REGRESSION, shuffled(60)[:1], train_scores=True
-    )
+    answers = run([*writers, plain("Ridge")], REGRESSION, shuffled(60)[:1], train_scores=True)
+    [last] = [each for each in answers if each.candidate.index == len(writers)]
     train = last.train.rows
     expected = Ridge().fit(X[train], Y[train]).predict(X[train])
     np.testing.assert_allclose(last.train.predicted, expected, rtol=1e-12)
