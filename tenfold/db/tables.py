@@ -131,6 +131,8 @@ units = Table(
     Column("work", Json),
     Column("cut_from", Serial),
     Column("seconds_per_fold", Double),
+    Column("own_seconds", Json),
+    Column("expected_end", Double),
     _required("attempt", Integer, default=0),
     _required("retry_cost", Integer, default=0),
     # Held: since when. Queued: from when it may be taken. Running: when its lease ends.

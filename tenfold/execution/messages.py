@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from tenfold.queue.pace import Pace
 from tenfold.queue.work import PendingWork, RunRef
 from tenfold.spec.problem import Problem
 from tenfold.storage.job_ref import JobRef, StoredOutput
@@ -37,4 +38,4 @@ class UnitOutput:
     remaining: PendingWork | None = None
     """Folds that it had no time for."""
     declined: list[PendingWork] = field(default_factory=list)
-    seconds_per_fold: float | None = None
+    pace: Pace | None = None

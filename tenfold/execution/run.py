@@ -19,7 +19,8 @@ from tenfold.execution.messages import UnitOutput
 from tenfold.execution.plan import pending
 from tenfold.execution.replay import ReplayEngine
 from tenfold.execution.workspace import Workspace
-from tenfold.queue.work import OWN_TASK_SECONDS, PACK_SECONDS, Claim, PendingWork
+from tenfold.queue.pace import OWN_TASK_SECONDS, PACK_SECONDS, Pace
+from tenfold.queue.work import Claim, PendingWork
 from tenfold.spec.job import CROSS_VALIDATION
 from tenfold.spec.metrics import meaning_of
 from tenfold.spec.problem import Problem, TenfoldError
@@ -53,6 +54,7 @@ def run(workspace: Workspace, claim: Claim) -> UnitOutput:
     file = claim.job.file(f"predictions-{uuid4().hex}.arrow")
     if batches:
         write_batches(job.store, file, batches)
+    own_seconds = {str(b.candidate.index): b.own_seconds / result.reached for b in batches}
     remaining = work.cut(result.reached)[1]
     return UnitOutput(
         outputs=[
@@ -63,7 +65,7 @@ def run(workspace: Workspace, claim: Claim) -> UnitOutput:
         errors={model: _problem(failure) for model, failure in result.failures.items()},
         remaining=remaining if remaining.spans else None,
         declined=_declined(context, work, result.declined),
-        seconds_per_fold=result.seconds_per_fold if packed else None,
+        pace=Pace(result.seconds_per_fold, own_seconds) if packed else None,
     )
 
 

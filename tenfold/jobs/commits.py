@@ -9,13 +9,13 @@ from sqlalchemy import Connection, insert, update
 from tenfold.automation.gates.references import Evidence, find_evidence
 from tenfold.db.database import Record
 from tenfold.db.deployment import Deployment
-from tenfold.db.tables import folds, jobs, outputs, results, run_models, units
+from tenfold.db.tables import folds, jobs, outputs, results, run_models
 from tenfold.execution.messages import NewRun, Prepared, UnitOutput
 from tenfold.jobs.datasets import add_read
 from tenfold.jobs.ending import end_job
 from tenfold.jobs.external.held import release_posted
 from tenfold.queue import counters, needs
-from tenfold.queue.dispatch import add_work, dispatch
+from tenfold.queue.dispatch import add_work, dispatch, record_pace
 from tenfold.queue.leases import close_unit, held_unit, lock_job, set_clock
 from tenfold.queue.retries import RetryCause, fail_models, retry
 from tenfold.queue.turns import charge
@@ -110,11 +110,10 @@ def commit_folds(deployment: Deployment, claim: Claim, output: UnitOutput) -> No
             progress = {"done": done, "eta_seconds": round(elapsed * (job.total / done - 1), 1)}
             connection.execute(update(jobs).where(jobs.c.seq == job.seq), progress)
         fail_models(connection, job.seq, run, output.errors)
-        if output.seconds_per_fold is not None:
-            pace = {"seconds_per_fold": output.seconds_per_fold}
-            connection.execute(update(units).where(units.c.id == unit.cut_from), pace)
+        if output.pace is not None:
+            record_pace(connection, unit, output.pace)
         if output.remaining is not None:
-            add_work(connection, job.seq, [output.remaining], output.seconds_per_fold)
+            add_work(connection, job.seq, [output.remaining], output.pace)
         add_work(connection, job.seq, output.declined)
         dispatch(connection, job.seq, claim.slots)
         _end_turn(connection, claim)

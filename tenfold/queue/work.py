@@ -1,7 +1,6 @@
 """The work that a job has still to do, and one attempt at a unit of it."""
 
 from dataclasses import dataclass, field, replace
-from math import ceil
 from time import monotonic
 from typing import Any, Literal, Self
 
@@ -11,11 +10,6 @@ from tenfold.storage.job_ref import JobRef
 
 REUSE = "reuse"
 EXTERNAL = "external"
-
-OWN_TASK_SECONDS = 0.2
-# Long enough that a task's few milliseconds vanish; short enough that other jobs soon get a turn.
-PACK_SECONDS = 0.3
-SMALLEST_PACK_SECONDS = 0.03
 
 
 @dataclass(frozen=True)
@@ -44,15 +38,6 @@ class PendingWork:
     @property
     def size(self) -> int:
         return sum(stop - start for start, stop in self.spans)
-
-    def unit_size(self, seconds_per_fold: float | None, slots: int) -> int:
-        if self.folds_per_unit is not None:
-            return self.folds_per_unit
-        if seconds_per_fold is None or seconds_per_fold > OWN_TASK_SECONDS:
-            return 1
-        # Packs shrink toward the end, so that workers finish together.
-        fair_share = max(ceil(self.size / slots), ceil(SMALLEST_PACK_SECONDS / seconds_per_fold))
-        return min(fair_share, int(PACK_SECONDS / seconds_per_fold))
 
     def cut(self, size: int) -> tuple[Self, Self]:
         """The first `size` folds, and the rest."""

@@ -63,6 +63,7 @@ def _merged(context: RunContext, batches: list[Batch], train_scores: list[Floats
         candidate=batches[0].candidate,
         test=Predictions.joined([batch.test for batch in batches]),
         fit_seconds=np.concatenate([batch.fit_seconds for batch in batches])[order],
+        own_seconds=sum(batch.own_seconds for batch in batches),
         chosen_params=[chosen[at] for at in order] if chosen else None,
         warnings=[_encodable(each) for each in warnings][:MOST_WARNINGS],
         collected=[collected[at] for at in order] if collected else None,
