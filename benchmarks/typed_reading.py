@@ -18,7 +18,7 @@ from benchmarks.reading import digits, mixed, numbers
 from tenfold.datasets.snapshots import snapshot_file
 from tenfold.settings import Settings
 from tenfold.storage.store import Store
-from tenfold_client.frames import parquet_file
+from tenfold_client.frames import as_arrow, as_parquet
 
 REPEATS = 5
 
@@ -55,11 +55,14 @@ def main(blocks: int = 10) -> None:
     for make in (numbers, digits, mixed):
         random = np.random.default_rng(0)
         table = pa.concat_tables(pa.table(make(random)) for _ in range(blocks))
-        with parquet_file(table.to_pandas()) as path:
-            compare(f"{make.__name__}, a DataFrame from the client", path)
-            with pa.ipc.new_file(arrow := path.with_suffix(".arrow"), table.schema) as writer:
-                writer.write_table(table)
-            compare(f"{make.__name__}, Arrow", arrow)
+        for kind, encode in {
+            "Parquet": as_parquet,
+            "a DataFrame": as_arrow,
+        }.items():
+            with tempfile.TemporaryDirectory() as folder:
+                path = Path(folder, "table.parquet" if kind == "Parquet" else "table.arrow")
+                path.write_bytes(b"".join(encode(table.to_pandas())))
+                compare(f"{make.__name__}, {kind}", path)
 
 
 if __name__ == "__main__":

@@ -6,19 +6,20 @@ from collections.abc import Iterator, Mapping
 from contextlib import nullcontext, suppress
 from datetime import datetime
 from hashlib import sha256
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, Unpack, cast
 from uuid import uuid4
 
 from tenfold_client.documents import Dataset, JobDocument, Json, Status
-from tenfold_client.errors import InvalidRequest, cannot_send
-from tenfold_client.frames import frame_of
+from tenfold_client.errors import InvalidRequest, NotFound, cannot_send
+from tenfold_client.frames import as_arrow, frame_of
 from tenfold_client.job import Job
 from tenfold_client.request.options import JobOptions, build_request
-from tenfold_client.request.sources import Data, LocalData, as_file, reference_to, with_source
+from tenfold_client.request.sources import Data, LocalData, as_body, reference_to, with_source
 from tenfold_client.results.progress import ShowProgress, printable
 from tenfold_client.results.tables import SCORE_COLUMNS
 from tenfold_client.schedules import Schedules
-from tenfold_client.transport import Transport, segment
+from tenfold_client.transport import Transport, chunks_of, segment
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -154,9 +155,14 @@ class Client:
         mark = (
             f"{sha256(repr((key, sorted(query.items()))).encode()).hexdigest():.12}-" if key else ""
         )
-        with as_file(data) as path:
-            query["filename"] = mark + printable(path.name)
-            return cast(Dataset, self._transport.call("POST", "/v1/datasets", query, source=path))
+        body, digest = as_body(data, as_arrow), sha256()
+        query["filename"] = mark + (printable(body.name) if isinstance(body, Path) else "frame")
+        for chunk in chunks_of(body):
+            digest.update(chunk)
+        with suppress(NotFound):  # Else the project holds these bytes, and they need no sending.
+            held = f"/v1/datasets/by-hash/{digest.hexdigest()}"
+            return cast(Dataset, self._transport.call("POST", held, query))
+        return cast(Dataset, self._transport.call("POST", "/v1/datasets", query, source=body))
 
     def datasets(self, limit: int | None = None) -> Iterator[Dataset]:
         return cast(Iterator[Dataset], self._transport.items("/v1/datasets", limit))

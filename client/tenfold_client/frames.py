@@ -1,44 +1,80 @@
-"""DataFrames, to and from Parquet. pandas is imported only once one is needed."""
+"""DataFrames, to and from the service. pandas is imported only once one is needed."""
 
 import sys
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
-from tempfile import TemporaryDirectory, TemporaryFile
+from tempfile import TemporaryFile
 from typing import TYPE_CHECKING, Any
 
 from tenfold_client.errors import cannot_send
-from tenfold_client.transport import Transport
+from tenfold_client.transport import Buffers, Transport
 
 if TYPE_CHECKING:
     import pandas as pd
+
+CACHED_CELLS = 1 << 17
+
+
+class _Sink(Buffers):
+    """A file that keeps what is written without copying it."""
+
+    closed = False
+    write = list.append
 
 
 def is_frame(data: object) -> bool:
     return "pandas" in sys.modules and isinstance(data, sys.modules["pandas"].DataFrame)
 
 
-@contextmanager
-def parquet_file(frame: "pd.DataFrame") -> Iterator[Path]:
-    """Its columns, without its index. Equal frames make equal files."""
+def as_arrow(frame: "pd.DataFrame") -> Buffers:
+    """An Arrow file of its columns, without its index. Equal frames make equal files."""
+    import pyarrow as pa
+
+    table, sink = _table(frame).combine_chunks(), _Sink()
+    # Measurements do not compress, and trying takes longer than sending them.
+    measured = sum(each.nbytes for each in table.columns if pa.types.is_floating(each.type))
+    options = pa.ipc.IpcWriteOptions(compression=None if 2 * measured > table.nbytes else "lz4")
+    with pa.ipc.new_file(sink, table.schema, options=options) as writer:
+        writer.write_table(table)
+    return sink
+
+
+def as_parquet(frame: "pd.DataFrame") -> Buffers:
     import pyarrow as pa
     import pyarrow.parquet as pq
+
+    table, sink = _table(frame), _Sink()
+    repeating = [each.name for each in table.schema if not pa.types.is_floating(each.type)]
+    pq.write_table(table, sink, use_dictionary=repeating)
+    return sink
+
+
+def _table(frame: "pd.DataFrame") -> Any:
+    import pyarrow as pa
 
     names = [".".join(map(str, n)) if isinstance(n, tuple) else str(n) for n in frame.columns]
     for name, count in Counter(names).items():
         if count > 1:
             raise cannot_send(f"{count} columns that are all named {name!r}", "Rename them.")
-    arrays = [_array(name, column) for name, (_, column) in zip(names, frame.items(), strict=True)]
-    # Looking for repeats among measurements takes longer than sending them.
-    repeating = [n for n, a in zip(names, arrays, strict=True) if not pa.types.is_floating(a.type)]
-    with TemporaryDirectory(prefix="tenfold-") as folder:
-        path = Path(folder, "frame.parquet")
-        pq.write_table(pa.table(arrays, names=names), path, use_dictionary=repeating)
-        yield path
+    columns = _contiguous([column for _, column in frame.items()])
+    return pa.table(list(map(_array, names, columns)), names=names)
 
 
-def _array(name: str, column: "pd.Series") -> Any:
+def _contiguous(columns: list["pd.Series"]) -> list[Any]:
+    """Columns of a matrix that is stored by row, gathered a few rows at a time, in the cache."""
+    import numpy as np
+
+    numbers = {at: each.to_numpy() for at, each in enumerate(columns) if each.dtype == np.float64}
+    if not (strided := {at: each for at, each in numbers.items() if not each.flags.contiguous}):
+        return columns
+    rows, step = len(columns[0]), max(CACHED_CELLS // len(strided), 2048)
+    gathered = dict(zip(strided, np.empty((len(strided), rows)), strict=True))
+    for start in range(0, rows, step):
+        for at, values in strided.items():
+            gathered[at][start : start + step] = values[start : start + step]
+    return [gathered.get(at, each) for at, each in enumerate(columns)]
+
+
+def _array(name: str, column: Any) -> Any:
     import pandas as pd
     import pyarrow as pa
 
@@ -49,7 +85,7 @@ def _array(name: str, column: "pd.Series") -> Any:
     elif isinstance(column.dtype, pd.IntervalDtype):
         column = column.astype("category")
     if isinstance(column.dtype, pd.CategoricalDtype):
-        # Parquet remembers only of text that it is a category.
+        # The service keeps only text as a category.
         labels = pa.array(map(str, column.cat.categories), pa.string())
         codes = column.cat.codes.to_numpy()
         return pa.DictionaryArray.from_arrays(codes, labels, mask=codes < 0)

@@ -18,8 +18,8 @@ from tenfold_client.errors import (
     TenfoldError,
     WaitTimeout,
 )
-from tenfold_client.frames import download_frame, frame_of
-from tenfold_client.request.sources import LocalData, as_file
+from tenfold_client.frames import as_parquet, download_frame, frame_of
+from tenfold_client.request.sources import LocalData, as_body
 from tenfold_client.results import tables
 from tenfold_client.results.notebook import leaderboard_html
 from tenfold_client.results.progress import ShowProgress, watching
@@ -176,9 +176,8 @@ class Job:
 
     def post_predictions(self, predictions: LocalData, model: str | None = None) -> Self:
         """An external model's `fold`, `row`, `predicted` and any `proba_CLASS` or `decision`."""
-        with as_file(predictions) as file:
-            path = f"{self._path}/predictions"
-            self.document = self._transport.call("POST", path, {"model": model}, source=file)
+        path, body = f"{self._path}/predictions", as_body(predictions, as_parquet)
+        self.document = self._transport.call("POST", path, {"model": model}, source=body)
         return self
 
     def diagnostics(self, model: str | None = None, by: str | None = None) -> Json:

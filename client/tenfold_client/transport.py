@@ -5,6 +5,7 @@ import math
 import random
 import weakref
 from collections.abc import Iterator, Mapping
+from functools import partial
 from hashlib import file_digest
 from pathlib import Path
 from time import monotonic, sleep
@@ -35,6 +36,19 @@ TIMEOUT = httpx.Timeout(900, connect=10)
 REFUSED_UNREAD = (408, 429)
 GATEWAY_STATUSES = (*REFUSED_UNREAD, 502, 503, 504)
 NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout)
+
+Buffers = list[Any]
+"""A file in memory, as its parts."""
+Body = Path | Buffers
+
+
+def chunks_of(body: Body) -> Iterator[bytes | memoryview]:
+    if isinstance(body, Path):
+        with body.open("rb") as file:
+            yield from iter(partial(file.read, CHUNK_BYTES), b"")
+        return
+    for part in map(memoryview, body):
+        yield from (part[at : at + CHUNK_BYTES] for at in range(0, len(part), CHUNK_BYTES))
 
 
 def segment(identifier: str) -> str:
@@ -77,17 +91,17 @@ class Transport:
 
     def save(self, path: str, file: Path, sha256: str | None = None, **query: Any) -> None:
         """Download a file. It appears only when it is whole, and has any `sha256` given."""
-        partial = file.with_name(f".{uuid4().hex}.part")
+        draft = file.with_name(f".{uuid4().hex}.part")
         try:
-            with partial.open("x+b") as sink:
+            with draft.open("x+b") as sink:
                 self.call("GET", path, query, sink=sink)
                 sink.seek(0)
                 if sha256 and (found := file_digest(sink, "sha256").hexdigest()) != sha256:
                     detail = f"The download's SHA-256 is {found}, not {sha256}. Nothing was saved."
                     raise ServiceError("checksum_mismatch", detail)
-            partial.replace(file)
+            draft.replace(file)
         finally:
-            partial.unlink(missing_ok=True)
+            draft.unlink(missing_ok=True)
 
     def call(
         self,
@@ -95,7 +109,7 @@ class Transport:
         path: str,
         query: Mapping[str, Any] | None = None,
         *,
-        source: Path | None = None,
+        source: Body | None = None,
         sink: IO[bytes] | None = None,
         repeatable: bool = True,
         retry_seconds: float = math.inf,
@@ -134,11 +148,12 @@ class Transport:
         )
 
     def _attempt(
-        self, method: str, path: str, source: Path | None, sink: IO[bytes] | None, options: Json
+        self, method: str, path: str, source: Body | None, sink: IO[bytes] | None, options: Json
     ) -> Any:
         if source is not None:
-            size = {"Content-Length": str(source.stat().st_size)}
-            options = options | {"content": _chunks(source), "headers": size}
+            size = source.stat().st_size if isinstance(source, Path) else sum(map(len, source))
+            headers = {"Content-Length": str(size)}
+            options = options | {"content": chunks_of(source), "headers": headers}
         try:
             with self._http.stream(method, path, **options) as response:
                 self._has_answered = True
@@ -208,9 +223,3 @@ def _json_body(body: object) -> bytes:
         raise
     except (TypeError, ValueError) as error:
         raise cannot_send("the request", f"{error}.") from None
-
-
-def _chunks(path: Path) -> Iterator[bytes]:
-    with path.open("rb") as file:
-        while chunk := file.read(CHUNK_BYTES):
-            yield chunk

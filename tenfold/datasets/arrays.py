@@ -28,7 +28,9 @@ def share(flags: Array) -> float:
 
 
 def one_chunk(values: Array) -> Array:
-    return values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values
+    if not isinstance(values, pa.ChunkedArray):
+        return values
+    return values.chunk(0) if values.num_chunks == 1 else values.combine_chunks()
 
 
 def contents_of(text: Array) -> Iterator[memoryview]:

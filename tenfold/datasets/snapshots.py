@@ -81,6 +81,15 @@ def open_snapshot(key: str, store: Store) -> pa.Table:
             raise TenfoldError("snapshot_damaged", detail, status=409) from None
 
 
+def snapshot_key(sha256: str, options: ReadOptions, kind: str = "file") -> str:
+    recipe = [READER_VERSION, kind, sha256, options.to_json()]
+    return hashlib.sha256(json.dumps(recipe, sort_keys=True).encode()).hexdigest()
+
+
+def is_whole(store: Store, key: str) -> bool:
+    return _stored(key, store) is not None
+
+
 def snapshot_exists(key: str, store: Store) -> bool:
     return store.exists(snapshot_store_key(key))
 
@@ -106,8 +115,7 @@ def _stored(key: str, store: Store) -> pa.Table | None:
 def _snapshot(
     copy: LocalCopy, options: ReadOptions, scratch: Path, store: Store, settings: Settings
 ) -> Snapshot:
-    recipe = [READER_VERSION, copy.kind, copy.sha256, options.to_json()]
-    key = hashlib.sha256(json.dumps(recipe, sort_keys=True).encode()).hexdigest()
+    key = snapshot_key(copy.sha256, options, copy.kind)
     if (table := _stored(key, store)) is None:
         if copy.kind == "folder":
             check_options(options, "Parquet")

@@ -8,13 +8,20 @@ from uuid import uuid4
 
 from sqlalchemy import Connection, delete, exists, insert, select, update
 
-from tenfold.datasets.snapshots import remove_snapshot, snapshot_exists, snapshot_store_key
+from tenfold.datasets.snapshots import (
+    is_whole,
+    remove_snapshot,
+    snapshot_exists,
+    snapshot_key,
+    snapshot_store_key,
+)
 from tenfold.db.clock import database_now
 from tenfold.db.database import Record, upsert
 from tenfold.db.deployment import Deployment
 from tenfold.db.paging import owned, page
 from tenfold.db.tables import datasets, jobs, snapshots, trash
-from tenfold.spec.dataset import Dataset, DatasetRef, Snapshot
+from tenfold.jobs.bounded import bounded
+from tenfold.spec.dataset import Dataset, DatasetRef, ReadOptions, Snapshot
 from tenfold.spec.job import Page
 from tenfold.spec.problem import TenfoldError
 
@@ -47,6 +54,23 @@ def add_upload(deployment: Deployment, project: str, name: str, snapshot: Snapsh
         _hold(connection, deployment, snapshot)
         row = _add(connection, project=project, name=name, snapshot=snapshot.key, state="uploaded")
         return _described(find_dataset(connection, project, row.id))
+
+
+def add_held(
+    deployment: Deployment, project: str, name: str, sha256: str, options: ReadOptions
+) -> Dataset:
+    """As if those bytes were uploaded again. Another project's do not count, and never show."""
+    key = snapshot_key(sha256, options)
+    held = select(snapshots).where(
+        snapshots.c.key == key,
+        exists().where(datasets.c.snapshot == key, datasets.c.project == project, ~UNUSED),
+    )
+    with deployment.database.reading() as connection:
+        row = connection.execute(held).first()
+    if row is None or not bounded(deployment, is_whole, key):
+        detail = "This project holds no file with that hash and those read options. Upload it."
+        raise TenfoldError("not_found", detail, status=404)
+    return add_upload(deployment, project, name, Snapshot.model_validate(row, from_attributes=True))
 
 
 def _source_hash(ref: DatasetRef) -> str:

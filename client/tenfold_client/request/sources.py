@@ -1,15 +1,15 @@
 """Where a job's data is: on this machine, or somewhere that the service can read."""
 
 import re
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from tenfold_client.documents import Json
 from tenfold_client.errors import InvalidRequest, cannot_send
-from tenfold_client.frames import is_frame, parquet_file
+from tenfold_client.frames import is_frame
+from tenfold_client.transport import Body
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -40,16 +40,13 @@ def with_source(request: Json, source: Json) -> Json:
     return request | {"dataset": source | request["dataset"]}
 
 
-@contextmanager
-def as_file(data: LocalData) -> Iterator[Path]:
+def as_body(data: LocalData, encode: Callable[["pd.DataFrame"], Body]) -> Body:
     if isinstance(data, str | PathLike):
         if not (path := Path(data).expanduser()).is_file():
             remedy = "For a file or folder on the service's own disk, give a file:// URI."
             raise InvalidRequest("not_a_file", f"{str(path)!r} is not a file here. {remedy}")
-        yield path
-    elif is_frame(data) or hasattr(data, "to_pandas"):
-        with parquet_file(data if is_frame(data) else data.to_pandas()) as path:
-            yield path
-    else:
-        remedy = "Give a DataFrame, a path or a URI. For arrays, there is cross_validate."
-        raise cannot_send(f"data of type {type(data).__name__}", remedy)
+        return path
+    if is_frame(data) or hasattr(data, "to_pandas"):
+        return encode(data if is_frame(data) else data.to_pandas())
+    remedy = "Give a DataFrame, a path or a URI. For arrays, there is cross_validate."
+    raise cannot_send(f"data of type {type(data).__name__}", remedy)

@@ -129,7 +129,7 @@ def read_parquet(parts: Mapping[str, Path], max_bytes: int) -> Cells:
 
 def read_arrow(path: Path, max_bytes: int) -> Cells:
     loader = ArrowLoader(max_bytes)
-    with pa.OSFile(str(path)) as file:
+    with pa.memory_map(str(path)) as file:
         return cells_of(loader.arrow(file), loader.faults)
 
 

@@ -58,6 +58,8 @@ def test_keys_and_projects(start_service, servers):
         ("POST", f"{job_path}/predictions"),
     ]
     changes += [("DELETE", job_path), ("DELETE", dataset_path), ("POST", f"{job_path}/cancel")]
+    changes += [("POST", f"/v1/datasets/by-hash/{job['dataset']['sha256']}")]
+    assert service.http.request(*changes[-1]).status_code == 201
 
     assert as_holder(service, reader).job(job["id"]) == job
     assert service.refusal(request, 403)["code"] == "read_only_key"

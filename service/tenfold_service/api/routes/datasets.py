@@ -10,7 +10,7 @@ from tenfold.datasets.snapshots import snapshot_upload
 from tenfold.db.deployment import Deployment
 from tenfold.jobs import datasets
 from tenfold.jobs.bounded import bounded
-from tenfold.spec.dataset import Dataset, ReadOptions
+from tenfold.spec.dataset import Dataset, ReadOptions, Sha256
 from tenfold.spec.job import Page
 from tenfold_service.api.access import TheProject
 from tenfold_service.api.bodies import DOCUMENTED_FILE, GuardedRoute, received_file
@@ -78,6 +78,21 @@ async def upload_dataset(
         dataset = await project.uploads(
             store_upload, path, options.filename, options.read_options()
         )
+    response.headers["Location"] = f"{router.prefix}/{dataset.id}"
+    return dataset
+
+
+@router.post("/by-hash/{sha256}", status_code=201, responses=documented(404))
+async def upload_dataset_by_hash(
+    project: TheProject,
+    sha256: Sha256,
+    options: Annotated[UploadOptions, Query()],
+    response: Response,
+) -> Dataset:
+    """An upload with no body, of a file that the project still holds, if only for a job."""
+    dataset = await project.uploads(
+        datasets.add_held, options.filename, sha256, options.read_options()
+    )
     response.headers["Location"] = f"{router.prefix}/{dataset.id}"
     return dataset
 
