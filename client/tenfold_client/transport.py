@@ -47,7 +47,7 @@ def chunks_of(body: Body) -> Iterator[bytes | memoryview]:
         with body.open("rb") as file:
             yield from iter(partial(file.read, CHUNK_BYTES), b"")
         return
-    for part in map(memoryview, body):
+    for part in (memoryview(each) for each in body):
         yield from (part[at : at + CHUNK_BYTES] for at in range(0, len(part), CHUNK_BYTES))
 
 

@@ -41,7 +41,7 @@ class Pace:
         # When every slot would end, if one more of them repeated the shared work.
         together = (other_seconds + pace.seconds_per_fold + shared) / slots
         room = max(together - shared, sum(own.values()) / slots)
-        taken, seconds = set(), 0.0
+        taken, seconds = set[int](), 0.0
         for model in sorted(own, key=own.__getitem__, reverse=True):
             if not taken or seconds + own[model] / 2 <= room:
                 taken.add(int(model))
