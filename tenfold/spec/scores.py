@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from tenfold.spec.base import Label, Report, Task
 
 Needs = Literal["prediction", "proba", "decision_or_proba"]
@@ -111,3 +113,5 @@ class Finding(Report):
     ]
     message: str
     columns: list[str] = []
+    values: list[str] = Field(default=[], exclude_if=lambda values: not values)
+    """For `missing_code`: the codes, as `read.missing` takes them."""

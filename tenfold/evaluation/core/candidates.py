@@ -2,13 +2,11 @@
 
 import json
 from dataclasses import dataclass, replace
-from itertools import product
-from math import prod
 
 from tenfold.evaluation.core.data import Data
-from tenfold.spec.base import Params
+from tenfold.evaluation.core.grids import combinations, grid_size
 from tenfold.spec.limits import LIMITS
-from tenfold.spec.models import Grid, ModelSpec
+from tenfold.spec.models import ModelSpec
 from tenfold.spec.problem import TenfoldError
 
 
@@ -47,16 +45,6 @@ def columns_seen(model: ModelSpec, data: Data) -> set[str]:
     )
 
 
-def grid_size(grid: Grid | None) -> int:
-    return prod(len(values) for values in (grid or {}).values())
-
-
-def combinations(grid: Grid | None) -> list[Params]:
-    """In the order given: the last parameter changes fastest."""
-    grid = grid or {}
-    return [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
-
-
 def with_names(models: list[ModelSpec]) -> list[ModelSpec]:
     taken = {model.name for model in models}
     named = []
@@ -71,14 +59,14 @@ def with_names(models: list[ModelSpec]) -> list[ModelSpec]:
 
 
 def candidates_of(models: list[ModelSpec]) -> list[Candidate]:
-    total = sum(grid_size(model.grid) for model in models)
+    total = sum(grid_size(*model.grids) for model in models)
     if total > LIMITS.results:
         detail = f"These models make {total:,} results; the limit is {LIMITS.results:,}."
         raise TenfoldError("too_many_models", detail, "/models")
     found: dict[str, Candidate] = {}
     for position, model in enumerate(with_names(models)):
         pointer = f"/models/{position}"
-        for chosen in combinations(model.grid):
+        for chosen in combinations(*model.grids):
             shown = ", ".join(f"{key}={_shown(value)}" for key, value in chosen.items())
             name = f"{model.name}({shown})" if chosen else str(model.name)
             if name in found:

@@ -9,8 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from tenfold.evaluation.core.arrays import Ints
-from tenfold.evaluation.core.candidates import Candidate, combinations, grid_size
+from tenfold.evaluation.core.candidates import Candidate
 from tenfold.evaluation.core.data import Data
+from tenfold.evaluation.core.grids import choices_of
 from tenfold.evaluation.core.predictions import Predictions
 from tenfold.evaluation.engines.base import Batch, Engine, Failure, ModelGroup, RunContext
 from tenfold.evaluation.engines.fallback import declined_folds, first_serving
@@ -20,36 +21,18 @@ from tenfold.evaluation.metrics.scoring import value_of
 from tenfold.evaluation.splitters import make_folds, measure
 from tenfold.spec.base import Params
 from tenfold.spec.cv import CV
-from tenfold.spec.models import ModelSpec, Tune
+from tenfold.spec.models import ModelSpec
 from tenfold.spec.problem import TenfoldError
 
 MOST_PREDICTIONS = 20_000_000
 """Held at once, inside one training fold."""
-LARGEST_NUMBERED_GRID = 2**62
-
-
-def choices_of(tune: Tune, seed: int) -> list[Params]:
-    """In GridSearchCV's order, or drawn as RandomizedSearchCV draws them. The first wins a tie."""
-    grid = dict(sorted(tune.grid.items()))
-    if tune.max_candidates is None or tune.max_candidates >= grid_size(grid):
-        return combinations(grid)
-    if grid_size(grid) <= LARGEST_NUMBERED_GRID:
-        from sklearn.model_selection import ParameterSampler
-
-        return list(ParameterSampler(grid, tune.max_candidates, random_state=seed))
-    # In a grid this large, independent draws do not repeat.
-    random = np.random.default_rng(seed)
-    return [
-        {name: values[random.integers(len(values))] for name, values in grid.items()}
-        for _ in range(tune.max_candidates)
-    ]
 
 
 def tuning_metrics(model: ModelSpec, metrics: Sequence[str]) -> list[str]:
     """The job's first metric, and then the one that chooses a threshold, if that is another."""
     if model.tune is None:
         return []
-    chooses_threshold = model.threshold == "tune" or model.lists_thresholds(model.tune.grid)
+    chooses_threshold = model.threshold == "tune" or model.lists_thresholds(*model.tune.grids)
     for_labels = label_metric(metrics) if chooses_threshold else None
     return list(dict.fromkeys([metrics[0], for_labels or metrics[0]]))
 
@@ -111,7 +94,7 @@ class _Search:
         if not merits:
             lacking = " or ".join(tuning_metrics(self._tuned.spec, context.metrics))
             cause = next(iter(failures), f"{lacking} has no value on the inner folds.")
-            tried = "combination in tune.grid" if self._choices[0] else "threshold"
+            tried = "combination in tune.grid" if any(self._choices) else "threshold"
             return Failure(self._tuned, fold, f"No {tried} has a score. {cause}")
         best = max(sorted(merits), key=lambda at: merits[at].gains)
         winner, chosen = self._trials[best], self._choices[best]

@@ -1,11 +1,8 @@
 """Checks of a job's models that need no fit, and the default models."""
 
-import json
 from collections.abc import Iterator
-from functools import partial
 from typing import Any
 
-from tenfold.evaluation.core.candidates import combinations, grid_size
 from tenfold.evaluation.core.data import Data
 from tenfold.evaluation.estimators import traits
 from tenfold.evaluation.estimators.build import build_estimator, build_transformer
@@ -21,18 +18,16 @@ from tenfold.evaluation.estimators.nesting import (
 from tenfold.evaluation.estimators.template import Template
 from tenfold.evaluation.learners.columns import check_columns, with_true_names
 from tenfold.evaluation.validation.conflicts import check_conflicts
+from tenfold.evaluation.validation.grids import check_grids, variants_to_check
 from tenfold.evaluation.validation.thresholds import check_listed_thresholds, with_tuning
 from tenfold.spec.base import Params, Task
 from tenfold.spec.cv import splits_by_time
-from tenfold.spec.limits import LIMITS
-from tenfold.spec.models import Grid, ModelSpec
-from tenfold.spec.problem import TenfoldError, pointer_to
+from tenfold.spec.models import ModelSpec
+from tenfold.spec.problem import TenfoldError
 from tenfold.spec.scores import Finding
 
 _METHODS = {"proba": "predict_proba", "decision": "decision_function"}
 _PREDICTING_PARAMETERS = ("estimator", "estimators", "final_estimator", "regressor")
-_LEAST_BYTES_A_MODEL = 200
-_MOST_GRID_BYTES = 2 * LIMITS.request_bytes
 _DEFAULTS: dict[Task, tuple[str, str]] = {
     "regression": ("Ridge", "HistGradientBoostingRegressor"),
     "classification": ("LogisticRegression", "HistGradientBoostingClassifier"),
@@ -54,7 +49,7 @@ def default_models(task: Task, data: Data) -> list[ModelSpec]:
 
 def check_models(models: list[ModelSpec]) -> Task | None:
     """Check what needs no data. Returns the task that the estimators imply, if there are any."""
-    _check_size(models)
+    check_grids(_fitted_here(models))
     tasks: dict[Task, str] = {}
     for model, pointer in _fitted_here(models):
         _transformers(model, pointer)
@@ -150,53 +145,10 @@ def _transformers(model: ModelSpec, pointer: str) -> list[Any]:
 
 def _variants(model: ModelSpec, pointer: str) -> Iterator[Any]:
     """The estimator, built with each value of its grids: in every combination, if those are few."""
-    grids = {"grid": model.grid or {}, "tune/grid": model.tune.grid if model.tune else {}}
-    merged = grids["grid"] | grids["tune/grid"]
-    _check_overlap(grids, pointer)
-
-    def locate(chosen: dict[str, int], name: str) -> str:
-        for where, grid in grids.items():
-            if name in grid:
-                return f"{pointer_to(f'{pointer}/{where}', name)}/{chosen[name]}"
-        return pointer_to(f"{pointer}/params", name)
-
-    for chosen in _choices(merged):
-        variant = model.with_choice({name: merged[name][at] for name, at in chosen.items()})
-        estimator = build_estimator(variant, pointer, partial(locate, chosen))
+    for variant, locate in variants_to_check(model, pointer):
+        estimator = build_estimator(variant, pointer, locate)
         check_conflicts(estimator, pointer)
         yield estimator
-
-
-def _choices(grid: Grid) -> Iterator[dict[str, int]]:
-    if grid_size(grid) <= LIMITS.results:
-        yield from combinations({name: list(range(len(values))) for name, values in grid.items()})
-        return
-    for name, values in grid.items():
-        for at in range(len(values)):
-            yield dict.fromkeys(grid, 0) | {name: at}
-
-
-def _check_overlap(grids: dict[str, Grid], pointer: str) -> None:
-    for name in grids["grid"].keys() & grids["tune/grid"].keys():
-        detail = f"{name!r} is in both grid and tune.grid, so the grid would have no effect."
-        raise TenfoldError("invalid_parameter", detail, pointer_to(f"{pointer}/grid", name))
-
-
-def _check_size(models: list[ModelSpec]) -> None:
-    """Bounds the checks' own work, which is each model's size times its variants."""
-    expanded = 0
-    for model, pointer in _fitted_here(models):
-        grid = (model.grid or {}) | (model.tune.grid if model.tune else {})
-        size, values = grid_size(grid), sum(map(len, grid.values()))
-        largest = [max(len(json.dumps(value)) for value in each) for each in grid.values()]
-        length = max(_LEAST_BYTES_A_MODEL, len(json.dumps(model.params)) + sum(largest))
-        expanded += length * (size if size <= LIMITS.results else values)
-        if expanded > _MOST_GRID_BYTES:
-            detail = (
-                f"Written out once for each value or combination, these grids are too many: they "
-                f"pass {expanded:,} bytes, and the limit is {_MOST_GRID_BYTES:,}. Split the job."
-            )
-            raise TenfoldError("too_many_models", detail, pointer)
 
 
 def _task(estimator: Any, pointer: str) -> Task:

@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from tenfold.evaluation.core.candidates import candidates_of, grid_size, with_names
+from tenfold.evaluation.core.candidates import candidates_of, with_names
 from tenfold.evaluation.core.data import Data
 from tenfold.evaluation.core.target import find_class
 from tenfold.evaluation.metrics.registry import check_metric_names
@@ -21,6 +21,7 @@ from tenfold.evaluation.validation.auto_split.methods import (
     with_folds_that_fit,
 )
 from tenfold.evaluation.validation.auto_split.suspects import find_suspects
+from tenfold.evaluation.validation.grids import check_tuning_size
 from tenfold.evaluation.validation.models import (
     check_models,
     check_models_on,
@@ -52,29 +53,16 @@ def check_request(request: JobRequest) -> JobRequest:
     candidates_of(request.models)
     check_options(request.cv, request.dataset)
     for at, model in enumerate(request.models):
-        _check_tuning_size(model, f"/models/{at}/tune")
+        check_tuning_size(model, f"/models/{at}")
     implied = check_models(request.models)
     if implied and request.task and implied != request.task:
         detail = f"task is {request.task}, but the estimators are for {implied}."
         raise TenfoldError("task_mismatch", detail, "/task")
     check_metric_names(request.metrics)
-    if any(model.external for model in request.models) and (
-        request.train_scores or request.cv.final_test_size
-    ):
-        detail = "train_scores and final_test_size need a fit here, so no model can be external."
-        raise TenfoldError("conflicting_options", detail, "/models")
     filled: dict[str, Any] = {"task": request.task or implied, "models": with_names(request.models)}
     if request.dataset.weight is not None and request.normalize_weights is None:
         filled["normalize_weights"] = not request.models
     return request.model_copy(update=filled)
-
-
-def _check_tuning_size(model: ModelSpec, pointer: str) -> None:
-    if model.tune is not None:
-        size = grid_size(model.tune.grid)
-        if (tried := min(size, model.tune.max_candidates or size)) > LIMITS.results:
-            detail = f"tune would try {tried:,} combinations; set max_candidates to at most "
-            raise TenfoldError("too_many_models", f"{detail}{LIMITS.results:,}.", pointer)
 
 
 def load_rows(request: JobRequest, table: Any) -> Data:

@@ -22,11 +22,12 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 from harness.tables import data_of
+from tenfold.evaluation.core.grids import choices_of
 from tenfold.evaluation.engines import tuning
 from tenfold.evaluation.engines.base import Failure
 from tenfold.evaluation.engines.refit import RefitEngine
 from tenfold.evaluation.engines.registry import UNTUNED, assign
-from tenfold.evaluation.engines.tuning import TuningEngine, choices_of
+from tenfold.evaluation.engines.tuning import TuningEngine
 from tenfold.evaluation.metrics.scoring import score_folds
 from tenfold.spec.models import Tune
 from tests.evaluation.engines.support import SCALER, answers_of, job_of, joined
