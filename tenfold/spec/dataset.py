@@ -6,6 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, StringConstraints, WrapSerializer, model_validator
 
 from tenfold.spec.base import Count, Label, Name, Report, Spec
+from tenfold.spec.given_as import GivenAs
 
 ColumnType = Literal["number", "category", "text", "boolean", "datetime"]
 Sha256 = Annotated[str, StringConstraints(pattern="^[0-9a-fA-F]{64}$", to_lower=True)]
@@ -71,6 +72,8 @@ class DatasetRef(Spec):
     """With `time`: tells one series from another. A series is on both sides of a split."""
     weight: Name | None = None
     positive_label: Label | None = None
+    given_as: GivenAs | None = None
+    """The form in which models get the features. The client's `cross_validate` sets it."""
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:

@@ -9,6 +9,10 @@ class TransformerInfo(Report):
     params: Params
     """Each parameter with its default, or null where it has none."""
     required: list[str]
+    class_path: str | None = None
+    """The module that defines the class, and its name there: `sklearn.svm._classes.SVC`."""
+    distribution: str | None = None
+    """For a plugin: its package, by which `versions` lists it."""
 
 
 class EstimatorInfo(TransformerInfo):

@@ -3,17 +3,22 @@
 import inspect
 import math
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import lru_cache
 from typing import Any
 
 from tenfold_client.documents import Json
 from tenfold_client.errors import cannot_send
+from tenfold_client.request.offer import LIBRARIES, Offer, is_a, package_of
 
-LIBRARIES = ("sklearn", "lightgbm", "xgboost")
+BOOSTERS = ("lightgbm", "xgboost", "catboost")
 FUNCTION_HOMES = ("numpy", "scipy.special", "sklearn.feature_selection")
-READ_CATEGORY_DTYPES = ("HistGradientBoosting", "LGBM", "XGB")
 # They change no number, and the service decides them.
 LOCAL_PARAMETERS = ("memory", "n_jobs", "verbose")
+LOCAL_TO_BOOSTERS = (
+    *("nthread", "num_threads", "thread_count", "verbosity", "silent", "logging_level"),
+    *("allow_writing_files", "train_dir"),
+)
 # Their parts are given the same columns as they are.
 PASS_COLUMNS_ON = (
     *("FeatureUnion", "TransformedTargetRegressor", "CalibratedClassifierCV"),
@@ -22,87 +27,111 @@ PASS_COLUMNS_ON = (
 )
 
 
-def describe_estimator(estimator: object, columns: Any = None, where: str = "") -> Json:
+def describe_estimator(
+    estimator: object, columns: Any = None, where: str = "", *, offer: Offer | None = None
+) -> Json:
     """`{"estimator": name, "params": {...}}`, with the parameters that are not at their default.
 
-    `columns` is the table that it will be given, if known: column selectors are run on that.
+    Raises `CannotSend` unless `offer` has every class in it, in the caller's version. Without
+    one, only the libraries' own classes pass. `columns` is the table that it will be given, if
+    known: column selectors are run on that.
     """
-    name = _class_name(estimator, where or "the estimator")
-    params = {}
-    for key, value in _changed_parameters(estimator).items():
-        place = f"{name}'s {key}"
-        if (name, key) == ("ColumnTransformer", "transformers"):
-            params[key] = [_column_part(part, columns) for part in value]
-        elif (name, key) == ("Pipeline", "steps"):
-            params[key] = [
-                encode(step, place, None if at else columns) for at, step in enumerate(value)
-            ]
-            _refuse_needed_frames(value, params[key])
-        else:
-            passed_on = name in PASS_COLUMNS_ON and key != "final_estimator"
-            params[key] = encode(value, place, columns if passed_on else None)
-    return {"estimator": name, "params": params}
+    return Encoder(offer).describe(estimator, columns, where)
 
 
-def encode(value: Any, where: str, columns: Any = None) -> Any:
+def encode(value: Any, where: str, columns: Any = None, *, offer: Offer | None = None) -> Any:
     """A parameter's value, in the service's JSON forms."""
-    if isinstance(value, type) or type(value).__module__ == "numpy.dtypes":
-        return _dtype_name(value, where)
-    if hasattr(value, "tolist"):
-        value = value.tolist()
-    if isinstance(value, float) and not math.isfinite(value):
-        return {"number": str(value)}
-    if value is None or isinstance(value, bool | int | float | str):
-        return value
-    if isinstance(value, Mapping):
-        return {str(key): encode(item, where) for key, item in value.items()}
-    if isinstance(value, list | tuple | range | set | frozenset):
-        items = sorted(value) if isinstance(value, set | frozenset) else value
-        return [encode(item, where, columns) for item in items]
-    if hasattr(value, "get_params") or hasattr(value, "get_n_splits"):
-        return describe_estimator(value, columns, where)
-    return {"function": _function_name(value, where)}
+    return Encoder(offer).encode(value, where, columns)
 
 
-def is_from_library(value: object) -> bool:
-    return type(value).__module__.partition(".")[0] in LIBRARIES
+class Encoder:
+    def __init__(self, offer: Offer | None, visit: Callable[[Any], Json] = lambda _: {}) -> None:
+        """`visit` sees each estimator, at any depth, and returns parameters to set on it."""
+        self._offer, self._visit = offer, visit
+
+    def describe(self, estimator: Any, columns: Any = None, where: str = "") -> Json:
+        name = self._name(estimator, where or "the estimator")
+        params: Json = {}
+        for key, value in _changed_parameters(estimator).items():
+            place = f"{name}'s {key}"
+            if key == "transformers" and is_a(estimator, "ColumnTransformer"):
+                params[key] = [self._column_part(part, columns) for part in value]
+            elif key == "steps" and is_a(estimator, "Pipeline"):
+                given = [columns, *[None] * len(value)]
+                params[key] = [self.encode(step, place, given[at]) for at, step in enumerate(value)]
+            else:
+                passed_on = is_a(estimator, *PASS_COLUMNS_ON) and key != "final_estimator"
+                params[key] = self.encode(value, place, columns if passed_on else None)
+        if (output := _output_of(estimator)) != "default":
+            params["set_output"] = output
+        return {"estimator": name, "params": params | self._visit(estimator)}
+
+    def encode(self, value: Any, where: str, columns: Any = None) -> Any:
+        if isinstance(value, type) or type(value).__module__ == "numpy.dtypes":
+            return _dtype_name(value, where)
+        if hasattr(value, "tolist"):
+            value = value.tolist()
+        if isinstance(value, float) and not math.isfinite(value):
+            return {"number": str(value)}
+        if value is None or isinstance(value, bool | int | float | str):
+            return value
+        if isinstance(value, Mapping):
+            return {str(key): self.encode(item, where) for key, item in value.items()}
+        if isinstance(value, list | tuple | range | set | frozenset):
+            items = sorted(value) if isinstance(value, set | frozenset) else value
+            return [self.encode(item, where, columns) for item in items]
+        if hasattr(value, "get_params") or hasattr(value, "get_n_splits"):
+            return self.describe(value, columns, where)
+        return {"function": _function_name(value, where)}
+
+    def _name(self, estimator: Any, where: str) -> str:
+        cls = type(estimator)
+        if not (hasattr(cls, "get_params") or hasattr(cls, "get_n_splits")):
+            raise cannot_send(f"{estimator!r:.80} as {where}", "Give an instance of an estimator.")
+        if self._offer is None:
+            if package_of(cls) not in LIBRARIES:
+                raise cannot_send(f"{cls.__module__}.{cls.__name__}", "Name its plugin instead.")
+            return cls.__name__
+        entry = self._offer.entry(cls)
+        if package_of(cls) in BOOSTERS:
+            for key in _changed_parameters(estimator).keys() - entry["params"].keys():
+                raise cannot_send(f"{cls.__name__}'s {key}", "The catalog lists what it may have.")
+        return str(entry["name"])
+
+    def _column_part(self, part: tuple[str, object, Any], columns: Any) -> list[Any]:
+        name, transformer, selected = part
+        where = f"the columns of the ColumnTransformer's part {name!r}"
+        if callable(selected) or isinstance(selected, slice):
+            # Another function could choose by the values in each fold.
+            is_fixed = isinstance(selected, slice) or is_a(selected, "make_column_selector")
+            if not (is_fixed and hasattr(columns, "iloc")):
+                remedy = "List them. A slice or make_column_selector needs the first step's frame."
+                raise cannot_send(where, remedy)
+            selected = selected(columns) if callable(selected) else selected
+        if isinstance(selected, slice) and str in (type(selected.start), type(selected.stop)):
+            selected = columns.loc[:, selected].columns
+        elif isinstance(selected, slice):
+            selected = range(columns.shape[1])[selected]
+        return [name, self.encode(transformer, f"the part {name!r}"), self.encode(selected, where)]
 
 
-def _class_name(estimator: object, where: str) -> str:
-    cls = type(estimator)
-    if not (hasattr(cls, "get_params") or hasattr(cls, "get_n_splits")):
-        raise cannot_send(f"{estimator!r:.80} as {where}", "Give an instance of an estimator.")
-    # Any other class goes by name, for an operator's plugin, unless the name means something else.
-    if not is_from_library(estimator) and cls.__name__ in _library_names(cls):
-        raise cannot_send(
-            f"{cls.__module__}.{cls.__name__}",
-            f"The service would run the library's own {cls.__name__} in its place.",
-        )
-    return cls.__name__
-
-
-def _library_names(cls: type) -> set[str]:
-    names = {base.__name__ for base in cls.__mro__ if base.__module__.startswith(LIBRARIES)}
-    if "sklearn" in sys.modules:
-        from sklearn.utils import all_estimators
-
-        names.update(name for name, _ in all_estimators())
-    return names
+@lru_cache(maxsize=1_000)
+def _defaults(constructor: Callable[..., None]) -> Json:
+    return {name: each.default for name, each in inspect.signature(constructor).parameters.items()}
 
 
 def _changed_parameters(estimator: Any) -> Json:
-    """Leaving the defaults out lets the two sides differ in their libraries' versions."""
-    declared = inspect.signature(type(estimator).__init__).parameters
+    defaults, package = _defaults(type(estimator).__init__), package_of(type(estimator))
     if hasattr(estimator, "get_params"):
         held = estimator.get_params(deep=False)
     else:  # A splitter. The repeated ones keep `n_splits` in `cvargs`.
         attributes = vars(estimator) | getattr(estimator, "cvargs", {})
-        held = {name: attributes[name] for name in declared if name in attributes}
+        held = {name: attributes[name] for name in defaults if name in attributes}
+    local = (*LOCAL_PARAMETERS, *(LOCAL_TO_BOOSTERS if package in BOOSTERS else ()))
     return {
         name: value
         for name, value in held.items()
-        if name not in LOCAL_PARAMETERS
-        and not _is_same(value, declared[name].default if name in declared else None)
+        if name not in local and not _is_same(value, defaults.get(name))
     }
 
 
@@ -111,33 +140,15 @@ def _is_same(value: object, default: object) -> bool:
     return value is default or (type(value) is type(default) and repr(value) == repr(default))
 
 
-def _refuse_needed_frames(steps: list[tuple[str, object]], described: list[Any]) -> None:
-    """`set_output` is not a parameter, so on the service a step hands on an array."""
+def _output_of(estimator: Any) -> str:
+    """What `set_output` or the global setting asks of a transformer."""
+    if is_a(estimator, "Pipeline") or not hasattr(estimator, "set_output"):
+        return "default"
     usual = sys.modules["sklearn"].get_config()["transform_output"]
-    for at, (name, step) in enumerate(steps):
-        output = getattr(step, "_sklearn_output_config", {}).get("transform", usual)
-        later = str(described[at + 1 :])
-        if output != "default" and any(
-            f"'estimator': '{each}" in later
-            for each in ("ColumnTransformer", *READ_CATEGORY_DTYPES)
-        ):
-            remedy = "A later step may need its names or dtypes. Write the Pipeline for arrays."
-            raise cannot_send(f"set_output({output!r}) on the step {name!r}", remedy)
-
-
-def _column_part(part: tuple[str, object, Any], columns: Any) -> list[Any]:
-    name, transformer, selected = part
-    where = f"the columns of the ColumnTransformer's part {name!r}"
-    if callable(selected) or isinstance(selected, slice):
-        if columns is None:
-            remedy = "List them: a selector or slice works only on the first step's DataFrame."
-            raise cannot_send(where, remedy)
-        selected = selected(columns) if callable(selected) else selected
-    if isinstance(selected, slice) and str in (type(selected.start), type(selected.stop)):
-        selected = columns.loc[:, selected].columns
-    elif isinstance(selected, slice):
-        selected = range(columns.shape[1])[selected]
-    return [name, encode(transformer, f"the part {name!r}"), encode(selected, where)]
+    output = str(getattr(estimator, "_sklearn_output_config", {}).get("transform", usual))
+    if output not in ("default", "pandas"):
+        raise cannot_send(f"set_output(transform={output!r})", "Ask for pandas, or for arrays.")
+    return output
 
 
 def _dtype_name(value: Any, where: str) -> str:
@@ -157,3 +168,11 @@ def _function_name(value: object, where: str) -> str:
     else:
         remedy = "Give a number, a string, a list or an estimator."
     raise cannot_send(f"{value!r:.80} as {where}", remedy)
+
+
+# Until the scikit package no longer needs them.
+READ_CATEGORY_DTYPES = ("HistGradientBoosting", "LGBM", "XGB")
+
+
+def is_from_library(value: object) -> bool:
+    return package_of(type(value)) in LIBRARIES

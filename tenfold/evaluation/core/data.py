@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from tenfold.evaluation.core.arrays import Floats, Ints
 from tenfold.spec.base import Label, Task
 from tenfold.spec.dataset import ColumnType
+from tenfold.spec.given_as import GivenAs
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,6 +108,8 @@ class Data:
     """Whether parameters that refer to "the positive class" mean the class `positive`."""
     weight_unit: float | None = None
     """The weight that counts as one row in a fit. None: weights are fitted as they are."""
+    given_as: GivenAs | None = None
+    """The container and dtypes in which models get the features."""
     memo: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
     """Arrays derived from these rows alone, kept while a process works on them."""
 

@@ -6,6 +6,7 @@ from fastapi import APIRouter, Depends
 from tenfold.db.database import Database
 from tenfold.evaluation.analyses.registry import ANALYSES
 from tenfold.evaluation.estimators import catalog as models
+from tenfold.evaluation.estimators.installed import installation
 from tenfold.evaluation.metrics import registry as metrics
 from tenfold.evaluation.validation.installation import loaded_installation
 from tenfold.queue.workers import list_pools
@@ -40,6 +41,8 @@ class Catalog(Report):
     metrics: list[MetricInfo]
     analyses: list[str]
     limits: dict[str, int | float]
+    versions: dict[str, str]
+    """Of the API's own libraries and plugins. A job runs on those of its pool."""
     pools: list[Pool]
     """What each pool's workers report. They may have plugins that the lists above lack."""
 
@@ -66,6 +69,7 @@ def _offer() -> Catalog:
         metrics=metrics.catalog(),
         analyses=list(ANALYSES),
         limits=LIMITS.model_dump(),
+        versions=installation().versions,
         pools=[],
     )
 

@@ -1,0 +1,102 @@
+"""Which of the caller's classes a service can run, and with the same code."""
+
+import sys
+from collections.abc import Callable, Mapping
+from functools import cache, cached_property
+from importlib.metadata import PackageNotFoundError, version
+from typing import Any
+
+from tenfold_client.documents import Json
+from tenfold_client.errors import cannot_send
+
+# By package: the name under which a service reports its version.
+LIBRARIES = {
+    "sklearn": "scikit-learn",
+    "lightgbm": "lightgbm",
+    "xgboost": "xgboost",
+    "catboost": "catboost",
+    "imblearn": "imbalanced-learn",
+}
+# The catalog does not list kernels and splitters. The service refuses those that it lacks.
+UNLISTED = ("sklearn.gaussian_process.kernels", "sklearn.model_selection._split")
+SENT_AS = {"imblearn.pipeline.Pipeline": "sklearn.pipeline.Pipeline"}
+
+
+def package_of(cls: type) -> str:
+    return cls.__module__.partition(".")[0]
+
+
+def is_a(part: object, *names: str) -> bool:
+    """Whether it is exactly one of these library classes: no subclass, and no namesake."""
+    return type(part).__name__ in names and package_of(type(part)) in LIBRARIES
+
+
+class Offer:
+    """What one pool of a service runs. `catalog` is called when it is first needed."""
+
+    def __init__(self, catalog: Callable[[], Json], pool: str | None = None) -> None:
+        self._catalog, self._pool = catalog, pool or "default"
+        self._needed: dict[str, str] = {}
+
+    @cached_property
+    def _installations(self) -> list[Json]:
+        """Those that have workers or, where none has, the latest. Else the API's own."""
+        catalog = self._catalog()
+        pools = [each for each in catalog.get("pools", ()) if each["name"] == self._pool]
+        seen = [each for pool in pools for each in pool["installations"]]
+        return [each for each in seen if each["workers"]] or seen[:1] or [catalog]
+
+    @cached_property
+    def _entries(self) -> dict[str | None, Json]:
+        return {
+            entry.get("class_path"): entry
+            for source in (self._catalog(), *self._installations)
+            for entry in (*source["transformers"], *source["estimators"])
+        }
+
+    def entry(self, cls: type) -> Json:
+        """The catalog's entry for just this class. Raises `CannotSend` if there is none."""
+        path = f"{cls.__module__}.{cls.__qualname__}"
+        is_importable = getattr(sys.modules.get(cls.__module__), cls.__qualname__, None) is cls
+        entry = self._entries.get(SENT_AS.get(path, path))
+        if cls.__module__ in UNLISTED:
+            entry = {"name": cls.__name__}
+        if entry is None or not is_importable:
+            remedy = "Code is never sent: an operator can add a class as a plugin."
+            raise cannot_send(f"{path}, which the service does not offer", remedy)
+        self._require("scikit-learn", _version_of("sklearn"))
+        if (package := package_of(cls)) in LIBRARIES:
+            self._require(LIBRARIES[package], _version_of(package))
+        if plugin := entry.get("distribution"):
+            self._require(plugin, _installed_version(plugin))
+        return entry
+
+    def _require(self, library: str, mine: str) -> None:
+        theirs = [each.get("versions", {}).get(library) for each in self._installations]
+        for each in [found for found in theirs if found] or ["missing"]:
+            _refuse_other_version(library, mine, each)
+        self._needed[library] = mine
+
+    def check_versions(self, used: Mapping[str, str]) -> None:
+        """A job's `versions` have the last word, as the workers may have changed since."""
+        for library in self._needed.keys() & used.keys():
+            _refuse_other_version(library, self._needed[library], used[library])
+
+
+def _refuse_other_version(library: str, mine: str, theirs: str) -> None:
+    if mine != theirs:
+        what = f"an estimator of {library} {mine} to workers whose {library} is {theirs}"
+        raise cannot_send(what, "Its defaults and numbers may differ there. Install the same.")
+
+
+def _version_of(package: str) -> str:
+    module: Any = sys.modules.get(package)
+    return str(module.__version__) if module else _installed_version(LIBRARIES[package])
+
+
+@cache
+def _installed_version(distribution: str) -> str:
+    try:
+        return version(distribution)
+    except PackageNotFoundError:
+        return "of unknown version"

@@ -1,0 +1,31 @@
+"""The form in which a caller holds its features, so that a model is given just that."""
+
+from typing import Literal
+
+from pydantic import StrictBool
+
+from tenfold.spec.base import Label, Spec
+
+Dtype = Literal[
+    "float64", "float32", "int64", "int32", "int16", "int8", "uint32", "uint16", "uint8", "bool",
+    "Float64", "Int64", "Int32", "Int16", "Int8", "boolean", "object", "string",
+]  # fmt: skip
+
+
+class GivenAs(Spec):
+    """Dtypes and memory order decide a fit's last bits, and so its ties and where it stops.
+    For models with `preprocess: "none"`."""
+
+    container: Literal["array", "frame", "series"]
+    row_major: StrictBool = False
+    """For a frame: its float64 columns are a view of one row-major array."""
+    dtypes: dict[str, Dtype | list[Label]] = {}
+    """Of each column that is not float64. A list is a pandas category's levels, in order."""
+    json_columns: list[str] = []
+    """Their cells are JSON, for values that reading would tidy, such as `" a"`, `""` or null."""
+
+    @property
+    def changes_values(self) -> bool:
+        """Whether a model sees other values, or less precision, than the table's own."""
+        is_narrow = "float32" in self.dtypes.values()
+        return is_narrow or bool(self.json_columns)
