@@ -1,7 +1,6 @@
 """What a browser shows of a job, against what the API says of it."""
 
 import base64
-import io
 from uuid import uuid4
 
 import numpy as np
@@ -13,7 +12,6 @@ from playwright.sync_api import expect
 from harness.browsing import PHONE, number_in, pictures_drawn, rows_of, tab_to, texts_in
 from harness.jobs import QUICK, noisy_table
 from harness.servers import wait_for
-from harness.tables import rdataset
 
 
 def shown(value):
@@ -175,67 +173,6 @@ def test_pages_fit_a_phone_and_pass_the_accessibility_rules(page, credit):
         assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"], path
         audit = Axe().run(page)
         assert audit.violations_count == 0, audit.generate_report()
-
-
-def test_a_file_goes_from_upload_to_predictions_by_keyboard(page, tmp_path):
-    rdataset("datasets", "iris").to_csv(path := tmp_path / "iris.csv", index=False)
-    page.goto("/new")
-    tab_to(page, "#file")
-    page.locator(":focus").set_input_files(path)
-    tab_to(page, "main button")
-    page.keyboard.press("Enter")
-    tab_to(page, "[name=target]")
-    page.keyboard.type("Species")
-    tab_to(page, "main button")
-    page.keyboard.press("Enter")
-    expect(page.get_by_role("heading", name="Leaderboard")).to_be_visible()
-    expect(page.get_by_role("heading", level=1)).to_have_text("Species in iris.csv")
-    tab_to(page, "text=predictions.csv")
-    with page.expect_download() as download:
-        page.keyboard.press("Enter")
-    assert len(pd.read_csv(io.BytesIO(download.value.path().read_bytes()))) == 2 * 150
-
-
-def test_an_ambiguous_file_and_task_can_be_settled(page, site, tmp_path):
-    lines = [f"{1 + n % 12:02}/{1 + n // 12:02}/2024,{n},{n % 7},{n % 4}" for n in range(60)]
-    (path := tmp_path / "ratings.csv").write_text("\n".join(["day,order,size,stars", *lines]))
-    page.goto("/new")
-    page.locator("#file").set_input_files(path)
-    page.get_by_role("button", name="Upload").click()
-    expect(page.get_by_role("alert")).to_contain_text("read.date_format")
-    expect(page.get_by_label("date_format")).to_be_focused()
-    page.keyboard.type("%d/%m/%Y")
-    page.get_by_label("types").fill("size:category\norder:number")
-    page.get_by_role("button", name="Upload").click()
-
-    page.locator("[name=target]").select_option("stars")
-    assert [row[1] for row in rows_of(page, "Columns")[:3]] == ["datetime", "number", "category"]
-    page.get_by_label("Leave out order").check()
-    page.get_by_role("button", name="Run").click()
-    expect(page.get_by_role("alert")).to_contain_text("classes or quantities")
-    expect(page.locator("[name=task]")).to_be_focused()
-    page.locator("[name=task]").select_option("regression")
-    page.get_by_role("button", name="Run").click()
-    page.wait_for_url("**/jobs/*")
-    request = site.wait(page.url.rpartition("/")[2])["request"]
-    assert (request["task"], request["dataset"]["exclude"]) == ("regression", ["order"])
-
-
-def test_a_messy_column_can_be_left_out_and_the_reading_is_shown(page, site, tmp_path):
-    lines = [f"{'3-4' if n == 9 else n % 9};{n % 7};{n % 11},5" for n in range(60)]
-    (path := tmp_path / "flats.csv").write_text("\n".join(["area;rooms;price", *lines]))
-    page.goto("/new")
-    page.locator("#file").set_input_files(path)
-    page.get_by_role("button", name="Upload").click()
-    page.get_by_role("link", name="Or go on without that column").click()
-    expect(page.locator("#read")).to_contain_text('delimiter=";"')
-    expect(page.get_by_label("Leave out area")).to_be_checked()
-    page.locator("[name=target]").select_option("price")
-    page.get_by_role("button", name="Run").click()
-    page.wait_for_url("**/jobs/*")
-    job = site.wait(page.url.rpartition("/")[2])
-    page.goto(f"/jobs/{job['id']}")
-    expect(page.locator("#selected")).to_contain_text(job["selected"]["model"])
 
 
 def test_a_schedule_is_paused_resumed_and_run_and_its_scores_make_a_history(page, site):

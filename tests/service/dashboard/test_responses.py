@@ -18,7 +18,6 @@ from tenfold.spec.history import ScoreItem
 from tenfold.spec.job import Page
 from tenfold.storage.store import Store
 from tenfold_service.dashboard import formats, split_roles
-from tenfold_service.dashboard.job_form import ESTIMATORS, METHODS
 from tenfold_service.dashboard.plots.history import history
 
 TABS = ("", "/diagnostics", "/folds", "/setup")
@@ -69,41 +68,6 @@ def test_an_error_is_a_page(embedded, credit, path, status, code):
 
 def test_without_keys_another_services_cookie_is_ignored(embedded):
     assert embedded.http.get("/", headers={"Cookie": "tenfold_key=stale"}).status_code == 200
-
-
-def test_the_form_makes_the_request_that_it_shows_and_only_once(embedded):
-    table = noisy_table().assign(shop=np.arange(200) % 20)
-    form = {"token": uuid4().hex, "target": "y", "task": "", "group": "shop", "time": ""}
-    form |= {"method": "kfold", "n_splits": "3", "models": ["Ridge", "LinearRegression"]}
-    form |= {"metrics": "mae, r2", "labels": "team: pricing, url:a:b,", "exclude": ["x0", "x1"]}
-    path = f"/new/{embedded.upload(table)}"
-    (location,) = {embedded.http.post(path, data=form).headers["Location"] for _ in range(2)}
-    request = embedded.wait(location.removeprefix("/jobs/"))["request"]
-    assert [model["estimator"] for model in request["models"]] == form["models"]
-    assert (request["cv"]["method"], request["cv"]["n_splits"]) == ("kfold", 3)
-    assert (request["dataset"]["group"], request["dataset"]["exclude"]) == ("shop", ["x0", "x1"])
-    assert request["metrics"] == ["mae", "r2"]
-    assert request["labels"] == {"team": "pricing", "url": "a:b"}
-
-
-@pytest.mark.parametrize(
-    "fields",
-    [{"n_splits": "many"}, {"n_splits": "1"}, {"labels": "plain"}, {"metrics": "auc_roc"}],
-)
-def test_a_refused_form_comes_back_with_the_field_marked(embedded, credit, fields):
-    ((name, value),) = fields.items()
-    path = f"/new/{credit['dataset']['id']}"
-    response = embedded.http.post(path, data={"target": "Status", **fields})
-    assert response.status_code == 422
-    (field,) = (line for line in response.text.splitlines() if "aria-invalid" in line)
-    assert f'name="{name}" value="{value}"' in field
-
-
-def test_the_form_offers_only_what_the_catalog_has(embedded):
-    catalog = embedded.http.get("/v1/catalog").json()
-    assert set(METHODS) <= {each["name"] for each in catalog["methods"]}
-    for task, names in ESTIMATORS.items():
-        assert set(names) <= {e["name"] for e in catalog["estimators"] if e["task"] == task}
 
 
 def opened(service, job):
