@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
-PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt \
+	$(PIP_OPTIONS)
 
 .PHONY: demo test test-quick hooks check openapi bench chaos coverage-study findings-study auto-study \
 	gate-study split-study id-study image chart up
