@@ -28,24 +28,30 @@ def snapshot_file(
     path: Path, filename: str, options: ReadOptions | None, store: Store, settings: Settings
 ) -> Snapshot:
     """Reads a file. Its content tells its format; `filename` is for messages."""
-    with store.scratch() as scratch:
-        return _snapshot_file(path, filename, options or ReadOptions(), scratch, store, settings)
-
-
-def snapshot_upload(
-    store: Store, path: Path, filename: str, options: ReadOptions, settings: Settings
-) -> Snapshot:
-    """For a process that reads nothing else meanwhile, and a file in its own scratch folder."""
-    pa.set_cpu_count(usable_cores() if path.stat().st_size > THREADED_BYTES else 1)
-    return _snapshot_file(path, filename, options, path.parent, store, settings)
-
-
-def _snapshot_file(
-    path: Path, filename: str, options: ReadOptions, scratch: Path, store: Store, settings: Settings
-) -> Snapshot:
     check_bytes(path.stat().st_size, settings.max_dataset_bytes)
     with path.open("rb") as file:
         copy = LocalCopy("file", hashlib.file_digest(file, "sha256").hexdigest(), {"": path})
+    with store.scratch() as scratch:
+        return _snapshot_file(copy, filename, options or ReadOptions(), scratch, store, settings)
+
+
+def snapshot_upload(
+    store: Store, upload: LocalCopy, filename: str, options: ReadOptions, settings: Settings
+) -> Snapshot:
+    """For a process that reads nothing else meanwhile, and a file in its own scratch folder."""
+    path = upload.files[""]
+    pa.set_cpu_count(usable_cores() if path.stat().st_size > THREADED_BYTES else 1)
+    return _snapshot_file(upload, filename, options, path.parent, store, settings)
+
+
+def _snapshot_file(
+    copy: LocalCopy,
+    filename: str,
+    options: ReadOptions,
+    scratch: Path,
+    store: Store,
+    settings: Settings,
+) -> Snapshot:
     try:
         return _snapshot(copy, options, scratch, store, settings)
     except TenfoldError as error:

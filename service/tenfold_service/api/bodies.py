@@ -1,6 +1,7 @@
 """Reading what a request carries, within the limits."""
 
 import math
+from asyncio import create_task
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
 from contextlib import asynccontextmanager, nullcontext
 from pathlib import Path
@@ -133,33 +134,56 @@ DOCUMENTED_FILE: dict[str, Any] = {
 
 
 @asynccontextmanager
-async def received_file(project: Project, request: Request) -> AsyncIterator[Path]:
+async def received_file(
+    project: Project, request: Request, on_bytes: Callable[[bytes], object] = len
+) -> AsyncIterator[Path]:
+    """`on_bytes` is shown the body in order, while more of it arrives."""
     if request.headers.get("content-type", "").startswith("multipart/"):
         detail = "Send the file as the raw body (curl --data-binary @FILE), not as a form."
         raise TenfoldError("unsupported_media_type", detail, status=415)
     service = project.service
     chunks = limited_stream(request, service.deployment.settings.max_dataset_bytes)
-    pending, transfers = bytearray(), service.arrived
+    head, transfers = bytearray(), service.arrived
     async for chunk in chunks:
-        pending += chunk
-        if len(pending) > SMALL_BYTES:
+        head += chunk
+        if len(head) > SMALL_BYTES:
             transfers = service.arriving
             break
     async with transfers.place(project.name):
         with service.deployment.store.scratch() as folder:
-            path = anyio.Path(folder / "upload")
+            path = folder / "upload"
+            path.write_bytes(head)
+            on_bytes(bytes(head))
             if transfers is service.arrived:  # Quicker than handing it to a thread.
-                Path(path).write_bytes(pending)
-                yield Path(path)
+                yield path
                 return
-            async with await path.open("wb") as file:
-                async for chunk in chunks:
-                    pending += chunk
-                    if len(pending) >= WRITE_BYTES:
-                        await file.write(pending)
-                        pending.clear()
-                await file.write(pending)
+            await _append(path, chunks, on_bytes)
             try:
-                yield Path(path)
+                yield path
             finally:
-                await path.unlink(missing_ok=True)  # Freeing gigabytes would stall the event loop.
+                # Freeing gigabytes would stall the event loop.
+                await anyio.Path(path).unlink(missing_ok=True)
+
+
+async def _append(
+    path: Path, chunks: AsyncIterator[bytes], on_bytes: Callable[[bytes], object]
+) -> None:
+    """A thread writes one part while the next is received."""
+
+    def write(part: list[bytes]) -> None:
+        with path.open("ab") as file:
+            for chunk in part:
+                on_bytes(chunk)
+                file.write(chunk)
+
+    part: list[bytes] = []
+    size, writing = 0, create_task(anyio.sleep(0))
+    try:
+        async for chunk in chunks:
+            part.append(chunk)
+            if (size := size + len(chunk)) >= WRITE_BYTES:
+                await writing
+                part, size, writing = [], 0, create_task(anyio.to_thread.run_sync(write, part))
+    finally:
+        await writing
+    await anyio.to_thread.run_sync(write, part)

@@ -1,5 +1,5 @@
+import hashlib
 from contextlib import suppress
-from pathlib import Path
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request, Response
@@ -7,6 +7,7 @@ from pydantic import Field, field_validator
 from pydantic_core import from_json
 
 from tenfold.datasets.snapshots import snapshot_upload
+from tenfold.datasets.sources.base import LocalCopy
 from tenfold.db.deployment import Deployment
 from tenfold.jobs import datasets
 from tenfold.jobs.bounded import bounded
@@ -58,9 +59,9 @@ def _column_types(types: list[str]) -> Any:
 
 
 def store_upload(
-    deployment: Deployment, project: str, path: Path, filename: str, options: ReadOptions
+    deployment: Deployment, project: str, file: LocalCopy, filename: str, options: ReadOptions
 ) -> Dataset:
-    snapshot = bounded(deployment, snapshot_upload, path, filename, options, deployment.settings)
+    snapshot = bounded(deployment, snapshot_upload, file, filename, options, deployment.settings)
     return datasets.add_upload(deployment, project, filename, snapshot)
 
 
@@ -74,9 +75,11 @@ async def upload_dataset(
     response: Response,
 ) -> Dataset:
     """Send a file as the raw body. One that cannot be read is refused at once."""
-    async with received_file(project, request) as path:
+    digest = hashlib.sha256()
+    async with received_file(project, request, digest.update) as path:
+        file = LocalCopy("file", digest.hexdigest(), {"": path})
         dataset = await project.uploads(
-            store_upload, path, options.filename, options.read_options()
+            store_upload, file, options.filename, options.read_options()
         )
     response.headers["Location"] = f"{router.prefix}/{dataset.id}"
     return dataset
