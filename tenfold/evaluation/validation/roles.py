@@ -15,6 +15,7 @@ from tenfold.evaluation.core.target import (
     positive_class,
     refuse_ambiguous_label,
 )
+from tenfold.evaluation.preprocessing.given_as import checked_given_as
 from tenfold.evaluation.preprocessing.identifiers import identifiers_among
 from tenfold.evaluation.splitters.predefined import NEVER_TESTED
 from tenfold.spec.cv import FoldOptions, Predefined
@@ -186,6 +187,7 @@ def load_data(request: JobRequest, table: Any) -> Data:
         weight_unit=unit,
         missing_indicators=request.missing_indicators is not False,
         aim_at_positive_label=request.aim_at_positive_label is not False,
+        given_as=checked_given_as(request, features),
         group=_codes(column(ref.group), "group", rows) if ref.group else None,
         time=_codes(time, "time", rows) if time else None,
         dates=time.levels if time and time.type == "datetime" else None,
