@@ -48,7 +48,8 @@ def list_folds(
 def _class_counts(store: Store, ref: JobRef, wanted: set[int]) -> dict[int, list[ClassCount]]:
     job = OpenedJob(ref, store)
     # Loading the features would search them all for ids and copies.
-    dataset = job.request.dataset.model_copy(update={"features": [job.request.dataset.target]})
+    only_target = {"features": [job.request.dataset.target], "given_as": None}
+    dataset = job.request.dataset.model_copy(update=only_target)
     job.all_data = load_data(job.request.model_copy(update={"dataset": dataset}), job.table)
     data, folds = job.data, job.folds
     if len(data.classes) > MOST_CLASSES:

@@ -1,6 +1,7 @@
 """Which of the caller's classes a service can run, and with the same code."""
 
 import sys
+import warnings
 from collections.abc import Callable, Mapping
 from functools import cache, cached_property
 from importlib.metadata import PackageNotFoundError, version
@@ -34,8 +35,12 @@ def is_a(part: object, *names: str) -> bool:
 class Offer:
     """What one pool of a service runs. `catalog` is called when it is first needed."""
 
-    def __init__(self, catalog: Callable[[], Json], pool: str | None = None) -> None:
+    def __init__(
+        self, catalog: Callable[[], Json], pool: str | None = None, same_libraries: bool = True
+    ) -> None:
+        """Without `same_libraries`, another version of a library is only warned of."""
         self._catalog, self._pool = catalog, pool or "default"
+        self._may_differ = () if same_libraries else LIBRARIES.values()
         self._needed: dict[str, str] = {}
 
     @cached_property
@@ -64,29 +69,36 @@ class Offer:
         if entry is None or not is_importable:
             remedy = "Code is never sent: an operator can add a class as a plugin."
             raise cannot_send(f"{path}, which the service does not offer", remedy)
-        self._require("scikit-learn", _version_of("sklearn"))
+        self.check_scikit_learn()
         if (package := package_of(cls)) in LIBRARIES:
             self._require(LIBRARIES[package], _version_of(package))
         if plugin := entry.get("distribution"):
             self._require(plugin, _installed_version(plugin))
         return entry
 
+    def check_scikit_learn(self) -> None:
+        self._require("scikit-learn", _version_of("sklearn"))
+
     def _require(self, library: str, mine: str) -> None:
-        theirs = [each.get("versions", {}).get(library) for each in self._installations]
-        for each in [found for found in theirs if found] or ["missing"]:
-            _refuse_other_version(library, mine, each)
-        self._needed[library] = mine
+        if library not in self._needed:
+            theirs = {each.get("versions", {}).get(library) for each in self._installations}
+            for each in theirs - {None} or {None}:
+                self._compare(library, mine, each)
+            self._needed[library] = mine
 
     def check_versions(self, used: Mapping[str, str]) -> None:
         """A job's `versions` have the last word, as the workers may have changed since."""
         for library in self._needed.keys() & used.keys():
-            _refuse_other_version(library, self._needed[library], used[library])
+            self._compare(library, self._needed[library], used[library])
 
-
-def _refuse_other_version(library: str, mine: str, theirs: str) -> None:
-    if mine != theirs:
-        what = f"an estimator of {library} {mine} to workers whose {library} is {theirs}"
-        raise cannot_send(what, "Its defaults and numbers may differ there. Install the same.")
+    def _compare(self, library: str, mine: str, theirs: str | None) -> None:
+        if mine == theirs:
+            return
+        workers = f"workers that have {theirs or 'none'}"
+        remedy = "Its defaults and numbers may differ there. Install the same version."
+        if theirs is None or library not in self._may_differ:
+            raise cannot_send(f"an estimator of {library} {mine} to {workers}", remedy)
+        warnings.warn(f"An estimator of {library} {mine} goes to {workers}. {remedy}", stacklevel=2)
 
 
 def _version_of(package: str) -> str:

@@ -101,7 +101,7 @@ def checked_given_as(request: JobRequest, features: Sequence[Column]) -> GivenAs
 
 def _fits(column: Column, dtype: object) -> bool:
     if dtype in ("object", "string") or isinstance(dtype, list):
-        return not column.is_numeric
+        return dtype == "object" or not column.is_numeric
     if column.type not in ("number", "boolean"):
         return False
     if (name := str(dtype or "float64").lower()).startswith("float"):
