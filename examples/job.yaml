@@ -1,8 +1,7 @@
-# A whole request, as POST /v1/jobs takes it. examples/demo.py runs it:
-#   tenfold run tumours.csv --job examples/job.yaml
+# A whole request, as POST /v1/jobs takes it:
+#   tenfold run --job examples/job.yaml
 dataset:
-  # To name the data here instead, give a URI, or a path from this file's folder:
-  # uri: s3://ml/tumours.parquet
+  uri: example://breast_cancer # Or a path from this file's folder, or s3://bucket/table.parquet
   target: diagnosis
   positive_label: malignant
 

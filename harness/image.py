@@ -95,7 +95,7 @@ def main():
         run = [*buildah, "run", *ISOLATION, "--env", f"TENFOLD_API_KEY={key}"]
         run += ["--volume", f"{ROOT / 'examples'}:/data:ro", container, "--"]
         assert output_of(*run, "id", "-u") == "10001"
-        subprocess.run([*run, "python", "/data/demo.py"], check=True)
+        subprocess.run([*run, "tenfold", "run", "--job", "/data/job.yaml"], check=True)
         service = Service(folder / "caller", api_key=key)
         with serving(run, service):
             check_job(service)

@@ -3,13 +3,19 @@
 import re
 
 from tenfold.datasets.formats.registry import check_options
-from tenfold.datasets.sources import local, objects, sql, web
+from tenfold.datasets.sources import examples, local, objects, sql, web
 from tenfold.datasets.sources.base import Source
 from tenfold.settings import Settings
 from tenfold.spec.dataset import DatasetRef
 from tenfold.spec.problem import TenfoldError
 
-SOURCES: dict[str, Source] = {"file": local, "http": web, "https": web, "s3": objects}
+SOURCES: dict[str, Source] = {
+    "file": local,
+    "http": web,
+    "https": web,
+    "s3": objects,
+    "example": examples,
+}
 
 
 def check_source(ref: DatasetRef, settings: Settings) -> None:

@@ -90,7 +90,7 @@ def test_stopping_a_run_cancels_its_job_on_the_service(start, embedded):
 
 
 def test_the_demo(start):
-    process = start(sys.executable, Path(__file__).parents[3] / "examples/demo.py")
+    process = start(TENFOLD, "run", "--job", Path(__file__).parents[3] / "examples/job.yaml")
     out, err = process.communicate(timeout=100)
     assert process.returncode == 0, err
     assert "1 LogisticRegression" in out
