@@ -43,7 +43,11 @@ class Schedules:
             raise cannot_send("local data for a schedule", remedy)
         job = with_source(build_request(source, target, options), reference)
         body = {"cron": cron, "timezone": timezone, "name": name, "paused": paused, "job": job}
-        return cast(Schedule, self._transport.call("POST", PATH, json=body, repeatable=False))
+        return self.create_request(body)
+
+    def create_request(self, body: Mapping[str, Any]) -> Schedule:
+        """From a whole schedule, as the API takes it."""
+        return cast(Schedule, self._transport.call("POST", PATH, json=dict(body), repeatable=False))
 
     def __iter__(self) -> Iterator[Schedule]:
         """Newest first."""

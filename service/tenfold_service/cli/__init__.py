@@ -2,7 +2,7 @@
 
 import typer
 
-from tenfold_service.cli.commands import backups, jobs, keys, processes, run
+from tenfold_service.cli.commands import backups, jobs, keys, processes, run, schedules
 
 app = typer.Typer(
     help="Cross-validation as a service.",
@@ -15,4 +15,5 @@ app.add_typer(run.app)
 app.add_typer(processes.app)
 app.add_typer(backups.app)
 app.add_typer(jobs.app, name="jobs")
+app.add_typer(schedules.app, name="schedules")
 app.add_typer(keys.app, name="keys")

@@ -58,6 +58,10 @@ def parse_value(text: str, option: str) -> Any:
 
 
 def read_job_file(path: Path) -> dict[str, Any]:
+    """With its shorthand written out, so that options can change any part."""
+    from tenfold.spec.cv import in_full
+    from tenfold.spec.request import model_in_full
+
     try:
         with path.open("rb") as file:
             if path.suffix.lower() == ".json":
@@ -70,4 +74,8 @@ def read_job_file(path: Path) -> dict[str, Any]:
         exit_with(f"Cannot read {str(path)!r}: {' '.join(str(error).split())}.", WRONG_USAGE)
     if not isinstance(request, dict):
         exit_with(f"{str(path)!r} must hold a request, with fields such as dataset.", WRONG_USAGE)
+    if "cv" in request:
+        request["cv"] = in_full(request["cv"])
+    if isinstance(request.get("models"), list):
+        request["models"] = list(map(model_in_full, request["models"]))
     return request

@@ -147,6 +147,11 @@ class Reporter:
         if not self.as_json:
             print_segments(breakdown)
 
+    def follow(self, job: "Job") -> NoReturn:
+        with self.progress("Queued") as watcher:
+            job.wait(progress=watcher, check=False)
+        self.conclude(job)
+
     def conclude(self, job: "Job") -> NoReturn:
         from tenfold_client.results.progress import printable
 

@@ -1,8 +1,6 @@
 """The commands for a service's jobs."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 
@@ -14,33 +12,15 @@ from tenfold_service.cli.outcome import (
     Report,
     Reporter,
     SaveModel,
-    client_errors,
     print_json,
 )
-
-if TYPE_CHECKING:
-    from tenfold_client import Client
+from tenfold_service.cli.remote import Id, Limit, Url, connected
 
 app = typer.Typer(
     help="List, show, follow and cancel a service's jobs. The key comes from TENFOLD_API_KEY.",
     short_help="List, show, follow and cancel a service's jobs.",
     no_args_is_help=True,
 )
-Url = Annotated[
-    str | None,
-    typer.Option(
-        "--url", metavar="URL", envvar="TENFOLD_URL", help="Default: that of `tenfold serve`."
-    ),
-]
-JobId = Annotated[str, typer.Argument(metavar="ID")]
-
-
-@contextmanager
-def _client(url: str | None) -> Iterator["Client"]:
-    from tenfold_client import Client
-
-    with client_errors(), Client(url) as client:
-        yield client
 
 
 @app.command("list")
@@ -52,7 +32,7 @@ def list_(
     label: Annotated[
         list[str] | None, typer.Option(metavar="KEY=VALUE", help="Repeat it to require several.")
     ] = None,
-    limit: Annotated[int, typer.Option(metavar="N", min=1, help="How many at most.")] = 20,
+    limit: Limit = 20,
     url: Url = None,
     as_json: AsJson = False,
 ) -> None:
@@ -61,14 +41,14 @@ def list_(
     from tenfold_service.cli.requests import pairs
 
     labels = dict(pairs(label, "--label"))
-    with _client(url) as client:
+    with connected(url) as client:
         jobs = [job.document for job in client.jobs(status, labels, limit)]
     (print_json if as_json else print_jobs)(jobs)
 
 
 @app.command()
 def show(
-    job_id: JobId,
+    job_id: Id,
     url: Url = None,
     by: By = None,
     predictions: Predictions = None,
@@ -78,7 +58,7 @@ def show(
 ) -> None:
     """Print a job as it is now. Exits 0 whatever its status."""
     output = Reporter(as_json, False, predictions, save_model, report, by)
-    with _client(url) as client:
+    with connected(url) as client:
         job = client.job(job_id)
         output.show(job.document)
         output.deliver(job)
@@ -86,7 +66,7 @@ def show(
 
 @app.command()
 def follow(
-    job_id: JobId,
+    job_id: Id,
     url: Url = None,
     by: By = None,
     predictions: Predictions = None,
@@ -97,16 +77,14 @@ def follow(
 ) -> None:
     """Wait for a job, and exit as `run` would. Ctrl-C leaves it running."""
     output = Reporter(as_json, quiet, predictions, save_model, report, by)
-    with _client(url) as client:
-        with output.progress("Queued") as watcher:
-            job = client.job(job_id).wait(progress=watcher, check=False)
-        output.conclude(job)
+    with connected(url) as client:
+        output.follow(client.job(job_id))
 
 
 @app.command()
-def cancel(job_id: JobId, url: Url = None, as_json: AsJson = False) -> None:
+def cancel(job_id: Id, url: Url = None, as_json: AsJson = False) -> None:
     """Stop a job, and the fits that it has running."""
-    with _client(url) as client:
+    with connected(url) as client:
         job = client.job(job_id).cancel()
     if as_json:
         print_json(job.document)
