@@ -7,9 +7,9 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constr
 	gate-study split-study id-study image chart up
 
 demo: .venv/installed
-	$(BIN)/python examples/demo.py
+	$(BIN)/tenfold run --job examples/job.yaml --url ""
 
-test: .venv/installed-dev
+test: .venv/installed-dev .venv/generator
 	$(BIN)/pytest --numprocesses 2 --dist loadgroup
 
 test-quick: .venv/installed-dev
@@ -83,3 +83,10 @@ $(BIN)/python:
 .venv/installed-dev: pyproject.toml constraints.txt | $(BIN)/python
 	$(PIP) --editable ".[dev]"
 	touch $@ .venv/installed
+
+# A test generates a client. The generator needs older versions of two libraries, so it lives apart.
+.venv/generator: constraints.txt | .venv/installed-dev
+	$(PYTHON) -m venv --clear --without-pip $@
+	grep -vE '^(httpx|typer)==' constraints.txt > $@/constraints.txt
+	$(BIN)/python -m pip --python $@ install --quiet --no-compile --constraint $@/constraints.txt \
+		openapi-python-client==0.29.1

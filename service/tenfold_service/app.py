@@ -1,6 +1,7 @@
 """The FastAPI app: the API and the dashboard. Run as a program, it prints the OpenAPI document."""
 
 import json
+from typing import Any
 
 from fastapi import FastAPI
 
@@ -22,9 +23,20 @@ from tenfold_service.dashboard.mounting import mount_dashboard
 RESOURCES = (jobs, results, external, datasets, schedules, scores, catalog)
 
 
+class _App(FastAPI):
+    def openapi(self) -> dict[str, Any]:
+        """A model that is both sent and received has two schemas. Generators name their classes
+        by title, and drop whatever uses a title twice."""
+        document = super().openapi()
+        for name, schema in document["components"]["schemas"].items():
+            if name.endswith("-Output"):
+                schema["title"] = name.replace("-", "")
+        return document
+
+
 def create_app() -> FastAPI:
     """Before it serves, give it `state.service`."""
-    app = FastAPI(
+    app = _App(
         title="Tenfold",
         version=__version__,
         summary="Cross-validation as a service",

@@ -10,7 +10,7 @@ from sqlalchemy import func, insert, select, update
 from tenfold.db.columns import now
 from tenfold.db.database import Database, Record
 from tenfold.db.tables import api_keys
-from tenfold.spec.problem import not_found
+from tenfold.spec.problem import TenfoldError, not_found
 
 DEFAULT_PROJECT = "default"
 
@@ -27,6 +27,9 @@ def digest(key: str) -> str:
 
 def create_key(database: Database, project: str, name: str, read_only: bool) -> tuple[str, str]:
     """The key's id, and the key itself, which cannot be shown again."""
+    if not project or project != project.strip() or not project.isprintable():
+        detail = f"A project's name is printable, with no space at either end; got {project!r}."
+        raise TenfoldError("invalid_project", detail if project else "A project needs a name.")
     key_id, key = secrets.token_hex(6), f"tf_{secrets.token_urlsafe(32)}"
     row = {"id": key_id, "project": project, "name": name, "read_only": read_only}
     with database.writing() as connection:

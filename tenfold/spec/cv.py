@@ -1,7 +1,7 @@
 """How the rows are split."""
 
 import re
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import (
     AfterValidator,
@@ -224,13 +224,17 @@ class Bootstrap(Method):
         return True
 
 
-def with_method(options: object) -> object:
+def in_full(cv: object) -> object:
+    """A number of folds, a method's name, or options without one, as a whole `cv`."""
+    if isinstance(cv, str):
+        return {"method": cv}
+    options = {"n_splits": cv} if type(cv) is int else cv
     return {"method": "auto", **options} if isinstance(options, dict) else options
 
 
 def for_dated_rows(options: object) -> object:
     """The defaults that differ when `dataset.time` is set."""
-    match options:
+    match in_full(options):
         case {"method": "holdout", "shuffle": True} | {"method": "holdout", "stratify": True}:
             raise ValueError(
                 "cv.shuffle and cv.stratify have no effect: with dataset.time set, a hold-out "
@@ -241,7 +245,7 @@ def for_dated_rows(options: object) -> object:
     return options
 
 
-CV = Annotated[
+_Methods = Annotated[
     Auto
     | Holdout
     | KFold
@@ -252,8 +256,15 @@ CV = Annotated[
     | Predefined
     | Bootstrap,
     Field(discriminator="method"),
-    BeforeValidator(with_method),
 ]
+CV = Annotated[
+    _Methods, BeforeValidator(in_full, json_schema_input_type=_Methods | AtLeastTwo | Name)
+]
+METHODS: dict[str, type[Method]] = {
+    name: method
+    for method in get_args(get_args(_Methods)[0])
+    for name in get_args(method.model_fields["method"].annotation)
+}
 
 
 def keeps_copies_together(cv: CV) -> bool:

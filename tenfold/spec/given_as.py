@@ -1,15 +1,17 @@
 """The form in which a caller holds its features, so that a model is given just that."""
 
-from typing import Literal
+from typing import Annotated, Literal, get_args
 
-from pydantic import StrictBool
+from pydantic import StrictBool, WithJsonSchema
 
 from tenfold.spec.base import Label, Spec
 
-Dtype = Literal[
+_Dtypes = Literal[
     "float64", "float32", "int64", "int32", "int16", "int8", "uint32", "uint16", "uint8", "bool",
     "Float64", "Int64", "Int32", "Int16", "Int8", "boolean", "object", "string",
 ]  # fmt: skip
+# Generators of clients fail on an enum whose names differ only in case.
+Dtype = Annotated[_Dtypes, WithJsonSchema({"type": "string", "examples": [*get_args(_Dtypes)]})]
 
 
 class GivenAs(Spec):

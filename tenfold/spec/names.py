@@ -4,7 +4,11 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 
+from tenfold.spec.other_words import opposite_of, our_words, squeezed
 from tenfold.spec.problem import TenfoldError
+
+# Shorter terms that differ by a letter, such as smape and mape, are different things.
+SHORTEST_MISSPELLED = 6
 
 
 def _folded(name: str) -> str:
@@ -13,9 +17,39 @@ def _folded(name: str) -> str:
 
 def suggestion(name: str, known: Collection[str]) -> str:
     """A sentence that offers the nearest known names, or else the first few."""
+    if ours := [each for each in our_words(name) if each in known]:
+        return _offer(ours, known)
     by_folded = {_folded(each): each for each in known}
-    if near := get_close_matches(_folded(name), by_folded, n=3):
-        return f"Did you mean {' or '.join(repr(by_folded[each]) for each in near)}?"
+    near = get_close_matches(_folded(name), by_folded, n=3)
+    return _offer([by_folded[each] for each in near], known)
+
+
+def term_suggestion(name: str, known: Collection[str]) -> str:
+    """For the field's own terms, where one that only looks alike means something else."""
+    return term_hint(name, known) or _offer([], known)
+
+
+def term_hint(name: str, known: Collection[str]) -> str | None:
+    """The same term as Tenfold spells it, or as it is called here, or with a slip mended."""
+    word, terms = squeezed(name), defaultdict[str, list[str]](list)
+    for each in known:
+        terms[squeezed(each.rpartition(".")[2])].append(each)
+    near = terms.get(word) or [each for each in our_words(name) if each in known]
+    if not near and (advice := opposite_of(name)):
+        return advice
+    if not near and len(word) >= SHORTEST_MISSPELLED:
+        slips = get_close_matches(word, terms, n=3, cutoff=0.82)
+        near = [each for slip in slips if _digits(slip) == _digits(word) for each in terms[slip]]
+    return _offer(near, known) if near else None
+
+
+def _digits(term: str) -> list[str]:
+    return list(filter(str.isdigit, term))
+
+
+def _offer(near: list[str], known: Collection[str]) -> str:
+    if near:
+        return f"Did you mean {' or '.join(map(repr, near))}?"
     shown = ", ".join(repr(each) for each in list(known)[:20])
     return f"Choose from {shown}{' and others' if len(known) > 20 else ''}."
 

@@ -41,9 +41,18 @@ WebhookOrUrl = Annotated[
 ]
 
 
+def model_in_full(model: object) -> object:
+    return {"estimator": model} if isinstance(model, str) else model
+
+
+ModelOrName = Annotated[
+    ModelSpec, BeforeValidator(model_in_full, json_schema_input_type=ModelSpec | Name)
+]
+
+
 def _tuned_by_time(model: Any) -> Any:
     match model:
-        case {"tune": {"cv": dict() as cv} as tune}:
+        case {"tune": {"cv": cv} as tune}:
             return {**model, "tune": {**tune, "cv": for_dated_rows(cv)}}
     return model
 
@@ -53,11 +62,11 @@ class JobRequest(Spec):
         json_schema_extra={
             "examples": [
                 {
-                    "dataset": {"uri": "s3://ml/churn.parquet", "target": "churned"},
+                    "dataset": {"uri": "example://breast_cancer", "target": "diagnosis"},
                     "models": [{"estimator": "LogisticRegression", "params": {"C": 0.5}}],
                     "cv": {"method": "stratified_kfold", "n_splits": 10},
                     "metrics": ["roc_auc", "f1"],
-                    "labels": {"project": "churn"},
+                    "labels": {"project": "tumours"},
                 }
             ]
         }
@@ -66,10 +75,11 @@ class JobRequest(Spec):
     dataset: DatasetRef
     task: Task | None = None
     """Default: follows the estimators, else the target."""
-    models: Annotated[list[ModelSpec], Field(max_length=LIMITS.results)] = []
-    """Default: one linear model and one gradient-boosted one."""
+    models: Annotated[list[ModelOrName], Field(max_length=LIMITS.results)] = []
+    """Each may be a bare name. Default: one linear model and one gradient-boosted one."""
     cv: CV = Field(default_factory=dict, validate_default=True)
-    """Default: `auto`, also where only options such as `n_splits` are given."""
+    """Also a number of folds, or a method's name.
+    Default: `auto`, also where only options such as `n_splits` are given."""
     metrics: Annotated[list[RequestedMetric], Field(max_length=100)] = []
     """The first ranks the models. Default: three that suit the task."""
     labels: Annotated[dict[LabelKey, LabelValue], Field(max_length=50)] = {}
@@ -104,7 +114,8 @@ class JobRequest(Spec):
     def _dated_rows_split_by_time(cls, request: Any) -> Any:
         match request:
             case {"dataset": {"time": str()} | DatasetRef(time=str())}:
-                request = {**request, "cv": for_dated_rows(request.get("cv") or {})}
+                cv = request.get("cv")
+                request = {**request, "cv": for_dated_rows({} if cv is None else cv)}
                 if isinstance(models := request.get("models"), list):
                     request["models"] = list(map(_tuned_by_time, models))
         return request

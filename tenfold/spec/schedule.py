@@ -16,9 +16,9 @@ EXAMPLE: dict[str, Any] = {
     "cron": "30 6 * * MON-FRI",
     "timezone": "Europe/Berlin",
     "job": {
-        "dataset": {"uri": "s3://ml/churn.parquet", "target": "churned"},
+        "dataset": {"uri": "example://breast_cancer", "target": "diagnosis"},
         "metrics": ["roc_auc"],
-        "labels": {"project": "churn"},
+        "labels": {"project": "tumours"},
         "gate": [{"metric": "roc_auc", "not_worse_than": "best"}],
     },
 }

@@ -10,10 +10,23 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from tenfold.db.database import OUTAGES
+from tenfold.spec.cv import METHODS
+from tenfold.spec.dataset import DatasetRef
+from tenfold.spec.models import ModelSpec
+from tenfold.spec.names import term_hint, term_suggestion
 from tenfold.spec.problem import FieldError, Problem, TenfoldError, pointer_to
+from tenfold.spec.request import JobRequest
 
 MEDIA_TYPE = "application/problem+json"
 MOST_FIELD_ERRORS = 20
+REQUEST_FIELDS = sorted(
+    {
+        *JobRequest.model_fields,
+        *(f"dataset.{name}" for name in DatasetRef.model_fields),
+        *(f"models[].{name}" for name in ModelSpec.model_fields),
+        *(f"cv.{name}" for method in METHODS.values() for name in method.model_fields),
+    }
+)
 MEANINGS = {
     400: "The body is malformed or cut short",
     401: "The key is missing, unknown or revoked",
@@ -66,13 +79,26 @@ def _field_error(error: Mapping[str, Any], body: Any) -> FieldError:
     detail = error["msg"].removeprefix("Value error, ")
     if error["type"] == "extra_forbidden":
         # Its value is not repeated: a misplaced field may hold a password.
-        detail = "Unknown field, or one that has no effect here. Remove it, or check its spelling"
-    elif error["type"] == "union_tag_invalid":
-        pointer += "/method"
-        detail = f"Expected one of {error['ctx']['expected_tags']}; got {error['ctx']['tag']!r:.80}"
-    elif not isinstance(error["input"], dict | list):
+        return FieldError(pointer=pointer, detail=_why_unknown(error["loc"]))
+    if error["type"] == "union_tag_invalid":
+        method = f"{error['ctx']['tag']:.80}"
+        detail = f"There is no method {method!r}. {term_suggestion(method, METHODS)}"
+        return FieldError(pointer=f"{pointer}/method", detail=detail)
+    if not isinstance(error["input"], dict | list):
         detail += f"; got {error['input']!r:.80}"
     return FieldError(pointer=pointer, detail=f"{detail}.")
+
+
+def _why_unknown(location: Sequence[int | str]) -> str:
+    *_, owner, field = map(str, location)
+    takers = [name for name, method in METHODS.items() if field in method.model_fields]
+    if owner in METHODS and takers:
+        return f"It has no effect with {owner}. Remove it, or use {' or '.join(takers)}."
+    # Inside any other part, such as a gate's rule, these would be fields of something else.
+    is_main = owner in ("body", "job", "dataset", *METHODS) or location[-3:-2] == ("models",)
+    hint = term_hint(field[:80], REQUEST_FIELDS) if is_main else None
+    remedy = hint or "Remove it, or check its spelling."
+    return f"Unknown field, or one that has no effect here. {remedy}"
 
 
 def _invalid(error: RequestValidationError) -> Problem:

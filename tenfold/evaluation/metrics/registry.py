@@ -10,7 +10,7 @@ from tenfold.evaluation.metrics import confusion, forecasts, probability, rankin
 from tenfold.evaluation.metrics.base import Metric
 from tenfold.evaluation.metrics.custom import PARTITION_AGREEMENT
 from tenfold.spec.metrics import DEFINITIONS, Cost, DefinedName, Definition, FBeta, Pinball
-from tenfold.spec.names import suggestion
+from tenfold.spec.names import term_suggestion
 from tenfold.spec.problem import TenfoldError
 from tenfold.spec.scores import MetricInfo
 
@@ -153,4 +153,4 @@ def _why_unknown(name: str) -> str:
     if example := _EXAMPLES.get(name):
         written = example.model_dump_json(exclude={"name"}, exclude_defaults=True)
         return f"{name} needs its parameters. In metrics, write it as an object, such as {written}."
-    return f"There is no metric {name!r}. {suggestion(name, [*all_metrics(), *DEFINITIONS])}"
+    return f"There is no metric {name!r}. {term_suggestion(name, [*all_metrics(), *DEFINITIONS])}"

@@ -42,6 +42,8 @@ def test_keys_and_projects(start_service, servers):
         service.command("keys", "create", "--project", *options).stdout.strip()
         for options in (["a"], ["a", "--read-only"], ["b"])
     )
+    nameless = service.command("keys", "create", "--project", "")
+    assert (nameless.returncode, nameless.stdout) == (2, "")
     stranger = service.http.get("/v1/jobs")
     assert (stranger.status_code, stranger.headers["WWW-Authenticate"]) == (401, "Bearer")
     assert service.http.get("/healthz").status_code == 200

@@ -41,8 +41,18 @@ def _job_response(job: Document, status: int = 200) -> Response:
     return Response(job.json, status, headers, "application/json")
 
 
-async def accepted(project: Project, job_id: str) -> Response:
-    response = _job_response(await project.reads(documents.get_job, job_id), 202)
+async def _awaited(project: Project, job_id: str, seconds: float) -> Document:
+    with project.service.long_polls.following(job_id) as ended:
+        job = await project.reads(documents.get_job, job_id)
+        if seconds and not job.finished:
+            with move_on_after(seconds):
+                await ended.wait()
+            job = await project.reads(documents.get_job, job_id)
+    return job
+
+
+async def accepted(project: Project, job_id: str, wait: float = 0) -> Response:
+    response = _job_response(await _awaited(project, job_id, wait), 202)
     response.headers["Location"] = f"{router.prefix}/{job_id}"
     return response
 
@@ -51,11 +61,12 @@ async def accepted(project: Project, job_id: str) -> Response:
 async def submit_job(
     project: TheProject,
     request: JobRequest,
+    poll: Annotated[Poll, Query()],
     idempotency_key: Annotated[str | None, Header(min_length=1, max_length=255)] = None,
 ) -> Response:
     """An accepted job reaches a final status. A repeated `Idempotency-Key` returns its job."""
     job_id = await project.writes(submission.submit, request, idempotency_key)
-    return await accepted(project, job_id)
+    return await accepted(project, job_id, poll.wait)
 
 
 @router.get("", response_model=Page[Job])
@@ -81,13 +92,7 @@ async def get_job(
     poll: Annotated[Poll, Query()],
     if_none_match: Annotated[str, Header()] = "",
 ) -> Response:
-    with project.service.long_polls.following(job_id) as ended:
-        job = await project.reads(documents.get_job, job_id)
-        if poll.wait and not job.finished:
-            with move_on_after(poll.wait):
-                await ended.wait()
-            job = await project.reads(documents.get_job, job_id)
-    response = _job_response(job)
+    response = _job_response(await _awaited(project, job_id, poll.wait))
     if response.headers["ETag"] in if_none_match:
         kept = {k: v for k, v in response.headers.items() if k in ("etag", "retry-after")}
         return Response(status_code=304, headers=kept)

@@ -10,7 +10,7 @@ from tenfold_service.api.bodies import GuardedRoute
 from tenfold_service.api.pages import as_json, bounded_page
 from tenfold_service.api.problems import documented
 from tenfold_service.api.queries import Paging
-from tenfold_service.api.routes.jobs import accepted
+from tenfold_service.api.routes.jobs import Poll, accepted
 
 router = APIRouter(prefix="/v1/schedules", tags=["schedules"], route_class=GuardedRoute)
 SCHEDULES_READ_AT_ONCE = 20
@@ -76,10 +76,12 @@ async def resume_schedule(project: TheProject, schedule_id: str) -> Schedule:
 @router.post(
     "/{schedule_id}/run", status_code=202, response_model=Job, responses=documented(404, 409)
 )
-async def run_schedule(project: TheProject, schedule_id: str) -> Response:
+async def run_schedule(
+    project: TheProject, schedule_id: str, poll: Annotated[Poll, Query()]
+) -> Response:
     """Start a run now, paused or not, unless the one before is unfinished."""
     job_id = await project.writes(runs.run_now, schedule_id)
-    return await accepted(project, job_id)
+    return await accepted(project, job_id, poll.wait)
 
 
 @router.get("/{schedule_id}/runs", responses=documented(404))
