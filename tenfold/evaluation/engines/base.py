@@ -11,8 +11,12 @@ from tenfold.evaluation.core.candidates import Candidate, own_data
 from tenfold.evaluation.core.data import Data
 from tenfold.evaluation.core.folds import Folds
 from tenfold.evaluation.core.predictions import Predictions
+from tenfold.evaluation.engines.quick.steps import SharedSteps
 from tenfold.evaluation.learners.learner import FittedModel
 from tenfold.spec.base import Params
+
+MAX_GROUP_SIZE = 32
+"""Of models that each need a fit of their own."""
 
 Collect = Callable[[FittedModel, Data, Ints], JsonValue]
 """Called with a fold's fitted model, the run's data, and the fold's test rows."""
@@ -33,6 +37,8 @@ class RunContext:
     """Cores that this unit may use, but only where the count cannot change a number."""
     collect: Collect | None = None
     """If set, only engines that make a fitted model for each fold may serve the run."""
+    shared_steps: SharedSteps | None = None
+    """Set while models that begin with the same steps are run fold by fold."""
 
     def for_model(self, candidate: Candidate) -> "RunContext":
         """With only that model's own columns."""

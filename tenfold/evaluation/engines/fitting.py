@@ -15,6 +15,7 @@ from tenfold.evaluation.core.arrays import Ints
 from tenfold.evaluation.core.candidates import Candidate
 from tenfold.evaluation.core.predictions import Predictions
 from tenfold.evaluation.engines.base import Batch, RunContext
+from tenfold.evaluation.engines.quick.steps import QuickSteps
 from tenfold.evaluation.learners.learner import FittedModel, Learner
 from tenfold.evaluation.learners.outputs import ModelOutputs
 from tenfold.evaluation.preprocessing.inputs import Preprocessor, RawFeatures, TrainSet
@@ -115,6 +116,8 @@ def prepare_fold(context: RunContext, preprocess: Preprocessor, fold: int) -> Pr
     started = perf_counter()
     train, test = context.folds.split(fold)
     train_set, fitted = TrainSet.of(context.data, train), copy(preprocess)
+    if context.shared_steps and isinstance(fitted, QuickSteps):
+        fitted.shared = context.shared_steps
     with recording_warnings() as warned:
         train_side = PreparedRows(train, fitted.fit_transform(train_set))
         test_side = PreparedRows(test, fitted.transform(RawFeatures(context.data, test)))

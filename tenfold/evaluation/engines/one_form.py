@@ -7,10 +7,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from tenfold.evaluation.core.arrays import Ints
 from tenfold.evaluation.core.candidates import Candidate, own_data
 from tenfold.evaluation.core.data import Data
 from tenfold.evaluation.engines.base import Batch, Engine, Failure, ModelGroup, RunContext
+from tenfold.evaluation.engines.common_steps import joined_by_first_step, sharing_steps
+from tenfold.evaluation.engines.shortcuts.matched_preprocessing import is_always_dense
 from tenfold.evaluation.estimators import traits
 from tenfold.evaluation.estimators.build import build_estimator, build_transformer, parameters_of
 from tenfold.evaluation.estimators.guards import IGNORED
@@ -36,15 +40,19 @@ class InOneForm(Engine):
         written = _by_stand_in(context, candidates)
         return [
             replace(group, candidates=[written[each] for each in group.candidates])
-            for group in self._engine.plan(context, [*written])
+            for group in joined_by_first_step(context, self._engine.plan(context, [*written]))
         ]
 
     def run(
         self, context: RunContext, candidates: Sequence[Candidate], folds: Ints
     ) -> Iterator[Batch | Failure]:
         written = _by_stand_in(context, candidates)
-        for answer in self._engine.run(context, [*written], folds):
+        for answer in self._engine.run(*sharing_steps(context, [*written]), folds):
             candidate = written[answer.candidate]
+            if candidate is not answer.candidate and isinstance(answer, Failure):
+                # Of two faults, a Pipeline may meet the other first.
+                whole = next(self._engine.run(context, [candidate], np.array([answer.fold])))
+                answer = whole if isinstance(whole, Failure) else answer
             yield answer if candidate is answer.candidate else replace(answer, candidate=candidate)
 
 
@@ -92,8 +100,10 @@ def _taken_apart(spec: ModelSpec, data: Data) -> ModelSpec | None:
     steps = [] if isinstance(spec.preprocess, str) else [*spec.preprocess]
     is_sparse = any(_may_give_sparse(build_transformer(step)) for step in steps)
     for part in parts:
-        # Steps make a sparse matrix dense for whatever needs that. A Pipeline lets it raise.
-        if is_sparse and needs_dense(part.built):
+        # Unlike a Pipeline, a step makes a matrix dense for what needs that, and a column into
+        # documents.
+        could_raise = is_sparse and needs_dense(part.built) and not is_always_dense(steps, data)
+        if could_raise or is_a(part.built, *traits.VECTORIZERS):
             part = part.in_pipeline()
         is_sparse |= _may_give_sparse(part.built)
         steps.append(Step(transformer=part.name, params=part.params))
@@ -120,10 +130,13 @@ def _flattened(whole: _Part) -> Iterator[_Part]:
             for key in [*settings]
             if key.startswith(prefix)
         }
-        if given and not all(key in parameters_of(type(built)) for key in own):
+        if given and not own.keys() <= {"set_output", *parameters_of(type(built))}:
             yield whole  # Merged, nested settings might be applied in another order.
             return
         parts.append(_Part(item.get("estimator") or item["transformer"], own | given, built))
+    if any(value is not None for value in settings.values()):
+        yield whole  # They are the Pipeline's own.
+        return
     for part in parts:
         yield from _flattened(part)
 
@@ -138,7 +151,6 @@ def _can_stand_alone(parts: Sequence[_Part], pipeline: Any, data: Data) -> bool:
         and _is_offered("estimator", last.name)
         and all(_is_offered("transformer", each.name) for each in transformers)
         and all(hasattr(each.built, "fit_transform") for each in transformers)
-        and not any(is_a(each.built, *traits.VECTORIZERS) for each in transformers)
         and not any(hasattr(part, "fit_resample") for part, _ in walk(pipeline))
     )
 

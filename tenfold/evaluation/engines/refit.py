@@ -9,7 +9,14 @@ from typing import NamedTuple
 
 from tenfold.evaluation.core.arrays import Ints
 from tenfold.evaluation.core.candidates import Candidate
-from tenfold.evaluation.engines.base import Batch, Engine, Failure, ModelGroup, RunContext
+from tenfold.evaluation.engines.base import (
+    MAX_GROUP_SIZE,
+    Batch,
+    Engine,
+    Failure,
+    ModelGroup,
+    RunContext,
+)
 from tenfold.evaluation.engines.fitting import (
     PreparedFold,
     by_fit,
@@ -18,9 +25,6 @@ from tenfold.evaluation.engines.fitting import (
     recording_warnings,
 )
 from tenfold.evaluation.learners.learner import Learner
-
-MAX_GROUP_SIZE = 32
-UNITS_PER_SLOT = 2
 
 
 class RefitEngine(Engine):
@@ -32,8 +36,8 @@ class RefitEngine(Engine):
         self._learner = learner
 
     def plan(self, context: RunContext, candidates: Sequence[Candidate]) -> list[ModelGroup]:
-        slots = context.slots
-        wanted = ceil(UNITS_PER_SLOT * slots / context.folds.count) if slots > 1 else 1
+        # Enough for the first round. After it, the dispatcher divides folds by measured cost.
+        wanted = ceil(context.slots / context.folds.count)
         groups = []
         for alike in by_preprocessing(candidates):
             fits, share = by_fit(alike), ceil(wanted * len(alike) / len(candidates))

@@ -39,7 +39,9 @@ class _Optional(Engine):
     ) -> Iterator[Batch | Failure]:
         with warn_on_error(f"The {self.name} engine"):
             for alike in by_columns(candidates):
-                yield from self._engine.run(context.for_model(alike[0]), alike, folds)
+                # Shared steps are held for one fold at a time.
+                for some in folds[:, None] if context.shared_steps else [folds]:
+                    yield from self._engine.run(context.for_model(alike[0]), alike, some)
 
 
 _FAST = (LinearEngine(), BayesEngine(), NeighboursEngine(), PrefixEngine())

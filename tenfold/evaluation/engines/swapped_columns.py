@@ -10,7 +10,7 @@ import numpy as np
 from tenfold.evaluation.core.arrays import Floats, Ints
 from tenfold.evaluation.core.data import Data
 from tenfold.evaluation.engines.quick.learner import QuickLearner, from_decision
-from tenfold.evaluation.engines.quick.preprocessing import is_finite_matrix
+from tenfold.evaluation.engines.quick.transformers import is_finite_matrix
 from tenfold.evaluation.estimators import traits
 from tenfold.evaluation.estimators.nesting import is_a
 from tenfold.evaluation.learners.learner import FittedModel

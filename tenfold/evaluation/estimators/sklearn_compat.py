@@ -28,6 +28,12 @@ def check_parameter(cls: type, rules: dict[str, list[Any]], name: str, value: An
     validate_parameter_constraints(rules, {name: value}, cls.__name__)
 
 
+def gives_frames(transformer: Any) -> bool:
+    """Whether `set_output` has been told to replace its arrays."""
+    config = getattr(transformer, "_sklearn_output_config", {})
+    return bool(config.get("transform", "default") != "default")
+
+
 def check_logistic_solver(solver: str, penalty: str | None, dual: bool) -> None:
     from sklearn.linear_model._logistic import _check_solver
 

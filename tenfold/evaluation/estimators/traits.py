@@ -50,6 +50,8 @@ CROSS_PREDICTS_EVERY_ROW = (*STACKING, "TargetEncoder")
 COLUMN_BY_COLUMN = (
     *("StandardScaler", "MinMaxScaler", "MaxAbsScaler", "RobustScaler", "SimpleImputer"),
 )
+# They do the same with a DataFrame of numbers as with its array.
+IGNORES_NAMES = (*COLUMN_BY_COLUMN, "PolynomialFeatures", "PCA")
 NEEDS_CONSECUTIVE_CLASSES = ("XGBClassifier",)
 
 # What their `predict` returns.

@@ -8,7 +8,8 @@ from scipy.special import expit, softmax
 
 from tenfold.evaluation.core.arrays import Floats
 from tenfold.evaluation.core.data import Data
-from tenfold.evaluation.engines.quick.preprocessing import is_finite_matrix, quick_preprocessor
+from tenfold.evaluation.engines.quick.preprocessing import quick_preprocessor
+from tenfold.evaluation.engines.quick.transformers import is_finite_matrix
 from tenfold.evaluation.estimators import sklearn_compat, traits
 from tenfold.evaluation.estimators.nesting import is_a
 from tenfold.evaluation.learners.learner import Learner

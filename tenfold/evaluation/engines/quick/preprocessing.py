@@ -1,4 +1,4 @@
-"""`auto` and StandardScaler in NumPy, to the bit, without a pipeline's checks and copies."""
+"""`auto` in NumPy, to the bit, without a pipeline's checks and copies."""
 
 from copy import copy
 from typing import Any
@@ -7,7 +7,8 @@ import numpy as np
 
 from tenfold.evaluation.core.arrays import Floats, Ints
 from tenfold.evaluation.core.data import Column, Data
-from tenfold.evaluation.estimators.nesting import is_a
+from tenfold.evaluation.engines.quick.steps import QuickSteps
+from tenfold.evaluation.engines.quick.transformers import standardize
 from tenfold.evaluation.preprocessing.auto import plan_of
 from tenfold.evaluation.preprocessing.inputs import KEPT_CELLS, Preprocessor, RawFeatures, TrainSet
 from tenfold.evaluation.preprocessing.pipeline import Preprocess
@@ -23,46 +24,9 @@ def quick_preprocessor(
     """Like `preprocessor`, but for rows of `data` only."""
     if preprocess == "auto":
         return _QuickAuto(data, seed)
-    return _QuickSteps([] if preprocess == "none" else preprocess, data, seed, named=named)
-
-
-def is_finite_matrix(values: Any) -> bool:
-    is_matrix = isinstance(values, np.ndarray) and values.dtype == np.float64
-    return bool(is_matrix and values.size and np.isfinite(values.sum()))
-
-
-def scale_of(variance: Floats, mean: Floats, count: float | Floats) -> Floats:
-    """The standard deviation, or 1 where the variance is within rounding error of nothing."""
-    rounding = count * np.finfo(np.float64).eps
-    constant = variance <= rounding * variance + (count * mean * np.finfo(np.float64).eps) ** 2
-    return np.sqrt(np.where(constant, 1.0, variance))
-
-
-def _standardize(train: Floats) -> tuple[Floats, Floats]:
-    """Scale finite columns in place, and return their means and scales."""
-    count = len(train)
-    mean = train.sum(axis=0) / count
-    train -= mean
-    variance = (np.square(train).sum(axis=0) - train.sum(axis=0) ** 2 / count) / count
-    scale = scale_of(variance, mean, count)
-    train /= scale
-    return mean, scale
-
-
-class _QuickSteps(Steps):
-    def run_step(self, transformer: Any, values: Any, target: Any) -> Any:
-        scales = (
-            is_a(transformer, "StandardScaler") and transformer.with_mean and transformer.with_std
-        )
-        if not (scales and is_finite_matrix(values) and values.flags.owndata):
-            return super().run_step(transformer, values, target)
-        if target is None:
-            values -= transformer.mean_
-            values /= transformer.scale_
-        else:
-            transformer.mean_, transformer.scale_ = _standardize(values)
-            transformer.n_features_in_ = values.shape[1]
-        return values
+    if preprocess == "none" or not preprocess:
+        return Steps([], data, seed, named=named)
+    return QuickSteps(preprocess, data, seed, named=named)
 
 
 class _QuickAuto:
@@ -83,7 +47,7 @@ class _QuickAuto:
         matrix = self._assemble(rows, encoded)
         scaled, step = len(plan.numbers) + len(flagged), max(1, _SCALED_AT_ONCE // len(rows))
         chunks = [slice(start, min(start + step, scaled)) for start in range(0, scaled, step)]
-        self._scaling = [(chunk, *_standardize(matrix[:, chunk])) for chunk in chunks]
+        self._scaling = [(chunk, *standardize(matrix[:, chunk])) for chunk in chunks]
         return matrix
 
     def transform(self, features: RawFeatures) -> Any:

@@ -66,7 +66,7 @@ class Workload:
 
     @cached_property
     def design(self) -> DesignMatrix | None:
-        return match_preprocessing(self.preprocess, self.context.data)
+        return match_preprocessing(self.preprocess, self.context.data, self.context)
 
     @property
     def width(self) -> int:
@@ -136,8 +136,9 @@ class ShortcutEngine(Engine):
     ) -> Iterator[Batch]:
         for workload in self._group(context, candidates):
             if strategies := self.strategies(workload):
-                for block in blocks_of(context, folds, strategies[0].block_size):
-                    yield from _run_block(strategies, list(workload.models), block, folds)
+                wanted = workload.design.matched(context, folds) if workload.design else folds
+                for block in blocks_of(context, wanted, strategies[0].block_size):
+                    yield from _run_block(strategies, list(workload.models), block, wanted)
 
     def _group(self, context: RunContext, candidates: Sequence[Candidate]) -> Iterator[Workload]:
         built = {

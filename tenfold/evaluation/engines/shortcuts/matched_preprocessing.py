@@ -1,34 +1,40 @@
 """Preprocessing that the engines can reproduce for every fold without fitting it.
 
-That is median imputation, one-hot encoding and standardising: a fold changes these only through
-each column's median, mean and variance.
+A fold may change it through each column's median, mean and variance, and the levels that it lacks.
+Whatever else a step learns is learnt once, and holds for the folds that would learn the same.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
-from tenfold.evaluation.core.arrays import Bools, Floats, Ints, sorted_segments
-from tenfold.evaluation.core.data import Column, Data
-from tenfold.evaluation.engines.shortcuts.blocks import Block
-from tenfold.evaluation.estimators.build import build_transformer
+from tenfold.evaluation.core.arrays import (
+    Bools,
+    Floats,
+    Ints,
+    gather_segments,
+    offsets_of,
+    sorted_segments,
+)
+from tenfold.evaluation.core.data import Data
+from tenfold.evaluation.engines.base import RunContext
+from tenfold.evaluation.engines.shortcuts.blocks import Block, FoldSize, spaced_folds
+from tenfold.evaluation.engines.shortcuts.fold_conditions import Condition
+from tenfold.evaluation.engines.shortcuts.matched_steps import MatchedSteps, NoMatchError
 from tenfold.evaluation.preprocessing.auto import plan_of
 from tenfold.evaluation.preprocessing.pipeline import Preprocess
-from tenfold.evaluation.preprocessing.steps import SPARSE_BELOW_DENSITY
 from tenfold.spec.models import Step
 
 SAMPLED_ROWS = 255
+SAMPLED_FOLDS = 16
+COUNTED_AT_ONCE = 2**20
 
 
 @dataclass(frozen=True, eq=False)
 class DesignMatrix:
-    """Columns of numbers, then an indicator for each level of each category.
-
-    The estimators that are served give the same answer for any order of the columns.
-    """
+    """Columns of numbers, then an indicator for each level of each category."""
 
     n_rows: int
     numbers: Sequence[Floats]
@@ -38,6 +44,23 @@ class DesignMatrix:
     scaled: Bools
     imputed: Ints
     """The columns whose missing values are filled with the training rows' median."""
+    averaged: frozenset[int] = frozenset()
+    """Those of them that take the mean in its place."""
+    order: Ints | None = None
+    """The columns in the order in which the estimator gets them."""
+    conditions: Sequence[Condition] = ()
+    may_be_sparse: bool = False
+    """On a fold that does not meet the conditions."""
+
+    def matched(self, context: RunContext, folds: Ints) -> Ints:
+        """Those of the folds on which the estimator gets these columns."""
+        if not self.conditions:
+            return folds
+        kinds = max(int(each.codes.max()) for each in self.conditions)
+        size = max(1, int(COUNTED_AT_ONCE / (kinds + FoldSize.of(context).listed)))
+        blocks = (Block(context, folds[at : at + size]) for at in range(0, len(folds), size))
+        held = [np.all([each.holds(block) for each in self.conditions], 0) for block in blocks]
+        return folds.compress(np.concatenate(held))
 
     @property
     def width(self) -> int:
@@ -75,16 +98,19 @@ class DesignMatrix:
         is_integer = self.indicators.copy()
         largest = np.sqrt(2.0**48 / self.n_rows)
         for at, values in enumerate(self.numbers):
-            is_integer[at] = not any(
+            is_integer[at] = at not in self.averaged and not any(
                 ((np.floor(part) < part) | (abs(part) > largest)).any()
                 for part in (values[:SAMPLED_ROWS], values)
             )
         return is_integer
 
     def medians(self, block: Block) -> Floats:
-        """For each fold and each imputed column, the median; NaN where there is none."""
+        """For each fold and each imputed column, the median or mean; NaN where there is none."""
         medians = np.empty((len(block.folds), len(self.imputed)))
         for at, (ascending, ranks) in enumerate(self._ranked):
+            if self.imputed[at] in self.averaged:
+                medians[:, at] = _training_means(block, self.numbers[self.imputed[at]])
+                continue
             middle = (
                 _middle_without_test if block.context.folds.trains_on_rest else _middle_of_train
             )
@@ -116,6 +142,17 @@ def subsample(rows: Ints) -> Ints:
     return rows[:: 1 + len(rows) // SAMPLED_ROWS]
 
 
+def _training_means(block: Block, values: Floats) -> Floats:
+    present = ~np.isnan(values)
+    terms = np.array([np.where(present, values, 0.0), present])
+    trains_on_rest = block.context.folds.trains_on_rest
+    side = block.test if trains_on_rest else block.train
+    listed = np.add.reduceat(terms[:, side.rows], side.offsets[:-1], axis=1)
+    total, count = terms.sum(axis=1, keepdims=True) - listed if trains_on_rest else listed
+    means: Floats = np.where(count > 0, total, np.nan) / np.maximum(count, 1)
+    return means
+
+
 def _middle_without_test(block: Block, ranks: Ints, present: int) -> Ints:
     """The ranks of the two middle values once each fold's test rows are removed."""
     test = block.test
@@ -135,57 +172,28 @@ def _middle_of_train(block: Block, ranks: Ints, present: int) -> Ints:
     return middles
 
 
-@dataclass
-class _ColumnSteps:
-    """What the steps so far have done to one column."""
+def match_preprocessing(
+    preprocess: Preprocess, data: Data, context: RunContext | None = None
+) -> DesignMatrix | None:
+    """None if it must be fitted on each fold.
 
-    column: Column
-    filled: bool = False
-    one_hot: bool = False
-    sparse: bool = False
-    centred: bool = False
-    scaled: bool = False
-
-    @property
-    def transformed(self) -> bool:
-        return self.one_hot or self.centred or self.scaled
-
-    def apply(self, step: Step, transformer: Any) -> bool:
-        """Record a step, and return whether a `DesignMatrix` can reproduce it."""
-        named = {name for name in step.params if name not in ("copy", "keep_empty_features")}
-        if step.transformer == "StandardScaler":
-            is_dense = not self.sparse and (self.one_hot or self.column.is_numeric)
-            keeps_name = not (self.one_hot and step.columns)
-            matches = is_dense and keeps_name and not (self.centred or self.scaled)
-            self.centred, self.scaled = transformer.with_mean, transformer.with_std
-        elif step.transformer == "SimpleImputer":
-            plain = named == {"strategy"} and transformer.strategy == "median"
-            matches = plain and self.column.is_numeric and not self.transformed
-            self.filled = True
-        elif step.transformer == "OneHotEncoder":
-            plain = named <= {"handle_unknown", "sparse_output"} and not self.column.is_numeric
-            matches = plain and transformer.handle_unknown == "ignore" and not self.transformed
-            self.one_hot, self.sparse = True, transformer.sparse_output
-            matches &= not (self.sparse and step.columns is None)
-        else:
-            matches = False
-        return matches
-
-    @property
-    def has_missing(self) -> bool:
-        return bool(self.column.arrow.null_count)
-
-    @property
-    def is_complete(self) -> bool:
-        """Whether the estimator gets numbers, and none missing."""
-        return self.one_hot or (self.column.is_numeric and (self.filled or not self.has_missing))
-
-
-def match_preprocessing(preprocess: Preprocess, data: Data) -> DesignMatrix | None:
-    """None if the preprocessing does more than impute medians, one-hot encode and standardise."""
+    Given a context, a design need only hold on most folds: keep to those that `matched` returns.
+    """
     if preprocess == "auto":
         return _of_auto(data)
-    return _of_steps([] if preprocess == "none" else preprocess, data)
+    design = _of_steps([] if preprocess == "none" else preprocess, data)
+    if design is None or not design.conditions:
+        return design
+    if context is None:
+        return None
+    sample = spaced_folds(context, SAMPLED_FOLDS)
+    return design if len(design.matched(context, sample)) > len(sample) / 2 else None
+
+
+def is_always_dense(steps: list[Step], data: Data) -> bool:
+    """False where only fitting them would tell."""
+    design = _of_steps(steps, data)
+    return design is not None and not design.may_be_sparse
 
 
 def _of_auto(data: Data) -> DesignMatrix | None:
@@ -196,30 +204,39 @@ def _of_auto(data: Data) -> DesignMatrix | None:
     width = len(plan.numbers) + sum(levels for _, levels in categories)
     scaled = np.arange(width) < len(plan.numbers) + len(plan.missing)
     imputed = np.flatnonzero([np.isnan(values.min()) for values in plan.numbers])
-    return DesignMatrix(len(data), plan.numbers, categories, scaled, scaled, imputed)
+    return DesignMatrix(
+        len(data), plan.numbers, categories, scaled, scaled, imputed, order=np.arange(width)
+    )
 
 
 def _of_steps(steps: list[Step], data: Data) -> DesignMatrix | None:
-    by_name = {column.name: _ColumnSteps(column) for column in data.features}
-    for step in steps:
-        transformer = build_transformer(step)
-        if not all(by_name[name].apply(step, transformer) for name in step.columns or by_name):
-            return None
-    if not by_name or not all(each.is_complete for each in by_name.values()):
-        return None
-    numbers = [each for each in by_name.values() if not each.one_hot]
-    encoded = [each for each in by_name.values() if each.one_hot]
-    categories = [_with_level_count(each.column.codes + each.has_missing) for each in encoded]
-    widths = [1] * len(numbers) + [levels for _, levels in categories]
-    if any(each.sparse for each in encoded) and len(widths) < SPARSE_BELOW_DENSITY * sum(widths):
-        return None  # The estimator would get a sparse matrix, and so use another solver.
+    key = (_of_steps, repr(steps))
+    if key not in data.memo:
+        try:
+            data.memo[key] = _of_lanes(MatchedSteps(steps, data), len(data))
+        except NoMatchError:
+            data.memo[key] = None
+    design: DesignMatrix | None = data.memo[key]
+    return design
+
+
+def _of_lanes(matched: MatchedSteps, n_rows: int) -> DesignMatrix:
+    numbers = [each for each in matched.lanes if not each.indicators]
+    lanes = numbers + [each for each in matched.lanes if each.indicators]
+    widths = np.array([each.width for each in lanes])
+    places = {lane: at for at, lane in enumerate(lanes)}
+    in_order = np.array([places[each] for each in matched.lanes])
     return DesignMatrix(
-        n_rows=len(data),
-        numbers=[each.column.numbers for each in numbers],
-        categories=categories,
-        centred=np.repeat([each.centred for each in numbers + encoded], widths),
-        scaled=np.repeat([each.scaled for each in numbers + encoded], widths),
-        imputed=np.flatnonzero([each.has_missing for each in numbers]),
+        n_rows=n_rows,
+        numbers=[each.values for each in numbers],
+        categories=[each.indicators for each in lanes if each.indicators],
+        centred=np.repeat([each.centred for each in lanes], widths),
+        scaled=np.repeat([each.scaled for each in lanes], widths),
+        imputed=np.flatnonzero([bool(each.fill) for each in numbers]),
+        averaged=frozenset(at for at, each in enumerate(numbers) if each.fill == "mean"),
+        order=gather_segments(offsets_of(widths), in_order)[0],
+        conditions=matched.conditions,
+        may_be_sparse=matched.may_be_sparse,
     )
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from tenfold.evaluation.core.arrays import Bools, Floats, Ints
-from tenfold.evaluation.engines.quick.preprocessing import scale_of
+from tenfold.evaluation.engines.quick.transformers import scale_of
 from tenfold.evaluation.engines.shortcuts.blocks import Block, chunks_of
 from tenfold.evaluation.engines.shortcuts.matched_preprocessing import DesignMatrix
 from tenfold.evaluation.engines.shortcuts.rounding import summing_error

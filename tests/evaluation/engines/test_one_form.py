@@ -1,0 +1,262 @@
+"""A Pipeline that is taken apart gives the numbers, errors and warnings that it would whole."""
+
+import warnings
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+from sklearn.base import clone, is_classifier
+from sklearn.compose import make_column_transformer
+from sklearn.decomposition import PCA
+from sklearn.feature_selection import SelectKBest, VarianceThreshold
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import (
+    MinMaxScaler,
+    OneHotEncoder,
+    OrdinalEncoder,
+    PolynomialFeatures,
+    StandardScaler,
+)
+
+from harness.tables import data_of
+from tenfold.evaluation.engines.base import Failure
+from tenfold.evaluation.engines.fitting import prepare_fold
+from tenfold.evaluation.engines.one_form import taken_apart
+from tenfold.evaluation.engines.quick.learner import QuickLearner
+from tenfold.evaluation.engines.refit import RefitEngine
+from tenfold.evaluation.engines.registry import REFIT, TUNING, assign
+from tenfold.evaluation.engines.shortcuts.blocks import Block
+from tenfold.evaluation.engines.shortcuts.matched_preprocessing import match_preprocessing
+from tenfold.evaluation.engines.tuning import TuningEngine
+from tenfold.evaluation.learners.learner import Learner
+from tenfold_client.request.estimators import describe_estimator
+from tests.evaluation.engines.pipelines import LABELS, NUMBERS, ROWS, random_pipeline, table
+from tests.evaluation.engines.support import job_of, served_share
+from tests.evaluation.splitters.support import cv_of
+
+SEEDS = range(24)
+PLAIN = RefitEngine()
+FOLDS, ONE_OUT = cv_of("kfold", n_splits=3), cv_of("leave_one_out")
+
+
+def job_for(pipeline, X, y, cv=FOLDS, weight=None, **fields):
+    data = data_of(
+        X, y, "classification" if is_classifier(pipeline) else "regression", weight=weight
+    )
+    return job_of(data, cv, describe_estimator(pipeline, X) | {"preprocess": "none"} | fields)
+
+
+def random_job(seed, cv=FOLDS):
+    pipeline, X, y = random_pipeline(seed)
+    takes_weights = seed % 4 == 0 and not hasattr(pipeline[-1], "n_neighbors")
+    weight = np.random.default_rng(seed).integers(1, 4, ROWS) / 2 if takes_weights else None
+    return job_for(pipeline, X, y, cv, weight), pipeline, X, y
+
+
+def outcome(engine, job, fold):
+    return next(engine.run(job.context, job.candidates, np.array([fold])))
+
+
+def assert_same_bits(got, want):
+    assert (type(got), got.shape, got.dtype) == (type(want), want.shape, want.dtype)
+    if sparse.issparse(want):
+        for name in ("data", "indices", "indptr"):
+            np.testing.assert_array_equal(getattr(got, name), getattr(want, name), strict=True)
+    else:
+        assert np.isfortran(got) == np.isfortran(want)
+        assert got.tobytes() == want.tobytes()
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_refit_is_the_whole_pipelines_and_scikit_learns(seed):
+    job, pipeline, X, y = random_job(seed)
+    data, fold = job.context.data, seed % 3
+    got, want = outcome(REFIT, job, fold), outcome(PLAIN, job, fold)
+    train, test = job.context.folds.split(fold)
+    weights = {} if data.weight is None else {"sample_weight": data.weight[train]}
+    weights = {f"{pipeline.steps[-1][0]}__{key}": value for key, value in weights.items()}
+
+    def by_scikit_learn():
+        with warnings.catch_warnings(action="ignore"):
+            fitted = clone(pipeline).fit(X.iloc[train], y[train], **weights)
+            return getattr(fitted, "predict_proba", fitted.predict)(X.iloc[test])
+
+    if isinstance(want, Failure):
+        assert got == want
+        with pytest.raises((ValueError, TypeError)):
+            by_scikit_learn()
+        return
+    assert (got.candidate, got.warnings) == (want.candidate, want.warnings)
+    np.testing.assert_array_equal(got.test.predicted, want.test.predicted)
+    np.testing.assert_array_equal(got.test.proba, want.test.proba)
+    ours = got.test.predicted if got.test.proba is None else got.test.proba
+    np.testing.assert_allclose(ours, by_scikit_learn(), rtol=1e-7, atol=1e-9)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_the_estimator_gets_the_same_matrix(seed):
+    job = random_job(seed)[0]
+    context, [candidate] = job.context, job.candidates
+    spec = taken_apart(candidate.spec, context.data)
+    assert spec is not candidate.spec
+    try:
+        want = prepare_fold(context, Learner(spec, context.data, 0).preprocessor, 0)
+    except (ValueError, TypeError):
+        return  # The test above compares errors.
+    got = prepare_fold(context, QuickLearner(spec, context.data, 0).preprocessor, 0)
+    assert_same_bits(got.train.features, want.train.features)
+    assert_same_bits(got.test.features, want.test.features)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_design_is_the_fitted_matrix_on_each_fold_that_it_claims(seed):
+    job = random_job(seed, [ONE_OUT, cv_of("kfold", n_splits=9), cv_of("bootstrap")][seed % 3])[0]
+    context = job.context
+    spec = taken_apart(job.candidates[0].spec, context.data)
+    design = match_preprocessing(spec.preprocess, context.data, context)
+    for fold in design.matched(context, job.every_fold[:ROWS]) if design else ():
+        fitted = prepare_fold(context, QuickLearner(spec, context.data, 0).preprocessor, fold)
+        values = design.read(fitted.train.rows).T
+        values = design.filled(values, design.medians(Block(context, np.array([fold]))))
+        is_kept = ~design.indicators | values.any(axis=0)
+        spread = np.where(design.scaled & (values.std(axis=0) > 1e-12), values.std(axis=0), 1)
+        values = (values - design.centred * values.mean(axis=0)) / spread
+        expected = values[:, design.order[is_kept[design.order]]]
+        assert not fitted.warnings
+        np.testing.assert_allclose(fitted.train.features, expected, atol=1e-10)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_fast_engine_agrees_with_the_whole_pipeline(seed):
+    job = random_job(seed, ONE_OUT)[0]
+    [(engine, _)] = assign(job.context, job.candidates)
+    if engine is not REFIT:
+        served_share(engine, job, PLAIN, folds=[0, 5, 20])
+
+
+X, Y = table(np.random.default_rng(3), gaps=False)
+X.loc[5, "town"] = "a"  # In place of a level with one row.
+GAPPED = table(np.random.default_rng(4), gaps=True)[0]
+
+
+def columns(numbers, labels, **options):
+    return make_column_transformer((numbers, NUMBERS), (labels, LABELS), **options)
+
+
+@pytest.mark.parametrize(
+    ("steps", "features"),
+    [
+        ([StandardScaler()], X[NUMBERS]),
+        ([PolynomialFeatures(), StandardScaler()], X[NUMBERS]),
+        ([columns(StandardScaler(), OneHotEncoder())], X),
+        ([columns(MinMaxScaler(), OneHotEncoder(drop="first"), remainder="passthrough")], X),
+        ([columns("passthrough", OrdinalEncoder()), "passthrough", StandardScaler()], X),
+        (
+            [
+                columns(
+                    make_pipeline(SimpleImputer(), StandardScaler()),
+                    make_pipeline(
+                        SimpleImputer(strategy="constant"), OneHotEncoder(drop="if_binary")
+                    ),
+                )
+            ],
+            GAPPED,
+        ),
+    ],
+)
+def test_everyday_pipelines_need_no_refit(steps, features):
+    job = job_for(make_pipeline(*steps, Ridge()), features, Y, ONE_OUT)
+    [(engine, group)] = assign(job.context, job.candidates)
+    assert (engine.name, group.candidates) == ("linear", job.candidates)
+    assert served_share(engine, job, PLAIN, folds=range(0, ROWS, 6)) > 0.6
+
+
+def test_each_fold_decides_between_dense_and_sparse():
+    labels = pd.DataFrame({"sex": ["f"] * 24 + ["m"] * 12})
+    # Without an "f", 12 of 35 cells are set; without an "m", 11.
+    encode = make_column_transformer((OneHotEncoder(drop="first"), [0]), sparse_threshold=1 / 3)
+    job = job_for(make_pipeline(encode, Ridge()), labels, Y, ONE_OUT)
+    [(engine, _)] = assign(job.context, job.candidates)
+    assert served_share(engine, job, PLAIN) == 24 / 36
+
+
+def test_a_sparse_matrix_is_not_made_dense_for_an_estimator_that_refuses_it():
+    job = job_for(make_pipeline(OneHotEncoder(), GaussianNB()), X[["sex"]], Y > 3)
+    assert "Sparse data was passed" in outcome(REFIT, job, 0).message
+
+
+def counting_fits(monkeypatch, *classes):
+    fits = Counter()
+    for cls in classes:
+
+        def counted(self, *given, fit=cls.fit_transform):
+            fits[type(self).__name__] += 1
+            return fit(self, *given)
+
+        monkeypatch.setattr(cls, "fit_transform", counted)
+    return fits
+
+
+SEARCHED = make_pipeline(VarianceThreshold(), PCA(), LogisticRegression())
+GRID = {"logisticregression__C": [0.1, 1, 10], "pca__n_components": [1, 2]}
+
+
+@pytest.mark.parametrize("last", [LogisticRegression(), Ridge()])
+def test_a_grid_fits_each_distinct_run_of_steps_once_a_fold(monkeypatch, last):
+    name, y = ("C", Y > 3) if is_classifier(last) else ("alpha", Y)
+    pipeline = make_pipeline(VarianceThreshold(), PCA(), last)
+    grid = {f"{pipeline.steps[-1][0]}__{name}": [0.1, 1, 10], "pca__n_components": [1, 2]}
+    job = job_for(pipeline, X[NUMBERS], y, grid=grid)
+    [(engine, group)] = assign(job.context, job.candidates)
+    assert served_share(engine, job, PLAIN) == 1
+    fits = counting_fits(monkeypatch, VarianceThreshold, PCA)
+    list(engine.run(job.context, group.candidates, job.every_fold))
+    assert fits == {"VarianceThreshold": 3, "PCA": 6}
+
+
+def test_tuning_shares_steps_and_reports_the_parameters_as_written(monkeypatch):
+    tune = {"grid": GRID, "cv": {"method": "kfold", "n_splits": 2}}
+    job = job_for(SEARCHED, X[NUMBERS], Y > 3, tune=tune)
+    want = outcome(TuningEngine([PLAIN]), job, 0)
+    fits = counting_fits(monkeypatch, VarianceThreshold, PCA)
+    got = outcome(TUNING, job, 0)
+    assert fits == {"VarianceThreshold": 2 + 1, "PCA": 4 + 1}
+    assert got.chosen_params == want.chosen_params
+    assert got.chosen_params[0].keys() == GRID.keys()
+    np.testing.assert_array_equal(got.test.proba, want.test.proba)
+
+
+def test_a_grid_may_replace_a_step_or_reach_into_one():
+    pipeline = make_pipeline(columns(StandardScaler(), OneHotEncoder()), MinMaxScaler(), Ridge())
+    grid = {
+        "columntransformer__onehotencoder__drop": [None, "first"],
+        "minmaxscaler": ["passthrough", describe_estimator(StandardScaler())],
+        "ridge": [describe_estimator(Ridge(3.0)), {"estimator": "Lasso"}],
+        "ridge__fit_intercept": [False],
+    }
+    job = job_for(pipeline, X, Y, grid=grid)
+    forms = [taken_apart(each.spec, job.context.data) for each in job.candidates]
+    assert {(each.estimator, len(each.preprocess)) for each in forms} == {
+        *(("Ridge", 1), ("Ridge", 2), ("Lasso", 1), ("Lasso", 2))
+    }
+    assert served_share(REFIT, job, PLAIN, folds=[0]) == 1
+
+
+def test_a_pipeline_whose_classes_are_swapped_stays_whole():
+    pipeline = make_pipeline(SelectKBest(k=1), LogisticRegression())
+    job = job_for(pipeline, X[NUMBERS], Y > 3)
+    spec = job.candidates[0].spec.with_choice({"selectkbest__score_func": "r_regression"})
+    assert taken_apart(spec, replace(job.context.data, positive=0)) is spec
+    assert taken_apart(spec, job.context.data) is not spec
+
+
+def test_a_collector_gets_the_pipeline_as_it_was_written():
+    job = job_for(SEARCHED, X[NUMBERS], Y > 3)
+    job = job.but(collect=lambda model, *_: [*model.estimator.named_steps])
+    assert outcome(REFIT, job, 0).collected == [[*SEARCHED.named_steps]]
