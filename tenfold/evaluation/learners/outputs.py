@@ -7,6 +7,8 @@ from numpy.typing import NDArray
 
 from tenfold.evaluation.core.arrays import Floats, Ints
 from tenfold.evaluation.core.data import Data
+from tenfold.evaluation.estimators.nesting import may_write
+from tenfold.evaluation.preprocessing.inputs import as_input
 
 _ROUNDING = 1e-6
 
@@ -23,7 +25,11 @@ class ModelOutputs(NamedTuple):
 
 def ask(estimator: Any, method: str, features: Any, **keywords: Any) -> Any:
     """None, where it lacks the method."""
-    return getattr(estimator, method)(features, **keywords) if hasattr(estimator, method) else None
+    if not hasattr(estimator, method):
+        return None
+    # The same features are put to its other methods too.
+    given = as_input(features, estimator) if may_write(estimator) else features
+    return getattr(estimator, method)(given, **keywords)
 
 
 def outputs(estimator: Any, features: Any, data: Data) -> ModelOutputs:

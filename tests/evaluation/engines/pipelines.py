@@ -53,7 +53,7 @@ def table(random, *, gaps):
 
 
 def _imputer(random, *, labels):
-    constant = {"strategy": "constant", "fill_value": pick(random, None, "m" if labels else -1.5)}
+    constant = {"strategy": "constant", "fill_value": pick(random, None, "m" if labels else -2)}
     named = ["most_frequent"] + ["mean", "median"] * (not labels)
     settings = pick(random, constant, *({"strategy": each} for each in named))
     return SimpleImputer(**settings, add_indicator=random.random() < 0.05)

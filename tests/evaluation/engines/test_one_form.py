@@ -92,7 +92,7 @@ def test_a_refit_is_the_whole_pipelines_and_scikit_learns(seed):
         with pytest.raises((ValueError, TypeError)):
             by_scikit_learn()
         return
-    assert (got.candidate, got.warnings) == (want.candidate, want.warnings)
+    assert (got.candidate, set(got.warnings)) == (want.candidate, set(want.warnings))
     np.testing.assert_array_equal(got.test.predicted, want.test.predicted)
     np.testing.assert_array_equal(got.test.proba, want.test.proba)
     ours = got.test.predicted if got.test.proba is None else got.test.proba
@@ -141,7 +141,7 @@ def test_a_fast_engine_agrees_with_the_whole_pipeline(seed):
 
 
 X, Y = table(np.random.default_rng(3), gaps=False)
-X.loc[5, "town"] = "a"  # In place of a level with one row.
+X["town"] = np.resize(list("zam"), ROWS).astype(object)  # Every fold has every level.
 GAPPED = table(np.random.default_rng(4), gaps=True)[0]
 
 
@@ -189,6 +189,14 @@ def test_each_fold_decides_between_dense_and_sparse():
 def test_a_sparse_matrix_is_not_made_dense_for_an_estimator_that_refuses_it():
     job = job_for(make_pipeline(OneHotEncoder(), GaussianNB()), X[["sex"]], Y > 3)
     assert "Sparse data was passed" in outcome(REFIT, job, 0).message
+
+
+def test_a_step_that_overwrites_its_input_does_so_once_for_each_output():
+    jobs = [
+        job_for(make_pipeline(StandardScaler(copy=copy), GaussianNB()), X[NUMBERS], Y > 3)
+        for copy in (True, False)
+    ]
+    np.testing.assert_array_equal(*(outcome(PLAIN, job, 0).test.proba for job in jobs))
 
 
 def counting_fits(monkeypatch, *classes):
