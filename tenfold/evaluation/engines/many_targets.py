@@ -11,6 +11,7 @@ from tenfold.evaluation.core.candidates import own_data
 from tenfold.evaluation.core.data import Data
 from tenfold.evaluation.engines.base import RunContext
 from tenfold.evaluation.engines.fitting import prepare_fold, recording_warnings
+from tenfold.evaluation.engines.one_form import is_dense, taken_apart
 from tenfold.evaluation.engines.quick.learner import QuickLearner
 from tenfold.evaluation.engines.swapped_columns import is_column_by_column
 from tenfold.evaluation.estimators.build import build_estimator
@@ -31,6 +32,7 @@ _SHARED_WITH_PARAMETERS = {
 
 def most_at_once(data: Data, spec: ModelSpec) -> int | None:
     """How many targets to give `predict`, or None if it does not serve this model."""
+    spec = taken_apart(spec, data)
     allowed = _SHARED_WITH_PARAMETERS.get(str(spec.estimator))
     is_plain = spec.model_dump(exclude_defaults=True).keys() <= _PLAIN_OPTIONS
     if allowed is None or not (is_plain and spec.params.keys() <= allowed):
@@ -38,6 +40,8 @@ def most_at_once(data: Data, spec: ModelSpec) -> int | None:
     if not isinstance(alpha := spec.params.get("alpha", 1), int | float) or alpha <= 0:
         return None
     if data.weight is not None or not is_column_by_column(spec):
+        return None
+    if not is_dense(spec.preprocess, own_data(spec, data)):
         return None
     if spec.preprocess == "auto" and plan_of(own_data(spec, data)).target_encoded:
         return None
@@ -48,6 +52,7 @@ def predict(
     context: RunContext, spec: ModelSpec, targets: NDArray[Any]
 ) -> tuple[NDArray[Any], Floats | None]:
     """Held-out predictions and probabilities, by target and row. No row is tested twice."""
+    spec = taken_apart(spec, context.data)
     classes, estimator = len(context.data.classes), build_estimator(spec)
     preprocessor = QuickLearner(spec, context.data, context.seed).preprocessor
     predicted, proba = np.zeros_like(targets), np.zeros((*targets.shape, classes))

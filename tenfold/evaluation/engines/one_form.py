@@ -21,6 +21,7 @@ from tenfold.evaluation.estimators.guards import IGNORED
 from tenfold.evaluation.estimators.nesting import is_a, library_of, needs_dense, reads_names, walk
 from tenfold.evaluation.estimators.registry import BUILT_IN, Kind, plugins
 from tenfold.evaluation.estimators.template import Template
+from tenfold.evaluation.preprocessing.pipeline import Preprocess
 from tenfold.spec.base import Params
 from tenfold.spec.models import ModelSpec, Step
 from tenfold.spec.problem import TenfoldError
@@ -98,14 +99,12 @@ def _taken_apart(spec: ModelSpec, data: Data) -> ModelSpec | None:
     if not parts or parts[0].built is pipeline or not _can_stand_alone(parts, pipeline, data):
         return None
     steps = [] if isinstance(spec.preprocess, str) else [*spec.preprocess]
-    is_sparse = any(_may_give_sparse(build_transformer(step)) for step in steps)
     for part in parts:
         # Unlike a Pipeline, a step makes a matrix dense for what needs that, and a column into
         # documents.
-        could_raise = is_sparse and needs_dense(part.built) and not is_always_dense(steps, data)
+        could_raise = steps and needs_dense(part.built) and not is_dense(steps, data)
         if could_raise or is_a(part.built, *traits.VECTORIZERS):
             part = part.in_pipeline()
-        is_sparse |= _may_give_sparse(part.built)
         steps.append(Step(transformer=part.name, params=part.params))
     *steps, last = steps
     changes = {"estimator": last.transformer, "params": last.params, "preprocess": steps or "none"}
@@ -157,6 +156,14 @@ def _can_stand_alone(parts: Sequence[_Part], pipeline: Any, data: Data) -> bool:
 
 def _is_offered(kind: Kind, name: str) -> bool:
     return name in BUILT_IN[kind] or name in plugins(kind)
+
+
+def is_dense(preprocess: Preprocess, data: Data) -> bool:
+    """Whether it is known, without a fit, that no fold gets a sparse matrix."""
+    steps = [] if isinstance(preprocess, str) else preprocess
+    if not any(_may_give_sparse(build_transformer(step)) for step in steps):
+        return True
+    return is_always_dense(steps, data)
 
 
 def _may_give_sparse(transformer: Any) -> bool:

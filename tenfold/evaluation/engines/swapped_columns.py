@@ -9,13 +9,15 @@ import numpy as np
 
 from tenfold.evaluation.core.arrays import Floats, Ints
 from tenfold.evaluation.core.data import Data
+from tenfold.evaluation.engines.one_form import taken_apart
 from tenfold.evaluation.engines.quick.learner import QuickLearner, from_decision
 from tenfold.evaluation.engines.quick.transformers import is_finite_matrix
 from tenfold.evaluation.estimators import traits
-from tenfold.evaluation.estimators.nesting import is_a
+from tenfold.evaluation.estimators.build import build_transformer
+from tenfold.evaluation.estimators.nesting import is_a, walk
 from tenfold.evaluation.learners.learner import FittedModel
 from tenfold.evaluation.learners.outputs import ModelOutputs
-from tenfold.evaluation.preprocessing.inputs import RawFeatures
+from tenfold.evaluation.preprocessing.inputs import Preprocessor, RawFeatures, TrainSet
 from tenfold.spec.models import ModelSpec
 
 CELLS_AT_ONCE = 2_000_000
@@ -28,16 +30,48 @@ Swap = tuple[int, int]
 
 def is_column_by_column(spec: ModelSpec) -> bool:
     """Whether each column that its preprocessing makes comes from one column of the table."""
-    steps = spec.preprocess
-    return isinstance(steps, str) or all(s.transformer in traits.COLUMN_BY_COLUMN for s in steps)
+    steps = [] if isinstance(spec.preprocess, str) else spec.preprocess
+    parts = (part for step in steps for part, _ in walk(build_transformer(step)))
+    return all(is_a(part, *traits.COLUMN_BY_COLUMN, *traits.ARRANGES_STEPS) for part in parts)
+
+
+@dataclass(frozen=True)
+class _FittedSteps:
+    """A fitted model's preprocessing, and then the leading steps of its Pipeline."""
+
+    first: Preprocessor
+    steps: list[Any]
+
+    def fit_transform(self, train: TrainSet) -> Any:
+        raise NotImplementedError("These steps are fitted already.")
+
+    def transform(self, features: RawFeatures) -> Any:
+        values = self.first.transform(features)
+        for step in self.steps:
+            values = step.transform(values)
+        return values
+
+
+def _quick(model: FittedModel) -> FittedModel:
+    """Taken apart too, if it is a Pipeline."""
+    learner = model.learner
+    spec = taken_apart(learner.spec, learner.data)
+    if spec.estimator == "Pipeline":
+        spec = learner.spec
+    elif spec is not learner.spec:
+        steps, last = [], model.estimator
+        while is_a(last, "Pipeline"):
+            *leading, last = (step for _, step in last.steps)
+            steps += [each for each in leading if hasattr(each, "transform")]
+        model = replace(model, preprocessor=_FittedSteps(model.preprocessor, steps), estimator=last)
+    return replace(model, learner=QuickLearner(spec, learner.data, learner.seed))
 
 
 def predict_swapped(
     model: FittedModel, data: Data, rows: Ints, donors: Ints
 ) -> Iterator[ModelOutputs]:
     """First for `rows` as they are; then for each column, with each row of `donors` in turn."""
-    learner = model.learner
-    model = replace(model, learner=QuickLearner(learner.spec, learner.data, learner.seed))
+    model = _quick(model)
     intact = model.preprocessor.transform(RawFeatures(data, rows))
     yield model.predict_preprocessed(intact)
 

@@ -49,7 +49,9 @@ CROSS_PREDICTS_EVERY_ROW = (*STACKING, "TargetEncoder")
 # Each output comes from one column, and never from the target.
 COLUMN_BY_COLUMN = (
     *("StandardScaler", "MinMaxScaler", "MaxAbsScaler", "RobustScaler", "SimpleImputer"),
+    *("OneHotEncoder", "OrdinalEncoder"),
 )
+ARRANGES_STEPS = ("Pipeline", "ColumnTransformer")
 # They do the same with a DataFrame of numbers as with its array.
 IGNORES_NAMES = (*COLUMN_BY_COLUMN, "PolynomialFeatures", "PCA")
 NEEDS_CONSECUTIVE_CLASSES = ("XGBClassifier",)

@@ -25,6 +25,7 @@ from sklearn.preprocessing import (
 )
 
 from harness.tables import data_of
+from tenfold.evaluation.engines import many_targets
 from tenfold.evaluation.engines.base import Failure
 from tenfold.evaluation.engines.fitting import prepare_fold
 from tenfold.evaluation.engines.one_form import taken_apart
@@ -33,8 +34,10 @@ from tenfold.evaluation.engines.refit import RefitEngine
 from tenfold.evaluation.engines.registry import REFIT, TUNING, assign
 from tenfold.evaluation.engines.shortcuts.blocks import Block
 from tenfold.evaluation.engines.shortcuts.matched_preprocessing import match_preprocessing
+from tenfold.evaluation.engines.swapped_columns import predict_swapped
 from tenfold.evaluation.engines.tuning import TuningEngine
 from tenfold.evaluation.learners.learner import Learner
+from tenfold.evaluation.preprocessing.inputs import TrainSet
 from tenfold_client.request.estimators import describe_estimator
 from tests.evaluation.engines.pipelines import LABELS, NUMBERS, ROWS, random_pipeline, table
 from tests.evaluation.engines.support import job_of, served_share
@@ -268,3 +271,26 @@ def test_a_collector_gets_the_pipeline_as_it_was_written():
     job = job_for(SEARCHED, X[NUMBERS], Y > 3)
     job = job.but(collect=lambda model, *_: [*model.estimator.named_steps])
     assert outcome(REFIT, job, 0).collected == [[*SEARCHED.named_steps]]
+
+
+@pytest.mark.parametrize("last", [Ridge(), GaussianNB()])
+def test_the_analyses_shortcuts_serve_a_pipeline(last):
+    pipeline = make_pipeline(columns(StandardScaler(), OneHotEncoder()), last)
+    job = job_for(pipeline, X, Y > 3 if is_classifier(last) else Y)
+    context, spec = job.context, job.candidates[0].spec
+    data, (train, test) = context.data, context.folds.split(0)
+    assert many_targets.most_at_once(data, spec)
+    predicted = many_targets.predict(context, spec, data.y[None])[0][0]
+    np.testing.assert_allclose(predicted[test], outcome(PLAIN, job, 0).test.predicted)
+
+    model, lent = Learner(spec, data, 0).fit(TrainSet.of(data, train)), train[: len(test)]
+    _, *swapped = predict_swapped(model, data, test, lent[None])
+    for moved, got in zip(data.features, swapped, strict=True):
+        features = tuple(each.take(lent if each is moved else test) for each in data.features)
+        want = model.predict(replace(data.take(test), features=features))
+        assert all(ours == pytest.approx(theirs) for ours, theirs in zip(got, want, strict=True))
+
+
+def test_many_targets_leaves_a_sparse_matrix_to_its_own_solver():
+    job = job_for(make_pipeline(OneHotEncoder(), Ridge()), X[LABELS], Y)
+    assert many_targets.most_at_once(job.context.data, job.candidates[0].spec) is None

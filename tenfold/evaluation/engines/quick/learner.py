@@ -31,6 +31,8 @@ class QuickLearner(Learner):
     def fit_estimator(self, estimator: Any, matrix: Any, y: Any, weights: dict[str, Any]) -> None:
         if _is_plain_logistic(estimator, matrix) and y.min() < y.max():
             sklearn_compat.fit_logistic(estimator, matrix, y, **weights)
+        elif _is_plain_ridge(estimator, matrix) and not weights:
+            _fit_ridge(estimator, matrix, y)
         else:
             matrix, unchecked = _for_tree(estimator, matrix)
             estimator.fit(matrix, y, **weights, **unchecked)
@@ -45,6 +47,25 @@ def _is_plain_logistic(model: Any, features: Any) -> bool:
         and (model.solver, model.penalty, model.l1_ratio) == ("lbfgs", "deprecated", 0)
         and is_finite_matrix(features)
     )
+
+
+def _is_plain_ridge(model: Any, features: Any) -> bool:
+    return (
+        is_a(model, "Ridge")
+        and (model.solver, model.fit_intercept, model.positive) == ("auto", True, False)
+        and isinstance(model.alpha, int | float)
+        and is_finite_matrix(features)
+    )
+
+
+def _fit_ridge(model: Any, features: Floats, y: Floats) -> None:
+    from sklearn.linear_model import ridge_regression
+
+    centred = features.copy(order="K")
+    centre, level = centred.mean(axis=0), y.mean()
+    centred -= centre
+    model.coef_ = ridge_regression(centred, y - level, model.alpha, check_input=False)
+    model.intercept_, model.n_features_in_ = level - centre @ model.coef_, len(centre)
 
 
 def _for_tree(model: Any, features: Any) -> tuple[Any, dict[str, Any]]:
@@ -63,6 +84,8 @@ def quick_outputs(model: Any, features: Any, data: Data, **keywords: Any) -> Mod
     """What `outputs` returns, with one output derived from another wherever that is exact."""
     features, unchecked = _for_tree(model, features)
     keywords |= unchecked
+    if is_a(model, *traits.LINEAR_REGRESSORS) and is_finite_matrix(features):
+        return ModelOutputs(features @ model.coef_ + model.intercept_)
     if data.task == "regression":
         return ModelOutputs(model.predict(features, **keywords))
     is_svc = is_a(model, *traits.KERNEL_SVC)

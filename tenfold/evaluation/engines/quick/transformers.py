@@ -73,6 +73,17 @@ def _without_infinity(draft: Draft) -> Floats:
     return draft.matrix
 
 
+def _shifted_and_divided(draft: Draft, centre: Floats, scale: Floats) -> Draft:
+    matrix = _without_infinity(draft)
+    matrix -= centre
+    matrix /= scale
+    return draft
+
+
+def _or_one(spread: Floats) -> Floats:
+    return np.where(spread < 10 * _EPSILON, 1.0, spread)
+
+
 class _StandardScaler(QuickTransformer):
     def serves(self, train: Draft) -> bool:
         does_both = self._given.with_mean and self._given.with_std
@@ -87,10 +98,7 @@ class _StandardScaler(QuickTransformer):
         return train
 
     def transform(self, draft: Draft) -> Draft:
-        matrix = _without_infinity(draft)
-        matrix -= self._mean
-        matrix /= self._scale
-        return draft
+        return _shifted_and_divided(draft, self._mean, self._scale)
 
 
 class _MinMaxScaler(QuickTransformer):
@@ -102,7 +110,7 @@ class _MinMaxScaler(QuickTransformer):
         low, high = map(float, self._given.feature_range)
         least = train.matrix.min(axis=0)
         spread = train.matrix.max(axis=0) - least
-        self._scale = (high - low) / np.where(spread < 10 * _EPSILON, 1.0, spread)
+        self._scale = (high - low) / _or_one(spread)
         self._shift = low - least * self._scale
 
     def transform(self, draft: Draft) -> Draft:
@@ -112,6 +120,29 @@ class _MinMaxScaler(QuickTransformer):
         if self._given.clip:
             matrix.clip(*self._given.feature_range, out=matrix)
         return draft
+
+
+class _RobustScaler(QuickTransformer):
+    def serves(self, train: Draft) -> bool:
+        given, (low, high) = self._given, self._given.quantile_range
+        is_usual = given.with_centering and given.with_scaling and not given.unit_variance
+        has_range = 0 <= low <= high <= 100
+        return is_usual and has_range and not train.levels and is_finite_matrix(train.matrix)
+
+    def fit(self, train: Draft) -> None:
+        ascending = np.sort(train.matrix, axis=0)
+        self._centre = _medians(ascending, np.full(ascending.shape[1], len(ascending)))
+        low, high = np.percentile(ascending, self._given.quantile_range, 0, overwrite_input=True)
+        self._scale = _or_one(high - low)
+
+    def transform(self, draft: Draft) -> Draft:
+        return _shifted_and_divided(draft, self._centre, self._scale)
+
+
+def _medians(ascending: Floats, present: Ints) -> Floats:
+    middles = np.array([(present - 1) // 2, present // 2])
+    medians: Floats = np.take_along_axis(ascending, middles, axis=0).sum(axis=0) / 2
+    return medians
 
 
 def is_plain_imputer(imputer: Any, levels: Sequence[Levels]) -> bool:
@@ -158,8 +189,7 @@ class _SimpleImputer(QuickTransformer):
         if strategy == "mean":
             self._fills = np.where(missing, 0.0, matrix).sum(axis=0) / present
         elif strategy == "median":
-            middles = np.array([(present - 1) // 2, present // 2])
-            self._fills = np.take_along_axis(np.sort(matrix, axis=0), middles, 0).sum(axis=0) / 2
+            self._fills = _medians(np.sort(matrix, axis=0), present)
         elif strategy == "most_frequent":
             self._fills = np.array([most_frequent(line) for line in matrix.T])
 
@@ -263,6 +293,7 @@ def _is_no_code(value: Any) -> bool:
 QUICK_TRANSFORMERS: dict[str, type[QuickTransformer]] = {
     "StandardScaler": _StandardScaler,
     "MinMaxScaler": _MinMaxScaler,
+    "RobustScaler": _RobustScaler,
     "SimpleImputer": _SimpleImputer,
     "OneHotEncoder": _OneHotEncoder,
     "OrdinalEncoder": _OrdinalEncoder,
