@@ -161,9 +161,8 @@ def _is_offered(kind: Kind, name: str) -> bool:
 def is_dense(preprocess: Preprocess, data: Data) -> bool:
     """Whether it is known, without a fit, that no fold gets a sparse matrix."""
     steps = [] if isinstance(preprocess, str) else preprocess
-    if not any(_may_give_sparse(build_transformer(step)) for step in steps):
-        return True
-    return is_always_dense(steps, data)
+    doubtful = [at for at, step in enumerate(steps) if _may_give_sparse(build_transformer(step))]
+    return not doubtful or is_always_dense(steps[: doubtful[-1] + 1], data)
 
 
 def _may_give_sparse(transformer: Any) -> bool:

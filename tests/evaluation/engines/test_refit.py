@@ -244,7 +244,7 @@ def test_running_out_of_memory_is_not_the_models_error(monkeypatch):
 
     monkeypatch.setattr(Ridge, "fit", exhaust)
     with pytest.raises(MemoryError):
-        run([RIDGE], REGRESSION, shuffled(60))
+        run([nested("Ridge", solver="svd")], REGRESSION, shuffled(60))
 
 
 def test_warnings_go_to_the_model_that_raised_them():

@@ -1,8 +1,9 @@
 """What passes between quick transformers, in place of DataFrames and arrays of labels."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,9 +11,54 @@ from numpy.typing import NDArray
 from tenfold.evaluation.core.arrays import Floats
 from tenfold.evaluation.core.data import Column, Data
 from tenfold.evaluation.preprocessing.inputs import RawFeatures
+from tenfold.spec.given_as import GivenAs
 
 Levels = NDArray[Any] | None
 """A column's labels, sorted. None for a column of numbers."""
+
+
+Kind = Literal["float", "integer", "bool", "text", "category of numbers", "other"]
+
+
+class GivenColumn(NamedTuple):
+    """A whole column, as models get it. Only scikit-learn itself reads the kind `other`."""
+
+    kind: Kind
+    values: Floats
+    """A label is its position in `levels`. Whatever is missing is NaN."""
+    levels: Levels = None
+
+    @classmethod
+    def of(cls, column: Column, data: Data) -> "GivenColumn":
+        if (key := (cls, column)) not in data.memo:
+            given = data.given_as or GivenAs(container="frame")
+            data.memo[key] = (_of_numbers if column.is_numeric else _of_labels)(column, given)
+        known: GivenColumn = data.memo[key]
+        return known
+
+
+def _of_numbers(column: Column, given: GivenAs) -> GivenColumn:
+    dtype = str(given.dtypes.get(column.name, "float64"))
+    kinds: dict[str, Kind] = {"float64": "float", "bool": "bool"}
+    kind = kinds.get(dtype, "integer" if dtype.startswith(("int", "uint")) else "other")
+    return GivenColumn("other" if given.container == "series" else kind, column.numbers)
+
+
+def _of_labels(column: Column, given: GivenAs) -> GivenColumn:
+    dtype, levels = given.dtypes.get(column.name), column.levels
+    ranks = np.arange(len(levels))
+    kind: Kind = "text"
+    if column.name in given.json_columns:
+        decoded = [json.loads(each) for each in levels]
+        types = set(map(type, decoded))
+        if types == {str} or (types in ({int}, {float}) and isinstance(dtype, list)):
+            levels, ranks = np.unique(np.array(decoded, dtype=object), return_inverse=True)
+            kind = "text" if types == {str} else "category of numbers"
+        else:
+            kind = "other"
+    has_na = dtype == "string" and column.arrow.null_count  # pandas' own, which is not NaN.
+    kind = "other" if has_na or given.container != "frame" else kind
+    return GivenColumn(kind, np.append(ranks, np.nan)[column.codes], levels)
 
 
 @dataclass(frozen=True)
@@ -32,12 +78,10 @@ class Unread:
 
 @dataclass(frozen=True)
 class Draft:
-    """A matrix that may be overwritten, in the memory order that scikit-learn would give it.
-
-    A label is its position in its column's levels. Whatever is missing is NaN.
-    """
+    """A matrix that may be overwritten, in the memory order that scikit-learn would give it."""
 
     matrix: Floats
+    """Its columns are as a `GivenColumn`'s values."""
     levels: Sequence[Levels] = ()
     """Empty if every column holds numbers."""
 
@@ -52,53 +96,29 @@ class Draft:
 
     @classmethod
     def _read(cls, unread: Unread, converted: bool) -> Self | None:
-        columns, rows = unread.columns, unread.features.rows
-        kinds = {kind_of(each, unread.features.data) for each in columns}
-        is_exact = kinds in ({"float"}, {"float", "integer"}, {"label"}, {"float", "label"})
+        data, rows = unread.features.data, unread.features.rows
+        columns = [GivenColumn.of(each, data) for each in unread.columns]
+        kinds = {each.kind for each in columns}
+        is_exact = kinds in ({"float"}, {"float", "integer"}, {"text"}, {"float", "text"})
         if "other" in kinds or not (is_exact or converted):
             return None
-        are_numbers = "label" not in kinds
-        if are_numbers and not unread.named and kinds == {"float"}:
-            return cls(unread.features.read(columns, named=False))
+        if kinds == {"float"} and not unread.named:
+            return cls(unread.features.read(unread.columns, named=False))
         if not unread.is_plain_frame:
             return None
         matrix = np.empty((len(rows), len(columns)), order="F")  # As a DataFrame's values are.
         for line, column in zip(matrix.T, columns, strict=True):
-            if column.is_numeric:
-                column.numbers.take(rows, out=line, mode="clip")
-            else:
-                line[:] = coded(column, rows)
-        return cls(matrix, () if are_numbers else [levels_of(each) for each in columns])
+            column.values.take(rows, out=line, mode="clip")
+        return cls.of_columns(matrix, [each.levels for each in columns])
+
+    @classmethod
+    def of_columns(cls, matrix: Floats, levels: Sequence[Levels]) -> Self:
+        return cls(matrix, levels if any(each is not None for each in levels) else ())
 
 
 def _is_float_matrix(values: Any) -> bool:
     is_matrix = isinstance(values, np.ndarray) and values.ndim == 2 and values.size > 0
     return is_matrix and values.dtype == np.float64
-
-
-def kind_of(column: Column, data: Data) -> Literal["float", "integer", "bool", "label", "other"]:
-    """As a model gets it. `other` is not the table's own values, or has pandas' own gaps."""
-    if (given := data.given_as) is None:
-        return "float" if column.is_numeric else "label"
-    dtype = given.dtypes.get(column.name, "float64")
-    if column.name in given.json_columns or given.container == "series":
-        return "other"
-    if not column.is_numeric:
-        is_text = all(isinstance(each, str) for each in dtype)  # Or a dtype's name.
-        has_na = dtype == "string" and column.arrow.null_count
-        return "label" if is_text and given.container == "frame" and not has_na else "other"
-    if dtype == "float64":
-        return "float"
-    return "bool" if dtype == "bool" else "integer" if "int" in dtype else "other"
-
-
-def coded(column: Column, rows: Any = slice(None)) -> Floats:
-    codes = column.codes[rows]
-    return np.where(codes < 0, np.nan, codes) if column.arrow.null_count else codes.astype(float)
-
-
-def levels_of(column: Column) -> Levels:
-    return None if column.is_numeric else column.levels
 
 
 def with_level(codes: Floats, levels: NDArray[Any], label: str) -> tuple[NDArray[Any], int]:

@@ -13,14 +13,7 @@ from tenfold.evaluation.core.arrays import Floats, Ints, without_gaps
 from tenfold.evaluation.core.data import Column, Data
 from tenfold.evaluation.engines.quick import transformers as quick
 from tenfold.evaluation.engines.quick.composites import column_parts
-from tenfold.evaluation.engines.quick.drafts import (
-    Draft,
-    Levels,
-    coded,
-    finished,
-    kind_of,
-    levels_of,
-)
+from tenfold.evaluation.engines.quick.drafts import Draft, GivenColumn, Kind, Levels, finished
 from tenfold.evaluation.engines.shortcuts import fold_conditions
 from tenfold.evaluation.engines.shortcuts.fold_conditions import Condition
 from tenfold.evaluation.estimators import sklearn_compat
@@ -51,11 +44,10 @@ class Lane:
     name: str | None
     """None once a later step cannot pick it by name."""
     values: Floats
-    """As in a `Draft`."""
+    """As in a `GivenColumn`."""
     levels: Levels
     has_gaps: bool
-    kind: str = "float"
-    """The column's `kind_of`."""
+    kind: Kind = "float"
     fill: str | None = None
     """`median` or `mean`."""
     indicators: tuple[Ints, int] | None = None
@@ -66,9 +58,8 @@ class Lane:
 
     @classmethod
     def of(cls, column: Column, data: Data) -> "Lane":
-        values = column.numbers if column.is_numeric else coded(column)
-        has_gaps = bool(column.arrow.null_count)
-        return cls(column.name, values, levels_of(column), has_gaps, kind_of(column, data))
+        kind, values, levels = GivenColumn.of(column, data)
+        return cls(column.name, values, levels, bool(column.arrow.null_count), kind)
 
     @property
     def width(self) -> int:
@@ -239,10 +230,10 @@ class MatchedSteps:
         return [replace(lane, values=values) for lane, values in zip(lanes, columns, strict=True)]
 
 
-def _can_hold_a_fill(imputer: Any, kinds: set[str]) -> bool:
+def _can_hold_a_fill(imputer: Any, kinds: set[Kind]) -> bool:
     """A mean or a median makes floats of the columns. Other fills must suit their dtype."""
     is_fraction = imputer.strategy == "constant" and isinstance(imputer.fill_value, float)
-    is_suited = "bool" not in kinds and not (is_fraction and "float" not in kinds)
+    is_suited = kinds <= {"float", "integer", "text"} and not (is_fraction and "float" not in kinds)
     return imputer.strategy in ("mean", "median") or is_suited
 
 
@@ -251,7 +242,7 @@ def _fitted_once(transformer: Any, lanes: list[Lane], most_columns: int) -> Floa
     _need(len(lanes[0].values) * most_columns <= KEPT_CELLS)
     levels = [each.levels for each in lanes]
     matrix = np.column_stack([each.values for each in lanes])
-    given = finished(Draft(matrix, levels if any(each is not None for each in levels) else ()))
+    given = finished(Draft.of_columns(matrix, levels))
     try:
         with warnings.catch_warnings(action="error"):
             output = transformer.fit_transform(given)
