@@ -12,7 +12,7 @@ RUN useradd --create-home --uid 10001 tenfold && install -d -o tenfold /store /d
 ENV PATH=/opt/tenfold/bin:$PATH
 
 # The dependencies come before the source, so that a change to the source reuses their layer.
-ARG EXTRAS=s3,stats,lightgbm,xgboost
+ARG EXTRAS=s3,stats,lightgbm,xgboost,catboost,imbalanced-learn
 COPY pyproject.toml constraints.txt /source/
 RUN python -c "import os, tomllib; \
 project = tomllib.load(open('/source/pyproject.toml', 'rb'))['project']; \

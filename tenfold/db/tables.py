@@ -190,6 +190,7 @@ folds = Table(
     _required("scores", Json),
     Column("train_scores", Json),
     Column("chosen_params", Json),
+    Column("rounds", Integer),
     sqlite_with_rowid=False,
 )
 

@@ -89,6 +89,7 @@ def _json_rows(scores: Floats) -> list[str]:
 def _fold_rows(scored: list[Scored], folds: Folds) -> dict[str, list[Any]]:
     columns: dict[str, list[Any]] = defaultdict(list)
     any_tuned = any(each.batch.chosen_params for each in scored)
+    any_stopped = any(each.batch.rounds for each in scored)
     for each in scored:
         batch, numbers = each.batch, each.batch.test.folds
         columns["model"] += [batch.candidate.index] * len(numbers)
@@ -102,6 +103,8 @@ def _fold_rows(scored: list[Scored], folds: Folds) -> dict[str, list[Any]]:
         if any_tuned:
             chosen = [to_json(params).decode() for params in batch.chosen_params or ()]
             columns["chosen_params"] += chosen or [None] * len(numbers)
+        if any_stopped:
+            columns["rounds"] += batch.rounds or [None] * len(numbers)
     return dict(columns)
 
 

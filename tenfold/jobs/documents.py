@@ -142,6 +142,7 @@ def list_folds(
             fit_seconds=row.fit_seconds,
             train_scores=row.train_scores and by_metric(row.train_scores),
             chosen_params=row.chosen_params,
+            rounds=row.rounds,
         )
         for row in rows
     ]

@@ -10,7 +10,7 @@ class TransformerInfo(Report):
     """Each parameter with its default, or null where it has none."""
     required: list[str]
     class_path: str | None = None
-    """The module that defines the class, and its name there: `sklearn.svm._classes.SVC`."""
+    """The module that defines the class, and its name there, joined by a dot."""
     distribution: str | None = None
     """For a plugin: its package, by which `versions` lists it."""
 

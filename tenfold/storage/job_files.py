@@ -29,7 +29,7 @@ PREDICTIONS = pa.schema(
         "notes": pa.large_string(),
     }
 )
-NOTES = ("chosen_params", "warnings", "collected")
+NOTES = ("chosen_params", "rounds", "warnings", "collected")
 # Linux allows a process about 65,000 maps, and a job can have more files than that.
 SMALLEST_MAPPED_BYTES = 1 << 18
 

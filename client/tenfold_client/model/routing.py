@@ -117,6 +117,13 @@ def dense(values: Any) -> Any:
     return values.toarray() if sparse.issparse(values) else values
 
 
+def numbered(values: Any) -> Any:
+    """A DataFrame's columns under names that every booster takes."""
+    if not hasattr(values, "columns"):
+        return values
+    return values.set_axis([f"x{at}" for at in range(values.shape[1])], axis="columns")
+
+
 def _documents(values: Any) -> list[str]:
     if values.shape[1] != 1:
         raise ValueError(f"A vectorizer takes one column, and was given {values.shape[1]}.")

@@ -8,7 +8,7 @@ from sklearn.utils import ClassifierTags, RegressorTags, Tags, TargetTags
 from sklearn.utils.metaestimators import available_if
 
 from tenfold_client.model.columns import SavedColumn, read_columns
-from tenfold_client.model.routing import dense
+from tenfold_client.model.routing import dense, numbered
 
 
 @dataclass(repr=False, eq=False)
@@ -27,6 +27,8 @@ class SavedModel:
     positive_label: Any = None
     threshold: float | None = None
     """`predict` gives the positive label from this probability up."""
+    hides_names: bool = False
+    """Whether the estimator knows the columns as `x0`, `x1` and so on."""
 
     @property
     def feature_names_in_(self) -> Any:
@@ -35,6 +37,7 @@ class SavedModel:
     def transform(self, table: Any) -> Any:
         """What the estimator is given."""
         features = self.preprocessor.transform(read_columns(table, self.columns))
+        features = numbered(features) if self.hides_names else features
         return dense(features) if self.needs_dense else features
 
     def predict(self, table: Any) -> Any:

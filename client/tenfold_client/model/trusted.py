@@ -2,10 +2,34 @@
 
 _DISTANCES = """BrayCurtis Canberra Chebyshev Dice Euclidean Hamming Haversine Jaccard Mahalanobis
     Manhattan Minkowski RogersTanimoto RussellRao SEuclidean SokalMichener SokalSneath"""
+_SELECTION = "imblearn.under_sampling._prototype_selection"
 
 _BY_MODULE = {
     "collections": "OrderedDict",
     "functools": "partial",
+    "imblearn.combine._smote_enn": "SMOTEENN",
+    "imblearn.combine._smote_tomek": "SMOTETomek",
+    "imblearn.ensemble._bagging": "BalancedBaggingClassifier",
+    "imblearn.ensemble._easy_ensemble": "EasyEnsembleClassifier",
+    "imblearn.ensemble._forest": "BalancedRandomForestClassifier",
+    "imblearn.ensemble._weight_boosting": "RUSBoostClassifier",
+    "imblearn.metrics.pairwise": "ValueDifferenceMetric",
+    "imblearn.over_sampling._adasyn": "ADASYN",
+    "imblearn.over_sampling._random_over_sampler": "RandomOverSampler",
+    "imblearn.over_sampling._smote.base": "SMOTE SMOTEN SMOTENC",
+    "imblearn.over_sampling._smote.cluster": "KMeansSMOTE",
+    "imblearn.over_sampling._smote.filter": "BorderlineSMOTE SVMSMOTE",
+    "imblearn.pipeline": "Pipeline",
+    "imblearn.under_sampling._prototype_generation._cluster_centroids": "ClusterCentroids",
+    f"{_SELECTION}._condensed_nearest_neighbour": "CondensedNearestNeighbour",
+    f"{_SELECTION}._edited_nearest_neighbours": """AllKNN EditedNearestNeighbours
+        RepeatedEditedNearestNeighbours""",
+    f"{_SELECTION}._instance_hardness_threshold": "InstanceHardnessThreshold",
+    f"{_SELECTION}._nearmiss": "NearMiss",
+    f"{_SELECTION}._neighbourhood_cleaning_rule": "NeighbourhoodCleaningRule",
+    f"{_SELECTION}._one_sided_selection": "OneSidedSelection",
+    f"{_SELECTION}._random_under_sampler": "RandomUnderSampler",
+    f"{_SELECTION}._tomek_links": "TomekLinks",
     "lightgbm.basic": "Booster",
     "lightgbm.sklearn": "LGBMClassifier LGBMRegressor",
     "numpy": "dtype max mean median min",
@@ -36,6 +60,7 @@ _BY_MODULE = {
     "sklearn.utils._bunch": "Bunch",
     "sklearn.utils._metadata_requests": "MetadataRequest MethodMetadataRequest",
     "sklearn.utils.validation": "check_array",
+    "tenfold_client.model.catboost": "CatBoostClassifier CatBoostRegressor",
     "tenfold_client.model.columns": "SavedColumn",
     "tenfold_client.model.derivations": "Derivation column_major derived_numbers filled_text",
     "tenfold_client.model.encoders": "LevelEffects WordComponents WordCounts",

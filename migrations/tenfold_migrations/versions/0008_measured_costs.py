@@ -1,4 +1,4 @@
-"""What each model of some pending work costs, and when each unit should end."""
+"""What each model of some pending work costs, and when each unit should end; boosting rounds."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -8,5 +8,6 @@ down_revision = "0007"
 
 
 def upgrade() -> None:
+    op.add_column("folds", sa.Column("rounds", sa.Integer))
     op.add_column("units", sa.Column("own_seconds", sa.JSON))
     op.add_column("units", sa.Column("expected_end", sa.Double))

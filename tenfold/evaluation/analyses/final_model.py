@@ -29,6 +29,8 @@ class FinalModelReport(ModelReport):
     params: Params
     """With those that `tune` chose on all the rows."""
     threshold: float | None
+    rounds: int | None = None
+    """With `early_stopping`: the boosting rounds that it kept."""
     sha256: str
     bytes: int
     rows: int
@@ -75,6 +77,7 @@ class ModelFile(Collector):
         report: dict[str, Any] = {
             "params": model.learner.spec.params,
             "threshold": saved.threshold,
+            "rounds": model.rounds,
             "sha256": sha256(content).hexdigest(),
             "bytes": len(content),
             "rows": len(data),

@@ -100,6 +100,8 @@ class Data:
     """Codes of `dataset.series`."""
     dates: NDArray[np.datetime64] | None = None
     """Where the time column holds dates: the date of each code in `time`."""
+    is_in_time_order: bool = False
+    """Whether the job's split takes the order of the rows for time."""
     left_out: frozenset[str] = frozenset()
     """The features that `auto` leaves out as ids or row numbers."""
     missing_indicators: bool = True

@@ -66,6 +66,8 @@ class Batch:
     train: Predictions | None = None
     """The same folds' training rows, when `RunContext.train_scores` is set."""
     chosen_params: Sequence[Params] | None = None
+    rounds: Sequence[int | None] | None = None
+    """With early stopping: the boosting rounds that each fold kept."""
     warnings: Sequence[str] = ()
     """Each as `Category: message`."""
     collected: Sequence[JsonValue] | None = None

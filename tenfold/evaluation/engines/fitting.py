@@ -20,6 +20,7 @@ from tenfold.evaluation.learners.learner import FittedModel, Learner
 from tenfold.evaluation.learners.outputs import ModelOutputs
 from tenfold.evaluation.preprocessing.inputs import Preprocessor, RawFeatures, TrainSet
 
+_BEFORE_THE_FIT = {"preprocess", "resample", "early_stopping"}
 _AFTER_THE_FIT = {"name", "threshold"}
 
 
@@ -42,7 +43,7 @@ def by_preprocessing(
     def key(candidate: Candidate) -> Hashable | None:
         if (common := shared(candidate)) is None:
             return None
-        preprocess = json.dumps(candidate.spec.model_dump(include={"preprocess"}))
+        preprocess = json.dumps(candidate.spec.model_dump(include=_BEFORE_THE_FIT))
         return _columns(candidate), preprocess, common
 
     return _grouped(candidates, key)

@@ -20,6 +20,7 @@ from tenfold.evaluation.estimators.build import build_estimator, build_transform
 from tenfold.evaluation.estimators.guards import IGNORED
 from tenfold.evaluation.estimators.nesting import is_a, library_of, needs_dense, reads_names, walk
 from tenfold.evaluation.estimators.registry import BUILT_IN, Kind, plugins
+from tenfold.evaluation.estimators.sklearn_compat import gives_frames
 from tenfold.evaluation.estimators.template import Template
 from tenfold.evaluation.preprocessing.pipeline import Preprocess
 from tenfold.spec.base import Params
@@ -151,6 +152,7 @@ def _can_stand_alone(parts: Sequence[_Part], pipeline: Any, data: Data) -> bool:
         and all(_is_offered("transformer", each.name) for each in transformers)
         and all(hasattr(each.built, "fit_transform") for each in transformers)
         and not any(hasattr(part, "fit_resample") for part, _ in walk(pipeline))
+        and not any(gives_frames(part) for part, _ in walk(pipeline))
     )
 
 

@@ -106,6 +106,8 @@ def _fit(
     for candidate in fit.candidates:
         own = [each.at_threshold(candidate.spec.cutoff, data.positive) for each in answers]
         batch = replace(fold.batch(candidate, own, seconds, warned), own_seconds=own_seconds)
+        if candidate.spec.early_stopping:
+            batch = replace(batch, rounds=[model.rounds])
         if context.collect is not None:
             fitted = model.at_threshold(candidate.spec.cutoff)
             batch = replace(batch, collected=[context.collect(fitted, data, fold.test.rows)])

@@ -16,6 +16,7 @@ from tenfold.evaluation.engines.prefixes import PrefixEngine
 from tenfold.evaluation.engines.quick.learner import QuickLearner
 from tenfold.evaluation.engines.refit import RefitEngine
 from tenfold.evaluation.engines.tuning import TuningEngine
+from tenfold.evaluation.learners.training_rows import changes_training_rows
 
 
 class _Optional(Engine):
@@ -26,6 +27,7 @@ class _Optional(Engine):
 
     def plan(self, context: RunContext, candidates: Sequence[Candidate]) -> list[ModelGroup]:
         with warn_on_error(f"The {self.name} engine"):
+            candidates = [each for each in candidates if not changes_training_rows(each.spec)]
             # It makes no fitted model that a collector could be given.
             return [
                 group

@@ -57,6 +57,7 @@ def _score_table(context: RunContext, predictions: Predictions) -> Floats:
 def _merged(context: RunContext, batches: list[Batch], train_scores: list[Floats]) -> Scored:
     order = np.argsort(np.concatenate([batch.test.folds for batch in batches]), kind="stable")
     chosen = [params for batch in batches for params in batch.chosen_params or ()]
+    rounds = [count for batch in batches for count in batch.rounds or ()]
     collected = [value for batch in batches for value in batch.collected or ()]
     warnings = dict.fromkeys(warning for batch in batches for warning in batch.warnings)
     whole = Batch(
@@ -65,6 +66,7 @@ def _merged(context: RunContext, batches: list[Batch], train_scores: list[Floats
         fit_seconds=np.concatenate([batch.fit_seconds for batch in batches])[order],
         own_seconds=sum(batch.own_seconds for batch in batches),
         chosen_params=[chosen[at] for at in order] if chosen else None,
+        rounds=[rounds[at] for at in order] if rounds else None,
         warnings=[_encodable(each) for each in warnings][:MOST_WARNINGS],
         collected=[collected[at] for at in order] if collected else None,
     )

@@ -1,6 +1,10 @@
 """Everything that a request may name, by the module that holds it. Nothing else is imported."""
 
 
+def package_of(module: str) -> str:
+    return "catboost" if module == CATBOOST else module.partition(".")[0]
+
+
 def _by_name(package: str, **modules: str) -> dict[str, str]:
     """Keywords are modules of the package, with `__` for a dot and `_` for the package itself."""
     return {
@@ -9,6 +13,8 @@ def _by_name(package: str, **modules: str) -> dict[str, str]:
         for name in names.split()
     }
 
+
+CATBOOST = "tenfold_client.model.catboost"
 
 CLASSIFIERS = _by_name(
     "sklearn",
@@ -29,7 +35,12 @@ CLASSIFIERS = _by_name(
     semi_supervised="LabelPropagation LabelSpreading",
     svm="LinearSVC NuSVC SVC",
     tree="DecisionTreeClassifier ExtraTreeClassifier",
-) | {"LGBMClassifier": "lightgbm", "XGBClassifier": "xgboost"}
+) | {"LGBMClassifier": "lightgbm", "XGBClassifier": "xgboost", "CatBoostClassifier": CATBOOST}
+CLASSIFIERS |= _by_name(
+    "imblearn",
+    ensemble="""BalancedBaggingClassifier BalancedRandomForestClassifier EasyEnsembleClassifier
+        RUSBoostClassifier""",
+)
 
 REGRESSORS = _by_name(
     "sklearn",
@@ -50,7 +61,7 @@ REGRESSORS = _by_name(
     neural_network="MLPRegressor",
     svm="LinearSVR NuSVR SVR",
     tree="DecisionTreeRegressor ExtraTreeRegressor",
-) | {"LGBMRegressor": "lightgbm", "XGBRegressor": "xgboost"}
+) | {"LGBMRegressor": "lightgbm", "XGBRegressor": "xgboost", "CatBoostRegressor": CATBOOST}
 
 PIPELINE = {"Pipeline": "sklearn.pipeline"}
 
@@ -77,6 +88,16 @@ TRANSFORMERS = PIPELINE | _by_name(
         Normalizer OneHotEncoder OrdinalEncoder PolynomialFeatures PowerTransformer
         QuantileTransformer RobustScaler SplineTransformer StandardScaler TargetEncoder""",
     random_projection="GaussianRandomProjection SparseRandomProjection",
+)
+
+SAMPLERS = _by_name(
+    "imblearn",
+    combine="SMOTEENN SMOTETomek",
+    over_sampling="""ADASYN BorderlineSMOTE KMeansSMOTE RandomOverSampler SMOTE SMOTEN SMOTENC
+        SVMSMOTE""",
+    under_sampling="""AllKNN ClusterCentroids CondensedNearestNeighbour EditedNearestNeighbours
+        InstanceHardnessThreshold NearMiss NeighbourhoodCleaningRule OneSidedSelection
+        RandomUnderSampler RepeatedEditedNearestNeighbours TomekLinks""",
 )
 
 KERNELS = _by_name(

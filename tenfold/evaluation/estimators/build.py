@@ -2,14 +2,21 @@
 
 from collections.abc import Callable, Collection
 from functools import lru_cache, partial
+from importlib import import_module
 from typing import Any
 
 import numpy as np
 
 from tenfold.evaluation.estimators import sklearn_compat
-from tenfold.evaluation.estimators.guards import IGNORED, booster_constraints, guard, imposed
-from tenfold.evaluation.estimators.nesting import library_of, signature_of
-from tenfold.evaluation.estimators.registry import BUILT_IN, EXTRAS, Kind, load, plugins
+from tenfold.evaluation.estimators.boosters import booster_constraints
+from tenfold.evaluation.estimators.guards import guard, imposed, is_ignored
+from tenfold.evaluation.estimators.nesting import (
+    follows_sklearn,
+    is_sampler,
+    library_of,
+    signature_of,
+)
+from tenfold.evaluation.estimators.registry import BOOSTER_LIBRARIES, BUILT_IN, Kind, load, plugins
 from tenfold.spec.base import Params
 from tenfold.spec.models import ModelSpec, Step
 from tenfold.spec.names import suggestion
@@ -26,7 +33,7 @@ _BARE_NAMES: dict[str, Kind] = {
     "pooling_func": "function",
     "dtype": "dtype",
 }
-_HOLD_A_CLASS = ("estimator", "final_estimator", "regressor", "transformer")
+_HOLD_A_CLASS = ("estimator", "final_estimator", "regressor", "transformer", "sampler")
 # Left as None, these hide from checks and inner splits what will be fitted.
 _SPELT_OUT = {
     "StackingClassifier": {"final_estimator": {"estimator": "LogisticRegression"}},
@@ -57,15 +64,14 @@ def build_transformer(step: Step, pointer: str = "") -> Any:
 
 
 def parameters_of(cls: type) -> Collection[str]:
-    library = library_of(cls)
-    return booster_constraints(library) if library in EXTRAS else signature_of(cls)
+    return booster_constraints(cls) if library_of(cls) in BOOSTER_LIBRARIES else signature_of(cls)
 
 
 def _construct(cls: type, params: Params, locate: Locate) -> Any:
     own = {
         name: _value(cls, name, value, locate(name))
         for name, value in params.items()
-        if name in parameters_of(cls) and name not in IGNORED
+        if name in parameters_of(cls) and not is_ignored(cls, name)
     }
     for name, default in _SPELT_OUT.get(cls.__name__, {}).items():
         if own.get(name) is None:
@@ -96,14 +102,20 @@ def _assign(root: Any, key: str, value: Any, pointer: str) -> None:
             raise TenfoldError("unknown_parameter", detail, pointer)
         owner = parts[each]
     cls = type(owner)
-    booster = library_of(cls) in EXTRAS
-    if name in IGNORED and (booster or name in signature_of(cls)):
+    booster = library_of(cls) in BOOSTER_LIBRARIES
+    if name == "set_output" and hasattr(owner, "set_output"):
+        _set_output(owner, value, pointer)
+        return
+    if is_ignored(cls, name) and (booster or name in signature_of(cls)):
         return
     known = [*parameters_of(cls), *_parts_by_name(owner)]
-    if booster and name not in known and value is None and name in owner.get_params():
+    is_declared = booster and (name in signature_of(cls) or name in owner.get_params())
+    if is_declared and name not in known and value is None:
         return
     if name not in known:
-        detail = f"{cls.__name__} takes no parameter {name!r} here. {suggestion(name, known)}"
+        stops = booster and name.startswith(("early_stopping", "od_", "use_best", "eval_fraction"))
+        hint = "Give the model the field early_stopping." if stops else suggestion(name, known)
+        detail = f"{cls.__name__} takes no parameter {name!r} here. {hint}"
         raise TenfoldError("unknown_parameter", detail, pointer)
     decoded = _value(cls, name, value, pointer)
     try:
@@ -113,11 +125,21 @@ def _assign(root: Any, key: str, value: Any, pointer: str) -> None:
     _check_parts(owner, lambda _: pointer)
 
 
+def _set_output(transformer: Any, container: Any, pointer: str) -> None:
+    """scikit-learn has a method for this, and a request has only parameters."""
+    if container != "pandas":
+        raise TenfoldError("invalid_parameter", 'set_output takes only "pandas".', pointer)
+    try:
+        transformer.set_output(transform=container)
+    except ValueError as error:
+        raise TenfoldError("invalid_parameter", str(error), pointer) from None
+
+
 def _parts_by_name(owner: Any) -> dict[str, Any]:
     held = {name: getattr(owner, name, None) for name in signature_of(type(owner))}
     parts = {name: value for name, value in held.items() if hasattr(value, "set_params")}
     for name in _NAMED_PARTS:
-        if name in held and library_of(type(owner)) == "sklearn":
+        if name in held and follows_sklearn(type(owner)):
             parts |= {item[0]: item[1] for item in getattr(owner, name)}
     return parts
 
@@ -138,13 +160,12 @@ def _passes(cls: type, name: str, sent: float | str | None) -> bool:
 
 def _checked(cls: type, name: str, sent: Any, pointer: str) -> Any:
     guard(cls, name, sent, pointer)
-    library = library_of(cls)
-    if name in _BARE_NAMES and isinstance(sent, str) and library == "sklearn":
+    if name in _BARE_NAMES and isinstance(sent, str) and follows_sklearn(cls):
         return load(_BARE_NAMES[name], sent, pointer)
-    if name in _HOLD_A_CLASS and isinstance(sent, str) and library == "sklearn":
+    if name in _HOLD_A_CLASS and isinstance(sent, str) and follows_sklearn(cls):
         return _nested("estimator", {"estimator": sent}, pointer)
     own_rules = sklearn_compat.constraints_of(cls)
-    rules = booster_constraints(library) if library in EXTRAS else own_rules
+    rules = booster_constraints(cls) if library_of(cls) in BOOSTER_LIBRARIES else own_rules
     value, faults = (_parts if name in _NAMED_PARTS else _decode)(sent, pointer), []
     # JSON has one kind of sequence, and some parameters insist on another.
     for form in (list, tuple, np.array) if isinstance(value, list) else (lambda same: same,):
@@ -211,7 +232,7 @@ def _with_part_names(parts: list[Any]) -> list[Any]:
 
 def _check_parts(owner: Any, locate: Locate) -> None:
     """The shape of a list of parts, which scikit-learn checks only in fit."""
-    if library_of(type(owner)) != "sklearn":
+    if not follows_sklearn(type(owner)):
         return
     for name in _NAMED_PARTS.keys() & signature_of(type(owner)).keys():
         parts = getattr(owner, name)
@@ -225,7 +246,10 @@ def _check_parts(owner: Any, locate: Locate) -> None:
             predicts = name == "estimators"
             needed = "predict" if predicts else "transform"
             is_last_step = name == "steps" and at == len(parts) - 1
-            if hasattr(part[1], "fit") and not is_last_step and not hasattr(part[1], needed):
+            if name == "steps" and is_sampler(part[1]):
+                # In place, as a grid may put a sampler into a Pipeline that is already nested.
+                owner.__class__ = import_module("imblearn.pipeline").Pipeline
+            elif hasattr(part[1], "fit") and not is_last_step and not hasattr(part[1], needed):
                 detail = f"{type(part[1]).__name__} cannot {needed}, as {part[0]!r} must."
                 raise TenfoldError("invalid_parameter", detail, f"{locate(name)}/{at}")
 

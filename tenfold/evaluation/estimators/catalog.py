@@ -10,7 +10,7 @@ from tenfold.evaluation.estimators import allowed
 from tenfold.evaluation.estimators.build import parameters_of
 from tenfold.evaluation.estimators.installed import names_used, versions_behind
 from tenfold.evaluation.estimators.nesting import signature_of, task_of
-from tenfold.evaluation.estimators.registry import BUILT_IN, Kind, load, names
+from tenfold.evaluation.estimators.registry import BUILT_IN, Kind, load, names, plugins
 from tenfold.spec.base import Task
 from tenfold.spec.installation import EstimatorInfo, TransformerInfo
 from tenfold.spec.models import ModelSpec
@@ -19,11 +19,24 @@ Info = TypeVar("Info")
 
 
 def estimator_info(name: str) -> EstimatorInfo:
-    return EstimatorInfo(name=name, task=_task(name), **_parameters(load("estimator", name, "")))
+    return EstimatorInfo(task=_task(name), **_described("estimator", name))
 
 
 def transformer_info(name: str) -> TransformerInfo:
-    return TransformerInfo(name=name, **_parameters(load("transformer", name, "")))
+    return TransformerInfo(**_described("transformer", name))
+
+
+def _described(kind: Kind, name: str) -> dict[str, Any]:
+    cls, point = load(kind, name, ""), plugins(kind).get(name)
+    # Tenfold's own subclasses stand for CatBoost's classes.
+    module = "catboost.core" if cls.__module__ == allowed.CATBOOST else cls.__module__
+    distribution = point.dist.name if point and point.dist else None
+    return {
+        "name": name,
+        "distribution": distribution,
+        "class_path": f"{module}.{cls.__qualname__}",
+        **_parameters(cls),
+    }
 
 
 @cache

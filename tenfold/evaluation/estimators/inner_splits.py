@@ -1,5 +1,6 @@
 """Splits for estimators that split their training rows again."""
 
+from itertools import dropwhile
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from tenfold.evaluation.core.arrays import Ints
 from tenfold.evaluation.core.data import Data
 from tenfold.evaluation.estimators import traits
-from tenfold.evaluation.estimators.nesting import Owners, is_a, library_of, signature_of
+from tenfold.evaluation.estimators.nesting import Owners, is_a, is_sampler, library_of, signature_of
 
 Splits = list[tuple[Ints, Ints]]
 
@@ -59,12 +60,20 @@ def accepts_splits(part: Any, path: Owners) -> bool:
     """Whether it asks only for a number of folds, and sees the fold's rows as they are."""
     return (
         "cv" in signature_of(type(part))
+        and not is_sampler(part)
+        and not _is_resampled_unseen(path)
         and (part.cv is None or isinstance(part.cv, int))
         and all(
             is_a(owner, *traits.PASSES_ALL_ROWS_IN_ORDER) or name == "final_estimator"
             for owner, name in path
         )
     )
+
+
+def _is_resampled_unseen(path: Owners) -> bool:
+    """Tenfold runs the steps of a model's own Pipeline, but not of one inside another estimator."""
+    inside = dropwhile(lambda each: is_a(each[0], "Pipeline"), path)
+    return any(library_of(type(owner)) == "imblearn" for owner, _ in inside)
 
 
 def give_splits(part: Any, data: Data, rows: Ints) -> None:
@@ -85,6 +94,8 @@ def stops_early_by_default(data: Data) -> bool:
 def unaware_split(part: Any, path: Owners, data: Data) -> str | None:
     """How this part splits its rows without regard to groups or time, if it does."""
     if "cv" in signature_of(type(part)):
+        if is_sampler(part):
+            return "judges rows on folds of its own; choose another sampler"
         if not accepts_splits(part, ()):
             return "uses the splitter given as its cv; give a number of folds instead"
         if not accepts_splits(part, path):

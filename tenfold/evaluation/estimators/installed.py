@@ -7,13 +7,18 @@ from importlib.metadata import PackageNotFoundError, packages_distributions, ver
 from typing import Any
 
 from tenfold import __version__
+from tenfold.evaluation.estimators.allowed import package_of
 from tenfold.evaluation.estimators.registry import BUILT_IN, EXTRAS, is_installed, plugins
 from tenfold.spec.installation import Installation
 from tenfold.spec.models import ModelSpec
 from tenfold.spec.problem import TenfoldError
 
 CORE = ("numpy", "scipy", "scikit-learn")
-BOOSTERS = {name: module for name, module in BUILT_IN["estimator"].items() if module in EXTRAS}
+IN_EXTRAS = {
+    name: package
+    for name, module in (BUILT_IN["estimator"] | BUILT_IN["transformer"]).items()
+    if (package := package_of(module)) in EXTRAS
+}
 
 
 def names_used(models: Sequence[ModelSpec], metrics: Sequence[str] = ()) -> set[str]:
@@ -24,14 +29,14 @@ def names_used(models: Sequence[ModelSpec], metrics: Sequence[str] = ()) -> set[
 
 def optional_names() -> set[str]:
     """The names that one installation may have and another lack."""
-    return {*BOOSTERS, *plugins("estimator"), *plugins("transformer"), *plugins("metric")}
+    return {*IN_EXTRAS, *plugins("estimator"), *plugins("transformer"), *plugins("metric")}
 
 
 def versions_behind(names: Iterable[str]) -> dict[str, str]:
     versions = {name: _version(name) for name in CORE}
     for name in optional_names().intersection(names):
-        if name in BOOSTERS and is_installed(BOOSTERS[name]):
-            versions[BOOSTERS[name]] = _version(BOOSTERS[name])
+        if (package := IN_EXTRAS.get(name)) and is_installed(package):
+            versions[EXTRAS[package]] = _version(EXTRAS[package])
         for offered in (plugins("estimator"), plugins("transformer"), plugins("metric")):
             if (point := offered.get(name)) and point.dist:
                 versions[point.dist.name] = _version(point.dist.name)
@@ -40,14 +45,14 @@ def versions_behind(names: Iterable[str]) -> dict[str, str]:
 
 def installation() -> Installation:
     """By the packages' metadata alone. `loaded_installation` also tries each one."""
-    names = [name for name in optional_names() if is_installed(BOOSTERS.get(name, ""))]
+    names = [name for name in optional_names() if is_installed(IN_EXTRAS.get(name, ""))]
     return Installation(
         versions={"tenfold": __version__, **versions_behind(names)}, names=sorted(names)
     )
 
 
 def check_unchanged(reported: Mapping[str, str], found: Mapping[str, str] | None = None) -> None:
-    """A new fit process loads boosters and plugins afresh, whatever its worker has reported."""
+    """A new fit process loads extras and plugins afresh, whatever its worker has reported."""
     if found is None:
         found = {name: _version(name) for name in reported.keys() - {"tenfold", *CORE}}
     for name in found:

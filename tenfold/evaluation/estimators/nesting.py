@@ -5,7 +5,9 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 from typing import Any
 
-from tenfold.evaluation.estimators import traits
+from tenfold.evaluation.estimators import sklearn_compat, traits
+from tenfold.evaluation.estimators.allowed import package_of
+from tenfold.evaluation.estimators.registry import EXTRAS
 from tenfold.spec.base import Task
 
 Owners = tuple[tuple[Any, str], ...]
@@ -18,8 +20,17 @@ def is_a(part: Any, *names: str) -> bool:
 
 
 def library_of(cls: type) -> str:
-    package = cls.__module__.partition(".")[0]
-    return package if package in ("sklearn", "lightgbm", "xgboost") else "plugin"
+    package = package_of(cls.__module__)
+    return package if package == "sklearn" or package in EXTRAS else "plugin"
+
+
+def follows_sklearn(cls: type) -> bool:
+    """Whether it names, checks and nests its parameters as scikit-learn's own classes do."""
+    return library_of(cls) in ("sklearn", "imblearn")
+
+
+def is_sampler(part: Any) -> bool:
+    return hasattr(part, "fit_resample") and not hasattr(part, "steps")
 
 
 def _declared(cls: type) -> Mapping[str, inspect.Parameter]:
@@ -57,6 +68,29 @@ def last_step(estimator: Any) -> Any:
     return last_step(estimator.steps[-1][1]) if is_a(estimator, "Pipeline") else estimator
 
 
+def steps_of(estimator: Any) -> list[Any]:
+    """What rows pass through in turn: a Pipeline's steps, and those of a Pipeline that ends it."""
+    if not is_a(estimator, "Pipeline"):
+        return [estimator]
+    *before, final = (step for _, step in estimator.steps)
+    return [step for step in before if hasattr(step, "fit")] + steps_of(final)
+
+
+def receivers(estimator: Any) -> list[Any]:
+    """The parts that get its columns as they are."""
+    if is_a(estimator, "Pipeline"):
+        return receivers(next((s for s in steps_of(estimator) if not is_sampler(s)), None))
+    if not is_a(estimator, *traits.PASSES_ALL_COLUMNS):
+        return [estimator]
+    others = (
+        "cv",
+        "transformer",
+        *(() if getattr(estimator, "passthrough", 0) else ["final_estimator"]),
+    )
+    held = [part for name, part in children(estimator) if name not in others]
+    return [each for part in held for each in receivers(part)] or [estimator]
+
+
 def task_of(estimator: Any) -> Task | None:
     from sklearn.utils import get_tags
 
@@ -79,17 +113,24 @@ def may_write(estimator: Any) -> bool:
 def needs_dense(estimator: Any) -> bool:
     from sklearn.utils import get_tags
 
-    return library_of(type(estimator)) == "sklearn" and not (
+    return follows_sklearn(type(estimator)) and not (
         is_a(estimator, "Pipeline") or get_tags(estimator).input_tags.sparse
     )
 
 
 def reads_names(estimator: Any) -> bool:
-    """Whether something in it picks columns by name, and so needs a DataFrame."""
+    """Whether it needs a DataFrame."""
+    return picks_by_name(estimator) or any(
+        sklearn_compat.gives_frames(part) for part, _ in walk(estimator)
+    )
+
+
+def picks_by_name(estimator: Any) -> bool:
     return any(
         is_a(part, "ColumnTransformer")
         or isinstance(getattr(part, "monotonic_cst", None), dict)
         or isinstance(getattr(part, "categorical_features", None), list)
+        or any(isinstance(each, str) for each in getattr(part, "cat_features", None) or ())
         for part, _ in walk(estimator)
     )
 

@@ -14,13 +14,15 @@ from tenfold.spec.problem import TenfoldError
 Kind = Literal["estimator", "transformer", "kernel", "splitter", "function", "dtype"]
 BUILT_IN: dict[Kind, dict[str, str]] = {
     "estimator": allowed.CLASSIFIERS | allowed.REGRESSORS | allowed.PIPELINE,
-    "transformer": allowed.TRANSFORMERS,
+    "transformer": allowed.TRANSFORMERS | allowed.SAMPLERS,
     "kernel": allowed.KERNELS,
     "splitter": allowed.SPLITTERS,
     "function": allowed.FUNCTIONS,
     "dtype": allowed.DTYPES,
 }
-EXTRAS = ("lightgbm", "xgboost")
+BOOSTER_LIBRARIES = ("lightgbm", "xgboost", "catboost")
+EXTRAS = {package: package for package in BOOSTER_LIBRARIES} | {"imblearn": "imbalanced-learn"}
+"""For each optional package, its distribution, which is also the name of Tenfold's extra."""
 
 
 @cache
@@ -43,13 +45,20 @@ def names(kind: Kind) -> list[str]:
 def load(kind: Kind, name: object, pointer: str) -> Any:
     if isinstance(name, str) and (module := BUILT_IN[kind].get(name)):
         if not is_installed(module):
-            detail = f"{name} is not installed here. The operator can add tenfold[{module}]."
+            extra = EXTRAS[allowed.package_of(module)]
+            detail = f"{name} is not installed here. The operator can add tenfold[{extra}]."
             raise TenfoldError("estimator_not_installed", detail, pointer)
         return _imported(name, lambda: getattr(import_module(module), name), pointer)
     if isinstance(name, str) and name in plugins(kind):
         return _imported(name, plugins(kind)[name].load, pointer)
     detail = f"There is no {kind} {name!r} on offer. {suggestion(str(name), names(kind))}"
     raise TenfoldError(f"unknown_{kind}", detail, pointer)
+
+
+def names_a_sampler(transformer: str) -> bool:
+    if transformer in plugins("transformer"):
+        return hasattr(load("transformer", transformer, ""), "fit_resample")
+    return transformer in allowed.SAMPLERS
 
 
 def _imported(name: str, importing: Callable[[], Any], pointer: str) -> Any:
@@ -63,4 +72,5 @@ def _imported(name: str, importing: Callable[[], Any], pointer: str) -> Any:
 
 
 def is_installed(module: str) -> bool:
-    return module not in EXTRAS or find_spec(module) is not None
+    package = allowed.package_of(module)
+    return package not in EXTRAS or find_spec(package) is not None

@@ -5,18 +5,22 @@ parameters become codes, and if the positive label has code 0, a model that favo
 fitted with the two classes swapped.
 """
 
+import json
 from copy import copy, deepcopy
 from functools import partial
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from tenfold.evaluation.core.arrays import Ints
 from tenfold.evaluation.core.data import Data
 from tenfold.evaluation.core.target import find_class
 from tenfold.evaluation.estimators import traits
+from tenfold.evaluation.estimators.boosters import OWN_SEEDS
 from tenfold.evaluation.estimators.inner_splits import accepts_splits, give_splits
-from tenfold.evaluation.estimators.nesting import Owners, is_a, library_of, walk
+from tenfold.evaluation.estimators.nesting import Owners, is_a, library_of, receivers, walk
+from tenfold.evaluation.estimators.registry import BOOSTER_LIBRARIES
 from tenfold.spec.names import suggestion
 from tenfold.spec.problem import TenfoldError
 
@@ -25,13 +29,14 @@ _SCORERS_OF_ONE_CLASS = (
     *("f1", "precision", "recall", "jaccard", "average_precision"),
     *("positive_likelihood_ratio", "neg_negative_likelihood_ratio"),
 )
+_STOPS_BY_CLASS_ONE = ("average_precision", "aucpr", "PRAUC", "F1", "Precision", "Recall")
 _IN_CLASS_ORDER = ("priors", "class_prior")
 
 
 class Template:
-    def __init__(self, prototype: Any, data: Data, seed: int) -> None:
-        self.prototype = prototype
-        self.swaps_classes = _swaps_classes(prototype, data)
+    def __init__(self, prototype: Any, data: Data, seed: int, stops_early: bool = False) -> None:
+        self.prototype, self._seed = prototype, seed
+        self.swaps_classes = _swaps_classes(prototype, data, stops_early)
         self.first_code = _first_code(prototype, data)
         has_groups_or_time = data.group is not None or data.time is not None
         parts = list(walk(prototype))
@@ -42,6 +47,8 @@ class Template:
             gets_our_splits = has_groups_or_time and accepts_splits(part, path)
             self._splits_inside |= gets_our_splits
             _seed(part, seed)
+            if library_of(type(part)) in BOOSTER_LIBRARIES:
+                _place_constraints(part, prototype, data)
             if data.task == "classification":
                 _translate_labels(
                     part, path, data, swapped=self.swaps_classes, first=self.first_code
@@ -50,13 +57,21 @@ class Template:
             if is_a(part, "TargetEncoder"):
                 _configure_target_encoder(part, data, None if gets_our_splits else seed)
 
-    def for_rows(self, data: Data, rows: Ints) -> Any:
+    def fresh(self) -> Any:
+        """A new, unfitted copy, which `with_splits` has yet to prepare for its rows."""
+        return copy(self.prototype) if self._flat else deepcopy(self.prototype)
+
+    def for_rows(self, data: Data, rows: Ints | None) -> Any:
         """A new, unfitted copy, to be fitted on these rows."""
-        fresh = copy(self.prototype) if self._flat else deepcopy(self.prototype)
-        if self._splits_inside:
-            for part, path in list(walk(fresh)):
-                if accepts_splits(part, path):
-                    give_splits(part, data, rows)
+        return self.with_splits(self.fresh(), data, rows)
+
+    def with_splits(self, fresh: Any, data: Data, rows: Ints | None) -> Any:
+        """Prepares a copy, or a step of one. `rows` is None where a sampler has made them up."""
+        for part, path in list(walk(fresh)) if self._splits_inside else ():
+            if rows is not None and accepts_splits(part, path):
+                give_splits(part, data, rows)
+            elif is_a(part, "TargetEncoder"):
+                _configure_target_encoder(part, data, self._seed)
         return fresh
 
     def recode(self, y: NDArray[Any]) -> NDArray[Any]:
@@ -65,16 +80,51 @@ class Template:
             y = y + self.first_code
         return 1 - y if self.swaps_classes else y
 
+    def decode(self, y: NDArray[Any]) -> NDArray[Any]:
+        """Undoes `recode`."""
+        return 1 - y if self.swaps_classes else np.asarray(y - self.first_code)
+
 
 def _seed(part: Any, seed: int) -> None:
     unshuffled = hasattr(part, "get_n_splits") and not getattr(part, "shuffle", True)
-    if getattr(part, "random_state", 0) is None and not unshuffled:
+    is_catboost = library_of(type(part)) == "catboost"
+    if library_of(type(part)) in BOOSTER_LIBRARIES and part.random_state == OWN_SEEDS:
+        part.set_params(random_state=None)
+    elif is_catboost and part.random_state is None and part.random_seed is None:
+        part.set_params(random_state=seed)
+    elif not is_catboost and getattr(part, "random_state", 0) is None and not unshuffled:
         part.random_state = seed
     if getattr(getattr(part, "score_func", None), "__name__", "").startswith("mutual_info"):
         part.score_func = partial(part.score_func, random_state=seed)
     if library_of(type(part)) == "lightgbm" and not part.get_params().get("force_row_wise"):
         # Left to itself it times two layouts and keeps the faster, so reruns could differ.
         part.set_params(force_col_wise=True)
+
+
+def _place_constraints(booster: Any, whole: Any, data: Data) -> None:
+    """A booster's constraints may name columns. It is given their positions."""
+    places = {column.name: at for at, column in enumerate(data.features)}
+
+    def place(column: int | str) -> int:
+        if not any(each is booster for each in receivers(whole)):
+            if isinstance(column, int):
+                return column
+            detail = f"A constraint names {column!r}, but a step comes first. Give positions."
+            raise TenfoldError("columns_moved", detail)
+        if isinstance(column, str) and column not in places:
+            detail = f"A constraint names {column!r}, which is no feature. "
+            raise TenfoldError("unknown_column", detail + suggestion(column, places))
+        return places[column] if isinstance(column, str) else column
+
+    if isinstance(signs := getattr(booster, "monotone_constraints", None), dict):
+        placed = {place(name): sign for name, sign in signs.items()}
+        sequence = list if is_a(booster, *traits.CATBOOST) else tuple
+        signs = sequence(placed.get(at, 0) for at in range(len(places)))
+        booster.set_params(monotone_constraints=signs)
+    if is_a(booster, *traits.XGBOOST) and isinstance(booster.interaction_constraints, list):
+        # As text, because XGBoost takes a list's items for names.
+        groups = [[*map(place, group)] for group in booster.interaction_constraints]
+        booster.set_params(interaction_constraints=json.dumps(groups))
 
 
 def _score_each_class(part: Any, path: Owners) -> None:
@@ -98,10 +148,18 @@ def _configure_target_encoder(encoder: Any, data: Data, seed: int | None) -> Non
         encoder.cv = splitter(encoder.cv, shuffle=True, random_state=own_seed)
 
 
-def _swaps_classes(estimator: Any, data: Data) -> bool:
+def _swaps_classes(estimator: Any, data: Data, stops_early: bool) -> bool:
     """Only where it matters: other models keep scikit-learn's numbers to the bit."""
     is_reversed = data.aim_at_positive_label and data.positive == 0
-    return is_reversed and any(_favours_class_one(part, path) for part, path in walk(estimator))
+    return is_reversed and any(
+        _favours_class_one(part, path) or (stops_early and _stops_by_class_one(part))
+        for part, path in walk(estimator)
+    )
+
+
+def _stops_by_class_one(part: Any) -> bool:
+    names = ("metric", "eval_metric")
+    return any(getattr(part, name, None) in _STOPS_BY_CLASS_ONE for name in names)
 
 
 def _first_code(estimator: Any, data: Data) -> int:
@@ -124,8 +182,13 @@ def _favours_class_one(part: Any, path: Owners) -> bool:
         or getattr(getattr(part, "score_func", None), "__name__", None) == "r_regression"
         or is_a(part, "TunedThresholdClassifierCV")
         or (is_a(part, "FixedThresholdClassifier") and part.pos_label is None)
-        or (_is_binary_part(path) and isinstance(getattr(part, "class_weight", None), dict))
+        or (_is_binary_part(path) and _names_classes(part))
     )
+
+
+def _names_classes(part: Any) -> bool:
+    names = ("class_weight", "class_weights", "sampling_strategy")
+    return any(isinstance(getattr(part, name, None), dict | list) for name in names)
 
 
 def _is_binary_part(path: Owners) -> bool:
@@ -139,6 +202,16 @@ def _translate_labels(part: Any, path: Owners, data: Data, *, swapped: bool, fir
         classes = {0: 0, 1: 1}
     if isinstance(getattr(part, "class_weight", None), dict):
         part.class_weight = _class_weights(part.class_weight, classes)
+    if is_a(part, "CatBoostClassifier") and (weights := part.class_weights) is not None:
+        if isinstance(weights, list):
+            if len(weights) != len(classes):
+                detail = f"class_weights has {len(weights)} weights for {len(classes)} classes."
+                raise TenfoldError("invalid_parameter", detail)
+            labels = classes.values() if _is_binary_part(path) else data.classes
+            weights = dict(zip(labels, weights, strict=True))
+        part.set_params(class_weights=_class_weights(weights, classes))
+    if library_of(type(part)) == "imblearn" and hasattr(part, "sampling_strategy"):
+        part.sampling_strategy = _sampling_strategy(part.sampling_strategy, classes)
     if is_a(part, "DummyClassifier") and part.constant is not None:
         part.constant = _code(part.constant, classes, "constant")
     if is_a(part, "FixedThresholdClassifier") and part.pos_label is not None:
@@ -153,7 +226,22 @@ def _translate_labels(part: Any, path: Owners, data: Data, *, swapped: bool, fir
             setattr(part, name, shares[::-1])
 
 
-def _class_weights(sent: dict[str, Any], classes: dict[int, Any]) -> dict[int, float]:
+def _sampling_strategy(sent: Any, classes: dict[int, Any]) -> Any:
+    if isinstance(sent, list):
+        return [_code(label, classes, "sampling_strategy") for label in sent]
+    if isinstance(sent, float) and len(classes) > 2:
+        detail = "sampling_strategy can be a ratio only for two classes. Give a count for each."
+        raise TenfoldError("invalid_parameter", detail)
+    if not isinstance(sent, dict):
+        return sent
+    for label, count in sent.items():
+        if type(count) is not int or count < 0:
+            detail = f"sampling_strategy asks for {count!r} rows of {label!r}. Give a whole number."
+            raise TenfoldError("invalid_parameter", detail)
+    return {_code(label, classes, "sampling_strategy"): count for label, count in sent.items()}
+
+
+def _class_weights(sent: dict[Any, Any], classes: dict[int, Any]) -> dict[int, float]:
     # Some estimators count from 0 again inside, and would refuse a code that they do not have.
     weights = dict.fromkeys(classes, 1.0) if 0 in classes else {}
     for label, weight in sent.items():

@@ -16,6 +16,7 @@ GRADIENT_BOOSTING = (*_both_tasks("GradientBoosting"), *HISTOGRAM_BOOSTING)
 ADABOOST = _both_tasks("AdaBoost")
 LIGHTGBM = _both_tasks("LGBM")
 XGBOOST = _both_tasks("XGB")
+CATBOOST = _both_tasks("CatBoost")
 VOTING = _both_tasks("Voting")
 STACKING = _both_tasks("Stacking")
 DUMMIES = _both_tasks("Dummy")
@@ -29,6 +30,8 @@ ENCODES_LABELS = (
 )
 PASSES_LABELS_THROUGH = ("SimpleImputer", "FunctionTransformer")
 MAY_GIVE_SPARSE = (*VECTORIZERS, "TfidfTransformer", "KBinsDiscretizer")  # Or `sparse_output`.
+SAMPLES_LABELS = ("RandomOverSampler", "RandomUnderSampler", "SMOTEN", "SMOTENC")
+REFUSES_PUNCTUATED_NAMES = (*LIGHTGBM, *XGBOOST)
 REFUSES_NEGATIVES = ("MultinomialNB", "ComplementNB", "CategoricalNB")
 
 # How they treat the estimators that they hold.
@@ -37,6 +40,10 @@ FITS_BINARY_PARTS = ("OneVsRestClassifier", "OneVsOneClassifier", "OutputCodeCla
 PASSES_WEIGHTS_ON = (
     *(*VOTING, *STACKING),
     *("TransformedTargetRegressor", "CalibratedClassifierCV", "RANSACRegressor"),
+)
+PASSES_ALL_COLUMNS = (
+    *(*VOTING, *STACKING, *FITS_BINARY_PARTS, "TransformedTargetRegressor"),
+    *("CalibratedClassifierCV", "FixedThresholdClassifier", "TunedThresholdClassifierCV"),
 )
 PASSES_ALL_ROWS_IN_ORDER = (
     *("Pipeline", "ColumnTransformer", "FeatureUnion", "SelectFromModel", "RFE", *VOTING),
@@ -55,6 +62,13 @@ ARRANGES_STEPS = ("Pipeline", "ColumnTransformer")
 # They do the same with a DataFrame of numbers as with its array.
 IGNORES_NAMES = (*COLUMN_BY_COLUMN, "PolynomialFeatures", "PCA")
 NEEDS_CONSECUTIVE_CLASSES = ("XGBClassifier",)
+STOPS_EARLY = (*LIGHTGBM, *XGBOOST, *CATBOOST, *HISTOGRAM_BOOSTING)
+# Samplers that only drop or copy rows, and say which in `sample_indices_`.
+PICKS_ROWS = (
+    *("RandomOverSampler", "RandomUnderSampler", "NearMiss", "TomekLinks", "AllKNN"),
+    *("EditedNearestNeighbours", "RepeatedEditedNearestNeighbours", "OneSidedSelection"),
+    *("CondensedNearestNeighbour", "NeighbourhoodCleaningRule", "InstanceHardnessThreshold"),
+)
 
 # What their `predict` returns.
 PREDICTS_LARGEST_PROBA = (
@@ -62,6 +76,7 @@ PREDICTS_LARGEST_PROBA = (
     *FORESTS,
     "BaggingClassifier",
     "LGBMClassifier",
+    "CatBoostClassifier",
     "CalibratedClassifierCV",
 )
 PREDICTS_LARGEST_DECISION = (

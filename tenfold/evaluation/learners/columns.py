@@ -1,19 +1,38 @@
 """Whether a model's steps and estimator suit the columns that they will be given."""
 
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import Any
 
 from tenfold.evaluation.core.candidates import columns_seen, own_data
 from tenfold.evaluation.core.data import Data
 from tenfold.evaluation.estimators import traits
-from tenfold.evaluation.estimators.nesting import is_a, library_of, reads_names, walk
+from tenfold.evaluation.estimators.nesting import (
+    is_a,
+    is_sampler,
+    library_of,
+    picks_by_name,
+    reads_names,
+    receivers,
+    steps_of,
+    walk,
+)
+from tenfold.evaluation.estimators.registry import names_a_sampler
+from tenfold.evaluation.learners.booster_checks import check_level_counts, native_categories
 from tenfold.evaluation.preprocessing.auto import plan_of
 from tenfold.spec.models import ModelSpec
 from tenfold.spec.names import ColumnNames, suggestion
 from tenfold.spec.problem import TenfoldError
 
+_ENCODE = 'Use preprocess "auto", encode these columns in an earlier step, or exclude them.'
 _MONOTONIC = ("monotonic_cst", "monotone_constraints")
-_BY_POSITION = (*_MONOTONIC, "interaction_cst", "interaction_constraints", "categorical_features")
+_BY_POSITION = (
+    *_MONOTONIC,
+    "interaction_cst",
+    "interaction_constraints",
+    "categorical_features",
+    "cat_features",
+)
 
 
 def with_true_names(model: ModelSpec, data: Data, pointer: str) -> ModelSpec:
@@ -50,15 +69,16 @@ def _with_own_columns(model: ModelSpec, data: Data, pointer: str) -> ModelSpec:
 def check_columns(
     model: ModelSpec, transformers: Sequence[Any], estimator: Any, data: Data, pointer: str
 ) -> None:
+    """`transformers` are those of `preprocess`, and then of `resample`."""
     where, data = f"{pointer}/preprocess", own_data(model, data)
     if model.preprocess == "auto":
-        _check_positions_survive(estimator, data, where)
+        for built in (*transformers, estimator):
+            _check_positions_survive(built, data, where)
         _check_signs(estimator, data, where)
         return
     _check_named_columns(transformers[0] if transformers else estimator, data, where)
-    native = ("category",) if not transformers and _takes_categories(estimator) else ()
-    labelled = [each.name for each in data.features if not (each.is_numeric or each.type in native)]
-    steps = [] if model.preprocess == "none" else model.preprocess
+    labelled = [each.name for each in data.features if not each.is_numeric]
+    steps = [*([] if model.preprocess == "none" else model.preprocess), *(model.resample or ())]
     for at, (step, transformer) in enumerate(zip(steps, transformers, strict=True)):
         wanted = set(step.columns or labelled)
         given = [name for name in labelled if name in wanted]
@@ -66,20 +86,48 @@ def check_columns(
         if is_a(transformer, *traits.VECTORIZERS) and (width > 1 or not (given or at)):
             detail = f"{step.transformer} takes exactly one column, of text. Name it in columns."
             raise TenfoldError("invalid_step", detail, f"{where}/{at}")
-        if _may_encode(transformer):
+        if is_sampler(transformer):
+            _check_sampler_input(transformer, given, where)
+        elif _may_encode(transformer):
             labelled = [name for name in labelled if name not in wanted]
         elif given and not is_a(transformer, *traits.PASSES_LABELS_THROUGH):
             raise _not_numbers(step.transformer, given, f"{where}/{at}")
-    if labelled and not _may_encode(estimator):
+    for sampler in takewhile(is_sampler, steps_of(estimator)):
+        _check_sampler_input(sampler, labelled, where)
+    if not (raw := given_raw_columns(model, estimator)):
+        _check_no_column_is_named(estimator, where)
+    taken = []
+    for part in raw:
+        taken.append(native_categories(part, data, f"{pointer}/params"))
+        check_level_counts(part, [each for each in data.features if each.name in taken[-1]], where)
+    labelled = [name for name in labelled if not (taken and all(name in each for each in taken))]
+    if labelled and ((taken and all(taken)) or not _may_encode(estimator)):
         raise _not_numbers(str(model.estimator), labelled, where)
 
 
-def _takes_categories(estimator: Any) -> bool:
-    return (
-        library_of(type(estimator)) == "lightgbm"
-        or getattr(estimator, "enable_categorical", False)
-        or getattr(estimator, "categorical_features", None) == "from_dtype"
-    )
+def given_raw_columns(model: ModelSpec, estimator: Any) -> list[Any]:
+    """The parts of the estimator that get the table's columns as they are."""
+    steps = [] if model.preprocess == "none" else model.preprocess
+    if steps == "auto" or any(not names_a_sampler(step.transformer) for step in steps):
+        return []
+    return receivers(estimator)
+
+
+def _check_no_column_is_named(estimator: Any, pointer: str) -> None:
+    """After steps, a name in a booster's constraints would be taken for another column."""
+    for part, _ in walk(estimator):
+        groups = getattr(part, "interaction_constraints", None) or ()
+        if isinstance(getattr(part, "monotone_constraints", None), dict) or any(
+            isinstance(each, str) for group in groups if isinstance(group, list) for each in group
+        ):
+            detail = "A constraint names columns, but steps come first. Give their positions."
+            raise TenfoldError("columns_moved", detail, pointer)
+
+
+def _check_sampler_input(sampler: Any, labelled: list[str], pointer: str) -> None:
+    if labelled and not is_a(sampler, *traits.SAMPLES_LABELS):
+        remedy = 'Put it in the model\'s resample, which follows preprocess "auto", or use SMOTENC.'
+        raise _not_numbers(type(sampler).__name__, labelled, pointer, remedy)
 
 
 def _may_encode(built: Any) -> bool:
@@ -89,19 +137,17 @@ def _may_encode(built: Any) -> bool:
     )
 
 
-def _not_numbers(receiver: str, columns: list[str], pointer: str) -> TenfoldError:
+def _not_numbers(
+    receiver: str, columns: list[str], pointer: str, remedy: str = _ENCODE
+) -> TenfoldError:
     shown = ", ".join(map(repr, columns[:10])) + (" and others" if len(columns) > 10 else "")
-    detail = (
-        f"{receiver} takes numbers, but would be given {shown}. "
-        'Use preprocess "auto", encode these columns in an earlier step, or exclude them.'
-    )
+    detail = f"{receiver} takes numbers, but would be given {shown}. {remedy}"
     return TenfoldError("non_numeric_columns", detail, pointer)
 
 
 def _check_named_columns(first: Any, data: Data, pointer: str) -> None:
     """The columns that a leading ColumnTransformer picks, which it matches exactly."""
-    while is_a(first, "Pipeline"):
-        first = first.steps[0][1]
+    first = receivers(first)[0] if is_a(first, "Pipeline") else first
     known = dict.fromkeys(column.name for column in data.features)
     for name, _, columns in first.transformers if is_a(first, "ColumnTransformer") else ():
         for column in columns if isinstance(columns, list) else [columns]:
@@ -115,11 +161,11 @@ def _check_named_columns(first: Any, data: Data, pointer: str) -> None:
 def _check_positions_survive(estimator: Any, data: Data, pointer: str) -> None:
     """`auto` drops, adds and reorders columns, so a parameter could refer to the wrong one."""
     refers = any(
-        isinstance(value, list | tuple)
+        isinstance(value, list | tuple | dict)
         for part, _ in walk(estimator)
         for value in (getattr(part, name, None) for name in _BY_POSITION)
     )
-    if reads_names(estimator) or (refers and not _keeps_positions(data)):
+    if picks_by_name(estimator) or (refers and not _keeps_positions(data)):
         detail = (
             'This estimator refers to columns by name or position, which preprocess "auto" '
             'changes. Set preprocess to "none" or to steps.'

@@ -12,19 +12,39 @@ from tenfold.evaluation.core.candidates import own_data
 from tenfold.evaluation.core.data import Data
 from tenfold.evaluation.estimators import traits
 from tenfold.evaluation.estimators.build import build_estimator
-from tenfold.evaluation.estimators.nesting import is_a, last_step, reads_names, weight_argument
+from tenfold.evaluation.estimators.nesting import (
+    is_a,
+    is_sampler,
+    last_step,
+    reads_names,
+    steps_of,
+    walk,
+    weight_argument,
+)
 from tenfold.evaluation.estimators.template import Template
 from tenfold.evaluation.learners.columns import free_added_columns
+from tenfold.evaluation.learners.early_stopping import fit_until_no_gain
 from tenfold.evaluation.learners.outputs import (
     ModelOutputs,
     aligned,
     outputs,
     swapped_back,
 )
-from tenfold.evaluation.learners.scarce_classes import OnlyClass, skip_impossible_early_stopping
+from tenfold.evaluation.learners.scarce_classes import (
+    OnlyClass,
+    forget_absent_classes,
+    skip_impossible_early_stopping,
+)
+from tenfold.evaluation.learners.training_rows import (
+    TrainingRows,
+    changes_training_rows,
+    has_sampler_step,
+)
 from tenfold.evaluation.preprocessing.inputs import Preprocessor, RawFeatures, TrainSet, as_input
 from tenfold.evaluation.preprocessing.pipeline import preprocessor
+from tenfold.evaluation.preprocessing.sampling import EncodedRows
 from tenfold.spec.models import ModelSpec
+from tenfold_client.model.routing import numbered
 
 _THREADS_PAY_FROM_CELLS = 20_000  # Below this, trees spend their time holding the GIL.
 
@@ -36,6 +56,8 @@ class FittedModel:
     estimator: Any
     classes: Ints
     """Those that the training rows held."""
+    rounds: int | None = None
+    """With early stopping: the boosting rounds that it kept."""
 
     def predict(self, data: Data, rows: Ints | None = None) -> ModelOutputs:
         """For rows of any table with the same columns, such as one with a column shuffled."""
@@ -44,7 +66,9 @@ class FittedModel:
         return self.predict_preprocessed(self.preprocessor.transform(features))
 
     def predict_preprocessed(self, matrix: Any) -> ModelOutputs:
-        raw = self.learner.raw_outputs(self.estimator, as_input(matrix, self.estimator))
+        raw = self.learner.raw_outputs(
+            self.estimator, self.learner.input_of(self.estimator, matrix)
+        )
         return self.learner.decode(raw, self.classes)
 
     def at_threshold(self, threshold: float | None) -> "FittedModel":
@@ -60,7 +84,9 @@ class Learner:
         estimator, data = build_estimator(spec), own_data(spec, data)
         self.spec, self.data, self.seed = spec, data, seed
         self.reads_names = reads_names(estimator)
-        self._template = Template(estimator, data, seed)
+        self._template = Template(estimator, data, seed, stops_early=bool(spec.early_stopping))
+        self.hides_names = _hides_names(estimator, data)
+        self._runs_steps = bool(spec.early_stopping) or any(map(is_sampler, steps_of(estimator)))
         self.swaps_classes = self._template.swaps_classes
         self._weights_as = weight_argument(estimator) or "sample_weight"
         self._renumbers = is_a(last_step(estimator), *traits.NEEDS_CONSECUTIVE_CLASSES)
@@ -68,6 +94,14 @@ class Learner:
     @cached_property
     def preprocessor(self) -> Preprocessor:
         """Unfitted."""
+        # Only plain steps follow the rows through a sampler.
+        maker = Learner if has_sampler_step(self.spec) else type(self)
+        plain = maker.new_preprocessor(self)
+        if changes_training_rows(self.spec):
+            return TrainingRows(plain, self.spec, self.data, self.seed)
+        return plain
+
+    def new_preprocessor(self) -> Preprocessor:
         return preprocessor(self.spec.preprocess, self.data, self.seed, named=self.reads_names)
 
     def fit(self, train: TrainSet, threads: int = 1) -> FittedModel:
@@ -79,30 +113,73 @@ class Learner:
         self, train: TrainSet, fitted: Preprocessor, matrix: Any, threads: int = 1
     ) -> FittedModel:
         """For models that share a preprocessor, which has already made `matrix` from `train`."""
-        is_classifier = self.data.task == "classification"
-        counts = np.bincount(train.target) if is_classifier else np.zeros(0)
-        classes = np.flatnonzero(counts)
-        estimator = self._template.for_rows(train.features.data, train.features.rows)
-        matrix, y = as_input(matrix, estimator), self._template.recode(train.target)
-        if self._renumbers:
-            y = np.unique(y, return_inverse=True)[1]
+        rows, held = EncodedRows.of(train, matrix), None
+        if isinstance(fitted, TrainingRows):
+            rows, held, fitted = fitted.to_fit, fitted.validation, fitted.preprocessor
+        data, estimator = train.features.data, self._template.fresh()
         # A model with its own preprocessing fails wherever scikit-learn's would.
         if self.spec.preprocess == "auto":
-            if len(classes) == 1 and not is_a(estimator, *traits.DUMMIES):
-                return FittedModel(self, fitted, OnlyClass(estimator, int(y[0])), classes)
+            counts = self._counts(rows.target)
+            if np.count_nonzero(counts) == 1 and not is_a(estimator, *traits.DUMMIES):
+                code = 0 if self._renumbers else int(self._template.recode(rows.target)[0])
+                return FittedModel(self, fitted, OnlyClass(estimator, code), np.flatnonzero(counts))
             if 1 in counts:
                 skip_impossible_early_stopping(estimator)
-            if matrix.shape[1] > len(self.data.features):
-                free_added_columns(estimator, len(self.data.features), matrix.shape[1])
-        weights = {} if train.weight is None else {self._weights_as: train.weight.copy()}
-        is_forest = threads > 1 and is_a(estimator, *traits.FORESTS)
+            if (width := rows.features.shape[1]) > len(self.data.features):
+                free_added_columns(estimator, len(self.data.features), width)
+        rows, held = self._encoded_for(estimator, rows), held and self._encoded_for(estimator, held)
+        final, weights_as = estimator, self._weights_as
+        if self._runs_steps:
+            *before, final = steps_of(estimator)
+            rows, held = self._fit_steps(before, data, rows, held)
+            estimator, weights_as = _without_samplers(estimator), "sample_weight"
+        self._template.with_splits(final, data, rows.rows)
+        classes = np.flatnonzero(self._counts(self._template.decode(rows.target)))
+        if len(classes) < len(self.data.classes):
+            forget_absent_classes(last_step(final), len(classes))
+            held = held and held.where(np.isin(held.target, rows.target))
+            if self._renumbers:
+                codes = np.unique(rows.target)
+                rows = replace(rows, target=codes.searchsorted(rows.target))
+                held = held and replace(held, target=codes.searchsorted(held.target))
+        if held is not None and (stopping := self.spec.early_stopping):
+            rounds = fit_until_no_gain(final, rows, held, stopping.rounds)
+            return FittedModel(self, fitted, estimator, classes, rounds)
+        matrix, y = rows.features, rows.target
+        weights = {} if rows.weight is None else {weights_as: rows.weight.copy()}
+        is_forest = threads > 1 and is_a(final, *traits.FORESTS)
         if is_forest and matrix.size >= _THREADS_PAY_FROM_CELLS:
             # Each tree has its own seed. Predicting stays on one thread, which fixes a sum's order.
-            estimator.n_jobs = threads
-            estimator.fit(matrix, y, **weights).n_jobs = None
-        else:
+            final.n_jobs = threads
+            final.fit(matrix, y, **weights).n_jobs = None
+        elif final is estimator:
             self.fit_estimator(estimator, matrix, y.copy(), weights)
+        else:
+            final.fit(matrix, y.copy(), **weights)
         return FittedModel(self, fitted, estimator, classes)
+
+    def input_of(self, estimator: Any, matrix: Any) -> Any:
+        return as_input(numbered(matrix) if self.hides_names else matrix, estimator)
+
+    def _encoded_for(self, estimator: Any, rows: EncodedRows) -> EncodedRows:
+        features = self.input_of(estimator, rows.features)
+        return EncodedRows(features, self._template.recode(rows.target), rows.weight, rows.rows)
+
+    def _counts(self, target: Any) -> Ints:
+        return np.bincount(target) if self.data.task == "classification" else np.zeros(0, np.int64)
+
+    def _fit_steps(
+        self, steps: list[Any], data: Data, rows: EncodedRows, held: EncodedRows | None
+    ) -> tuple[EncodedRows, EncodedRows | None]:
+        """As a Pipeline would, but weights and groups follow the rows, and `held` is encoded."""
+        for step in steps:
+            if is_sampler(step):
+                rows = rows.resampled(step)
+                continue
+            self._template.with_splits(step, data, rows.rows)
+            rows = replace(rows, features=step.fit_transform(rows.features, rows.target))
+            held = held and replace(held, features=step.transform(held.features))
+        return rows, held
 
     def fit_estimator(self, estimator: Any, matrix: Any, y: Any, weights: dict[str, Any]) -> None:
         estimator.fit(matrix, y, **weights)
@@ -120,3 +197,21 @@ class Learner:
             raw = raw._replace(predicted=raw.predicted - self._template.first_code)
         in_order = aligned(raw, trained_on, self.data)
         return in_order.at_threshold(self.spec.cutoff, self.data.positive)
+
+
+def _hides_names(estimator: Any, data: Data) -> bool:
+    """LightGBM and XGBoost refuse some punctuation in a name, and need no names."""
+    boosts = any(is_a(part, *traits.REFUSES_PUNCTUATED_NAMES) for part, _ in walk(estimator))
+    is_punctuated = boosts and not all(each.name.isidentifier() for each in data.features)
+    return is_punctuated and not reads_names(estimator)
+
+
+def _without_samplers(estimator: Any) -> Any:
+    """They play no part in predicting, so a saved model needs no imbalanced-learn."""
+    from sklearn.pipeline import Pipeline
+
+    if not is_a(estimator, "Pipeline"):
+        return estimator
+    *before, (name, final) = estimator.steps
+    kept = [(key, step) for key, step in before if not is_sampler(step)]
+    return Pipeline([*kept, (name, _without_samplers(final))])

@@ -8,7 +8,9 @@ import pyarrow as pa
 
 from tenfold.evaluation.core.arrays import Ints
 from tenfold.evaluation.core.data import Column
-from tenfold.evaluation.estimators.nesting import library_of, needs_dense
+from tenfold.evaluation.estimators import traits
+from tenfold.evaluation.estimators.nesting import is_a, needs_dense
+from tenfold.evaluation.learners.columns import given_raw_columns
 from tenfold.evaluation.learners.learner import FittedModel
 from tenfold.evaluation.preprocessing.pipeline import AutoPreprocessor
 from tenfold.evaluation.preprocessing.steps import Steps
@@ -65,9 +67,10 @@ def _saved(model: FittedModel, read: ReadOptions) -> Any:
         raise ValueError("The rows to fit on hold only one class.")
     assert isinstance(model.preprocessor, AutoPreprocessor | Steps)
     preprocessor, used = model.preprocessor.for_saving()
-    refuses_unseen = spec.preprocess in ("none", []) and library_of(type(estimator)) == "xgboost"
+    refuses_unseen = any(is_a(each, *traits.XGBOOST) for each in given_raw_columns(spec, estimator))
     columns = [described(each) for each in data.features if each.name in used]
     saved = SavedModel(columns, preprocessor, estimator, needs_dense(estimator))
+    saved.hides_names = model.learner.hides_names
     if data.task == "classification":
         labels = [data.classes[at] for at in model.classes]
         saved.classes_ = np.array(labels, dtype=object if isinstance(labels[0], str) else None)

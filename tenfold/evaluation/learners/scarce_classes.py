@@ -38,3 +38,13 @@ def skip_impossible_early_stopping(classifier: Any) -> None:
     for part, _ in walk(classifier):
         if is_a(part, "HistGradientBoostingClassifier") and part.early_stopping == "auto":
             part.early_stopping = False
+
+
+def forget_absent_classes(classifier: Any, present: int) -> None:
+    """`num_class` counts the job's classes, and these training rows hold fewer."""
+    if is_a(classifier, "LGBMClassifier", "XGBClassifier") and classifier.get_params().get(
+        "num_class"
+    ):
+        binary = "binary" if is_a(classifier, "LGBMClassifier") else "binary:logistic"
+        two = {"num_class": 1, "objective": binary}
+        classifier.set_params(**{"num_class": present} if present > 2 else two)

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from tenfold.evaluation.core.arrays import Floats, Ints
 from tenfold.evaluation.core.data import Column, Data
 from tenfold.evaluation.estimators.nesting import may_write, needs_dense
+from tenfold.evaluation.preprocessing.given_as import as_given
 
 KEPT_CELLS = 4_000_000  # A larger matrix is not worth a second copy of the table.
 _BLOCK_CELLS = 65_536  # Turning columns into rows is quick while the block stays in cache.
@@ -25,14 +26,26 @@ class RawFeatures:
     def read(self, columns: Sequence[Column], *, named: bool) -> Any:
         """A new row-major matrix; or a DataFrame, where names are wanted or there are labels."""
         data = self.data
+        if data.given_as is not None:
+            return as_given(data, columns, self.rows, self._numbers, named)
         if named or not all(column.is_numeric for column in columns):
             return _frame(columns, self.rows)
+        return self._numbers(columns)
+
+    def _numbers(self, columns: Sequence[Column], order: str = "C") -> Floats:
+        data = self.data
+        if order == "F":
+            lines = np.empty((len(columns), len(self.rows)))
+            for column, line in zip(columns, lines, strict=True):
+                column.numbers.take(self.rows, out=line, mode="clip")
+            return lines.T
         if len(data) * len(columns) > KEPT_CELLS:
             return _matrix(columns, self.rows)
         key = (RawFeatures, *columns)
         if key not in data.memo:
             data.memo[key] = _matrix(columns, np.arange(len(data)))
-        return data.memo[key].take(self.rows, axis=0)
+        taken: Floats = data.memo[key].take(self.rows, axis=0)
+        return taken
 
 
 @dataclass(frozen=True)
@@ -46,6 +59,11 @@ class TrainSet:
     def of(cls, data: Data, rows: Ints) -> Self:
         weight = None if data.fit_weight is None else data.fit_weight[rows]
         return cls(RawFeatures(data, rows), data.y[rows], weight)
+
+    def where(self, mask: NDArray[np.bool_]) -> Self:
+        features = RawFeatures(self.features.data, self.features.rows[mask])
+        weight = None if self.weight is None else self.weight[mask]
+        return type(self)(features, self.target[mask], weight)
 
 
 class Preprocessor(Protocol):

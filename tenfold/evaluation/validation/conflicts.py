@@ -29,6 +29,8 @@ def _raise_if_conflicting(part: Any) -> None:
     elif is_a(part, *traits.FORESTS):
         if not part.bootstrap and (part.oob_score or part.max_samples is not None):
             raise ValueError("oob_score and max_samples need bootstrap to be true.")
+    elif is_a(part, *traits.CATBOOST):
+        _check_synonyms(part)
     elif is_a(part, *traits.VOTING):
         if part.weights is not None and len(part.weights) != len(part.estimators):
             raise ValueError(f"give {len(part.estimators)} weights, not {len(part.weights)}.")
@@ -36,6 +38,17 @@ def _raise_if_conflicting(part: Any) -> None:
         needs_value = part.strategy in ("constant", "quantile")
         if needs_value and getattr(part, part.strategy) is None:
             raise ValueError(f"strategy {part.strategy!r} needs the parameter of that name.")
+
+
+def _check_synonyms(catboost: Any) -> None:
+    """It settles its parameters as soon as it is asked for its tags."""
+    from catboost import CatBoostError
+    from sklearn.utils import get_tags
+
+    try:
+        get_tags(catboost)
+    except CatBoostError as error:
+        raise ValueError(error) from None
 
 
 def _penalty(model: Any) -> str | None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from tenfold.evaluation.core.candidates import own_data
 from tenfold.evaluation.core.data import Data
 from tenfold.evaluation.estimators import traits
 from tenfold.evaluation.estimators.build import build_estimator, build_transformer
@@ -10,15 +11,23 @@ from tenfold.evaluation.estimators.inner_splits import stops_early_by_default, u
 from tenfold.evaluation.estimators.nesting import (
     children,
     is_a,
+    is_sampler,
     last_step,
     task_of,
     walk,
     weight_argument,
 )
 from tenfold.evaluation.estimators.template import Template
+from tenfold.evaluation.learners.booster_checks import check_class_count
 from tenfold.evaluation.learners.columns import check_columns, with_true_names
+from tenfold.evaluation.learners.early_stopping import objection_to_stopping
 from tenfold.evaluation.validation.conflicts import check_conflicts
 from tenfold.evaluation.validation.grids import check_grids, variants_to_check
+from tenfold.evaluation.validation.samplers import (
+    check_samplers,
+    check_weights_survive,
+    splits_of_made_rows,
+)
 from tenfold.evaluation.validation.thresholds import check_listed_thresholds, with_tuning
 from tenfold.spec.base import Params, Task
 from tenfold.spec.cv import splits_by_time
@@ -52,10 +61,13 @@ def check_models(models: list[ModelSpec]) -> Task | None:
     check_grids(_fitted_here(models))
     tasks: dict[Task, str] = {}
     for model, pointer in _fitted_here(models):
-        _transformers(model, pointer)
+        transformers = list(_transformers(model, pointer).values())
         check_listed_thresholds(model, pointer)
         for estimator in _variants(model, pointer):
             tasks.setdefault(_task(estimator, pointer), type(last_step(estimator)).__name__)
+            check_samplers(transformers, estimator, pointer)
+            if model.early_stopping and (why := objection_to_stopping(last_step(estimator))):
+                raise TenfoldError("early_stopping_unsupported", why, f"{pointer}/early_stopping")
             if model.thresholds and not hasattr(estimator, "predict_proba"):
                 detail = (
                     f"threshold {model.thresholds[0]} needs a classifier with probabilities, which "
@@ -78,25 +90,31 @@ def check_models_on(models: list[ModelSpec], data: Data) -> list[ModelSpec]:
         if model.thresholds and len(data.classes) != 2:
             detail = f"threshold is for two classes, and the target has {len(data.classes)}."
             raise TenfoldError("threshold_unsupported", detail, f"{pointer}/threshold")
-        transformers = _transformers(model, pointer)
+        placed = _transformers(model, pointer)
+        transformers = list(placed.values())
         for estimator in _variants(model, pointer):
             check_columns(model, transformers, estimator, data, pointer)
-            _check_labels(estimator, data, f"{pointer}/params")
+            _check_labels(estimator, own_data(model, data), f"{pointer}/params")
+            for part, _ in walk(estimator):
+                check_class_count(part, data, f"{pointer}/params")
+            if data.weight is not None:
+                check_weights_survive(transformers, estimator, pointer)
             if data.weight is not None and weight_argument(estimator) is None:
                 detail = (
                     f"{model.estimator} cannot be fitted with row weights, or cannot pass them to "
                     "all that it holds. Choose another estimator, or leave out dataset.weight."
                 )
                 raise TenfoldError("weights_unsupported", detail, f"{pointer}/estimator")
-        for at, transformer in enumerate(transformers):
-            _check_labels(transformer, data, f"{pointer}/preprocess/{at}/params")
+        for where, transformer in placed.items():
+            _check_labels(transformer, data, f"{where}/params")
     return [with_tuning(model) for model in named]
 
 
 def outputs_of(spec: ModelSpec) -> frozenset[str]:
     """Which of `proba` and `decision` it gives, whichever of its grid's values are chosen."""
     if spec.external:
-        return frozenset(_METHODS)
+        declared = getattr(spec.external, "outputs", None)
+        return frozenset(_METHODS if declared is None else declared)
     variants = list(_variants(spec, ""))
     return frozenset(
         output
@@ -113,9 +131,7 @@ def model_findings(models: list[ModelSpec], data: Data) -> list[Finding]:
         f"In {model.name or model.estimator}, an inner split ignores {ignored}: "
         f"{type(part).__name__} {how}. The score is still honest, but the model may be tuned badly."
         for model, pointer in _fitted_here(models)
-        for built in (*_transformers(model, pointer), *_variants(model, pointer))
-        for part, path in walk(built)
-        if (how := unaware_split(part, path, data))
+        for part, how in _unaware_splits(model, pointer, data)
     ]
     if data.group is None:
         messages += [
@@ -129,17 +145,39 @@ def model_findings(models: list[ModelSpec], data: Data) -> list[Finding]:
     ]
 
 
+def _unaware_splits(model: ModelSpec, pointer: str, data: Data) -> Iterator[tuple[Any, str]]:
+    transformers = list(_transformers(model, pointer).values())
+    variants = list(_variants(model, pointer))
+    for built in (*transformers, *variants):
+        for part, path in walk(built):
+            is_given_a_slice = model.early_stopping and part is last_step(built)
+            if not is_given_a_slice and (how := unaware_split(part, path, data)):
+                yield part, how
+    for estimator in variants:
+        yield from splits_of_made_rows(transformers, estimator)
+
+
 def _fitted_here(models: list[ModelSpec]) -> list[tuple[ModelSpec, str]]:
     return [(model, f"/models/{at}") for at, model in enumerate(models) if not model.external]
 
 
-def _transformers(model: ModelSpec, pointer: str) -> list[Any]:
-    built = []
-    for at, step in enumerate([] if isinstance(model.preprocess, str) else model.preprocess):
-        built.append(build_transformer(step, f"{pointer}/preprocess/{at}"))
-        if not hasattr(built[-1], "transform"):
-            detail = f"This {step.transformer} cannot transform, so it cannot be a step."
-            raise TenfoldError("invalid_parameter", detail, f"{pointer}/preprocess/{at}")
+def _transformers(model: ModelSpec, pointer: str) -> dict[str, Any]:
+    """Those of `preprocess` and then of `resample`, by their pointers."""
+    built = {}
+    steps = [] if isinstance(model.preprocess, str) else model.preprocess
+    for field, listed in (("preprocess", steps), ("resample", model.resample or [])):
+        for at, step in enumerate(listed):
+            where = f"{pointer}/{field}/{at}"
+            built[where] = part = build_transformer(step, where)
+            if is_sampler(part) and step.columns:
+                detail = f"{step.transformer} takes whole rows, so it cannot have columns."
+                raise TenfoldError("invalid_step", detail, f"{where}/columns")
+            if field == "resample" and not is_sampler(part):
+                detail = f"{step.transformer} is no sampler. Make it a step of preprocess."
+                raise TenfoldError("invalid_step", detail, f"{where}/transformer")
+            if not (hasattr(part, "transform") or is_sampler(part)):
+                detail = f"This {step.transformer} cannot transform, so it cannot be a step."
+                raise TenfoldError("invalid_parameter", detail, where)
     return built
 
 

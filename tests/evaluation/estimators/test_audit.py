@@ -10,7 +10,7 @@ from sklearn.utils._param_validation import validate_parameter_constraints
 from harness.tables import data_of
 from tenfold.evaluation.estimators import registry
 from tenfold.evaluation.estimators.build import build_estimator, parameters_of
-from tenfold.evaluation.estimators.nesting import library_of, walk
+from tenfold.evaluation.estimators.nesting import follows_sklearn, library_of, walk
 from tenfold.evaluation.validation.models import check_models, check_models_on, model_findings
 from tenfold.spec.problem import TenfoldError
 from tests.evaluation.support import nested, refusal, specs, step
@@ -107,7 +107,14 @@ REVIEWED_FREE_FORMS = {
     *("class_weight", "constant", "outlier_label", "pos_label", "scoring", "threshold"),
     *("encoding", "importance_getter", "memory", "solver_options", "n_jobs", "verbose", "dtype"),
     *("fun_args", "inv_kw_args", "kernel_params", "kw_args", "metric_params"),
-    *("fill_value", "missing_values", "token_pattern", "vocabulary"),
+    *(
+        "fill_value",
+        "missing_values",
+        "token_pattern",
+        "vocabulary",
+        "sampling_strategy",
+        "shrinkage",
+    ),
     *("transformer_list", "transformer_weights", "verbose_feature_names_out"),
 }
 
@@ -127,7 +134,7 @@ def test_every_parameter_that_takes_free_text_or_a_mapping_has_been_reviewed():
     free = {
         name
         for cls in CLASSES.values()
-        for name in (parameters_of(cls) if library_of(cls) == "sklearn" else ())
+        for name in (parameters_of(cls) if follows_sklearn(cls) else ())
         # A mapping also passes for a sequence, where it is only ever made into an array.
         if takes(cls, name, "some/path") or (takes(cls, name, {}) and not takes(cls, name, []))
     }
@@ -135,10 +142,11 @@ def test_every_parameter_that_takes_free_text_or_a_mapping_has_been_reviewed():
 
 
 def test_no_booster_parameter_takes_free_text():
-    for name in ("LGBMClassifier", "XGBClassifier"):
+    for name in ("LGBMClassifier", "XGBClassifier", "CatBoostClassifier", "CatBoostRegressor"):
         for parameter in parameters_of(CLASSES[name]):
             assert not re.search("file|path$|machine|port$|thread|jobs", parameter)
-            for value in ("a=b", ["a=b"]):
+            # CatBoost is given the positions of the columns that cat_features names.
+            for value in ("a=b", ["a=b"])[: 1 if parameter == "cat_features" else 2]:
                 assert (
                     refusal(check_models, specs(nested(name, **{parameter: value}))).status == 422
                 )

@@ -28,6 +28,7 @@ LABELS = {
 }
 QUICK = {"n_estimators": 4, "max_iter": 5, "Cs": 2, "n_components": 2, "radius": 4.0}
 QUICK |= {"max_subpopulation": 20, "max_trials": 5, "thresholds": 5, "n_clusters": 2}
+CATBOOST = {"random_seed": 7, "thread_count": 1, "silent": True, "allow_writing_files": False}
 SPECIAL = {
     "IsotonicRegression": {"out_of_bounds": "clip"},
     "LinearDiscriminantAnalysis": {"n_components": 1},
@@ -44,6 +45,8 @@ SPECIAL = {
     "HistGradientBoostingRegressor": {"min_samples_leaf": 3},
     "LGBMClassifier": {"min_child_samples": 3, "verbose": -1, "n_jobs": 1},
     "LGBMRegressor": {"min_child_samples": 3, "verbose": -1, "n_jobs": 1},
+    "CatBoostClassifier": CATBOOST,
+    "CatBoostRegressor": CATBOOST,
     "XGBClassifier": {"n_estimators": 4, "n_jobs": 1},
     "XGBRegressor": {"n_estimators": 4, "n_jobs": 1},
 }
@@ -61,7 +64,7 @@ def both_ways(kind, name, inner):
     elif "estimator" in declared and declared["estimator"].default is not None:
         params["estimator"], direct["estimator"] = nested(inner.__name__), inner()
     built = cls(**direct)
-    if getattr(built, "random_state", 0) is None:
+    if getattr(built, "random_state", 0) is None and "CatBoost" not in name:
         built.random_state = 7
     return params, built
 
@@ -78,7 +81,8 @@ def test_classifier(name):
         assert_matches(model, reference, X, y, data, shuffled(60)[:1], seed=7)
     got = run([model], data, shuffled(60)[:1])[0].test
     given = {output for output in ("proba", "decision") if getattr(got, output) is not None}
-    assert outputs_of(specs(model)[0]) == given
+    only_once_fitted = {"decision"} if name == "EasyEnsembleClassifier" else set()
+    assert outputs_of(specs(model)[0]) == given - only_once_fitted
 
 
 @pytest.mark.parametrize("name", allowed.REGRESSORS)
@@ -128,8 +132,8 @@ def test_the_catalogs_defaults_are_json_that_a_request_accepts():
             assert check_models(specs(nested(info.name, **info.params))) == info.task
     for info in catalog.transformers():
         if not info.required:
-            model = {"estimator": "Ridge", "preprocess": [step(info.name, **info.params)]}
-            assert check_models(specs(model)) == "regression"
+            model = {"estimator": "SVC", "preprocess": [step(info.name, **info.params)]}
+            assert check_models(specs(model)) == "classification"
 
 
 @pytest.mark.parametrize("name", allowed.CLASSIFIERS | allowed.REGRESSORS)

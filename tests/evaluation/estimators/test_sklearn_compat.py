@@ -79,4 +79,9 @@ def test_no_other_module_imports_a_private_part():
 
 def test_every_class_with_a_trait_is_on_the_allow_list():
     named = {name for trait, names in vars(traits).items() if trait.isupper() for name in names}
-    assert named <= {*allowed.CLASSIFIERS, *allowed.REGRESSORS, *allowed.TRANSFORMERS}
+    assert named <= {
+        *allowed.CLASSIFIERS,
+        *allowed.REGRESSORS,
+        *allowed.TRANSFORMERS,
+        *allowed.SAMPLERS,
+    }

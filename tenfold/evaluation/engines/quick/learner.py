@@ -1,6 +1,5 @@
 """A learner that skips repeated checks of its input, and predicts in as few passes as it can."""
 
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -22,8 +21,7 @@ _LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
 class QuickLearner(Learner):
     """Its fitted models predict only for rows of the table that they were fitted on."""
 
-    @cached_property
-    def preprocessor(self) -> Preprocessor:
+    def new_preprocessor(self) -> Preprocessor:
         return quick_preprocessor(
             self.spec.preprocess, self.data, self.seed, named=self.reads_names
         )

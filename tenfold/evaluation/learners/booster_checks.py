@@ -1,0 +1,69 @@
+"""Whether a booster's parameters suit the job's columns and classes."""
+
+from typing import Any
+
+from tenfold.evaluation.core.data import Column, Data
+from tenfold.evaluation.estimators import traits
+from tenfold.evaluation.estimators.nesting import is_a
+from tenfold.spec.names import suggestion
+from tenfold.spec.problem import TenfoldError
+
+_MANY_CLASSES = ("multiclass", "multiclassova", "multi:softprob", "multi:softmax")
+
+
+def native_categories(part: Any, data: Data, pointer: str) -> set[str]:
+    """The columns that it takes as categories, when it is given the table as it is."""
+    if is_a(part, *traits.CATBOOST):
+        listed = _picked(part.cat_features or [], data, "cat_features", pointer)
+    elif is_a(part, *traits.HISTOGRAM_BOOSTING) and isinstance(part.categorical_features, list):
+        return _picked(part.categorical_features, data, "categorical_features", pointer)
+    elif (
+        is_a(part, *traits.LIGHTGBM)
+        or getattr(part, "enable_categorical", False)
+        or getattr(part, "categorical_features", None) == "from_dtype"
+    ):
+        listed = set()
+    else:
+        return set()
+    return listed.union(each.name for each in data.features if each.type == "category")
+
+
+def _picked(sent: list[Any], data: Data, parameter: str, pointer: str) -> set[str]:
+    """By names, positions or a mask."""
+    names = [each.name for each in data.features]
+    if sent and all(isinstance(each, bool) for each in sent):
+        return {name for name, is_picked in zip(names, sent, strict=False) if is_picked}
+    known = dict(enumerate(names)) | {name: name for name in names}
+    for each in sent:
+        if not isinstance(each, int | str) or each not in known:
+            detail = (
+                f"{parameter} has {each!r}, which is no feature. {suggestion(str(each), names)}"
+            )
+            raise TenfoldError("unknown_column", detail, pointer)
+    return {known[each] for each in sent}
+
+
+def check_level_counts(part: Any, categories: list[Column], pointer: str) -> None:
+    for column in categories if is_a(part, *traits.HISTOGRAM_BOOSTING) else ():
+        if (levels := len(column.levels)) > part.max_bins:
+            detail = (
+                f"{column.name!r} has {levels:,} levels, and {type(part).__name__} takes at most "
+                f'{part.max_bins}. Use preprocess "auto", encode it in a step such as '
+                "TargetEncoder, exclude it, or choose LightGBM or CatBoost."
+            )
+            raise TenfoldError("too_many_levels", detail, pointer)
+
+
+def check_class_count(part: Any, data: Data, pointer: str) -> None:
+    """LightGBM and XGBoost count the classes themselves, so `num_class` can only agree."""
+    if not is_a(part, *traits.LIGHTGBM, *traits.XGBOOST):
+        return
+    given, classes = part.get_params().get("num_class"), len(data.classes)
+    wanted = classes if classes > 2 or part.objective in _MANY_CLASSES else 1
+    if classes == 2 and part.objective == "multi:softprob":
+        detail = "For two classes XGBoost predicts no labels from multi:softprob. Leave it out."
+    elif given not in (None, wanted):
+        detail = f"num_class is {given}, but this target and objective need {wanted}. Leave it out."
+    else:
+        return
+    raise TenfoldError("invalid_parameter", detail, pointer)
