@@ -1,8 +1,13 @@
 """Counts, p-values and verdicts, as both the command and the dashboard write them."""
 
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
-SMALLEST_P = 0.001
+Json = Mapping[str, Any]
+Write = Callable[[float], str]
+SUMMARISED = {"results", "comparisons", "findings", "selected", "final_test"}
+"""The fields of a job that `summary_text` reads."""
+SMALLEST_P, SIGNIFICANT_P = 0.001, 0.05
 SHUFFLES = {
     "within_groups": "within each group",
     "whole_groups": "among whole groups",
@@ -37,3 +42,99 @@ def shuffles_text(test: dict[str, Any]) -> str:
     """What a permutation test's real score was set against."""
     how = SHUFFLES.get(test["shuffle"], "")
     return f"{counted(test['permutations'], 'shuffle')} of the target {how}".rstrip()
+
+
+def is_clear(p_adjusted: float | None) -> bool:
+    return p_adjusted is not None and p_adjusted < SIGNIFICANT_P
+
+
+def summary_text(job: Json, write: Write) -> str:
+    """Which model is best by the first metric, by how much, and whether that could be noise."""
+    scored = [result for result in job["results"] if result["scores"]]
+    if not scored:
+        return ""
+    metric = next(iter(scored[0]["scores"]))
+    ranked = sorted((each for each in scored if each["rank"]), key=lambda each: each["rank"])
+    ranked = [each for each in ranked if each["scores"][metric]["value"] is not None]
+    if not ranked:
+        return f"No model has a value of {metric}, so none is best."
+    return " ".join(_sentences(job, metric, ranked, write))
+
+
+def _sentences(job: Json, metric: str, ranked: Sequence[Json], write: Write) -> Iterator[str]:
+    findings = {each["code"]: each for each in job["findings"]}
+    best = [each["model"] for each in ranked if each["rank"] == ranked[0]["rank"]]
+    score = ranked[0]["scores"][metric]
+    if leak := findings.get("target_leak"):
+        columns = _listed([repr(each) for each in leak["columns"]]) or "a column"
+        yield f"These scores may be too good: {columns} may give the target away."
+    verb = "tie for best, with" if best[1:] else "is best, with" if ranked[1:] else "has"
+    yield f"{_listed(best)} {verb} {metric} {_with_interval(score, write)}."
+    if behind := ranked[len(best) :]:
+        yield _lead(job, metric, ranked[0], behind, write)
+    yield from _against_baselines(score, findings, not behind, write)
+    if (final := job["final_test"]) and final["scores"][metric]["value"] is not None:
+        tested = f"On the final test of {counted(final['rows'], 'row')}, {final['model']}"
+        yield f"{tested} has {_with_interval(final['scores'][metric], write)}."
+    elif "selection_bias" in findings and job.get("selected"):
+        fair = job["selected"]["scores"][metric]
+        yield f"Less the luck of having been picked, expect {_with_interval(fair, write)}."
+    yield from _left_out(job["results"], metric, len(ranked))
+
+
+def _listed(names: Sequence[str]) -> str:
+    if len(names) > 3:
+        names = [names[0], f"{len(names) - 1:,} others"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def _with_interval(score: Json, write: Write) -> str:
+    if not (span := score["interval"]):
+        return write(score["value"])
+    ends = f"{write(span['low'])} to {write(span['high'])}"
+    return f"{write(score['value'])} ({span['level']:.0%} interval {ends})"
+
+
+def _lead(job: Json, metric: str, best: Json, behind: Sequence[Json], write: Write) -> str:
+    p_values = {
+        pair["b" if pair["a"] == best["model"] else "a"]: pair["p_adjusted"]
+        for pair in job["comparisons"]
+        if pair["metric"] == metric and best["model"] in (pair["a"], pair["b"])
+    }
+    second, p = behind[0]["model"], p_values.get(behind[0]["model"])
+    gap = abs(best["scores"][metric]["value"] - behind[0]["scores"][metric]["value"])
+    size = write(gap) if write(gap) != write(0) else f"{gap:.2g}"
+    lead = f"The lead over {second} is {size}, which"
+    if p is None:
+        return f"{lead} cannot be tested against noise here."
+    if not is_clear(p):
+        return f"{lead} could be noise."
+    close = [each["model"] for each in behind if not is_clear(p_values.get(each["model"]))]
+    but = f"; that over {_listed(close)} is not certain" if close else ""
+    return f"{lead} is more than noise explains{but}."
+
+
+def _against_baselines(score: Json, findings: Json, alone: bool, write: Write) -> Iterator[str]:
+    """Only what is wrong, unless there is no other model to set the score against."""
+    baseline, span = score["baseline"], score["interval"]
+    if "no_better_than_naive" in findings:
+        yield f"No model beats repeating the last training value ({write(score['naive'])})."
+    ignoring = "ignoring the features" + ("" if baseline is None else f" ({write(baseline)})")
+    if "no_better_than_baseline" in findings:
+        yield f"No model is clearly better than {ignoring}."
+    elif alone and not span:
+        yield "There is no interval to say how much of that is noise."
+    elif alone and baseline is not None and "no_better_than_naive" not in findings:
+        yield f"That is clearly better than {ignoring}."
+
+
+def _left_out(results: Sequence[Json], metric: str, ranked: int) -> Iterator[str]:
+    failed = sum(bool(each["error"]) for each in results)
+    stopped = sum(each.get("stopped_after") is not None and not each["error"] for each in results)
+    counts = {
+        "failed": failed,
+        "stopped early in the race": stopped,
+        f"had no {metric}": len(results) - ranked - failed - stopped,
+    }
+    if said := [f"{count:,} {what}" for what, count in counts.items() if count]:
+        yield f"Of {counted(len(results), 'model')}, {_listed(said)}."

@@ -11,7 +11,7 @@ from tenfold.db.columns import Json
 from tenfold.db.database import Record
 from tenfold.db.deployment import Deployment
 from tenfold.db.paging import owned, page, with_labels
-from tenfold.db.tables import datasets, folds, jobs, results, snapshots
+from tenfold.db.tables import datasets, folds, history, jobs, results, snapshots
 from tenfold.jobs import waiting
 from tenfold.queue.workers import seen_in
 from tenfold.spec.job import UNFINISHED, FoldResult, Job, Outcome, Page, Status
@@ -93,10 +93,14 @@ def list_jobs(
     wanted_labels: Sequence[str],
     limit: int,
     cursor: str | None,
+    gate_passed: bool | None = None,
 ) -> tuple[list[Document], str | None]:
     query, seq = with_labels(DOCUMENTS.where(jobs.c.project == project), jobs.c.seq, wanted_labels)
     if status is not None:
         query = query.where(jobs.c.status == status)
+    if gate_passed is not None:
+        query = query.join(history, history.c.job == jobs.c.seq)
+        query = query.where(history.c.gate_passed == gate_passed)
     with deployment.database.reading() as connection:
         rows, next_cursor = page(connection, query, [seq], limit, cursor)
         return _documents(deployment, connection, rows), next_cursor

@@ -70,6 +70,18 @@ def _complete_models(
     return complete
 
 
+def finished_models(deployment: Deployment, project: str, job_id: str) -> list[str]:
+    """Those that ran every fold, as some may have in a job that was cut short."""
+    try:
+        job = open_job(deployment, project, job_id, ended=True)
+        complete = _complete_models(deployment, job, None)
+    except TenfoldError as error:
+        if error.problem.status != 409:
+            raise
+        return []
+    return [each.name for each in job.candidates if each in complete]
+
+
 def _score_columns(job: OpenedJob, held: Predictions) -> dict[str, Any]:
     columns = {}
     for kind, scores in (("proba", held.proba), ("decision", held.decision)):

@@ -4,12 +4,15 @@ from dataclasses import dataclass
 from functools import cached_property
 from math import ceil
 
+from tenfold.evaluation.metrics.registry import is_installed, metric_named
 from tenfold.spec.job import Job, Result
 from tenfold.spec.metrics import as_requested
 from tenfold.spec.names import suggestion
 from tenfold.spec.problem import TenfoldError
 from tenfold.spec.scores import Comparison
 from tenfold_client.results.tables import rank_order
+from tenfold_service.dashboard.formats import number
+from tenfold_service.wording import SUMMARISED, is_clear, summary_text
 
 MODELS_PER_PAGE = 20
 MOST_OTHER_METRICS = 3
@@ -45,14 +48,41 @@ class Leaderboard:
         start = (self.page - 1) * MODELS_PER_PAGE
         return ranked(self.job)[start : start + MODELS_PER_PAGE]
 
+    @property
+    def summary(self) -> str:
+        return summary_text(self.job.model_dump(include=SUMMARISED), number)
+
+    @cached_property
+    def higher_is_better(self) -> bool | None:
+        """None for a plugin's metric that only the workers have, unless the job shows which."""
+        if is_installed(self.metric):
+            return metric_named(self.metric).greater_is_better
+        for each in self.job.comparisons:
+            if each.metric == self.metric and each.better and each.difference:
+                return (each.better == each.a) == (each.difference > 0)
+        return None
+
     @cached_property
     def comparisons(self) -> list[Comparison]:
-        """Those among the models on this page and the best one."""
+        """Those among the models on this page and the best one, each with its leader first."""
         shown = {result.model for result in (*self.results, ranked(self.job)[0])}
         of_metric = (each for each in self.job.comparisons if each.metric == self.metric)
         places = {result.model: at for at, result in enumerate(ranked(self.job))}
-        among = (each for each in of_metric if {each.a, each.b} <= shown)
+        among = (self._leader_first(each) for each in of_metric if {each.a, each.b} <= shown)
         return sorted(among, key=lambda each: sorted((places[each.a], places[each.b])))
+
+    def _leader_first(self, pair: Comparison) -> Comparison:
+        if not pair.difference or self.higher_is_better is None:
+            return pair
+        turned: dict[str, object] = {}
+        if (pair.difference > 0) != self.higher_is_better:
+            turned = {"a": pair.b, "b": pair.a, "difference": -pair.difference}
+            if span := pair.interval:
+                turned["interval"] = span.model_copy(update={"low": -span.high, "high": -span.low})
+        pair = pair.model_copy(update=turned)
+        # Outcomes stored by 0.1.0 do not name the better model.
+        pair.better = pair.a if is_clear(pair.p_adjusted) else None
+        return pair
 
     @cached_property
     def _ends(self) -> tuple[float, float]:
@@ -74,4 +104,5 @@ def _pages(job: Job) -> int:
 
 
 def ranked(job: Job) -> list[Result]:
-    return sorted(job.results, key=lambda result: rank_order(result.rank))
+    """After those with a rank come those that a race kept longest."""
+    return sorted(job.results, key=lambda each: (rank_order(each.rank), -(each.stopped_after or 0)))

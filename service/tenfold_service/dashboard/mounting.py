@@ -12,6 +12,7 @@ from tenfold_service.dashboard.routes import (
     report,
     schedules,
     signing_in,
+    unknown,
 )
 
 PAGES = (jobs, job, history, schedules, new_job, signing_in, explorer)
@@ -21,5 +22,7 @@ def mount_dashboard(app: FastAPI) -> None:
     app.include_router(report.router)
     for router in (*(each.router for each in PAGES), new_job.receiver):
         app.include_router(router, include_in_schema=False)
+    for status in (404, 405):
+        app.add_exception_handler(status, unknown.answer_unknown)
     app.mount("/static/swagger", StaticFiles(packages=[("fastapi_swagger", "resources")]))
     app.mount("/static", StaticFiles(packages=[("tenfold_service.dashboard", "static")]))

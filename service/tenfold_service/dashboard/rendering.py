@@ -74,7 +74,7 @@ def redirect(path: str) -> Response:
     return RedirectResponse(path, 303)
 
 
-def _error_page(request: Request, problem: Problem) -> Response:
+def error_page(request: Request, problem: Problem) -> Response:
     here = f"{request.url.path}?{request.url.query}".removesuffix("?")
     back = here if request.method == "GET" else link("/")
     viewer = getattr(request.state, "viewer", None)
@@ -96,7 +96,7 @@ class PageRoute(GuardedRoute):
                 problem = problem_of(error)
                 if problem.status == 500:
                     log.exception("page_failed", path=request.url.path)
-                response = _error_page(request, problem)
+                response = error_page(request, problem)
             for name, value in HEADERS.items():
                 response.headers.setdefault(name, value)
             return response

@@ -20,11 +20,16 @@ class Viewer:
     can_change: bool
     signed_in: bool
 
+    @property
+    def identity(self) -> str:
+        """An open page reloads when this changes, as another tab may sign in or out."""
+        return f"{self.project.name} {self.can_change} {self.signed_in}"
+
     async def render(self, template: str, **context: object) -> Response:
         return await self.project.service.reads(lambda: page(template, viewer=self, **context))
 
 
-async def _viewer(
+async def identify(
     service: TheService,
     request: Request,
     bearer: Annotated[HTTPAuthorizationCredentials | None, Depends(BEARER)],
@@ -41,7 +46,7 @@ async def _viewer(
     return viewer
 
 
-TheViewer = Annotated[Viewer, Depends(_viewer)]
+TheViewer = Annotated[Viewer, Depends(identify)]
 
 
 async def _editor(viewer: TheViewer) -> Viewer:

@@ -31,9 +31,10 @@ def test_results_show_the_numbers_of_the_api(page, credit):
         low, high = map(number_in, row[3].split(" to "))
         assert (low, high) == shown((score["interval"]["low"], score["interval"]["high"]))
         assert number_in(row[4]) == shown(result["scores"]["roc_auc"]["value"])
-    pairs = {(c["a"], c["b"]): c for c in credit["comparisons"] if c["metric"] == "accuracy"}
+    gaps = [c for c in credit["comparisons"] if c["metric"] == "accuracy"]
+    pairs = {(c["a"], c["b"])[:: -1 if c["difference"] < 0 else 1]: c for c in gaps}
     differences = {(a, b): number_in(gap) for a, b, gap, *_ in rows_of(page, "Comparisons")}
-    assert differences == shown({names: pair["difference"] for names, pair in pairs.items()})
+    assert differences == shown({names: abs(pair["difference"]) for names, pair in pairs.items()})
     final = {metric: number_in(value) for metric, value, _ in rows_of(page, "Final test")}
     assert final == shown({m: s["value"] for m, s in credit["final_test"]["scores"].items()})
     assert page.locator("#gate .badge").all_inner_texts() == ["Passed", "Failed"]
@@ -171,6 +172,8 @@ def test_pages_fit_a_phone_and_pass_the_accessibility_rules(page, credit):
         page.goto(path)
         page.locator("details").evaluate_all("all => all.forEach(each => each.open = true)")
         assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"], path
+        cut = "all => all.filter(e => e.scrollWidth > e.clientWidth).map(e => e.ariaLabel)"
+        assert page.locator(".scroll").evaluate_all(cut) == [], path
         audit = Axe().run(page)
         assert audit.violations_count == 0, audit.generate_report()
 
@@ -183,8 +186,8 @@ def test_a_schedule_is_paused_resumed_and_run_and_its_scores_make_a_history(page
     path = site.http.post("/v1/schedules", json=body).headers["Location"]
     page.goto("/schedules")
     for action, paused in (("Pause", True), ("Resume", False)):
-        with page.expect_navigation():
-            page.get_by_role("button", name=f"{action} {name}").click()
+        page.get_by_role("button", name=f"{action} {name}").click()
+        expect(page.get_by_role("button", name=f"{action} {name}")).to_have_count(0)
         assert site.http.get(path).json()["paused"] is paused
     jobs = []
     for _ in range(2):
@@ -201,9 +204,11 @@ def test_a_schedule_is_paused_resumed_and_run_and_its_scores_make_a_history(page
     expect(page.get_by_role("heading", level=1)).to_have_text("History of mae")
     values = [number_in(row[3]) for row in rows_of(page, "Scores")]
     assert values == shown([job["results"][0]["scores"]["mae"]["value"] for job in jobs])
-    plot = site.http.get(page.locator("img.plot").get_attribute("src"))
-    assert {"mae", "DecisionTreeRegressor", "Gate failed"} <= set(texts_in(plot.content))
-    assert pictures_drawn(page) == [True]
+    assert page.locator(".legend li").all_inner_texts() == ["DecisionTreeRegressor", "Gate failed"]
+    page.go_back()
+    expect(page.get_by_label("Since")).to_have_value("")
+    page.locator(".chart a").first.click()
+    page.wait_for_url(f"**/jobs/{jobs[-1]['id']}*")
     site.http.delete(path)
 
 

@@ -105,7 +105,7 @@ def test_each_key_reaches_only_what_it_may(site, visitor, views, changes):
     def statuses(method, paths):
         return {visitor.request(method, path).status_code for path in paths}
 
-    assert statuses("GET", [*views, "/", "/history", "/history.svg", "/schedules", "/new"]) == {401}
+    assert statuses("GET", [*views, "/", "/history", "/viewer", "/schedules", "/new"]) == {401}
     assert statuses("POST", [*changes, "/uploads"]) == {401}
     visitor.post("/sign-in", data={"key": key_for(site, "other")})
     assert statuses("GET", views) == statuses("POST", changes) == {404}

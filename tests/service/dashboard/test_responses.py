@@ -2,7 +2,6 @@
 
 import subprocess
 import sys
-from datetime import UTC, datetime, timedelta
 from uuid import uuid4
 
 import numpy as np
@@ -14,11 +13,8 @@ from harness.jobs import QUICK, noisy_table
 from tenfold.db.deployment import Deployment
 from tenfold.jobs.exports import open_job
 from tenfold.settings import Settings
-from tenfold.spec.history import ScoreItem
-from tenfold.spec.job import Page
 from tenfold.storage.store import Store
 from tenfold_service.dashboard import formats, split_roles
-from tenfold_service.dashboard.plots.history import history
 
 TABS = ("", "/diagnostics", "/folds", "/setup")
 
@@ -49,7 +45,6 @@ def test_a_job_that_never_got_its_data_has_pages(embedded):
     [
         ("/jobs/absent", 404, "job_not_found"),
         ("/new/absent", 404, "dataset_not_found"),
-        ("/?label=plain", 422, "invalid_label"),
         ("/?status=done", 422, "invalid_request"),
         ("/?cursor=x", 422, "invalid_cursor"),
         ("/?label=a:%00", 422, "invalid_request"),
@@ -105,21 +100,6 @@ def test_plots_of_many_tiny_folds_say_what_they_leave_out(embedded):
     assert {"Fold (12 of 1,000)", "Rows (200 of 1,000 shown)"} <= set(texts("splits.svg"))
     assert "Each of the first 200 folds" in texts("fold-scores.svg")
     assert texts("fold-scores.svg?metric=r2") == ["No single fold has a value of r2."]
-
-
-@pytest.mark.parametrize("hours", [0, 1, 200, 700])
-def test_a_history_names_each_series_by_what_sets_it_apart(hours):
-    def score(step, region):
-        labels = {"project": "churn", "region": region}
-        ended = datetime(2026, 1, 1, tzinfo=UTC) - timedelta(hours=hours * step)
-        fields = dict.fromkeys(ScoreItem.model_fields) | {"job_id": "j", "finished_at": ended}
-        fields |= {"status": "succeeded", "findings": []}
-        return ScoreItem(**fields | {"labels": labels, "model": "_m", "metric": "r2", "value": 0.5})
-
-    items = [score(step, region) for step in range(3) for region in "abcdefghi"]
-    texts = texts_in(history("r2", Page(items=items, next_cursor="more"), narrow=True))
-    assert [each for each in texts if "_m" in each] == [f"_m region:{r}" for r in "abcdefgh"]
-    assert "Time (UTC), latest 27 scores, 8 of 9 series" in texts
 
 
 def test_pages_stay_out_of_the_openapi_document(embedded):

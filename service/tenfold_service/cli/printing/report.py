@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime
 from textwrap import shorten
+from typing import Any
 
 from rich.text import Text
 
@@ -14,6 +15,7 @@ from tenfold_client.results.tables import ranked
 from tenfold_service.cli.printing.analyses import print_analyses
 from tenfold_service.cli.printing.leaderboard import MOST_MODELS, Scale, leaderboard
 from tenfold_service.cli.printing.terminal import (
+    WIDEST_PROSE,
     Entry,
     console,
     section,
@@ -21,7 +23,7 @@ from tenfold_service.cli.printing.terminal import (
     status_text,
     text,
 )
-from tenfold_service.wording import counted
+from tenfold_service.wording import counted, summary_text
 
 IN_FINDINGS = "ConvergenceWarning"
 
@@ -30,7 +32,12 @@ def print_report(job: JobDocument) -> None:
     out = console()
     for line in _heading(job):
         out.print(line)
-    if ranked(job):
+    if results := ranked(job):
+        first = Scale.of([next(iter(each["scores"].values())) for each in results[:MOST_MODELS]])
+        out.print()
+        out.print(
+            text(summary_text(job, first.write)), width=WIDEST_PROSE if out.is_terminal else None
+        )
         out.print()
         show(out, leaderboard(job, out))
     if selected := _corrected(job):
@@ -41,6 +48,7 @@ def print_report(job: JobDocument) -> None:
         section(out, text(title, "bold"), _scores(final["scores"]))
     print_analyses(out, job)
     section(out, text("Failed", "bold red"), _failures(job))
+    section(out, text("Stopped by the race", "bold"), _stopped(job))
     section(out, text("Notes", "bold"), _notes(job))
     findings = ((text(each["code"], "yellow"), each["message"]) for each in job["findings"])
     section(out, text("Findings", "bold"), findings)
@@ -119,6 +127,16 @@ def _failures(job: JobDocument) -> Iterator[Entry]:
         yield text(model), error["detail"]
     if len(failed) > MOST_MODELS:
         yield text(f"{len(failed) - MOST_MODELS:,} more"), "See --json."
+
+
+def _stopped(job: JobDocument) -> Iterator[Entry]:
+    models_after: dict[Any, list[str]] = defaultdict(list)
+    for result in job["results"]:
+        if (folds := result.get("stopped_after")) is not None:
+            models_after[folds].append(result["model"])
+    for folds, models in sorted(models_after.items(), reverse=True):
+        more = f" and {len(models) - MOST_MODELS:,} more" if models[MOST_MODELS:] else ""
+        yield text(f"after {counted(folds, 'fold')}", "dim"), ", ".join(models[:MOST_MODELS]) + more
 
 
 def _notes(job: JobDocument) -> Iterator[Entry]:

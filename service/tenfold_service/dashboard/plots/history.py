@@ -1,90 +1,114 @@
-"""One metric over time."""
+"""Where things go in the plot of one metric over time.
+
+Its template draws it, since the points of a picture could not be links. Places are in percent.
+"""
 
 # `matplotlib.dates` has no annotations.
 # mypy: allow-untyped-calls
 
-from collections import defaultdict
-from collections.abc import Sequence
-from datetime import datetime, timedelta
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 
-import numpy as np
 from matplotlib import dates
-from matplotlib.artist import Artist
-from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
 
+from tenfold.jobs.run_facts import RunFacts
 from tenfold.spec.history import ScoreItem
-from tenfold.spec.job import Page
-from tenfold_client.results.tables import rank_order
-from tenfold_service.dashboard.plots.canvas import COLOURS, drawn, label, legend, say
+from tenfold_service.dashboard.formats import number
+from tenfold_service.dashboard.lines import MOST_LINES, lines_of
 
-WIDE, NARROW = (10.0, 3.6), (4.0, 4.2)
-MOST_MARKED_POINTS = 60
-LEAST_MARGIN = timedelta(minutes=2)
-
-
-def _series(scores: Sequence[ScoreItem]) -> list[list[ScoreItem]]:
-    """The scores of each model under each set of labels: the latest first, then the best."""
-    grouped = defaultdict(list)
-    for score in scores:
-        grouped[score.model, *sorted(score.labels.items())].append(score)
-    return sorted(
-        grouped.values(),
-        key=lambda each: (-each[0].finished_at.timestamp(), rank_order(each[0].rank)),
-    )
+MOST_POINTS = 600
+"""Over all lines. Earlier scores have their line, but no dot."""
+LEAST_MARGIN = timedelta(seconds=2)
+TIME_FORMATS = ((730, "%b %Y"), (4, "%d %b"), (0.5, "%d %b %H:%M"), (0.005, "%H:%M"), (0, "%X"))
+"""Each for a span of at least so many days."""
 
 
-def _names(series: Sequence[Sequence[ScoreItem]]) -> list[str]:
-    """Each series is named by its model, and by the labels that not all series share."""
-    labels = [set(each[0].labels.items()) for each in series]
-    shared = set.intersection(*labels)
-    return [
-        " ".join([each[0].model or "", *map(":".join, sorted(own - shared))])
-        for each, own in zip(series, labels, strict=True)
-    ]
+@dataclass(frozen=True)
+class Point:
+    score: ScoreItem
+    x: float
+    y: float
+    gate_failure: str
 
 
-def _draw_series(axes: Axes, scores: Sequence[ScoreItem], colour: str) -> Artist:
-    times = dates.date2num([score.finished_at for score in scores])
-    value, low, high = np.array([(each.value, each.low, each.high) for each in scores], float).T
-    # Jobs without labels may have nothing in common, so no line joins them.
-    joined, few = bool(scores[0].labels), len(scores) <= MOST_MARKED_POINTS
-    if joined and len(scores) > 1:
-        axes.fill_between(times, low, high, color=colour, alpha=0.13, lw=0)
-    else:
-        axes.vlines(times, low, high, color=colour, alpha=0.3, lw=3)
-    style = ("o" if few or not joined else "") + ("-" if joined else "")
-    return axes.plot(times, value, style, color=colour, lw=1.5 if few else 0.8, ms=4)[0]
+@dataclass(frozen=True)
+class Mark:
+    """A run that went wrong in a way that no point shows."""
+
+    run: ScoreItem
+    x: float
+    what: str
 
 
-def _time_axis(axes: Axes, times: Sequence[datetime], most_ticks: int) -> None:
-    margin = max((max(times) - min(times)) / 25, LEAST_MARGIN)
-    axes.set(xlim=(min(times) - margin, max(times) + margin))
-    ticks = dates.AutoDateLocator(minticks=2, maxticks=most_ticks)
-    axes.xaxis.set(major_locator=ticks, major_formatter=dates.AutoDateFormatter(ticks))
+class HistoryPlot:
+    """`scores` come latest first, with those of failed jobs among them."""
 
+    def __init__(self, scores: Sequence[ScoreItem], facts: Mapping[str, RunFacts]) -> None:
+        self._scores, self._facts = scores, facts
+        valued = [each for each in scores if each.value is not None]
+        lines, self.ignored_labels = lines_of(valued, facts)
+        self.lines, self.all_lines = lines[:MOST_LINES], len(lines)
+        first, last = scores[-1].finished_at, scores[0].finished_at
+        margin = max((last - first) / 25, LEAST_MARGIN)
+        self._start, self._end = first - margin, last + margin
+        shown = [score for line in self.lines for score in line.scores]
+        values = [v for each in shown for v in (each.value, each.low, each.high) if v is not None]
+        low, high = min(values, default=0), max(values, default=1)
+        room = (high - low) / 20 or abs(high) / 20 or 1
+        self._low, self._high = low - room, high + room
 
-def history(metric: str, scores: Page[ScoreItem], narrow: bool) -> bytes:
-    series = _series(scores.items)
-    shown = series[: len(COLOURS)]
-    points = [score for each in shown for score in each if score.value is not None]
-    caption = ["Time (UTC)"]
-    if scores.next_cursor:
-        caption.append(f"latest {len(scores.items):,} scores")
-    if len(shown) < len(series):
-        caption.append(f"{len(shown)} of {len(series):,} series")
+    def x(self, moment: datetime) -> float:
+        return round(100 * ((moment - self._start) / (self._end - self._start)), 2)
 
-    def draw(axes: Axes) -> None:
-        if not points:
-            return say(axes, f"No job has a value of {label(metric)}.")
-        axes.xaxis_date()
-        handles = [_draw_series(axes, *each) for each in zip(shown, COLOURS, strict=False)]
-        names = [label(name, 48) for name in _names(shown)]
-        if failed := [(p.finished_at, p.value) for p in points if p.gate_passed is False]:
-            handles += axes.plot(*zip(*failed, strict=True), "x", color="#b4232c", ms=7, mew=1.8)
-            names.append("Gate failed")
-        _time_axis(axes, [point.finished_at for point in points], 6 if narrow else 10)
-        axes.set(xlabel=", ".join(caption), ylabel=label(metric))
-        columns = 1 if narrow else 2 if max(map(len, names)) > 36 else 3
-        return legend(axes, handles, names, columns)
+    def y(self, value: float | None) -> float:
+        assert value is not None
+        return round(100 * (self._high - value) / (self._high - self._low), 2)
 
-    return drawn(draw, NARROW if narrow else WIDE)
+    def path(self, scores: Sequence[ScoreItem]) -> str:
+        return " ".join(f"{self.x(each.finished_at)},{self.y(each.value)}" for each in scores)
+
+    def band(self, scores: Sequence[ScoreItem]) -> str:
+        known = [each for each in scores if each.low is not None]
+        edge = [(e.finished_at, e.low) for e in known] + [
+            (e.finished_at, e.high) for e in reversed(known)
+        ]
+        return " ".join(f"{self.x(moment)},{self.y(value)}" for moment, value in edge)
+
+    def points(self, scores: Sequence[ScoreItem]) -> list[Point]:
+        most = MOST_POINTS // len(self.lines)
+        return [
+            Point(score, self.x(score.finished_at), self.y(score.value), failure)
+            for at, score in enumerate(scores)
+            if (failure := self.gate_failure(score)) or at < most
+        ]
+
+    def gate_failure(self, score: ScoreItem) -> str:
+        """Why the gate failed, if it did so on this score's model."""
+        checks = self._facts[score.job_id].failed_checks if score.job_id in self._facts else ()
+        return " ".join(each.reason for each in checks if each.model and each.model == score.model)
+
+    def marks(self) -> list[Mark]:
+        crossed = {s.job_id for line in self.lines for s in line.scores if self.gate_failure(s)}
+        runs = {each.job_id: each for each in self._scores if each.job_id not in crossed}
+        return [
+            Mark(run, self.x(run.finished_at), run.status if run.status != "succeeded" else "gate")
+            for run in runs.values()
+            if run.status != "succeeded" or run.gate_passed is False
+        ][:MOST_POINTS]
+
+    def value_ticks(self) -> list[tuple[float, str]]:
+        ticks = MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(self._low, self._high)
+        inside = [each for each in ticks if self._low <= each <= self._high and self.lines]
+        texts = [number(round(each, 15)) for each in inside]
+        while texts and all("." in each and "e" not in each and each[-1] in "0." for each in texts):
+            texts = [each[:-1] for each in texts]
+        return list(zip(map(self.y, inside), texts, strict=True))
+
+    def time_ticks(self) -> list[tuple[float, str]]:
+        days = (self._end - self._start) / timedelta(days=1)
+        pattern = next(pattern for least, pattern in TIME_FORMATS if days >= least)
+        locator = dates.AutoDateLocator(UTC, minticks=2, maxticks=7)
+        moments = dates.num2date(locator.tick_values(self._start, self._end), UTC)
+        return [(self.x(each), f"{each:{pattern}}") for each in moments if 3 < self.x(each) < 97]

@@ -15,7 +15,7 @@ MOST_MODELS, MOST_FOLDS = 8, 200
 
 
 def fold_scores_of(deployment: Deployment, project: str, board: Leaderboard) -> bytes:
-    shown = [result for result in board.results if result.error is None][:MOST_MODELS]
+    shown = [result for result in board.results if result.scores][:MOST_MODELS]
     folds = [
         list_folds(deployment, project, board.job.id, result.model, MOST_FOLDS, None)
         for result in shown

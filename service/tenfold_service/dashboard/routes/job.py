@@ -42,12 +42,20 @@ async def _job(viewer: TheViewer, job_id: str) -> Job:
 TheJob = Annotated[Job, Depends(_job)]
 
 
+def _finished_models(deployment: Deployment, project: str, job: Job) -> list[str]:
+    """The best first. A job that was cut short has no results to name them."""
+    if job.results or not job.finished_at:
+        return [result.model for result in ranked(job) if result.scores]
+    return exports.finished_models(deployment, project, job.id)
+
+
 @router.get("")
 async def show_results(
     viewer: TheViewer, job: TheJob, filters: Annotated[BoardFilters, Query()]
 ) -> Response:
     board = Leaderboard.of(job, filters.metric, filters.page)
-    return await viewer.render("job/results.html", job=job, board=board)
+    finished = await viewer.project.reads(_finished_models, job)
+    return await viewer.render("job/results.html", job=job, board=board, finished=finished)
 
 
 def _folds_page(
@@ -154,8 +162,8 @@ def _diagnostics_page(
 ) -> Response:
     from tenfold_service.dashboard.plots import diagnostics, segments
 
-    models = [result for result in ranked(job) if result.error is None]
-    model = filters.model or (models[0].model if models else None)
+    models = _finished_models(deployment, project, job)
+    model = filters.model or (models[0] if models else None)
     show = partial(page, viewer=viewer, job=job, models=models, model=model, by=filters.by)
     try:
         report = exports.diagnostics_of(deployment, project, job.id, model, filters.by)

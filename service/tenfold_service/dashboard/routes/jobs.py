@@ -1,8 +1,8 @@
 from datetime import datetime
-from typing import Annotated, get_args
+from typing import Annotated, Literal, get_args
 
 from fastapi import Query, Response
-from pydantic import BaseModel, Field
+from pydantic import BaseModel
 
 from tenfold.db.deployment import Deployment
 from tenfold.jobs import documents
@@ -11,17 +11,17 @@ from tenfold.spec.gate import GateVerdict
 from tenfold.spec.job import JobDataset, Progress, Status
 from tenfold.spec.metrics import RequestedMetric
 from tenfold.spec.problem import Problem
-from tenfold_service.dashboard.forms import Filters
-from tenfold_service.dashboard.rendering import page, page_router
+from tenfold_service.dashboard.label_filter import LabelFilters
+from tenfold_service.dashboard.rendering import page, page_router, redirect
 from tenfold_service.dashboard.viewers import TheViewer, Viewer
 
 router = page_router()
 JOBS_PER_PAGE = 20
 
 
-class JobFilters(Filters):
+class JobFilters(LabelFilters):
     status: Status | None = None
-    label: list[str] = Field(default=[], max_length=10)
+    gate: Literal["failed", "passed"] | None = None
     cursor: str | None = None
 
 
@@ -46,6 +46,7 @@ class ListedJob(BaseModel):
 
     id: str
     status: Status
+    waiting_for: str | None
     progress: Progress
     request: ListedRequest
     dataset: JobDataset | None
@@ -62,13 +63,17 @@ class ListedJob(BaseModel):
 def _jobs_page(
     deployment: Deployment, project: str, viewer: Viewer, filters: JobFilters
 ) -> Response:
-    found, next_cursor = documents.list_jobs(
-        deployment, project, filters.status, filters.label, JOBS_PER_PAGE, filters.cursor
+    unsettled = filters.settle_labels(deployment, project)
+    gate_passed = None if filters.gate is None else filters.gate == "passed"
+    asked = filters.status, filters.label, JOBS_PER_PAGE, filters.cursor, gate_passed
+    found, next_cursor = (
+        ([], None) if unsettled else documents.list_jobs(deployment, project, *asked)
     )
     return page(
         "jobs.html",
         viewer=viewer,
         filters=filters,
+        unsettled=unsettled,
         statuses=get_args(Status),
         jobs=[ListedJob.model_validate_json(each.json) for each in found],
         moving=not all(each.finished for each in found),
@@ -79,3 +84,8 @@ def _jobs_page(
 @router.get("/")
 async def show_jobs(viewer: TheViewer, filters: Annotated[JobFilters, Query()]) -> Response:
     return await viewer.project.lists(_jobs_page, viewer, filters)
+
+
+@router.get("/jobs")
+async def go_to_jobs() -> Response:
+    return redirect("/")

@@ -8,11 +8,23 @@ from tenfold_service.api.context import TheService
 from tenfold_service.api.prefix import public_path
 from tenfold_service.dashboard.forms import TheForm
 from tenfold_service.dashboard.rendering import link, page, page_router, redirect
-from tenfold_service.dashboard.viewers import COOKIE
+from tenfold_service.dashboard.viewers import COOKIE, TheViewer
 
 router = page_router()
 # A browser takes `//host` and `/\host` for another site.
 LOCAL_PATH = re.compile(r"/(?![/\\])[!-~]*")
+
+
+@router.get("/viewer")
+async def show_viewer(viewer: TheViewer) -> Response:
+    """An empty page, from which an open one learns whose the cookie is now."""
+    return await viewer.render("base.html")
+
+
+@router.get("/sign-in")
+async def ask_for_key() -> Response:
+    """The address that a mistyped key leaves in the browser. Any page asks for a key."""
+    return redirect("/")
 
 
 @router.post("/sign-in")

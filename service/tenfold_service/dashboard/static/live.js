@@ -1,41 +1,68 @@
-// Keeps a page current. While <main> has `data-refresh` (seconds), the page is fetched again and
-// each `data-live` part that changed is swapped in. A new `data-stage` swaps all of <main>.
+// Keeps a page current. While <main> has `data-refresh` (seconds), the page is fetched again.
+// Other pages of a signed-in viewer only ask whether the cookie still stands for that viewer.
 
+import { morph } from "./morph.js";
+
+const IDLE_SECONDS = 10;
 const main = document.querySelector("main");
-const FOCUSABLE = "a, button, input, select, summary, [tabindex]";
+const { viewer, viewerCheck } = document.body.dataset;
+let latest = 0;
+let timer;
 
-function swap(part, fresh) {
-  const focused = part.contains(document.activeElement) && document.activeElement;
-  const scrolled = [...part.querySelectorAll(".scroll")].map((each) => each.scrollLeft);
-  part.replaceChildren(...fresh.childNodes);
-  part.querySelectorAll(".scroll").forEach((each, at) => (each.scrollLeft = scrolled[at] ?? 0));
-  if (focused) {
-    const tag = focused.cloneNode();
-    const twin = [...part.querySelectorAll(FOCUSABLE)].find((each) => tag.isEqualNode(each.cloneNode()));
-    (twin ?? main).focus({ preventScroll: true });
-  }
+const ask = (address, options) => fetch(address, { signal: AbortSignal.timeout(15_000), ...options });
+const sayStale = (stale) => (document.getElementById("stale").hidden = !stale);
+
+async function load() {
+  const response = await ask(main.dataset.refresh ? location.href : viewerCheck);
+  if (response.status >= 429) throw new Error(response.statusText);
+  const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
+  if (!fresh.querySelector("main#main")) throw new Error("This answer is not the service's.");
+  return fresh;
+}
+
+function show(fresh) {
+  if (fresh.body.dataset.viewer !== viewer) return location.replace(location.pathname + location.search);
+  if (!main.dataset.refresh) return;
+  morph(main, fresh.querySelector("main"));
+  document.title = fresh.title;
 }
 
 async function refresh() {
-  const response = await fetch(location.href, { signal: AbortSignal.timeout(30_000) });
-  const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
-  const freshMain = fresh.querySelector("main");
-  if (!freshMain || !(response.ok || response.status === 409)) throw new Error(response.statusText);
-  if (freshMain.dataset.stage !== main.dataset.stage) {
-    swap(main, freshMain);
-  } else {
-    for (const part of main.querySelectorAll("[data-live]")) {
-      const freshPart = fresh.getElementById(part.id);
-      if (!part.isEqualNode(freshPart)) swap(part, freshPart);
-    }
+  const mine = ++latest;
+  clearTimeout(timer);
+  if (!document.hidden && (main.dataset.refresh || viewerCheck)) {
+    const fresh = await load().catch(() => null);
+    if (mine !== latest) return;
+    sayStale(!fresh);
+    if (fresh) show(fresh);
   }
-  for (const name of Object.keys(main.dataset)) delete main.dataset[name];
-  Object.assign(main.dataset, freshMain.dataset);
+  refreshLater();
 }
 
-while (main.dataset.refresh) {
-  await new Promise((wake) => setTimeout(wake, 1000 * main.dataset.refresh));
-  if (document.hidden) continue;
-  const updated = await refresh().then(() => true, () => false);
-  document.getElementById("stale").hidden = updated;
+function refreshLater() {
+  timer = setTimeout(refresh, 1000 * (main.dataset.refresh ?? IDLE_SECONDS));
 }
+
+// Such a form must be safe to send twice: a refusal is sent again, to show its page.
+main.addEventListener("submit", async (event) => {
+  const form = event.target;
+  if (!form.matches("[data-in-place]")) return;
+  event.preventDefault();
+  const row = form.closest("li");
+  const answer = await ask(form.action, { method: "POST", redirect: "manual" }).catch(() => null);
+  if (!answer) return sayStale(true);
+  if (answer.type !== "opaqueredirect") return form.submit();
+  await refresh();
+  if (document.activeElement === document.body) {
+    row.querySelector("[data-in-place] button")?.focus({ preventScroll: true });
+  }
+});
+
+// After Back, a browser may show what was last typed beside results that it did not filter.
+addEventListener("pageshow", (event) => {
+  for (const form of document.querySelectorAll("form.filters")) form.reset();
+  if (event.persisted) refresh();
+});
+addEventListener("focus", refresh);
+document.addEventListener("visibilitychange", refresh);
+refreshLater();
