@@ -46,6 +46,11 @@ def texts_in(svg):
     return [each.text for each in ElementTree.fromstring(svg).findall(".//{*}text")]
 
 
+def refresh_now(page):
+    """A page refreshes as its window is returned to, which spares a test the wait."""
+    page.evaluate("dispatchEvent(new Event('focus'))")
+
+
 def tab_to(page, selector):
     target = page.locator(selector)
     for _ in range(60):

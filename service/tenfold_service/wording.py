@@ -68,7 +68,8 @@ def _sentences(job: Json, metric: str, ranked: Sequence[Json], write: Write) -> 
     if leak := findings.get("target_leak"):
         columns = _listed([repr(each) for each in leak["columns"]]) or "a column"
         yield f"These scores may be too good: {columns} may give the target away."
-    verb = "tie for best, with" if best[1:] else "is best, with" if ranked[1:] else "has"
+    raced = any(each.get("stopped_after") for each in job["results"])
+    verb = "tie for best, with" if best[1:] else "is best, with" if ranked[1:] or raced else "has"
     yield f"{_listed(best)} {verb} {metric} {_with_interval(score, write)}."
     if behind := ranked[len(best) :]:
         yield _lead(job, metric, ranked[0], behind, write)

@@ -27,9 +27,18 @@ def test_the_command_prints_the_reason(document, capsys):
     assert f"having been picked\n  r2  none {REASON}" in capsys.readouterr().out
 
 
+def test_the_command_opens_with_the_summary_and_lists_what_a_race_stopped(document, capsys):
+    stopped = {"model": "Lasso", "rank": None, "scores": {}, "stopped_after": 2}
+    print_report(document | {"results": [*document["results"], document["results"][0] | stopped]})
+    opening, _, rest = capsys.readouterr().out.partition("\nr2 ")
+    assert "Ridge is best, with r2" in opening
+    assert "Of 3 models, 1 stopped early in the race." in opening
+    assert "after 2 folds  Lasso" in rest
+
+
 def test_the_dashboard_shows_the_reason(document):
     job = Job.model_validate(document)
     board = Leaderboard.of(job, None, 1)
-    viewer = SimpleNamespace(can_change=False, signed_in=False)
-    html = page("job/results.html", viewer=viewer, job=job, board=board).body.decode()
+    viewer = SimpleNamespace(can_change=False, signed_in=False, identity="")
+    html = page("job/results.html", viewer=viewer, job=job, board=board, finished=[]).body.decode()
     assert REASON in html.partition('id="selected"')[2].partition("</section>")[0]

@@ -84,7 +84,8 @@ def test_models_without_a_score_are_counted_and_never_ranked():
     stopped = result("S", None, None, scores={}, stopped_after=2)
     blank = result("N", None, None)
     text = summary(failed, stopped, stopped, blank, A)
-    assert text.startswith(ALONE)
+    assert text.startswith("A is best, with mae 3.0")
+    assert summary(failed, A).startswith(ALONE)
     assert text.endswith("Of 5 models, 1 failed, 2 stopped early in the race and 1 had no mae.")
     assert summary(blank, failed) == "No model has a value of mae, so none is best."
     assert summary(failed) == summary() == ""

@@ -9,7 +9,14 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from harness.browsing import PHONE, number_in, pictures_drawn, rows_of, tab_to, texts_in
+from harness.browsing import (
+    PHONE,
+    number_in,
+    pictures_drawn,
+    refresh_now,
+    rows_of,
+    texts_in,
+)
 from harness.jobs import QUICK, noisy_table
 from harness.servers import wait_for
 
@@ -75,11 +82,10 @@ def waiting_job(site, **fields):
 
 def test_progress_is_live_and_leaves_the_focus_alone(page, site):
     label = uuid4().hex
-    page.goto(f"/?label=live:{label}")
-    expect(page.get_by_text("No job matches")).to_be_visible()
     job = waiting_job(site, labels={"live": label})
-    page.reload()
-    tab_to(page, "a.title")
+    page.goto(f"/?label=live:{label}")
+    page.locator("a.title").focus()
+    page.locator("time").evaluate("each => getSelection().selectAllChildren(each)")
     detail = page.context.new_page()
     detail.goto(f"/jobs/{job['id']}")
     expect(detail.get_by_text("0 of 10 folds")).to_be_visible()
@@ -89,48 +95,27 @@ def test_progress_is_live_and_leaves_the_focus_alone(page, site):
         path = f"/v1/jobs/{job['id']}/predictions?model={model}"
         site.http.post(path, content=predictions).raise_for_status()
         for each in (page, detail):
+            refresh_now(each)
             expect(each.locator("main")).to_contain_text(text)
     expect(page.locator("a.title")).to_be_focused()
+    assert page.evaluate("getSelection().toString()") == page.locator("time").inner_text()
     assert [row[1] for row in rows_of(detail, "Leaderboard")] == ["a", "b"]
 
 
 def test_a_page_says_while_it_is_stale_and_can_cancel_its_job(page, site):
     job = waiting_job(site)
     page.goto(f"/jobs/{job['id']}")
+    page.set_viewport_size({"width": 360, "height": 300})
+    page.locator("#downloads").scroll_into_view_if_needed()
     page.context.set_offline(True)
-    expect(page.get_by_text("stopped updating")).to_be_visible()
+    refresh_now(page)
+    expect(page.get_by_text("stopped updating")).to_be_in_viewport()
     page.context.set_offline(False)
+    refresh_now(page)
     expect(page.get_by_text("stopped updating")).to_be_hidden()
     page.get_by_role("button", name="Cancel job").click()
     expect(page.get_by_text("This job was cancelled")).to_be_visible()
     assert site.job(job["id"])["status"] == "cancelled"
-
-
-def test_a_failed_model_shows_its_error_beside_the_others(page, site):
-    broken = {"estimator": "KNeighborsRegressor", "params": {"n_neighbors": 190}}
-    job = site.evaluate(noisy_table(), models=[broken, QUICK], status="failed")
-    page.goto(f"/jobs/{job['id']}")
-    expect(page.get_by_role("alert")).to_contain_text(job["error"]["detail"])
-    scored, failed = rows_of(page, "Leaderboard")
-    assert scored[:2] == ["1", "DecisionTreeRegressor"]
-    assert job["results"][0]["error"]["detail"] in failed[2]
-    assert pictures_drawn(page) == [True, True]
-    page.goto(f"/jobs/{job['id']}/diagnostics")
-    assert pictures_drawn(page) == [True] * 3
-
-
-def test_a_long_leaderboard_is_paged_in_rank_order(page, site):
-    grid = {"estimator": "Ridge", "grid": {"alpha": list(range(45, 0, -1))}}
-    job = site.evaluate(noisy_table(), models=[grid], cv={"method": "leave_one_out"})
-    page.goto(f"/jobs/{job['id']}")
-    names = []
-    for number in (1, 2, 3):
-        if number > 1:
-            page.get_by_role("link", name="Next").click()
-            page.wait_for_url(f"**page={number}")
-        names += [row[1] for row in rows_of(page, "Leaderboard")]
-    assert names == [r["model"] for r in sorted(job["results"], key=lambda r: r["rank"])]
-    assert len(rows_of(page, "Comparisons")) == 5
 
 
 def test_users_text_stays_text(page, site):
@@ -185,10 +170,15 @@ def test_a_schedule_is_paused_resumed_and_run_and_its_scores_make_a_history(page
     body = {"cron": "0 3 1 1 *", "name": name, "job": job}
     path = site.http.post("/v1/schedules", json=body).headers["Location"]
     page.goto("/schedules")
-    for action, paused in (("Pause", True), ("Resume", False)):
-        page.get_by_role("button", name=f"{action} {name}").click()
-        expect(page.get_by_role("button", name=f"{action} {name}")).to_have_count(0)
-        assert site.http.get(path).json()["paused"] is paused
+    page.get_by_role("button", name=f"Pause {name}").focus()
+    newer = site.http.post("/v1/schedules", json=body | {"name": "newer"}).headers["Location"]
+    refresh_now(page)
+    expect(page.get_by_role("button", name="Pause newer")).to_be_visible()
+    for following, paused in (("Resume", True), ("Pause", False)):
+        page.keyboard.press("Enter")
+        expect(page.get_by_role("button", name=f"{following} {name}")).to_be_focused()
+        assert [site.http.get(each).json()["paused"] for each in (path, newer)] == [paused, False]
+    site.http.delete(newer)
     jobs = []
     for _ in range(2):
         page.get_by_role("button", name=f"Run now: {name}").click()

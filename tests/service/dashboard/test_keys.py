@@ -1,10 +1,12 @@
 """Signing in, projects, and read-only keys."""
 
+import re
+
 import httpx
 import pytest
 from playwright.sync_api import expect
 
-from harness.browsing import pictures_drawn
+from harness.browsing import pictures_drawn, refresh_now
 from harness.jobs import QUICK, noisy_table
 from harness.service import Service
 from tenfold.db.keys import create_key, revoke_key
@@ -81,24 +83,34 @@ def test_signing_in_leads_to_the_page_asked_for_and_its_downloads(page, job):
     assert not page.context.cookies()
 
 
-def test_a_new_project_is_empty(page, site, job, schedule):
+def test_an_open_page_follows_another_tabs_key_and_its_revoking(page, site, job, schedule):
+    key_id, key = create_key(site.database, "fresh", "", False)
+    page.request.post("/sign-in", form={"key": KEY})
+    ended = page.context.new_page()
+    ended.goto(f"/jobs/{job['id']}/folds")
     page.goto("/")
-    sign_in(page, key_for(site, "fresh"))
-    expect(page.get_by_text("No jobs yet")).to_be_visible()
+    page.request.post("/sign-in", form={"key": key})
+    for tab, text in ((page, "No jobs yet"), (ended, "There is no job")):
+        refresh_now(tab)
+        expect(tab.locator("main")).to_contain_text(text)
+        expect(tab.locator(".project")).to_have_text("fresh")
     for path, text in (("/history", "No scores yet"), ("/schedules", "No schedules yet")):
-        page.goto(path)
-        expect(page.get_by_text(text)).to_be_visible()
+        assert text in page.request.get(path).text()
+    revoke_key(site.database, key_id)
+    for tab in (page, ended):
+        refresh_now(tab)
+        expect(tab.get_by_label("API key")).to_be_visible()
 
 
-def test_a_read_only_key_sees_no_actions(page, site, waiting, schedule):
-    page.goto("/")
-    sign_in(page, key_for(site, "default", read_only=True))
-    expect(page.get_by_text("default (read only)")).to_be_visible()
-    for path in ("/", f"/jobs/{waiting}", "/schedules"):
-        assert page.goto(path).status == 200
-        assert page.locator("form[method=post] button").all_inner_texts() == ["Sign out"]
-        assert page.locator("a[href^='/new']").count() == 0
-    assert page.goto("/new").status == 403
+def test_a_read_only_key_sees_no_actions(site, visitor, job, waiting, schedule):
+    visitor.post("/sign-in", data={"key": key_for(site, "default", read_only=True)})
+    jobs = [f"/jobs/{each}" for each in (waiting, job["id"])]
+    for path in ("/", *jobs, "/schedules", f"/schedules/{schedule['id']}"):
+        html = visitor.get(path).raise_for_status().text
+        assert "default (read only)" in html
+        assert re.findall('<form method="post" action="(.*?)"', html) == ["/sign-out"]
+        assert not re.search('href="(/new|[^"]*/again)', html)
+    assert visitor.get("/new").status_code == 403
 
 
 def test_each_key_reaches_only_what_it_may(site, visitor, views, changes):
@@ -108,6 +120,8 @@ def test_each_key_reaches_only_what_it_may(site, visitor, views, changes):
     assert statuses("GET", [*views, "/", "/history", "/viewer", "/schedules", "/new"]) == {401}
     assert statuses("POST", [*changes, "/uploads"]) == {401}
     visitor.post("/sign-in", data={"key": key_for(site, "other")})
+    assert statuses("GET", [changes[-1].removesuffix("/run")]) == {404}
+    assert "No job has the label" in visitor.get("/?label=owner").text
     assert statuses("GET", views) == statuses("POST", changes) == {404}
     visitor.post("/sign-in", data={"key": key_for(site, "default", read_only=True)})
     assert statuses("GET", views) == {200}

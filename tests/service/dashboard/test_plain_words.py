@@ -2,6 +2,7 @@
 
 import re
 from html import unescape
+from urllib.parse import unquote
 from uuid import uuid4
 
 import numpy as np
@@ -51,6 +52,30 @@ def test_the_page_and_the_report_open_with_the_same_summary(embedded, compared):
         opening = text_of(embedded, path).partition("Leaderboard")[0]
         assert f"Ridge is best, with mae {ridge:.2f} (95% interval" in opening
         assert f"DecisionTreeRegressor is {tree - ridge:.2f}, which is more than noise" in opening
+
+
+def test_a_failed_model_shows_its_error_on_the_board_and_in_the_list(embedded):
+    broken = {"estimator": "KNeighborsRegressor", "params": {"n_neighbors": 190}}
+    labels = {"broken": uuid4().hex}
+    job = embedded.evaluate(noisy_table(), models=[broken, QUICK], labels=labels, status="failed")
+    text = text_of(embedded, f"/jobs/{job['id']}")
+    assert "Of 2 models, 1 failed." in text
+    assert f"KNeighborsRegressor {job['results'][0]['error']['detail'][:30]}" in text
+    assert job["error"]["detail"][:30] in text_of(embedded, "/", label=labels["broken"])
+    assert embedded.http.get(f"/jobs/{job['id']}/fold-scores.svg").status_code == 200
+    assert embedded.http.get(f"/jobs/{job['id']}/diagnostics").text.count('class="plot"') == 3
+
+
+def test_a_long_leaderboard_is_paged_in_rank_order(embedded):
+    grid = {"estimator": "Ridge", "grid": {"alpha": list(range(45, 0, -1))}}
+    job = embedded.evaluate(noisy_table(), models=[grid])
+    path, names = [f"/jobs/{job['id']}"], []
+    while path:
+        html = embedded.http.get(unescape(path[0])).text
+        names += map(unquote, re.findall(r'diagnostics\?model=([^"]*)', html))
+        path = re.findall('href="([^"]*)">Next', html)
+    assert names == [r["model"] for r in sorted(job["results"], key=lambda r: r["rank"])]
+    assert html.count('data-name="Difference"') == 5
 
 
 def test_results_name_the_positive_class_and_the_group(embedded):

@@ -20,7 +20,7 @@ from tenfold_service.dashboard.lines import MOST_LINES, lines_of
 
 MOST_POINTS = 600
 """Over all lines. Earlier scores have their line, but no dot."""
-LEAST_MARGIN = timedelta(seconds=2)
+LEAST_MARGIN = timedelta(seconds=1)
 TIME_FORMATS = ((730, "%b %Y"), (4, "%d %b"), (0.5, "%d %b %H:%M"), (0.005, "%H:%M"), (0, "%X"))
 """Each for a span of at least so many days."""
 

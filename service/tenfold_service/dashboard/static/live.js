@@ -58,6 +58,11 @@ main.addEventListener("submit", async (event) => {
   }
 });
 
+// The second half of a double click would land on the opposite button.
+main.addEventListener("click", (event) => {
+  if (event.detail > 1 && event.target.closest("[data-in-place]")) event.preventDefault();
+});
+
 // After Back, a browser may show what was last typed beside results that it did not filter.
 addEventListener("pageshow", (event) => {
   for (const form of document.querySelectorAll("form.filters")) form.reset();

@@ -3,13 +3,13 @@
 
 const isElement = (node) => node.nodeType === Node.ELEMENT_NODE;
 
-// Where a link or a form leads is part of its key, so none turns into another under a user's hand.
+// Without an id, a link or a form is known by where it leads, so none turns into another in use.
 function childrenByKey(parent) {
   const seen = new Map();
   return new Map(
     [...parent.childNodes].map((node) => {
-      const marks = ["id", "href", "action", "name"].map((name) => node.getAttribute?.(name));
-      const kind = JSON.stringify([node.nodeName, ...marks]);
+      const marks = ["href", "action", "name"].map((name) => node.getAttribute?.(name));
+      const kind = JSON.stringify([node.nodeName, node.getAttribute?.("id") ?? marks]);
       seen.set(kind, (seen.get(kind) ?? 0) + 1);
       return [kind + seen.get(kind), node];
     }),
