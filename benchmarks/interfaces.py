@@ -1,14 +1,24 @@
 """One job and its predictions through plain HTTP, the client and the command line.
 
 Each way uploads the same Parquet file, runs an uncached 5-fold Ridge, and saves the predictions.
+Then estimators that `evaluate` must fit on the caller's side, against `cross_validate`.
 """
 
 import json
 import subprocess
 import tempfile
+import time
+from functools import partial
 from pathlib import Path
+from statistics import median
 
-from sklearn.datasets import make_regression
+import psutil
+from sklearn.datasets import make_classification, make_regression
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import StratifiedKFold, cross_validate
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 from benchmarks.measuring import duration, interleaved, print_header, print_row
 from harness.service import TENFOLD, Service, environment
@@ -18,6 +28,12 @@ from tenfold_client import Client
 REPEATS = 5
 SIZES = {"500 rows": 500, "1,000,000 predictions": 10**6}
 REQUEST = {"models": [{"estimator": "Ridge"}], "cache": False}
+OWN = {
+    "Logistic, 500 rows": (500, 5, LogisticRegression()),
+    "Logistic, 100,000 rows": (100_000, 5, LogisticRegression()),
+    "Logistic, 200 folds": (2_000, 200, LogisticRegression()),
+    "Forest, 3,000 rows": (3_000, 5, RandomForestClassifier(50, random_state=0)),
+}
 
 
 def command(*arguments):
@@ -49,6 +65,37 @@ def ways(service, client, data, frame):
     }
 
 
+def cpu_seconds():
+    """Of this process and joblib's. The service's are left out."""
+    ours = [each for each in psutil.Process().children() if "loky" in " ".join(each.cmdline())]
+    return time.process_time() + sum(sum(each.cpu_times()[:2]) for each in ours)
+
+
+def wall_and_cpu(action):
+    wall, cpu = time.perf_counter(), cpu_seconds()
+    action()
+    return time.perf_counter() - wall, cpu_seconds() - cpu
+
+
+def own_estimators(client, repeats=REPEATS):
+    print_header("Fitted here", "`n_jobs`", "Time", "`cross_validate`", "`evaluate`", "Target")
+    for name, (rows, folds, last) in OWN.items():
+        frame = frame_of(*make_classification(rows, 20, random_state=0))
+        model = make_pipeline(FunctionTransformer(lambda X: X.clip(-3, 3)), last)
+        metrics, X, y = ["roc_auc", "accuracy"], frame.drop(columns="y"), frame["y"]
+        splitter = StratifiedKFold(folds, shuffle=True, random_state=0)
+        options = {"models": model, "cv": folds, "metrics": metrics, "progress": False}
+        for n_jobs in (1, 2):
+            actions = (
+                partial(cross_validate, model, X, y, cv=splitter, scoring=metrics, n_jobs=n_jobs),
+                partial(client.evaluate, frame, "y", n_jobs=n_jobs, **options),
+            )
+            rounds = [list(map(wall_and_cpu, actions)) for _ in range(repeats)]
+            for at, clock in enumerate(("Wall", "Caller's CPU")):
+                theirs, ours = (median(each[way][at] for each in rounds) for way in (0, 1))
+                print_row(name, n_jobs, clock, *map(duration, (theirs, ours, 1.1 * theirs + 0.3)))
+
+
 def main():
     with (
         tempfile.TemporaryDirectory() as folder,
@@ -60,6 +107,7 @@ def main():
             frame = frame_of(*make_regression(rows, 5, noise=20, random_state=0))
             frame.to_parquet(data)
             timings.append(interleaved(ways(service, client, data, frame), REPEATS))
+        own_estimators(client)
     print_header("Through", *SIZES)
     for way in timings[0]:
         print_row(

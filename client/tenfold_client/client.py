@@ -7,14 +7,21 @@ from contextlib import nullcontext, suppress
 from datetime import datetime
 from hashlib import sha256
 from pathlib import Path
+from time import monotonic
 from typing import TYPE_CHECKING, Any, Self, Unpack, cast
 from uuid import uuid4
 
 from tenfold_client.documents import Dataset, JobDocument, Json, Status
-from tenfold_client.errors import InvalidRequest, NotFound, cannot_send
-from tenfold_client.frames import as_arrow, frame_of
+from tenfold_client.errors import CannotSend, InvalidRequest, NotFound, cannot_send
+from tenfold_client.frames import as_arrow, frame_of, is_frame
 from tenfold_client.job import Job
-from tenfold_client.request.options import JobOptions, build_request
+from tenfold_client.request.offer import Offer
+from tenfold_client.request.options import (
+    JobOptions,
+    build_request,
+    draft_request,
+    first_unsendable,
+)
 from tenfold_client.request.sources import Data, LocalData, as_body, reference_to, with_source
 from tenfold_client.results.progress import ShowProgress, printable
 from tenfold_client.results.tables import SCORE_COLUMNS
@@ -25,6 +32,9 @@ if TYPE_CHECKING:
     import pandas as pd
 
 DEFAULT_URL = "http://127.0.0.1:8000"
+CATALOG_SECONDS = 60
+# With an idempotency key, long enough for the program to be started again.
+HEARTBEAT_SECONDS, RESUMABLE_HEARTBEAT_SECONDS = 120, 900
 
 
 class Client:
@@ -45,7 +55,8 @@ class Client:
         url = url or os.environ.get("TENFOLD_URL") or DEFAULT_URL
         api_key = (api_key or os.environ.get("TENFOLD_API_KEY", "")).strip()
         self._transport = Transport(url, api_key, retry_seconds, trust_env)
-        self.schedules = Schedules(self._transport)
+        self._catalog: tuple[float, Json] | None = None
+        self.schedules = Schedules(self._transport, self._offer)
 
     def __repr__(self) -> str:
         return f"<Client {self._transport.url}>"
@@ -67,12 +78,34 @@ class Client:
         idempotency_key: str | None = None,
         progress: ShowProgress = None,
         check: bool = True,
+        n_jobs: int | None = None,
+        heartbeat_seconds: float | None = None,
         **options: Unpack[JobOptions],
     ) -> Job:
-        """Submit a job and wait for it. Ctrl-C cancels it, unless it has an idempotency key."""
-        job = self.submit(data, target, idempotency_key=idempotency_key, **options)
-        with nullcontext() if idempotency_key else job.cancelling(KeyboardInterrupt):
-            return job.wait(progress=progress, check=check)
+        """Submit a job and wait for it. Ctrl-C cancels it, unless it has an idempotency key.
+
+        An estimator that cannot be sent is fitted here, `n_jobs` folds at a time. If this process
+        then dies, the job fails after `heartbeat_seconds`.
+        """
+        request = draft_request(data, target, options, self._offer(options.get("pool")))
+        if not (found := first_unsendable(request)):
+            job = self._submit(data, request, idempotency_key)
+            with nullcontext() if idempotency_key else job.cancelling(KeyboardInterrupt):
+                return job.wait(progress=progress, check=check)
+        if not (is_frame(data) or hasattr(data, "to_pandas")):
+            remedy = "To have it fitted here instead, read the data into a DataFrame."
+            raise CannotSend(found.reason.code, f"{found.reason.detail} {remedy}")
+        from tenfold_client.own.models import with_own_models
+        from tenfold_client.own.running import OwnFits
+
+        frame: Any = data if is_frame(data) else cast(Any, data).to_pandas()
+        keyed = bool(idempotency_key)
+        if heartbeat_seconds is None:
+            heartbeat_seconds = RESUMABLE_HEARTBEAT_SECONDS if keyed else HEARTBEAT_SECONDS
+        request, own = with_own_models(request, {"heartbeat_seconds": heartbeat_seconds}, keyed)
+        job = self._submit(frame, request, idempotency_key)
+        fits = OwnFits(self._transport, job, frame, own, n_jobs)
+        return fits.run(progress, check, heartbeat_seconds, resumable=keyed)
 
     def submit(
         self,
@@ -83,7 +116,10 @@ class Client:
         **options: Unpack[JobOptions],
     ) -> Job:
         """Start a job. A DataFrame or a local file is uploaded; a URI is read by the service."""
-        request = build_request(data, target, options)
+        request = build_request(data, target, options, self._offer(options.get("pool")))
+        return self._submit(data, request, idempotency_key)
+
+    def _submit(self, data: Data, request: Json, idempotency_key: str | None) -> Job:
         if (reference := reference_to(data)) is not None:
             return self.submit_request(with_source(request, reference), idempotency_key)
         read = request["dataset"].pop("read", None)
@@ -173,6 +209,19 @@ class Client:
     def catalog(self) -> Json:
         """The methods, estimators, transformers, metrics and limits on offer."""
         return cast(Json, self._transport.get("/v1/catalog"))
+
+    def offer(self, pool: str | None = None) -> Offer:
+        """Which classes a pool runs just as this process would, by a catalog up to a minute old."""
+        return Offer(self._recent_catalog, pool)
+
+    def _offer(self, pool: str | None) -> Offer:
+        """For a job, a library's class is the service's own, whichever version that is."""
+        return Offer(self._recent_catalog, pool, same_libraries=False)
+
+    def _recent_catalog(self) -> Json:
+        if self._catalog is None or monotonic() - self._catalog[0] > CATALOG_SECONDS:
+            self._catalog = monotonic(), self.catalog()
+        return self._catalog[1]
 
 
 def _filters(labels: Mapping[str, str] | None) -> list[str]:

@@ -75,6 +75,7 @@ class Result(TypedDict):
     model: str
     params: Json
     rank: int | None
+    stopped_after: NotRequired[int | None]
     engine: str | None
     engine_folds: dict[str, int]
     error: Problem | None

@@ -94,7 +94,8 @@ class Job:
         """Raise if the job failed, was cancelled, or did not pass its gate."""
         error, gate = self.document["error"], self.document["gate"]
         if self.status == "cancelled":
-            raise JobCancelled(self, "cancelled", f"Job {self.id} was cancelled.")
+            why = f" {error['detail']}" if error else ""
+            raise JobCancelled(self, "cancelled", f"Job {self.id} was cancelled.{why}")
         if error:
             raise JobFailed(self, error["code"], error["detail"])
         if gate and not gate["passed"]:
@@ -102,8 +103,9 @@ class Job:
             raise GateNotPassed(self, "gate_not_passed", reasons)
         return self
 
-    def refresh(self) -> Self:
-        self._poll(0, math.inf)
+    def refresh(self, wait: float = 0) -> Self:
+        """With `wait`, the service holds its answer for up to so long, until the job ends."""
+        self._poll(wait, math.inf)
         return self
 
     def _poll(self, wait: float, retry_seconds: float) -> None:
@@ -143,6 +145,8 @@ class Job:
         ]
         if not scored:
             detail = f"Job {self.id} ({self.status}) has no scores for {model or 'any model'}."
+            for result in tables.stopped(self.document):
+                detail += f" {tables.why_stopped(result)}" if result["model"] == model else ""
             raise NotFound("no_scores", detail)
         scores = scored[0]["scores"]
         if metric is not None and metric not in scores:
@@ -174,10 +178,13 @@ class Job:
             self.check()
         return download_frame(self._transport, f"{self._path}/splits", fold=fold)
 
-    def post_predictions(self, predictions: LocalData, model: str | None = None) -> Self:
+    def post_predictions(
+        self, predictions: LocalData, model: str | None = None, final_test: bool = False
+    ) -> Self:
         """An external model's `fold`, `row`, `predicted` and any `proba_CLASS` or `decision`."""
         path, body = f"{self._path}/predictions", as_body(predictions, as_parquet)
-        self.document = self._transport.call("POST", path, {"model": model}, source=body)
+        query = {"model": model, "final_test": final_test or None}
+        self.document = self._transport.call("POST", path, query, source=body)
         return self
 
     def diagnostics(self, model: str | None = None, by: str | None = None) -> Json:

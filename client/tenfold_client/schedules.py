@@ -1,11 +1,12 @@
 """Jobs that the service runs again and again."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypedDict, Unpack, cast
 
 from tenfold_client.documents import Schedule, ScheduleRun
 from tenfold_client.errors import cannot_send
 from tenfold_client.job import Job
+from tenfold_client.request.offer import Offer
 from tenfold_client.request.options import JobOptions, build_request
 from tenfold_client.request.sources import reference_to, with_source
 from tenfold_client.transport import Transport, segment
@@ -23,8 +24,8 @@ class ScheduleChange(TypedDict, total=False):
 
 
 class Schedules:
-    def __init__(self, transport: Transport) -> None:
-        self._transport = transport
+    def __init__(self, transport: Transport, offer: Callable[[str | None], Offer]) -> None:
+        self._transport, self._offer = transport, offer
 
     def create(
         self,
@@ -41,7 +42,8 @@ class Schedules:
         if (reference := reference_to(source)) is None:
             remedy = "Every run would see the one upload. Give a URI that the service can read."
             raise cannot_send("local data for a schedule", remedy)
-        job = with_source(build_request(source, target, options), reference)
+        request = build_request(source, target, options, self._offer(options.get("pool")))
+        job = with_source(request, reference)
         body = {"cron": cron, "timezone": timezone, "name": name, "paused": paused, "job": job}
         return self.create_request(body)
 

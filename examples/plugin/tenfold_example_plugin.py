@@ -1,16 +1,12 @@
-"""An operator's own estimator, transformer and metric. pyproject.toml gives them their names."""
+"""A team's own estimator and transformer. pyproject.toml gives them their names."""
 
-from functools import partial
 from numbers import Real
 
 import numpy as np
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, RegressorMixin, TransformerMixin
 from sklearn.linear_model import Ridge
-from sklearn.metrics import mean_pinball_loss
 from sklearn.utils._param_validation import Interval
 from sklearn.utils.validation import validate_data
-
-from tenfold.evaluation.metrics.custom import custom_metric
 
 
 class ClippedRidge(RegressorMixin, BaseEstimator):
@@ -43,12 +39,3 @@ class Winsorizer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     def transform(self, X):
         return validate_data(self, X, reset=False).clip(*self.bounds_)
-
-
-PINBALL_90 = custom_metric(
-    partial(mean_pinball_loss, alpha=0.9),
-    task="regression",
-    description="Pinball loss of the 90th percentile: predicting too little costs nine times more.",
-    greater_is_better=False,
-    low=0.0,
-)

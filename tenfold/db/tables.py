@@ -137,6 +137,8 @@ units = Table(
     _required("retry_cost", Integer, default=0),
     # Held: since when. Queued: from when it may be taken. Running: when its lease ends.
     Column("due", Double),
+    # Set where a held unit expects heartbeats. Its `due` is then that of the next one.
+    Column("missed_heartbeats", Integer),
     Index(None, "job", "state"),
     CheckConstraint("kind IN ('prepare', 'run', 'advance')", name="kind"),
     CheckConstraint("state IN ('held', 'waiting', 'queued', 'running')", name="state"),
@@ -151,6 +153,7 @@ results = Table(
     _required("name", Text),
     # For an external model: a hash of the predictions posted, which tells a retry from a change.
     Column("posted", Text),
+    Column("posted_final_test", Text),
 )
 
 # Each model of each run that a job's analyses have started.

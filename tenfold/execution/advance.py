@@ -2,6 +2,7 @@
 
 from collections import Counter
 from functools import partial
+from hashlib import sha256
 
 from tenfold.evaluation.analyses.base import FinishedModel, FinishedRuns
 from tenfold.evaluation.analyses.registry import next_runs, outcome_of
@@ -27,13 +28,31 @@ def advance(
         run: [_finished(job, job.candidates[at], model) for at, model in of_run.items()]
         for run, of_run in stored.items()
     }
-    finished = FinishedRuns(job, models)
+    known, best_file = {}, _best_file(ref, stored)
+    is_later = len(stored) > 1 and len(job.candidates) > 1
+    if is_later and job.store.exists(best_file):
+        known["best"] = job.candidates[int(job.store.local(best_file).read_text())]
+    finished = FinishedRuns(job, models, _memo=(memo := dict(known)))
     if not out_of_time and (runs := next_runs(job, finished)):
+        if not known and len(job.candidates) > 1 and (best := memo.get("best")):
+            with job.store.writing(best_file) as path:
+                path.write_text(str(best.index))
         return [_new_run(job, run) for run in runs]
     outcome = outcome_of(job, finished)
     if job.request.gate is None:  # Else the gate is judged next, on the same data.
         workspace.close(ref)
     return outcome
+
+
+def _best_file(ref: JobRef, stored: StoredRuns) -> str:
+    """Keeps the winner from one advance to the next, as ranking reads every model's predictions.
+
+    It is named by those, so a job that starts again ranks again.
+    """
+    files = sorted(
+        file for each in stored.get(CROSS_VALIDATION, {}).values() for file in each.files
+    )
+    return ref.file(f"best-{sha256(repr(files).encode()).hexdigest()}.txt")
 
 
 def _finished(job: OpenedJob, candidate: Candidate, stored: StoredModel) -> FinishedModel:

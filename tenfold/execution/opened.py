@@ -2,7 +2,10 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from hashlib import sha256
 from typing import Any
+
+import numpy as np
 
 from tenfold.datasets.snapshots import open_snapshot
 from tenfold.evaluation.analyses.registry import requested_analyses
@@ -11,6 +14,7 @@ from tenfold.evaluation.core.candidates import Candidate, candidates_of
 from tenfold.evaluation.core.data import Data
 from tenfold.evaluation.core.folds import Folds
 from tenfold.evaluation.engines.base import Engine, RunContext
+from tenfold.evaluation.splitters import pack_folds
 from tenfold.evaluation.validation.auto_split.choosing import SplitChoice
 from tenfold.evaluation.validation.resolve import load_rows
 from tenfold.execution.computing import ComputingEngine
@@ -65,6 +69,16 @@ class OpenedJob:
     @cached_property
     def folds(self) -> Folds:
         return read_folds(self.store, self.ref.file(FOLDS_FILE))
+
+    @cached_property
+    def folds_hash(self) -> str:
+        """Of its folds and its final test."""
+        digest = sha256()
+        for folds in (self.folds, self.final_test):
+            for name, array in sorted(pack_folds(folds).items()) if folds else ():
+                digest.update(f"{name} {array.dtype} {array.shape}".encode())
+                digest.update(np.ascontiguousarray(array).data)
+        return digest.hexdigest()
 
     @cached_property
     def split_choice(self) -> SplitChoice:

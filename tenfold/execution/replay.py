@@ -1,14 +1,18 @@
 """The engine for predictions that already exist: an earlier job's, or those a caller posted."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from tenfold.evaluation.core.arrays import Ints
 from tenfold.evaluation.core.candidates import Candidate
 from tenfold.evaluation.engines.base import Batch, Engine, ModelGroup, RunContext
 from tenfold.queue.work import REUSE, PendingWork
 from tenfold.spec.problem import TenfoldError
-from tenfold.storage.job_files import read_batches
+from tenfold.storage.job_files import read_batch, read_batches
 from tenfold.storage.store import Store
+
+TRAINING = -1
+"""In a posted file, the model number under which the training rows' predictions lie."""
 
 
 class ReplayEngine(Engine):
@@ -31,7 +35,11 @@ class ReplayEngine(Engine):
         for candidate in candidates:
             stored_as, files = self._sources[candidate.index]
             try:
-                yield from read_batches(self._store, files, stored_as, candidate)
+                batches = read_batches(self._store, files, stored_as, candidate)
+                if context.train_scores and candidate.spec.external:
+                    train = read_batch(self._store, files[0], TRAINING, candidate).test
+                    batches = [replace(batch, train=train) for batch in batches]
+                yield from batches
             except TenfoldError as error:
                 # The earlier job may have been deleted since: then its folds are declined.
                 if not (self._can_refit and error.problem.code == "store_file_missing"):

@@ -4,13 +4,10 @@ import json
 from collections.abc import Sequence
 from hashlib import sha256
 
-import numpy as np
-
 from tenfold import __version__
 from tenfold.evaluation.core.candidates import Candidate
 from tenfold.evaluation.engines.tuning import tuning_metrics
 from tenfold.evaluation.estimators.catalog import library_versions
-from tenfold.evaluation.splitters import pack_folds
 from tenfold.execution.opened import OpenedJob
 from tenfold.queue.work import RunRef
 from tenfold.spec.job import CROSS_VALIDATION
@@ -35,12 +32,9 @@ def _setting_hash(job: OpenedJob) -> str:
     facts += [request.missing_indicators is False, bool(request.normalize_weights)]
     facts += [request.aim_at_positive_label is False, bool(request.skip_empty_group_or_time)]
     facts += [request.dataset.features is None]  # Listing the features keeps the ids among them.
-    digest = sha256(json.dumps(facts).encode())
-    for folds in (job.folds, job.final_test):
-        for name, array in sorted(pack_folds(folds).items()) if folds else ():
-            digest.update(f"{name} {array.dtype} {array.shape}".encode())
-            digest.update(np.ascontiguousarray(array).data)
-    return digest.hexdigest()
+    if request.dataset.given_as:
+        facts.append(request.dataset.given_as.to_json())
+    return sha256(json.dumps([*facts, job.folds_hash]).encode()).hexdigest()
 
 
 def _key(job: OpenedJob, setting: object, candidate: Candidate) -> str:

@@ -13,7 +13,7 @@ from tenfold.db.tables import folds, jobs, outputs, results, run_models
 from tenfold.execution.messages import NewRun, Prepared, UnitOutput
 from tenfold.jobs.datasets import add_read
 from tenfold.jobs.ending import end_job
-from tenfold.jobs.external.held import release_posted
+from tenfold.jobs.external.held import expect_heartbeats, held_units, release_posted
 from tenfold.queue import counters, needs
 from tenfold.queue.dispatch import add_work, dispatch, record_pace
 from tenfold.queue.leases import close_unit, held_unit, lock_job, set_clock
@@ -68,6 +68,7 @@ def commit_runs(
         add_work(connection, job, pending)
         if any(work.engine == EXTERNAL for work in pending):
             release_posted(connection, claim.job)
+            expect_heartbeats(connection, claim.job, held_units(connection, job))
         dispatch(connection, job, claim.slots)
         _end_turn(connection, claim)
 

@@ -138,28 +138,42 @@ def _prediction_parts(
 
 
 def splits_table(
-    deployment: Deployment, project: str, job_id: str, fold: int | None = None
+    deployment: Deployment,
+    project: str,
+    job_id: str,
+    fold: int | None = None,
+    count: int | None = None,
+    tests_only: bool = False,
 ) -> TableStream:
+    """`count` folds from `fold`. By default that one fold or, without it, all."""
     job = open_job(deployment, project, job_id)
-    return spooled(deployment, job.ref, partial(_split_parts, fold))
+    return spooled(deployment, job.ref, partial(_split_parts, fold, count, tests_only))
 
 
-def _split_parts(fold: int | None, job: OpenedJob, first: int) -> tuple[Any, Iterator[Part]]:
+def _split_parts(
+    fold: int | None, count: int | None, tests_only: bool, job: OpenedJob, first: int
+) -> tuple[Any, Iterator[Part]]:
     """A part for each fold, or for several small ones."""
     folds, positions = job.folds, job.data.rows
     if fold is not None and fold >= folds.count:
         detail = f"There is no fold {fold}: this job's are numbered 0 to {folds.count - 1}."
         raise TenfoldError("unknown_fold", detail)
-    wanted = range(folds.count) if fold is None else range(fold, fold + 1)
+    wanted = range(fold or 0, folds.count)[: count or (None if fold is None else 1)]
     schema = pa.schema({"fold": pa.int64(), "row": pa.int64(), "role": pa.string()})
-    folds_per_part = max(1, ROWS_PER_PIECE // len(positions))
+    rows_per_fold = len(folds.tests(np.arange(1))[0]) if tests_only else len(positions)
+    folds_per_part = max(1, ROWS_PER_PIECE // rows_per_fold)
 
     def part_from(start: int) -> Part:
         numbers = wanted[start : start + folds_per_part]
-        sides = [side for number in numbers for side in folds.split(number)]
-        side = np.repeat(np.arange(len(sides)), [len(each) for each in sides])
-        rows = positions[np.concatenate(sides)]
-        yield pa.record_batch([numbers[0] + side // 2, rows, ROLES.take(side % 2)], schema=schema)
+        if tests_only:
+            rows, offsets = folds.tests(np.array(numbers))
+            side = np.repeat(2 * np.arange(len(numbers)) + 1, np.diff(offsets))
+        else:
+            sides = [side for number in numbers for side in folds.split(number)]
+            side = np.repeat(np.arange(len(sides)), [len(each) for each in sides])
+            rows = np.concatenate(sides)
+        columns = [numbers[0] + side // 2, positions[rows], ROLES.take(side % 2)]
+        yield pa.record_batch(columns, schema=schema)
 
     return schema, map(part_from, range(0, len(wanted), folds_per_part)[first:])
 

@@ -7,6 +7,7 @@ from tenfold.db.deployment import Deployment
 from tenfold.db.tables import jobs, outputs, run_models, units
 from tenfold.jobs.commits import retry_or_fail
 from tenfold.jobs.ending import end_job
+from tenfold.jobs.external.callers import end_abandoned_jobs
 from tenfold.jobs.restarts import rescue_stranded_jobs
 from tenfold.queue.dispatch import queue_unit
 from tenfold.queue.leases import OUT_OF_TIME, lock_job
@@ -20,6 +21,7 @@ def sweep(deployment: Deployment) -> None:
     _recover_leases(deployment)
     _end_late_jobs(deployment)
     _end_forgotten_jobs(deployment)
+    end_abandoned_jobs(deployment)
     rescue_stranded_jobs(deployment)
 
 
@@ -55,7 +57,7 @@ def _stop_analyses(connection: Connection, job: int, request: JobRequest) -> boo
 def _end_forgotten_jobs(deployment: Deployment) -> None:
     """A job with a `timeout_seconds` of its own waits that long instead."""
     seconds = deployment.settings.external_timeout_seconds
-    forgotten = select(jobs.c.seq).join(units).filter_by(state="held")
+    forgotten = select(jobs.c.seq).join(units).filter_by(state="held", missed_heartbeats=None)
     forgotten = forgotten.where(
         units.c.due < Clock() - seconds, jobs.c.deadline.is_(None), jobs.c.seconds_left.is_(None)
     )

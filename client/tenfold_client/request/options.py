@@ -1,13 +1,15 @@
 """From keyword arguments to a request."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Any, Literal, TypedDict
 
 from tenfold_client.documents import Json
-from tenfold_client.errors import InvalidRequest
+from tenfold_client.errors import CannotSend, InvalidRequest
 from tenfold_client.frames import is_frame
 from tenfold_client.request.estimators import describe_estimator, encode
+from tenfold_client.request.offer import Offer
 
 Model = str | Mapping[str, Any] | object
 """A class name, a model's JSON, or an estimator."""
@@ -39,6 +41,7 @@ class JobOptions(DatasetOptions, total=False):
     pool: str
     gate: Sequence[Mapping[str, Any]]
     webhook: Mapping[str, Any]
+    race: bool
     cache: bool
     train_scores: bool
     missing_indicators: bool
@@ -48,8 +51,29 @@ class JobOptions(DatasetOptions, total=False):
     timeout_seconds: float
 
 
-def build_request(data: object, target: str, options: JobOptions) -> Json:
+@dataclass(frozen=True)
+class Unsendable:
+    """A model whose estimator only the caller can fit."""
+
+    spec: Json
+    reason: CannotSend
+
+
+def build_request(data: object, target: str, options: JobOptions, offer: Offer) -> Json:
     """Everything but the source. An option given as None is left to its default."""
+    request = draft_request(data, target, options, offer)
+    if found := first_unsendable(request):
+        remedy = "`evaluate` fits such a model here, given a DataFrame."
+        raise CannotSend(found.reason.code, f"{found.reason.detail} {remedy}")
+    return request
+
+
+def first_unsendable(draft: Json) -> Unsendable | None:
+    return next((each for each in draft.get("models", ()) if isinstance(each, Unsendable)), None)
+
+
+def draft_request(data: object, target: str, options: JobOptions, offer: Offer) -> Json:
+    """As `build_request`, but some of its models may be `Unsendable`."""
     _refuse_unknown(options)
     request: Json = {name: value for name, value in options.items() if value is not None}
     for name in request.keys() & {"features", "exclude", "metrics"}:
@@ -67,7 +91,7 @@ def build_request(data: object, target: str, options: JobOptions) -> Json:
     if "models" in request:
         models = request["models"]
         listed = models if isinstance(models, list | tuple) else [models]
-        request["models"] = [_model(each, data, request) for each in listed]
+        request["models"] = [_model(each, data, request, offer) for each in listed]
     return request
 
 
@@ -84,16 +108,28 @@ def _refuse_unknown(options: JobOptions) -> None:
         )
 
 
-def _model(model: Model, data: object, request: Json) -> Json:
+def _model(model: Model, data: object, request: Json, offer: Offer) -> Json | Unsendable:
     spec: Json = dict(model) if isinstance(model, Mapping) else {"estimator": model}
+    try:
+        return _sent(spec, data, request, offer)
+    except CannotSend as reason:
+        estimator = spec.get("estimator")
+        if isinstance(estimator, type) or not all(
+            hasattr(estimator, m) for m in ("fit", "predict")
+        ):
+            raise
+        return Unsendable({key: each for key, each in spec.items() if each is not None}, reason)
+
+
+def _sent(spec: Json, data: object, request: Json, offer: Offer) -> Json:
     estimator = spec.get("estimator")
     if estimator is not None and not isinstance(estimator, str):
-        described = describe_estimator(estimator, _features(data, request))
+        described = describe_estimator(estimator, _features(data, request), offer=offer)
         params = described["params"] | spec.get("params", {})
         # A Pipeline brings its own preprocessing, which needs the columns as they are.
         own = {"preprocess": "none"} if described["estimator"] == "Pipeline" else {}
         spec = own | spec | described | {"params": params}
-    return {name: encode(value, f"the model's {name}") for name, value in spec.items()}
+    return {name: encode(value, f"the model's {name}", offer=offer) for name, value in spec.items()}
 
 
 def _features(data: Any, request: Json) -> Any:

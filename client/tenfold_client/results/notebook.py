@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from html import escape
 
 from tenfold_client.documents import JobDocument, Score
-from tenfold_client.results.tables import ranked
+from tenfold_client.results.tables import ranked, stopped
 
 MOST_MODELS = MOST_NOTES = 20
 
@@ -35,6 +35,8 @@ def _notes(job: JobDocument) -> list[str]:
     notes = [job["error"]["detail"]] if job["error"] else []
     if (more := len(ranked(job)) - MOST_MODELS) > 0:
         notes.append(f"{more:,} more are in results().")
+    if out := len(stopped(job)):
+        notes.append(f"The race stopped {out:,} more early. They are in results().")
     if gate := job["gate"]:
         reasons = (check["reason"] for check in gate["checks"] if not check["passed"])
         notes.append("Gate passed." if gate["passed"] else f"Gate not passed: {' '.join(reasons)}")

@@ -5,7 +5,7 @@ import math
 from tenfold_client.documents import Interval, JobDocument, Json, Result
 
 SCORE_FIELDS = ("baseline", "aggregation", "mean", "std", "pooled", "reason", "naive")
-RESULT_COLUMNS = ["model", "rank", "metric", "value", "low", "high", *SCORE_FIELDS]
+RESULT_COLUMNS = ["model", "rank", "metric", "value", "low", "high", *SCORE_FIELDS, "stopped_after"]
 COMPARISON_COLUMNS = [
     *("a", "b", "metric", "difference", "low", "high"),
     *("p_value", "p_adjusted", "better"),
@@ -48,14 +48,27 @@ def ranked(job: JobDocument) -> list[Result]:
     return sorted(scored, key=lambda result: rank_order(result["rank"]))
 
 
+def stopped(job: JobDocument) -> list[Result]:
+    """The models that a race stopped, those that lasted longest first."""
+    found = [result for result in job["results"] if result.get("stopped_after")]
+    return sorted(found, key=lambda result: -(result["stopped_after"] or 0))
+
+
+def why_stopped(result: Result) -> str:
+    folds = result["stopped_after"]
+    return f"Stopped by the race after {folds:,} fold{'' if folds == 1 else 's'}."
+
+
 def result_rows(job: JobDocument) -> list[Json]:
-    """Best model first. One that failed keeps its rows, with the error as their reason."""
+    """Best model first. One that was stopped or failed keeps its rows, which give the reason."""
     rows: list[Json] = []
-    for result in [*ranked(job), *(each for each in job["results"] if each["error"])]:
+    for result in [*ranked(job), *stopped(job), *(r for r in job["results"] if r["error"])]:
         for metric in metric_names(job):
             row: Json = {"model": result["model"], "rank": result["rank"], "metric": metric}
             if result["error"]:
                 rows.append(row | {"reason": result["error"]["detail"]})
+            elif folds := result.get("stopped_after"):
+                rows.append(row | {"reason": why_stopped(result), "stopped_after": folds})
             else:
                 score = result["scores"][metric]
                 rows.append({**row, **score, **ends(score["interval"])})
@@ -102,6 +115,8 @@ def curve_rows(curves: list[Json]) -> list[Json]:
 def fold_row(fold: Json) -> Json:
     row = {name: fold[name] for name in ("model", "fold", "n_train", "n_test", "fit_seconds")}
     row |= fold["scores"]
+    if fold.get("rounds") is not None:
+        row["rounds"] = fold["rounds"]
     row |= {f"train_{metric}": value for metric, value in (fold["train_scores"] or {}).items()}
     for count in fold.get("class_counts") or ():
         row |= {f"n_{side}_{count['label']}": count[side] for side in ("train", "test")}

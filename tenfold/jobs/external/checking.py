@@ -3,11 +3,16 @@
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from tenfold.evaluation.core.arrays import Floats, Ints
+from tenfold.evaluation.core.arrays import Bools, Floats, Ints, offsets_of
+from tenfold.evaluation.core.candidates import Candidate
 from tenfold.evaluation.core.data import Data
+from tenfold.evaluation.core.folds import Folds
 from tenfold.evaluation.core.predictions import Predictions
+from tenfold.evaluation.engines.base import Batch
 from tenfold.evaluation.metrics.registry import metric_named
 from tenfold.execution.opened import OpenedJob
 from tenfold.jobs.external.cells import class_position, class_positions, numbers
@@ -17,21 +22,49 @@ from tenfold.spec.problem import TenfoldError
 # Wide enough for single precision; and for a sum, for probabilities written to four places.
 ROUNDING = 1e-6
 SUM_ROUNDING = 1e-3
+MOST_SECONDS = 1e8
 
 
-def predictions_from(table: Any, job: OpenedJob) -> Predictions:
-    data, folds = job.data, np.arange(job.folds.count)
-    rows, offsets = job.folds.tests(folds)
-    records = Records(np.repeat(folds, np.diff(offsets)), data.rows[rows])
-    order = splitter_order(job, Records.of(table), records)
-    posted = _Columns(table, order, records, data)
-    if "actual" in table.column_names:
-        posted.check_actual(data.y[rows])
-    held = Predictions(
-        folds, offsets, rows, posted.target("predicted"), posted.proba(), posted.decision()
-    )
-    _check_outputs(held, job.request.metrics)
-    return held
+def batch_from(
+    table: Any, job: OpenedJob, candidate: Candidate, data: Data, folds: Folds, with_training: bool
+) -> Batch:
+    """`data` and `folds` are the job's own, or its final test's."""
+    every = np.arange(folds.count)
+
+    def checked(table: Any, rows: Ints, offsets: Ints, role: str) -> tuple[Predictions, _Columns]:
+        records = Records(np.repeat(every, np.diff(offsets)), data.rows[rows])
+        order = splitter_order(Records.of(table), records, role, data, folds, job.table.num_rows)
+        posted = _Columns(table, order, records, data)
+        if "actual" in table.column_names:
+            posted.check_actual(data.y[rows])
+        outputs = posted.target("predicted"), posted.proba(), posted.decision()
+        return Predictions(every, offsets, rows, *outputs), posted
+
+    train = None
+    if with_training:
+        is_training, offsets = _training_records(table), offsets_of(folds.train_sizes(every))
+        if is_training.sum() != offsets[-1]:
+            detail = (
+                f"This job has train_scores, so send its {offsets[-1]:,} training records too, as "
+                f"/splits lists them, with the role train. The file has {is_training.sum():,}."
+            )
+            raise TenfoldError("missing_rows", detail)
+        rows = np.concatenate([folds.split(fold)[0] for fold in range(folds.count)])
+        train, _ = checked(table.filter(is_training), rows, offsets, "train")
+        table = table.filter(~is_training)
+    test, posted = checked(table, *folds.tests(every), "test")
+    _check_outputs(test, job.request.metrics)
+    return Batch(candidate, test, posted.fit_seconds()[test.offsets[:-1]], train)
+
+
+def _training_records(table: Any) -> Bools:
+    if "role" not in table.column_names:
+        return np.zeros(len(table), dtype=np.bool_)
+    try:
+        is_training = pc.equal(table["role"].cast(pa.string()), "train")
+    except pa.ArrowException:
+        raise _wrong_columns("The column 'role' must hold train or test.") from None
+    return np.asarray(is_training.fill_null(False))
 
 
 class _Columns:
@@ -47,6 +80,15 @@ class _Columns:
         fault = f"records have no finite number in {name!r}."
         self._records.refuse(bad, "invalid_prediction", fault, values)
         return values
+
+    def fit_seconds(self) -> Floats:
+        if "fit_seconds" not in self._table.column_names:
+            return np.zeros(len(self._order))
+        seconds = self._finite("fit_seconds")
+        fault = f"records have a fit_seconds that does not lie between 0 and {MOST_SECONDS:g}."
+        bad = (seconds < 0) | (seconds > MOST_SECONDS)
+        self._records.refuse(bad, "invalid_prediction", fault, seconds)
+        return seconds
 
     def target(self, name: str) -> NDArray[Any]:
         if not self._classes:

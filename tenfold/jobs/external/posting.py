@@ -3,7 +3,7 @@
 import shutil
 from pathlib import Path
 
-from sqlalchemy import Connection, select, update
+from sqlalchemy import Column, Connection, select, update
 
 from tenfold.db.deployment import Deployment
 from tenfold.db.paging import owned
@@ -12,10 +12,10 @@ from tenfold.evaluation.core.candidates import Candidate
 from tenfold.execution.opened import OpenedJob
 from tenfold.jobs.documents import model_number
 from tenfold.jobs.exports import open_job
-from tenfold.jobs.external.held import posted_file, release_posted
+from tenfold.jobs.external.callers import move_on
+from tenfold.jobs.external.held import held_units, posted_file
 from tenfold.jobs.external.staging import stage
-from tenfold.queue.dispatch import dispatch
-from tenfold.queue.leases import lock_job, set_clock
+from tenfold.queue.leases import lock_job
 from tenfold.spec.problem import TenfoldError
 from tenfold.storage.job_ref import JobRef
 
@@ -40,29 +40,37 @@ def awaited_model(
 
 
 def post_predictions(
-    deployment: Deployment, job: OpenedJob, candidate: Candidate, path: Path
+    deployment: Deployment,
+    job: OpenedJob,
+    candidate: Candidate,
+    path: Path,
+    final_test: bool = False,
 ) -> None:
     """Posting the same predictions again changes nothing, so a retry is safe."""
-    staged, digest = stage(deployment, job.ref, candidate, path)
+    if final_test and job.request.cv.final_test_size is None:
+        raise TenfoldError("no_final_test", "This job sets no rows aside for a final test.")
+    column = results.c.posted_final_test if final_test else results.c.posted
+    staged, digest = stage(deployment, job.ref, candidate, path, final_test)
     with deployment.database.reading() as connection:
-        if _has_them(connection, job.ref, candidate, digest):
+        if _has_them(connection, job.ref, candidate, column, digest):
             return
-    file = posted_file(job.ref, candidate.index, digest)
-    with job.store.writing(file) as draft:
+    with job.store.writing(posted_file(job.ref, candidate.index, digest)) as draft:
         shutil.move(staged, draft)
     with deployment.changing() as connection:
-        locked = lock_job(connection, job.ref.seq)
-        if not _has_them(connection, job.ref, candidate, digest) and locked:
+        lock_job(connection, job.ref.seq)
+        if not _has_them(connection, job.ref, candidate, column, digest):
             this_result = update(results).filter_by(job=job.ref.seq, model=candidate.index)
-            connection.execute(this_result.values(posted=digest))
-            release_posted(connection, job.ref)
-            dispatch(connection, job.ref.seq, locked.slots or 1)
-            set_clock(connection, job.ref.seq)
+            connection.execute(this_result.values({column: digest}))
+            move_on(connection, job.ref)
 
 
-def _has_them(connection: Connection, ref: JobRef, candidate: Candidate, digest: str) -> bool:
-    """Whether these predictions are already in. Raises if it is too late to take them."""
-    query = select(*jobs.c["status", "finished_at"], results.c.posted).join_from(jobs, results)
+def _has_them(
+    connection: Connection, ref: JobRef, candidate: Candidate, column: Column[str], digest: str
+) -> bool:
+    """Whether these predictions are already in. Raises if the job does not await them."""
+    query = select(*jobs.c["status", "finished_at"], column.label("posted")).join_from(
+        jobs, results
+    )
     job = owned(connection, query.filter_by(model=candidate.index), jobs, ref.project, ref.id)
     if job.posted == digest:
         return True
@@ -72,4 +80,12 @@ def _has_them(connection: Connection, ref: JobRef, candidate: Candidate, digest:
     if job.finished_at is not None:
         detail = f"Job {ref.id} has ended ({job.status}). Submit a new one."
         raise TenfoldError("job_finished", detail, status=409)
+    if column is results.c.posted_final_test and not any(
+        held.final_test and held.name == candidate.name for held in held_units(connection, ref.seq)
+    ):
+        detail = (
+            f"The job does not await a final test of {candidate.name!r}. Only the best model and "
+            "those that the gate names take it, once every model has been cross-validated."
+        )
+        raise TenfoldError("final_test_not_awaited", detail, status=409)
     return False

@@ -18,12 +18,12 @@ from tenfold.spec.names import suggestion
 from tenfold.spec.problem import TenfoldError
 
 REQUIRED = ("fold", "row", "predicted")
-OPTIONAL = ("model", "actual", "decision")
+OPTIONAL = ("model", "role", "actual", "decision", "fit_seconds")
 PER_CLASS = ("proba_", "decision_")
-# `role` comes along from the splits, and the others are how pandas writes its index.
-IGNORED = ("role", "", "__index_level_0__")
+# How pandas writes its index.
+IGNORED = ("", "__index_level_0__")
 # Labels are matched as typed: a reader's guess would turn the class 007 into 7.
-TEXT_COLUMNS = ("model", "actual", "predicted")
+TEXT_COLUMNS = ("model", "role", "actual", "predicted")
 CSV_LAYOUT = pa.csv.ParseOptions(newlines_in_values=True)
 # A file with only some records too many is read, so that the refusal can say which they are.
 SPARE_RECORDS = 10_000
@@ -50,7 +50,7 @@ def _read(path: Path, tested: int, max_bytes: int) -> Any:
             return _read_csv(path, count_lines(file), tested, max_bytes)
     with pa.parquet.ParquetFile(path) as file:
         rows, names = file.metadata.num_rows, file.schema_arrow.names
-    values = rows * max(len(names) - len(REQUIRED) - 1, 1)
+    values = rows * max(len({*names} - {*REQUIRED, "model", "role", "fit_seconds"}), 1)
     if values > LIMITS.predictions:
         detail = f"The file holds {values:,} predicted values; the limit is {LIMITS.predictions:,}."
         raise TenfoldError("too_many_predictions", detail, status=413)

@@ -6,7 +6,8 @@ from typing import Any, Self
 import numpy as np
 
 from tenfold.evaluation.core.arrays import Bools, Floats, Ints
-from tenfold.execution.opened import OpenedJob
+from tenfold.evaluation.core.data import Data
+from tenfold.evaluation.core.folds import Folds
 from tenfold.jobs.external.cells import numbers
 from tenfold.spec.problem import TenfoldError
 
@@ -48,9 +49,11 @@ def _positions(table: Any, name: str) -> Ints:
     return values.astype(np.int64)
 
 
-def splitter_order(job: OpenedJob, posted: Records, tested: Records) -> Ints:
-    """For each of `tested`, the position of its record among `posted`."""
-    count, size = job.folds.count, job.table.num_rows
+def splitter_order(
+    posted: Records, wanted: Records, role: str, data: Data, folds: Folds, size: int
+) -> Ints:
+    """For each of `wanted`, the position of its record among `posted`. `size` is the dataset's."""
+    count = folds.count
     posted.refuse(
         (posted.fold < 0) | (posted.fold >= count),
         "unknown_fold",
@@ -61,24 +64,28 @@ def splitter_order(job: OpenedJob, posted: Records, tested: Records) -> Ints:
         "extra_rows",
         f"records are for no row of the dataset, whose rows are numbered 0 to {size - 1}.",
     )
-    have, want = posted.keys(size), tested.keys(size)
+    have, want = posted.keys(size), wanted.keys(size)
     by_have, by_want = np.argsort(have), np.argsort(want)
     if not np.array_equal(have[by_have], want[by_want]):
-        _refuse_untested(job, posted, ~np.isin(have, want))
+        if role == "train":  # They are as many as wanted, and a bootstrap's repeat.
+            differs = np.zeros(len(want), dtype=bool)
+            differs[by_want] = have[by_have] != want[by_want]
+            wanted.refuse(differs, "missing_rows", "training records are not as in /splits.")
+        _refuse_untested(data, folds, posted, ~np.isin(have, want))
         repeated = np.zeros(len(have), dtype=bool)
         repeated[by_have[1:]] = np.diff(have[by_have]) == 0
         posted.refuse(repeated, "repeated_rows", f"records repeat a fold and row. {REMEDY}")
-        tested.refuse(~np.isin(want, have), "missing_rows", f"test rows have no record. {REMEDY}")
+        wanted.refuse(~np.isin(want, have), "missing_rows", f"test rows have no record. {REMEDY}")
     order = np.empty_like(by_want)
     order[by_want] = by_have
     return order
 
 
-def _refuse_untested(job: OpenedJob, posted: Records, untested: Bools) -> None:
+def _refuse_untested(data: Data, folds: Folds, posted: Records, untested: Bools) -> None:
     if not untested.any():
         return
     first = untested.argmax()
-    trained_on = job.data.rows[job.folds.split(int(posted.fold[first]))[0]]
+    trained_on = data.rows[folds.split(int(posted.fold[first]))[0]]
     fault = "records are for rows that their fold does not test"
     if posted.row[first] in trained_on:
         posted.refuse(untested, "training_rows", f"{fault}, such as its training rows. {REMEDY}")

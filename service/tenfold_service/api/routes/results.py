@@ -1,4 +1,4 @@
-from typing import Annotated
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query
 from fastapi.responses import StreamingResponse
@@ -39,6 +39,10 @@ class PredictionsQuery(Spec):
 class SplitsQuery(Spec):
     format: Format = "csv"
     fold: int | None = Field(default=None, ge=0)
+    count: int | None = Field(default=None, ge=1)
+    """How many folds, from `fold` on. Default: that one or, without it, all."""
+    role: Literal["test"] | None = None
+    """Leave the training rows out."""
 
 
 class DiagnosticsQuery(Spec):
@@ -71,7 +75,8 @@ async def download_splits(
     project: TheProject, job_id: str, query: Annotated[SplitsQuery, Query()]
 ) -> StreamingResponse:
     """Each fold's training and test rows, once `progress.total` is above 0."""
-    return table_response(project, "splits", query.format, exports.splits_table, job_id, query.fold)
+    table = exports.splits_table, job_id, query.fold, query.count, query.role == "test"
+    return table_response(project, "splits", query.format, *table)
 
 
 @router.get("/diagnostics")
