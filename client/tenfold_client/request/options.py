@@ -27,6 +27,7 @@ class DatasetOptions(TypedDict, total=False):
     positive_label: bool | int | float | str
     sha256: str
     read: Mapping[str, Any]
+    given_as: Mapping[str, Any]
 
 
 class JobOptions(DatasetOptions, total=False):
