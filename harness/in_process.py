@@ -26,6 +26,7 @@ class InProcess:
     def __init__(self, deployment):
         self.deployment, self.workspace = deployment, Workspace(deployment.settings)
         self.after_step = lambda step: None
+        self.slots = 1  # That work is cut for. Units still run one at a time.
 
     def call(self, step, *_):
         answer = step.run(self.workspace)
@@ -38,7 +39,8 @@ class InProcess:
         while not (document := get_job(self.deployment, PROJECT, job_id)).finished:
             with self.deployment.database.reading() as connection:
                 job = connection.scalars(queued.limit(1)).one()
-            Attempt(self.deployment, claim_from(self.deployment, job, 1), self, Event()).run()
+            claim = replace(claim_from(self.deployment, job, 1), slots=self.slots)
+            Attempt(self.deployment, claim, self, Event()).run()
         return document.parsed()
 
 

@@ -4,12 +4,14 @@ from collections import Counter
 from functools import partial
 from hashlib import sha256
 
-from tenfold.evaluation.analyses.base import FinishedModel, FinishedRuns
+from tenfold.evaluation.analyses.base import FinishedRuns
+from tenfold.evaluation.analyses.finished import FinishedModel
 from tenfold.evaluation.analyses.registry import next_runs, outcome_of
 from tenfold.evaluation.analyses.runs import Run
 from tenfold.evaluation.core.candidates import Candidate
 from tenfold.execution.messages import NewRun
 from tenfold.execution.opened import OpenedJob
+from tenfold.execution.plan import spans_of
 from tenfold.execution.reuse_keys import reuse_keys
 from tenfold.execution.workspace import Workspace
 from tenfold.queue.work import RunRef
@@ -23,7 +25,7 @@ def advance(
 ) -> list[NewRun] | Outcome:
     job = workspace.open(ref)
     for model in stored.get(CROSS_VALIDATION, {}).values():
-        assert model.error or model.folds == job.folds.count
+        assert model.error or job.request.race or model.folds == job.folds.count
     models = {
         run: [_finished(job, job.candidates[at], model) for at, model in of_run.items()]
         for run, of_run in stored.items()
@@ -37,7 +39,7 @@ def advance(
         if not known and len(job.candidates) > 1 and (best := memo.get("best")):
             with job.store.writing(best_file) as path:
                 path.write_text(str(best.index))
-        return [_new_run(job, run) for run in runs]
+        return [_new_run(job, run, stored) for run in runs]
     outcome = outcome_of(job, finished)
     if job.request.gate is None:  # Else the gate is judged next, on the same data.
         workspace.close(ref)
@@ -64,6 +66,10 @@ def _finished(job: OpenedJob, candidate: Candidate, stored: StoredModel) -> Fini
     return FinishedModel(candidate, stored.error, engine_folds, warnings, load)
 
 
-def _new_run(job: OpenedJob, run: Run) -> NewRun:
+def _new_run(job: OpenedJob, run: Run, stored: StoredRuns) -> NewRun:
     ref = RunRef(run.name, run.view.pack(), run.collector.pack() if run.collector else None)
-    return NewRun(ref, job.context(ref).folds.count, reuse_keys(job, ref, run.candidates))
+    count, keys = job.context(ref).folds.count, reuse_keys(job, ref, run.candidates)
+    if run.folds is None:
+        return NewRun(ref, count, keys, [[0, count]])
+    so_far = stored.get(run.name, {}).get(run.candidates[0].index, StoredModel())
+    return NewRun(ref, count, keys, spans_of(run.folds), so_far.folds)

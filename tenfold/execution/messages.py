@@ -17,6 +17,14 @@ class NewRun:
     folds: int
     reuse_keys: dict[int, str]
     """For each of its models, a hash of all that decides the predictions."""
+    spans: list[list[int]]
+    """The folds to run now: all of them, unless this is a round of a race."""
+    folds_before: int = 0
+    """How many its models have run in earlier rounds."""
+
+    @property
+    def folds_now(self) -> int:
+        return sum(stop - start for start, stop in self.spans)
 
 
 @dataclass(frozen=True)

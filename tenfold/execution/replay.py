@@ -3,12 +3,15 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from tenfold.evaluation.core.arrays import Ints
 from tenfold.evaluation.core.candidates import Candidate
 from tenfold.evaluation.engines.base import Batch, Engine, ModelGroup, RunContext
 from tenfold.queue.work import REUSE, PendingWork
+from tenfold.spec.base import Params
 from tenfold.spec.problem import TenfoldError
-from tenfold.storage.job_files import read_batch, read_batches
+from tenfold.storage.job_files import NOTES, read_batch, read_batches
 from tenfold.storage.store import Store
 
 TRAINING = -1
@@ -16,7 +19,7 @@ TRAINING = -1
 
 
 class ReplayEngine(Engine):
-    """Runs work whose `sources` hold exactly its folds."""
+    """Runs work whose `sources` hold its folds, and perhaps others."""
 
     name = "replay"
 
@@ -39,8 +42,23 @@ class ReplayEngine(Engine):
                 if context.train_scores and candidate.spec.external:
                     train = read_batch(self._store, files[0], TRAINING, candidate).test
                     batches = [replace(batch, train=train) for batch in batches]
-                yield from batches
+                yield from _within(batches, folds)
             except TenfoldError as error:
                 # The earlier job may have been deleted since: then its folds are declined.
                 if not (self._can_refit and error.problem.code == "store_file_missing"):
                     raise
+
+
+def _within(batches: list[Batch], folds: Ints) -> Iterator[Batch]:
+    """A race takes a round's folds alone, so that reuse does not change what it reports."""
+    for batch in batches:
+        held = batch.test.folds
+        at = np.flatnonzero(folds.take(np.searchsorted(folds, held), mode="clip") == held)
+        if len(at) == len(held):
+            yield batch
+        elif len(at):
+            by_fold = {name: getattr(batch, name) for name in NOTES if name != "warnings"}
+            notes: Params = {name: each and [each[n] for n in at] for name, each in by_fold.items()}
+            yield replace(
+                batch, test=batch.test.select(at), fit_seconds=batch.fit_seconds[at], **notes
+            )

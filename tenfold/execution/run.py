@@ -9,14 +9,14 @@ from uuid import uuid4
 import numpy as np
 from pydantic_core import to_json
 
-from tenfold.evaluation.core.arrays import Floats, Ints
+from tenfold.evaluation.core.arrays import Floats
 from tenfold.evaluation.core.folds import Folds
 from tenfold.evaluation.engines.base import Batch, Failure, RunContext
 from tenfold.evaluation.engines.fallback import Declined
 from tenfold.evaluation.engines.registry import engine_named, reassign
 from tenfold.evaluation.engines.runner import Scored, TimeBudget, run_unit
 from tenfold.execution.messages import UnitOutput
-from tenfold.execution.plan import pending
+from tenfold.execution.plan import pending, spans_of
 from tenfold.execution.replay import ReplayEngine
 from tenfold.execution.workspace import Workspace
 from tenfold.queue.pace import OWN_TASK_SECONDS, PACK_SECONDS, Pace
@@ -108,13 +108,8 @@ def _fold_rows(scored: list[Scored], folds: Folds) -> dict[str, list[Any]]:
     return dict(columns)
 
 
-def _spans(folds: Ints) -> list[list[int]]:
-    runs = np.split(folds, np.flatnonzero(np.diff(folds) > 1) + 1)
-    return [[int(each[0]), int(each[-1]) + 1] for each in runs]
-
-
 def _declined(context: RunContext, work: PendingWork, declined: Declined) -> list[PendingWork]:
     return [
-        pending(work.run, engine, group, _spans(folds))
+        pending(work.run, engine, group, spans_of(folds))
         for engine, group, folds in reassign(context, work.engine, declined)
     ]

@@ -4,7 +4,7 @@ from dataclasses import replace
 from itertools import repeat
 from typing import Any
 
-from sqlalchemy import Connection, insert, update
+from sqlalchemy import Connection, func, insert, select, update
 
 from tenfold.automation.gates.references import Evidence, find_evidence
 from tenfold.db.database import Record
@@ -21,7 +21,7 @@ from tenfold.queue.retries import RetryCause, fail_models, retry
 from tenfold.queue.turns import charge
 from tenfold.queue.work import EXTERNAL, Claim, PendingWork
 from tenfold.spec.dataset import Snapshot
-from tenfold.spec.job import Outcome
+from tenfold.spec.job import CROSS_VALIDATION, Outcome
 from tenfold.spec.problem import Problem, TenfoldError
 from tenfold.storage.job_ref import JobRef
 
@@ -54,6 +54,7 @@ def commit_runs(
     started = [
         {"job": job, "run": run.ref.name, "model": model, "reuse_key": key}
         for run in runs
+        if not run.folds_before
         for model, key in run.reuse_keys.items()
     ]
     with deployment.changing() as connection:
@@ -61,6 +62,8 @@ def commit_runs(
             return
         if prepared is not None:
             _record_prepared(connection, before, prepared)
+        elif claim.job.request.race:
+            _count_stopped_folds(connection, job, runs)
         else:  # Progress counts cross-validation alone, so it says nothing of what follows.
             connection.execute(update(jobs).where(jobs.c.seq == job).values(eta_seconds=None))
         if started:
@@ -71,6 +74,14 @@ def commit_runs(
             expect_heartbeats(connection, claim.job, held_units(connection, job))
         dispatch(connection, job, claim.slots)
         _end_turn(connection, claim)
+
+
+def _count_stopped_folds(connection: Connection, job: int, runs: list[NewRun]) -> None:
+    """The folds that a race has spared count as done."""
+    rounds = (run for run in runs if run.ref.name == CROSS_VALIDATION)
+    left = sum(len(run.reuse_keys) * (run.folds - run.folds_before) for run in rounds)
+    progress = {"done": jobs.c.total - left, "eta_seconds": None}
+    connection.execute(update(jobs).where(jobs.c.seq == job).values(progress))
 
 
 def _end_turn(connection: Connection, claim: Claim) -> None:
@@ -108,7 +119,10 @@ def commit_folds(deployment: Deployment, claim: Claim, output: UnitOutput) -> No
             _insert_folds(connection, job.seq, output.fold_rows)
             done = job.done + len(output.fold_rows["fold"])
             elapsed = max(job.now - job.started_at.timestamp(), 0)
-            progress = {"done": done, "eta_seconds": round(elapsed * (job.total / done - 1), 1)}
+            ran = select(func.count()).select_from(folds).filter_by(job=job.seq)
+            fitted = connection.execute(ran).scalar_one() if claim.job.request.race else done
+            eta_seconds = round(elapsed * (job.total - done) / fitted, 1)
+            progress = {"done": done, "eta_seconds": eta_seconds}
             connection.execute(update(jobs).where(jobs.c.seq == job.seq), progress)
         fail_models(connection, job.seq, run, output.errors)
         if output.pace is not None:
@@ -152,6 +166,8 @@ def commit_outcome(
             return False
         if close_unit(connection, claim):
             charge(connection, claim)
+            if claim.job.request.race:
+                _count_stopped_folds(connection, claim.job.seq, [])
             end_job(connection, claim.job.seq, "failed" if error else "succeeded", outcome, error)
     return True
 

@@ -16,10 +16,12 @@ from tenfold.storage.job_ref import StoredModel
 def reusable(
     deployment: Deployment, request: JobRequest, runs: Sequence[NewRun]
 ) -> dict[str, StoredModel]:
-    """By reuse key: the latest outputs that cover every fold."""
+    """By reuse key: the latest outputs that have as many folds as are needed."""
     if not request.cache or request.train_scores:
         return {}
-    folds = {key: run.folds for run in runs for key in run.reuse_keys.values()}
+    folds = {
+        key: run.folds_before + run.folds_now for run in runs for key in run.reuse_keys.values()
+    }
     # A schedule on unchanged data leaves thousands of jobs with one key; the latest few will do.
     same_key = run_models.c.reuse_key.in_(folds)
     latest = select(run_models.c.job).where(same_key).distinct().order_by(run_models.c.job.desc())
@@ -33,6 +35,6 @@ def reusable(
         runs_of = cache(partial(stored_runs, connection))
         for key, job, run, model in connection.execute(matches).all():
             stored = key not in found and runs_of(job).get(run, {}).get(model)
-            if stored and stored.folds == folds[key]:
+            if stored and stored.folds >= folds[key]:
                 found[key] = stored
     return found

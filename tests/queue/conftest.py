@@ -53,7 +53,7 @@ class Queue:
         else:
             job = commits.commit_snapshot(self.deployment, claim, SNAPSHOT)
             folds = self.folds[job.id]
-            runs = [NewRun(RunRef(), folds, {0: "key"})]
+            runs = [NewRun(RunRef(), folds, {0: "key"}, [[0, folds]])]
             engine = EXTERNAL if any(each.external for each in job.request.models) else "refit"
             prepared = Prepared(job, worker.installation.versions, folds, ["m"], runs)
             work = [PendingWork(engine, [0], [[0, folds]], 1)]

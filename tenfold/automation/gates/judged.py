@@ -39,7 +39,8 @@ def judged_score(
         # For a metric with no interval on one split, the folds' spread is all there is to go by.
         once = tested.scores[metric].model_copy(update={"std": score.std})
         return JudgedScore(*which, "final_test", once, final_test_rows=tested.rows)
-    if model is not None or sum(each.rank is not None for each in outcome.results) == 1:
+    rivals = sum(bool(each.rank or each.stopped_after) for each in outcome.results) - 1
+    if model is not None or not rivals:
         return JudgedScore(*which, "cross_validation", score)
     if outcome.selected is None:
         return JudgedScore(*which, "cross_validation", score, luck=None)

@@ -1,64 +1,21 @@
 """What an analysis is: it asks for runs, and reports on them once they have finished."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-import numpy as np
-from pydantic import JsonValue
-
+from tenfold.evaluation.analyses.finished import FinishedModel
+from tenfold.evaluation.analyses.race import standing_of
 from tenfold.evaluation.analyses.runs import PreparedJob, Run
-from tenfold.evaluation.core.arrays import Floats
 from tenfold.evaluation.core.candidates import Candidate
-from tenfold.evaluation.core.predictions import Predictions
-from tenfold.evaluation.engines.base import Batch
+from tenfold.evaluation.statistics.race import Standing
 from tenfold.evaluation.statistics.summary import Loaders, Summary, best_model, summarise
 from tenfold.spec.base import Name, Report, Spec
 from tenfold.spec.cv import CV
 from tenfold.spec.job import CROSS_VALIDATION
-from tenfold.spec.metrics import meaning_of
-from tenfold.spec.problem import Problem, TenfoldError
+from tenfold.spec.problem import TenfoldError
 from tenfold.spec.scores import Score
-
-
-@dataclass(frozen=True)
-class FinishedModel:
-    """One model of a run: it has every fold, or an `error`."""
-
-    candidate: Candidate
-    error: Problem | None
-    engine_folds: Mapping[str, int]
-    warnings: Sequence[str]
-    load: Callable[[], list[Batch]]
-    """Reads from the store at each call, so that only one model's predictions are held at once."""
-
-    def predictions(self) -> Predictions:
-        return Predictions.joined([batch.test for batch in self._batches()])
-
-    def collected(self) -> list[Any]:
-        """What the run's collector returned for each fold, in fold order."""
-        by_fold: dict[int, JsonValue] = {}
-        for batch in self._batches():
-            by_fold.update(zip(batch.test.folds.tolist(), batch.collected or (), strict=True))
-        return [by_fold[fold] for fold in sorted(by_fold)]
-
-    def training_scores(self, metrics: Sequence[str]) -> dict[str, Floats] | None:
-        """Each fold's score on its training rows. None unless the run kept them all."""
-        folds: list[Any] = []
-        for batch in self._batches():
-            folds += batch.collected or [{}]
-        if not all(meaning_of(metric) in fold for metric in metrics for fold in folds):
-            return None
-        return {name: np.array([fold[meaning_of(name)] for fold in folds]) for name in metrics}
-
-    def raise_error(self) -> None:
-        if self.error is not None:
-            raise TenfoldError(self.error.code, self.error.detail, status=self.error.status)
-
-    def _batches(self) -> list[Batch]:
-        self.raise_error()
-        return self.load()
 
 
 @dataclass(frozen=True)
@@ -71,7 +28,7 @@ class FinishedRuns:
     _memo: dict[str, Any] = field(default_factory=dict)
 
     def __contains__(self, run: Run) -> bool:
-        return self.prefix + run.name in self.models
+        return run.folds is None and self.prefix + run.name in self.models
 
     def __getitem__(self, run: Run) -> Sequence[FinishedModel]:
         return self.models[self.prefix + run.name]
@@ -88,10 +45,24 @@ class FinishedRuns:
         return self.summary(run, cv).scores[model.candidate.name]
 
     @property
+    def standing(self) -> Standing:
+        """Of the job's race."""
+        if "standing" not in self._memo:
+            self._memo["standing"] = standing_of(self.job, self.models.get(CROSS_VALIDATION, []))
+        standing: Standing = self._memo["standing"]
+        return standing
+
+    @property
+    def finishers(self) -> Loaders:
+        """The models that ran every fold of the cross-validation."""
+        models = self.models[CROSS_VALIDATION]
+        return _loaders([each for each in models if each.folds == self.job.folds.count])
+
+    @property
     def best(self) -> Candidate | None:
         """The winner of the cross-validation. None if no model has a score."""
         if "best" not in self._memo:
-            job, loaders = self.job, _loaders(self.models[CROSS_VALIDATION])
+            job, loaders = self.job, self.finishers
             name = best_model(job.data, job.folds, job.request.cv, job.request.metrics[0], loaders)
             self._memo["best"] = next((each for each in job.candidates if each.name == name), None)
         best: Candidate | None = self._memo["best"]
@@ -101,7 +72,7 @@ class FinishedRuns:
         """A model's cross-validated score on the first metric, as the job reports it."""
         job, metric = self.job, self.job.request.metrics[0]
         if "first" not in self._memo:
-            loaders = _loaders(self.models[CROSS_VALIDATION])
+            loaders = self.finishers
             self._memo["first"] = summarise(job.data, job.folds, job.request.cv, [metric], loaders)
         summary: Summary = self._memo["first"]
         return summary.scores[candidate.name][metric]

@@ -1,22 +1,27 @@
 """Every model on every fold: a job's results, comparisons and findings."""
 
-from tenfold.evaluation.analyses.base import Analysis, FinishedModel, FinishedRuns
+from tenfold.evaluation.analyses.base import Analysis, FinishedRuns
+from tenfold.evaluation.analyses.finished import FinishedModel
 from tenfold.evaluation.analyses.job_findings import job_findings
+from tenfold.evaluation.analyses.race import next_round
 from tenfold.evaluation.analyses.runs import PreparedJob, Run
 from tenfold.evaluation.engines.runner import MOST_WARNINGS
 from tenfold.evaluation.preprocessing.auto import describe
-from tenfold.evaluation.statistics.summary import Summary
+from tenfold.evaluation.statistics.summary import Summary, summarise
 from tenfold.spec.job import CROSS_VALIDATION, Outcome, Result
 
 
 class CrossValidation(Analysis):
     def runs(self, job: PreparedJob, finished: FinishedRuns) -> list[Run]:
+        if job.request.race:
+            return next_round(job, finished.standing)
         return [Run(CROSS_VALIDATION, job.candidates)]
 
     def report(self, job: PreparedJob, finished: FinishedRuns) -> Outcome:
-        [run], request = self.runs(job, finished), job.request
-        summary = finished.summary(run)
-        results = [_result(model, summary) for model in finished[run]]
+        request, loaders = job.request, finished.finishers
+        cuts = finished.standing.cuts if request.race else []
+        summary = summarise(job.data, job.folds, request.cv, request.metrics, loaders, cuts)
+        results = [_result(model, summary) for model in finished.models[CROSS_VALIDATION]]
         uses_auto = any(each.preprocess == "auto" and not each.external for each in request.models)
         of_target = {"columns": [request.dataset.target]}
         of_scores = [finding.model_copy(update=of_target) for finding in summary.findings]
@@ -41,4 +46,5 @@ def _result(model: FinishedModel, summary: Summary) -> Result:
         error=model.error,
         warnings=model.warnings[:MOST_WARNINGS],
         scores=summary.scores.get(name, {}),
+        stopped_after=None if model.error or name in summary.scores else model.folds,
     )

@@ -8,12 +8,12 @@ import numpy as np
 from pydantic import AfterValidator, Field
 
 from tenfold.evaluation.analyses.base import (
-    FinishedModel,
     FinishedRuns,
     JobSize,
     ModelAnalysis,
     Work,
 )
+from tenfold.evaluation.analyses.finished import FinishedModel
 from tenfold.evaluation.analyses.runs import PreparedJob, Run, View
 from tenfold.evaluation.core.arrays import Bools, Floats, Ints, offsets_of
 from tenfold.evaluation.core.data import Data

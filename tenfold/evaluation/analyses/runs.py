@@ -148,3 +148,5 @@ class Run:
     """From the job's own, unchanged."""
     view: View = field(default_factory=View)
     collector: Collector | None = None
+    folds: Ints | None = None
+    """For a round of a race: the folds that it adds to the run. Default: all of them."""

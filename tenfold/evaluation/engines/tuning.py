@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from math import inf, isnan
 from time import perf_counter
 from typing import NamedTuple
@@ -19,6 +20,7 @@ from tenfold.evaluation.engines.thresholds import at_threshold, best_threshold, 
 from tenfold.evaluation.metrics.registry import greater_is_better
 from tenfold.evaluation.metrics.scoring import value_of
 from tenfold.evaluation.splitters import make_folds, measure
+from tenfold.evaluation.statistics.race import Entrant, Race
 from tenfold.spec.base import Params
 from tenfold.spec.cv import CV
 from tenfold.spec.models import ModelSpec
@@ -26,6 +28,9 @@ from tenfold.spec.problem import TenfoldError
 
 MOST_PREDICTIONS = 20_000_000
 """Held at once, inside one training fold."""
+
+_Answers = dict[Candidate, list[Predictions]]
+_Errors = dict[Candidate, str]
 
 
 def tuning_metrics(model: ModelSpec, metrics: Sequence[str]) -> list[str]:
@@ -35,6 +40,14 @@ def tuning_metrics(model: ModelSpec, metrics: Sequence[str]) -> list[str]:
     chooses_threshold = model.threshold == "tune" or model.lists_thresholds(*model.tune.grids)
     for_labels = label_metric(metrics) if chooses_threshold else None
     return list(dict.fromkeys([metrics[0], for_labels or metrics[0]]))
+
+
+def too_quick_to_race(
+    engines: Sequence[Engine], context: RunContext, candidates: Sequence[Candidate]
+) -> set[Candidate]:
+    """Those whose engine runs many folds at once, for less than rounds would cost."""
+    groups = (group for _, group in first_serving(engines, context, candidates))
+    return {each for group in groups if group.folds_per_unit for each in group.candidates}
 
 
 class TuningEngine(Engine):
@@ -75,6 +88,7 @@ class _Search:
             raise ValueError(f"{tuned.name} has no inner splits: its request is not resolved.")
         own_seed = spec.params.get("random_state")
         self._cv: CV = tune.cv
+        self._races = tune.race
         self._choices = choices_of(tune, own_seed if isinstance(own_seed, int) else context.seed)
         self._tunes_threshold = spec.threshold == "tune"
         self._trials = [self._trial(at, choice) for at, choice in enumerate(self._choices)]
@@ -126,12 +140,48 @@ class _Search:
         step = max(1, MOST_PREDICTIONS // held)
         merits, failures = {}, []
         for start in range(0, len(self._trials), step):
-            answers, errors = _run_all(self._engines, inner, self._trials[start : start + step])
+            trials = self._trials[start : start + step]
+            if self._races:
+                answers, errors = self._race(inner, trials)
+            else:
+                answers, errors = _run_all(self._engines, inner, trials, np.arange(folds.count))
             failures += [f"{self._choices[trial.index]}: {why}" for trial, why in errors.items()]
             for trial, parts in answers.items():
                 if merit := self._merit(Predictions.joined(parts), data):
                     merits[trial.index] = merit
         return merits, failures
+
+    def _race(self, inner: RunContext, trials: Sequence[Candidate]) -> tuple[_Answers, _Errors]:
+        """The answers of the combinations that were not stopped."""
+        race = Race(inner.data, inner.folds, self._cv, inner.metrics[0])
+        quick = too_quick_to_race(self._engines, inner, trials)
+        by_name = {str(each.index): each for each in trials}
+        answers: _Answers = {each: [] for each in trials}
+        errors: _Errors = {}
+
+        def entrant(trial: Candidate) -> Entrant:
+            ran = sum(len(part.folds) for part in answers[trial])
+            return Entrant(ran, partial(self._so_far, answers[trial], inner), trial not in quick)
+
+        while True:
+            entrants = {name: entrant(each) for name, each in by_name.items() if each not in errors}
+            if not (to_run := race.standing(entrants, any_failed=bool(errors)).to_run):
+                break
+            for names, folds in to_run:
+                more, failed = _run_all(self._engines, inner, [by_name[n] for n in names], folds)
+                errors |= failed
+                for trial, parts in more.items():
+                    answers[trial] += parts
+        whole = (by_name[n] for n, each in entrants.items() if each.folds_run == inner.folds.count)
+        return {trial: answers[trial] for trial in whole}, errors
+
+    def _so_far(self, parts: list[Predictions], inner: RunContext) -> Predictions:
+        """At their best threshold, if one is to be chosen and the first metric feels it."""
+        held, metric = Predictions.joined(parts), label_metric(inner.metrics[:1])
+        if not (self._tunes_threshold and metric):
+            return held
+        threshold = best_threshold(metric, held, inner.data)
+        return held if threshold is None else at_threshold(held, threshold, inner.data)
 
     def _merit(self, held: Predictions, data: Data) -> _Merit | None:
         metrics, threshold = tuning_metrics(self._tuned.spec, self._context.metrics), None
@@ -151,11 +201,11 @@ class _Search:
 
 
 def _run_all(
-    engines: Sequence[Engine], context: RunContext, trials: Sequence[Candidate]
-) -> tuple[dict[Candidate, list[Predictions]], dict[Candidate, str]]:
-    """Each combination's predictions on every inner fold, or else its error."""
-    answers: dict[Candidate, list[Predictions]] = {trial: [] for trial in trials}
-    errors: dict[Candidate, str] = {}
+    engines: Sequence[Engine], context: RunContext, trials: Sequence[Candidate], wanted: Ints
+) -> tuple[_Answers, _Errors]:
+    """Each combination's predictions on these inner folds, or else its error."""
+    answers: _Answers = {trial: [] for trial in trials}
+    errors: _Errors = {}
 
     def run(engine: Engine, group: Sequence[Candidate], folds: Ints) -> None:
         for answer in engine.run(context, group, folds):
@@ -165,9 +215,8 @@ def _run_all(
             elif answer.candidate in answers:
                 answers[answer.candidate].append(answer.test)
 
-    every_fold = np.arange(context.folds.count)
     for engine, group in first_serving(engines[:-1], context, trials):
-        run(engine, group.candidates, every_fold)
-    for lacking, folds in declined_folds(answers, every_fold):
+        run(engine, group.candidates, wanted)
+    for lacking, folds in declined_folds(answers, wanted):
         run(engines[-1], lacking, folds)
     return answers, errors

@@ -29,14 +29,15 @@ _FOLD_VARIANCE_BY_CHANCE = 1.4
 
 
 def compare_all(
-    applied: AppliedMetric, estimates: Mapping[str, Estimate], best: str
+    applied: AppliedMetric, estimates: Mapping[str, Estimate], best: str, stopped: int = 0
 ) -> list[Comparison]:
     """Every pair in request order, or with many models the best against each other one."""
     few = len(estimates) <= ALL_PAIRS_UP_TO
     pairs = combinations(estimates, 2) if few else [(best, b) for b in estimates if b != best]
     family = [_compare(applied, (a, b), estimates[a], estimates[b]) for a, b in pairs]
-    # The best was picked by looking at every pair, so those that are not shown count too.
-    adjust_by_holm(family, unseen=comb(len(estimates), 2) - len(family))
+    # The best was picked by looking at every pair, so those that are not shown count too,
+    # as do those of models that a race stopped.
+    adjust_by_holm(family, unseen=comb(len(estimates) + stopped, 2) - len(family))
     for pair in family:
         if pair.difference and pair.p_adjusted is not None and pair.p_adjusted < 1 - LEVEL:
             pair.better = pair.a if applied.sign * pair.difference > 0 else pair.b

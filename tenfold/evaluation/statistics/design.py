@@ -30,6 +30,8 @@ class ResamplingDesign(FoldAggregator):
         super().__init__(data, cv, np.asarray(predictions.rows), np.asarray(predictions.offsets))
         self.data, self.folds = data, folds
         self.fold_numbers = np.asarray(predictions.folds)
+        if len(self.fold_numbers) < folds.count:  # As in a race, whose repeats are not yet whole.
+            self.repeats = 1
         self.leaves_rows_out = self.leaves_out and data.group is None
         self.folds_may_differ = isinstance(cv, TimeSeries | Predefined)
         # Without a time column, time_series takes the order of the rows for time.

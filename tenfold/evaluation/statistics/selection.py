@@ -55,12 +55,14 @@ class Selection:
         self._first, self._estimates, self._best = first, estimates, best
         self._rivals: dict[bool, list[Rival] | None] = {}
 
-    def score(self, applied: AppliedMetric, estimates: Mapping[str, Estimate], own: Score) -> Score:
-        """`own` is the winner's score for this measure."""
+    def score(
+        self, applied: AppliedMetric, estimates: Mapping[str, Estimate], own: Score, in_race: float
+    ) -> Score:
+        """`own` is the winner's score for this metric, and `in_race` its luck in earlier rounds."""
         if own.value is None:
             return own
-        luck = self._luck(applied, estimates)
-        if luck is None:
+        luck = self.luck(applied, estimates) + float(np.maximum(in_race, 0.0))
+        if not isfinite(luck):
             return Score(
                 value=None,
                 aggregation=own.aggregation,
@@ -86,15 +88,15 @@ class Selection:
             score.interval = interval
         return score
 
-    def _luck(self, applied: AppliedMetric, estimates: Mapping[str, Estimate]) -> float | None:
-        """None where there is nothing to resample."""
+    def luck(self, applied: AppliedMetric, estimates: Mapping[str, Estimate]) -> float:
+        """Not finite where there is nothing to resample."""
         by_fold = self._estimates[self._best].components is None
         if self._rivals_by(by_fold) == []:
             return 0.0
         by_fold = by_fold or estimates[self._best].components is None
         rivals, own = self._rivals_by(by_fold), self._of_winner(applied, estimates, by_fold)
         if rivals is None or own is None:
-            return None
+            return np.nan
         luck = 0.0
         for rival in rivals:
             # Noise in a lead is the winner's good luck or the rival's bad luck, and only the first
@@ -103,7 +105,7 @@ class Selection:
             theirs = _deviations(applied, estimates[rival.model], by_fold)
             whole = np.inf if theirs is None else winners_part - float(theirs @ rival.direction)
             luck += 2 * rival.regret * max(0.0, min(winners_part, whole))
-        return luck if isfinite(luck) else None
+        return luck
 
     def _of_winner(
         self, applied: AppliedMetric, estimates: Mapping[str, Estimate], by_fold: bool

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from math import isfinite, isnan
+from typing import NamedTuple
 
 import numpy as np
 
@@ -45,16 +46,32 @@ class Summary:
     selected: Selected | None = None
 
 
+class Cut(NamedTuple):
+    """A round of a race that stopped some models."""
+
+    share: float
+    """Of the job's folds, that had run."""
+    loaders: Loaders
+    """Of each model that was running, for those folds."""
+    kept: Sequence[str]
+
+
 @np.errstate(all="ignore")  # What does not exist is NaN here, and null in the summary.
 def summarise(
-    data: Data, folds: Folds, cv: CV, metrics: Sequence[str], loaders: Loaders
+    data: Data,
+    folds: Folds,
+    cv: CV,
+    metrics: Sequence[str],
+    loaders: Loaders,
+    cuts: Sequence[Cut] = (),
 ) -> Summary:
     """Each of `loaders` loads one model's predictions for every fold, in the splitter's order."""
     if not loaders:
         return Summary()
     design, loads = _open(data, folds, cv, loaders)
     applied = [_applied(name, design, loads) for name in metrics]
-    baselines, kept = Baselines(design), _sums_kept(data, len(loads), len(metrics))
+    stopped = len({model for cut in cuts for model in cut.loaders} - loaders.keys())
+    baselines, kept = Baselines(design), _sums_kept(data, len(loads) + stopped, len(metrics))
     forecast = naive_forecast(design)
     naive = {each: each.value(forecast) if forecast else np.nan for each in applied}
     estimates: dict[AppliedMetric, dict[str, Estimate]] = {each: {} for each in applied}
@@ -67,20 +84,59 @@ def summarise(
     first = applied[0]
     ranks = _ranks({model: first.sign * each.value for model, each in estimates[first].items()})
     best = min(ranks, key=lambda model: ranks[model] or np.inf)
-    comparisons = [pair for each in applied for pair in compare_all(each, estimates[each], best)]
+    comparisons = [
+        pair for each in applied for pair in compare_all(each, estimates[each], best, stopped)
+    ]
     findings = [no_better_than_baseline(best, first, estimates[first], baselines)]
     findings.append(no_better_than_naive(best, first, scores[best][first.name]))
     selected, ranked = None, sum(rank is not None for rank in ranks.values())
-    if len(loads) > 1 and ranked:
+    if len(loads) + stopped > 1 and ranked:
         selection = Selection(first, estimates[first], best)
+        in_race = [_luck_at(cut, data, folds, cv, metrics) for cut in cuts]
         corrected = {
-            each.name: selection.score(each, estimates[each], scores[best][each.name])
+            each.name: selection.score(
+                each, estimates[each], scores[best][each.name], sum(at[each.name] for at in in_race)
+            )
             for each in applied
         }
         selected = Selected(model=best, scores=corrected)
         if cv.final_test_size is None:
-            findings.append(selection_bias(selected, first.name, scores[best][first.name], ranked))
+            own = scores[best][first.name]
+            findings.append(selection_bias(selected, first.name, own, ranked + stopped))
     return Summary(scores, ranks, comparisons, [each for each in findings if each], selected)
+
+
+def _luck_at(
+    cut: Cut, data: Data, folds: Folds, cv: CV, metrics: Sequence[str]
+) -> dict[str, float]:
+    """The luck of outlasting the models stopped here, which those that are left cannot show.
+
+    It is the luck of leading them all less that of leading the ones kept, on the folds so far.
+    """
+    estimates = estimate_all(data, folds, cv, metrics, cut.loaders)
+    first, of_first = next(iter(estimates.items()))
+    ranks = _ranks({model: first.sign * of_first[model].value for model in cut.kept})
+    leader = min(ranks, key=lambda model: ranks[model] or np.inf)
+    among_all = Selection(first, of_first, leader)
+    among_kept = Selection(first, {model: of_first[model] for model in cut.kept}, leader)
+    return {
+        each.name: cut.share * (among_all.luck(each, found) - among_kept.luck(each, found))
+        for each, found in estimates.items()
+    }
+
+
+def estimate_all(
+    data: Data, folds: Folds, cv: CV, metrics: Sequence[str], loaders: Loaders
+) -> dict[AppliedMetric, dict[str, Estimate]]:
+    """Each model's estimate for each metric. The loaders may hold only some of the folds."""
+    design, loads = _open(data, folds, cv, loaders)
+    found: dict[AppliedMetric, dict[str, Estimate]]
+    found = {_applied(name, design, loads): {} for name in metrics}
+    kept = _sums_kept(data, len(loads), len(metrics))
+    for model, load in loads.items():
+        for applied, estimates in found.items():
+            estimates[model] = applied.estimate(load, kept)
+    return found
 
 
 def _sums_kept(data: Data, models: int, metrics: int) -> int:
