@@ -9,6 +9,9 @@ import numpy as np
 
 from tenfold.evaluation.core.arrays import Floats, Ints
 
+_UNUSED_SEEDS = np.random.RandomState(0)
+"""Cyclic coordinate descent draws a seed that it never uses, and a generator is slow to make."""
+
 
 def constraint_types() -> tuple[Any, Any]:
     """`Interval` and `StrOptions`, with which rules for a parameter are written."""
@@ -78,7 +81,51 @@ def boosting_proba(model: Any, decision: Floats) -> Any:
 
 def svc_scores(model: Any, features: Any) -> tuple[Floats, Floats]:
     """Scores for pairs of classes and for classes, from one pass over the support vectors."""
+    pairs = model._decision_function(features)
+    return pairs, class_scores(pairs, len(model.classes_))
+
+
+def class_scores(pairs: Floats, classes: int) -> Floats:
+    """An SVC's score for each class, from its scores for pairs of classes."""
     from sklearn.utils.multiclass import _ovr_decision_function
 
-    pairs = model._decision_function(features)
-    return pairs, _ovr_decision_function(pairs < 0, -pairs, len(model.classes_))
+    scores: Floats = _ovr_decision_function(pairs < 0, -pairs, classes)
+    return scores
+
+
+def svm_gamma(model: Any) -> float:
+    return float(model._gamma)
+
+
+def restore_kernel(model: Any, kernel: str, gamma: float, features: Floats) -> None:
+    """Turn an SVM fitted on a kernel matrix into the one that `features` would have given."""
+    model.kernel, model._gamma, model.support_vectors_ = kernel, gamma, features[model.support_]
+    model.shape_fit_, model.n_features_in_ = features.shape, features.shape[1]
+
+
+def bin_mapper() -> Any:
+    """The transformer with which histogram boosting bins its training rows."""
+    from sklearn.ensemble._hist_gradient_boosting.binning import _BinMapper
+
+    return _BinMapper
+
+
+def gram_descent(
+    gram: Floats,
+    moments: Floats,
+    *,
+    target_squares: float,
+    l1: float,
+    l2: float,
+    tol: float,
+    max_iter: int,
+    positive: bool,
+) -> tuple[Floats, int]:
+    """An elastic net's slopes and its number of sweeps, from X'X, X'y and y'y."""
+    from sklearn.linear_model._cd_fast import enet_coordinate_descent_gram
+
+    start, target = np.zeros(len(gram)), np.sqrt([target_squares])
+    slopes, _, _, sweeps = enet_coordinate_descent_gram(
+        start, l1, l2, gram, moments, target, max_iter, tol, _UNUSED_SEEDS, False, positive
+    )
+    return slopes, sweeps

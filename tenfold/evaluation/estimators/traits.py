@@ -21,6 +21,7 @@ VOTING = _both_tasks("Voting")
 STACKING = _both_tasks("Stacking")
 DUMMIES = _both_tasks("Dummy")
 KERNEL_SVC = ("SVC", "NuSVC")
+KERNEL_SVM = (*KERNEL_SVC, "SVR", "NuSVR")
 
 # The columns that they take.
 VECTORIZERS = ("CountVectorizer", "HashingVectorizer", "TfidfVectorizer")
@@ -61,6 +62,7 @@ COLUMN_BY_COLUMN = (
 ARRANGES_STEPS = ("Pipeline", "ColumnTransformer")
 # They do the same with a DataFrame of numbers as with its array.
 IGNORES_NAMES = (*COLUMN_BY_COLUMN, "PolynomialFeatures", "PCA")
+BINS_ITS_ROWS = (*XGBOOST, *LIGHTGBM, *HISTOGRAM_BOOSTING)
 NEEDS_CONSECUTIVE_CLASSES = ("XGBClassifier",)
 STOPS_EARLY = (*LIGHTGBM, *XGBOOST, *CATBOOST, *HISTOGRAM_BOOSTING)
 # Samplers that only drop or copy rows, and say which in `sample_indices_`.

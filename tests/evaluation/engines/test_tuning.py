@@ -202,7 +202,7 @@ def test_a_search_that_cannot_choose_fails_the_model(model, message):
 
 
 def test_each_model_goes_to_its_engine():
-    names = ("Ridge", "KNeighborsRegressor", "Lasso")
+    names = ("Ridge", "KNeighborsRegressor", "BayesianRidge")
     models = [tuned("Ridge", ALPHAS), *({"estimator": name} for name in names)]
     job = job_of(data_of(*ordinary(), "regression"), OUTER, *models)
     given = {group.candidates[0].index: e.name for e, group in assign(job.context, job.candidates)}

@@ -1,1 +1,1 @@
-"""Least squares and ridge regression from sufficient statistics."""
+"""Linear models, from passes over the table that serve many folds and penalties at once."""

@@ -10,14 +10,16 @@ from typing import Any
 
 import numpy as np
 
-from tenfold.evaluation.core.arrays import Bools, Floats
+from tenfold.evaluation.core.arrays import Bools, Floats, Ints
 from tenfold.evaluation.engines.base import RunContext
 from tenfold.evaluation.engines.fitting import PreparedFold
 from tenfold.evaluation.engines.linear.augmented import AugmentedMatrix
+from tenfold.evaluation.engines.linear.descent import Descent, descend
 from tenfold.evaluation.engines.linear.equations import (
     MOST_COLUMNS,
     NormalEquations,
     Penalty,
+    Solution,
     solve,
 )
 from tenfold.evaluation.engines.linear.updates import MOST_ROWS, FullEquations, HeldOutRows
@@ -32,42 +34,72 @@ from tenfold.evaluation.engines.shortcuts.base import (
 from tenfold.evaluation.engines.shortcuts.blocks import Block, FoldRows, FoldSize
 from tenfold.evaluation.engines.shortcuts.matched_preprocessing import DesignMatrix
 from tenfold.evaluation.engines.shortcuts.moments import ColumnSums
+from tenfold.evaluation.estimators import traits
 
 DIRECT_SOLVERS = ("auto", "cholesky", "svd")
 """The others stop short of the solution, at a point that only running them would find."""
 UPDATES_FROM_FOLDS = 16
+DESCENT_FROM_ROWS_PER_COLUMN = 2
+"""With fewer, a sweep over the rows costs less than our three over their products."""
 
 
 class LinearEngine(ShortcutEngine):
     name = "linear"
-    estimators = ("LinearRegression", "Ridge")
+    estimators = traits.LINEAR_REGRESSORS
 
-    def shared_by(self, estimator: Any) -> bool | None:
+    def shared_by(self, estimator: Any) -> tuple[bool, bool] | None:
+        if _descends(estimator):
+            return (bool(estimator.fit_intercept), True) if Descent.serves(estimator) else None
         alpha = getattr(estimator, "alpha", 0.0)
         direct = getattr(estimator, "solver", "auto") in DIRECT_SOLVERS and not estimator.positive
         is_served = direct and isinstance(alpha, int | float) and isfinite(alpha)
-        return bool(estimator.fit_intercept) if is_served else None
+        return (bool(estimator.fit_intercept), False) if is_served else None
 
     def strategies(self, workload: Workload) -> list[Strategy]:
-        context, size, design = workload.context, workload.size, workload.design
-        data, width, has_intercept = context.data, workload.width, workload.first.fit_intercept
+        if _descends(workload.first):
+            return _descent_strategies(workload)
+        context, size, width = workload.context, workload.size, workload.width
         refitting = len(workload.models) * _refit_seconds(size, width)
         strategies: list[Strategy] = []
-        # Without an intercept to absorb it, the scaler's centring changes the model.
-        if design and width <= MOST_COLUMNS and (has_intercept or not design.centred.any()):
-            table = AugmentedMatrix(design, data.y, data.fit_weight, has_intercept, context.threads)
+        if table := _whole_table(workload):
             factoring_pays = _factoring_seconds(table.width) < refitting
             # On a wide table each row has a leverage close to 1, which few updates survive.
             if _can_update(context, size, table) and (factoring_pays or table.width < size.train):
                 strategies.append(UpdateStrategy(workload, table))
             if factoring_pays:
-                strategies.append(SumsStrategy(workload, table))
+                strategies.append(SumsStrategy(workload, table, _factoring_seconds(table.width)))
         rank = min(width, size.train)
         finding_a_basis = 3e-10 * width * size.train**2 if width > size.train else 0.0
         seconds = _refit_seconds(size, width) + finding_a_basis + _factoring_seconds(rank)
         if seconds < refitting and rank <= MOST_COLUMNS:
             strategies.append(FeaturesStrategy(workload, seconds))
         return strategies
+
+
+def _descends(estimator: Any) -> bool:
+    return hasattr(estimator, "l1_ratio")
+
+
+def _descent_strategies(workload: Workload) -> list[Strategy]:
+    size, width, count = workload.size, workload.width, len(workload.models)
+    if width > min(MOST_COLUMNS, size.train / DESCENT_FROM_ROWS_PER_COLUMN):
+        return []
+    refitting = count * (1e-3 + size.train * width * 1e-8)
+    descending = count * (1e-4 + 1e-8 * width**2) + 3e-8 * width**2
+    strategies: list[Strategy] = []
+    if (table := _whole_table(workload)) and table.design.order is not None:
+        strategies.append(SumsStrategy(workload, table, descending, table.design.order))
+    strategies.append(FeaturesStrategy(workload, _refit_seconds(size, width) + descending))
+    return [each for each in strategies if each.seconds_per_fold < refitting]
+
+
+def _whole_table(workload: Workload) -> AugmentedMatrix | None:
+    context, design, has_intercept = workload.context, workload.design, workload.first.fit_intercept
+    # Without an intercept to absorb it, the scaler's centring changes the model.
+    if not design or design.width > MOST_COLUMNS or (design.centred.any() and not has_intercept):
+        return None
+    data = context.data
+    return AugmentedMatrix(design, data.y, data.fit_weight, has_intercept, context.threads)
 
 
 def _can_update(context: RunContext, size: FoldSize, table: AugmentedMatrix) -> bool:
@@ -89,21 +121,40 @@ class Penalties:
 
     def __init__(self, models: Models) -> None:
         penalties = {candidate: _penalty(estimator) for candidate, estimator in models.items()}
-        self.distinct = list(dict.fromkeys(penalties.values()))
+        self.distinct: list[Any] = list(dict.fromkeys(penalties.values()))
         positions = {penalty: at for at, penalty in enumerate(self.distinct)}
         self._positions = {each: positions[penalty] for each, penalty in penalties.items()}
 
-    def results(self, block: Block, solved: Sequence[tuple[Floats, Bools]]) -> list[BlockResult]:
+    def solve(self, equations: NormalEquations, order: Ints | None = None) -> Solution:
+        """`order` lists the columns as a refit gets them, if that is not as they stand."""
+        if isinstance(self.distinct[0], Penalty):
+            return solve(equations, self.distinct)
+        as_given = np.arange(equations.table.design.width)
+        return descend(equations, self.distinct, as_given if order is None else order)
+
+    def results(
+        self,
+        block: Block,
+        solved: Sequence[tuple[Floats, Bools]],
+        warned: Sequence[Sequence[Sequence[str]]] = (),
+    ) -> list[BlockResult]:
         """From each scored side's predictions and reliable folds, both by penalty."""
         reliable = np.logical_and.reduce([each for _, each in solved])
         sides = list(zip(block.scored, (predicted for predicted, _ in solved), strict=True))
         return [
-            BlockResult(each, [rows.predictions(y[at]) for rows, y in sides], reliable[at])
+            BlockResult(
+                each,
+                [rows.predictions(y[at]) for rows, y in sides],
+                reliable[at],
+                warned[at] if warned else (),
+            )
             for each, at in self._positions.items()
         ]
 
 
-def _penalty(estimator: Any) -> Penalty:
+def _penalty(estimator: Any) -> Penalty | Descent:
+    if _descends(estimator):
+        return Descent.of(estimator)
     if hasattr(estimator, "alpha"):
         return Penalty(float(estimator.alpha))
     return Penalty(0.0, float(estimator.tol) * float(estimator.tol))
@@ -136,14 +187,20 @@ class UpdateStrategy(Strategy):
 
 
 class SumsStrategy(Strategy):
-    """One factorisation for each fold, of the whole table's sums less those of its test rows."""
+    """Solves each fold from the whole table's sums less those of its test rows."""
 
-    def __init__(self, workload: Workload, table: AugmentedMatrix) -> None:
+    def __init__(
+        self,
+        workload: Workload,
+        table: AugmentedMatrix,
+        solving_seconds: float,
+        order: Ints | None = None,
+    ) -> None:
         width, count = table.width, len(workload.models)
         summing = workload.size.listed * width * (3e-9 + (width + count) * 4e-11)
         block_size = workload.block_size(width * (width + count))
-        super().__init__(workload, _factoring_seconds(width) + summing, block_size)
-        self._table, self._penalties = table, Penalties(self.models)
+        super().__init__(workload, solving_seconds + summing, block_size)
+        self._table, self._penalties, self._order = table, Penalties(self.models), order
 
     def predict(self, block: Block) -> list[BlockResult]:
         table = self._table
@@ -154,9 +211,10 @@ class SumsStrategy(Strategy):
         else:
             summed = train = table.products(block.train)
         equations = NormalEquations(table, train, summed, table.design.medians(block))
-        solution = solve(equations, self._penalties.distinct)
+        solution = self._penalties.solve(equations, self._order)
         sides = zip(block.scored, (test[0], train[0]), strict=False)
-        return self._penalties.results(block, [solution.predict(*side) for side in sides])
+        solved = [solution.predict(*side) for side in sides]
+        return self._penalties.results(block, solved, solution.warnings)
 
 
 def _is_partition(block: Block) -> bool:
@@ -165,25 +223,27 @@ def _is_partition(block: Block) -> bool:
 
 
 class FeaturesStrategy(FittedStrategy):
-    """One factorisation for each fold, of the features that its own preprocessing makes."""
+    """Solves each fold from the sums of the features that its own preprocessing makes."""
 
     def __init__(self, workload: Workload, seconds_per_fold: float) -> None:
         super().__init__(workload, seconds_per_fold)
         self._penalties = Penalties(self.models)
         self._has_intercept = workload.first.fit_intercept
+        self._descends = _descends(workload.first)
 
     def predict_fold(self, block: Block, fold: PreparedFold) -> list[BlockResult]:
-        if min(fold.train.features.shape) > MOST_COLUMNS:
+        count, width = fold.train.features.shape
+        if min(count, width) > MOST_COLUMNS or (self._descends and width > count):
             return []
         table = self._table_of(fold)
         rows = np.split(np.arange(len(table.y)), [len(fold.train.rows)])
         train, test = map(FoldRows.of_one_fold, rows)
         products = table.products(train)
-        solution = solve(NormalEquations.of_products(table, products), self._penalties.distinct)
+        solution = self._penalties.solve(NormalEquations.of_products(table, products))
         solved = [solution.predict(test, table.products(test)[0])]
         if self.context.train_scores:
             solved.append(solution.predict(train, products[0]))
-        return self._penalties.results(block, solved)
+        return self._penalties.results(block, solved, solution.warnings)
 
     def _table_of(self, fold: PreparedFold) -> AugmentedMatrix:
         """The training rows, and then the test rows."""

@@ -1,5 +1,6 @@
 """Each fold's normal equations from sums of products, and their solution with an error bound."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -146,12 +147,15 @@ class NormalEquations:
 
         return size(self.magnitude), size(self.offset)
 
-    def mean_squares(self, products: Floats) -> Floats:
-        """The mean square of some rows along each eigenvector, given their plain products."""
-        vectors = self.spectrum.vectors
-        centred = self._centred(self._filled(products))[:, :-1, :-1]
-        along: Floats = abs(np.einsum("fik,fik->fk", centred @ vectors, vectors))
-        return along / products[:, ONE, ONE:]
+    @property
+    def mean_sensitivity(self) -> Floats:
+        """How far an error in the equations moves the intercept."""
+        return np.sqrt(self.summed[-1, :, ONE, ONE:]) / self.weight
+
+    def second_moments(self, products: Floats) -> Floats:
+        """The mean products of some rows' centred columns, given their plain products."""
+        moments: Floats = self._centred(self._filled(products)) / products[:, ONE:, ONE:]
+        return moments[:, :-1, :-1]
 
     def coefficients(self, slopes: Floats) -> Floats:
         """For each fold, model and term of the table."""
@@ -210,34 +214,47 @@ class NormalEquations:
 
 
 @dataclass(frozen=True, eq=False)
-class Solution:
+class Solution(ABC):
     """The axes are the fold, the penalty, and the column or the eigenvector."""
 
     equations: NormalEquations
-    inverses: Floats
     slopes: Floats
-    last_step: Floats
     reliable: Bools
+    warnings: Sequence[Sequence[Sequence[str]]]
+    """By penalty and fold; or empty."""
+
+    @abstractmethod
+    def error(self, products: Floats) -> Floats:
+        """The error of a typical prediction for the rows with these plain products."""
 
     def predict(self, side: FoldRows, products: Floats) -> tuple[Floats, Bools]:
         """For each penalty: the predictions, and the folds on which they are reliable."""
         equations, table = self.equations, self.equations.table
         predicted = table.predict(side, equations.coefficients(self.slopes))
-        error = self._error(equations.mean_squares(products)[..., None])
+        error = self.error(products)
         residuals = predicted - table.y[side.rows]
         reliable = reliable_values(side, error.T, residuals, equations.target_spread, table.weight)
         return predicted, reliable & self.reliable.T
 
-    def _error(self, mean_squares: Floats) -> Floats:
-        """A first-order bound on the error of a typical prediction."""
+
+@dataclass(frozen=True, eq=False)
+class DirectSolution(Solution):
+    inverses: Floats
+    last_step: Floats
+
+    def error(self, products: Floats) -> Floats:
+        """A first-order bound."""
         equations, spectrum = self.equations, self.equations.spectrum
+        along = equations.second_moments(products) @ spectrum.vectors
+        mean_squares = abs(np.einsum("fik,fik->fk", along, spectrum.vectors))[..., None]
 
         def over_rows(along_vectors: Floats) -> Floats:
-            return np.sqrt(along_vectors**2 @ mean_squares)[..., 0]
+            squares: Floats = along_vectors**2 @ mean_squares
+            return np.sqrt(squares[..., 0])
 
         in_equations, in_refit = equations.rounding(self.slopes)
         sensitivity = np.sqrt(equations.magnitude[:, None, :-1] ** 2 @ spectrum.vectors**2)
-        of_mean = np.sqrt(equations.summed[-1, :, ONE, ONE:]) / equations.weight
+        of_mean = equations.mean_sensitivity
         error: Floats = in_equations * (over_rows(sensitivity * self.inverses) + of_mean)
         error += in_refit + over_rows(self.last_step)
         if (dropped := self.inverses == 0).any():
@@ -261,4 +278,4 @@ def solve(equations: NormalEquations, penalties: Sequence[Penalty]) -> Solution:
         step = (rhs - slopes @ gram - alphas * slopes) @ spectrum.vectors * inverses
         slopes += step @ spectrum.vectors.transpose(0, 2, 1)
     reliable = (margin > 1) & equations.scaling.reliable[:, None]
-    return Solution(equations, inverses, slopes, step, reliable)
+    return DirectSolution(equations, slopes, reliable, (), inverses, step)

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 from math import ceil, prod
 from time import perf_counter
 from typing import Any, ClassVar
@@ -92,7 +93,8 @@ class BlockResult:
     """One for each of the block's scored sides."""
     reliable: Bools
     """For each fold, whether its scores are within the tolerance of a refit's."""
-    warnings: Sequence[str] = ()
+    warnings: Sequence[Sequence[str]] = ()
+    """For each fold; or empty."""
 
 
 class Strategy(ABC):
@@ -106,6 +108,9 @@ class Strategy(ABC):
         self.context, self.models = workload.context, workload.models
         self.data = self.context.data
         self.seconds_per_fold, self.block_size = seconds_per_fold, block_size
+
+    def blocks(self, folds: Ints) -> Iterator[Block]:
+        return blocks_of(self.context, folds, self.block_size)
 
     @abstractmethod
     def predict(self, block: Block) -> list[BlockResult]: ...
@@ -137,7 +142,7 @@ class ShortcutEngine(Engine):
         for workload in self._group(context, candidates):
             if strategies := self.strategies(workload):
                 wanted = workload.design.matched(context, folds) if workload.design else folds
-                for block in blocks_of(context, wanted, strategies[0].block_size):
+                for block in strategies[0].blocks(wanted):
                     yield from _run_block(strategies, list(workload.models), block, wanted)
 
     def _group(self, context: RunContext, candidates: Sequence[Candidate]) -> Iterator[Workload]:
@@ -192,7 +197,8 @@ def _batch(result: BlockResult, chosen: Ints, seconds: float) -> Batch:
     everything = len(chosen) == len(result.reliable)
     test, *train = (side if everything else side.select(chosen) for side in result.sides)
     times = np.full(len(chosen), seconds)
-    return Batch(result.candidate, test, times, next(iter(train), None), warnings=result.warnings)
+    warned = [each for at in chosen for each in result.warnings[at]] if result.warnings else []
+    return Batch(result.candidate, test, times, next(iter(train), None), warnings=warned)
 
 
 class FittedStrategy(Strategy):
@@ -223,7 +229,10 @@ class FittedStrategy(Strategy):
             # Word counts are sparse on every fold, and slow to make twice.
             self._has_given_up = _is_very_sparse(fold.train.features)
             return []
-        return [replace(each, warnings=fold.warnings) for each in self.predict_fold(block, fold)]
+        return [
+            replace(each, warnings=[[*chain(fold.warnings, *each.warnings)]])
+            for each in self.predict_fold(block, fold)
+        ]
 
     @cached_property
     def _preprocess(self) -> Preprocessor:
