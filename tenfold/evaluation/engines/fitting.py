@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from time import perf_counter
 from typing import Any
 
@@ -15,6 +15,7 @@ from tenfold.evaluation.core.arrays import Ints
 from tenfold.evaluation.core.candidates import Candidate
 from tenfold.evaluation.core.predictions import Predictions
 from tenfold.evaluation.engines.base import Batch, RunContext
+from tenfold.evaluation.engines.bins import SharedBins
 from tenfold.evaluation.engines.quick.steps import QuickSteps
 from tenfold.evaluation.learners.learner import FittedModel, Learner
 from tenfold.evaluation.learners.outputs import ModelOutputs
@@ -79,11 +80,13 @@ class PreparedFold:
     """Fitted."""
     seconds: float
     warnings: Sequence[str]
+    bins: SharedBins = field(default_factory=SharedBins)
 
     def fit(self, learner: Learner, threads: int = 1) -> FittedModel:
-        return learner.fit_preprocessed(
-            self.train_set, self.preprocessor, self.train.features, threads
-        )
+        with self.bins.serving(learner.spec.estimator):
+            return learner.fit_preprocessed(
+                self.train_set, self.preprocessor, self.train.features, threads
+            )
 
     def scored_sides(self, context: RunContext) -> list[PreparedRows]:
         return [self.test, self.train] if context.train_scores else [self.test]

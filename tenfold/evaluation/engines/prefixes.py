@@ -2,7 +2,10 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from copy import copy
+from itertools import chain, product
+from math import ceil, gcd
 from time import perf_counter
 from typing import Any
 
@@ -12,7 +15,12 @@ from tenfold.evaluation.core.arrays import Ints
 from tenfold.evaluation.core.candidates import Candidate
 from tenfold.evaluation.core.data import Data
 from tenfold.evaluation.engines.base import Batch, Engine, ModelGroup, RunContext
-from tenfold.evaluation.engines.fitting import by_preprocessing, prepare_fold, recording_warnings
+from tenfold.evaluation.engines.fitting import (
+    PreparedFold,
+    by_preprocessing,
+    prepare_fold,
+    recording_warnings,
+)
 from tenfold.evaluation.engines.quick.learner import QuickLearner, from_decision, quick_outputs
 from tenfold.evaluation.estimators import traits
 from tenfold.evaluation.estimators.build import build_estimator
@@ -22,6 +30,7 @@ from tenfold.evaluation.preprocessing.inputs import as_input
 Stages = Callable[[Any, Any, Sequence[int], Data], Iterator[ModelOutputs]]
 """From the largest model, some features and ascending sizes, to the outputs at each size."""
 
+MOST_GRIDS = 8
 # With any other value, later rounds rescale earlier trees, or there are no trees.
 _ADDITIVE = {"boosting_type": (None, "gbdt"), "booster": (None, "gbtree")}
 
@@ -30,21 +39,45 @@ class PrefixEngine(Engine):
     name = "prefix"
 
     def plan(self, context: RunContext, candidates: Sequence[Candidate]) -> list[ModelGroup]:
-        groups = by_preprocessing(candidates, _all_but_size)
-        return [ModelGroup(group) for group in groups if len(group) > 1]
+        grids = [grid for grid in by_preprocessing(candidates, _all_but_size) if len(grid) > 1]
+        groups = [grid for grid in grids if grid[0].spec.estimator not in traits.BINS_ITS_ROWS]
+        # Boosters go together, to share their bins: in the fewest groups that leave no slot idle.
+        boosters = {grid[0]: grid for grid in grids if grid not in groups}
+        for alike in by_preprocessing(boosters, lambda each: each.spec.estimator):
+            even = context.slots // gcd(context.slots, context.folds.count)
+            count = min(len(alike), max(even, ceil(len(alike) / MOST_GRIDS)))
+            groups += [
+                [*chain(*map(boosters.__getitem__, alike[at::count]))] for at in range(count)
+            ]
+        return [ModelGroup(group) for group in groups]
 
     def run(
         self, context: RunContext, candidates: Sequence[Candidate], folds: Ints
     ) -> Iterator[Batch]:
-        grids = [_SizeGrid(context, group) for group in by_preprocessing(candidates, _all_but_size)]
-        for fold in map(int, folds):
-            for grid in grids:
-                try:
-                    yield from grid.run(fold)
-                except MemoryError:
-                    raise
-                except Exception:
-                    continue  # Declined: refitting finds out which of the sizes fail.
+        every = {
+            grid[0]: _SizeGrid(context, grid)
+            for grid in by_preprocessing(candidates, _all_but_size)
+        }
+        groups = [
+            [every[first] for first in alike]
+            for alike in by_preprocessing(every, lambda each: every[each].largest.reads_names)
+        ]
+        for number, grids in product(map(int, folds), groups):
+            with _declining():
+                fold = prepare_fold(context, grids[0].largest.preprocessor, number)
+                for grid in grids:
+                    with _declining():
+                        yield from grid.run(fold, fold.seconds / len(grids))
+
+
+@contextmanager
+def _declining() -> Iterator[None]:
+    try:
+        yield
+    except MemoryError:
+        raise
+    except Exception:
+        return  # Refitting finds out which of the sizes fail.
 
 
 class _SizeGrid:
@@ -56,16 +89,15 @@ class _SizeGrid:
         self._learners = {
             each: QuickLearner(each.spec, context.data, context.seed) for each in candidates
         }
-        self._largest = self._learners[max(candidates, key=self._sizes.__getitem__)]
-        self._stages = _STAGES[str(self._largest.spec.estimator)]
+        self.largest = self._learners[max(candidates, key=self._sizes.__getitem__)]
+        self._stages = _STAGES[str(self.largest.spec.estimator)]
 
-    def run(self, number: int) -> list[Batch]:
+    def run(self, fold: PreparedFold, shared_seconds: float) -> list[Batch]:
         context, started = self._context, perf_counter()
-        fold = prepare_fold(context, self._largest.preprocessor, number)
         sizes = sorted(set(self._sizes.values()))
         with recording_warnings() as warned:
-            model = fold.fit(self._largest, context.threads)
-            seconds = (perf_counter() - started) / len(self._sizes)
+            model = fold.fit(self.largest, context.threads)
+            seconds = (perf_counter() - started + shared_seconds) / len(self._sizes)
             asked = [
                 as_input(side.features, model.estimator) for side in fold.scored_sides(context)
             ]

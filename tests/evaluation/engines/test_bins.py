@@ -1,0 +1,65 @@
+"""Boosters that share a fold's bins predict what each would by itself, to the bit."""
+
+import lightgbm
+import numpy as np
+import pytest
+import xgboost
+from sklearn.ensemble import HistGradientBoostingClassifier
+
+from harness.tables import data_of
+from tenfold.evaluation.engines.bins import SharedBins
+from tenfold.evaluation.engines.registry import REFIT, engine_named
+from tests.evaluation.engines.support import answers_of, job_of, joined
+from tests.evaluation.engines.tables import labels_of, ordinary, with_gaps
+from tests.evaluation.splitters.support import cv_of
+
+# The size, a parameter that leaves the bins alone, and some that change them or the rows.
+BOOSTERS = {
+    "XGBClassifier": ("n_estimators", {"subsample": [1, 0.6]}, {"max_bin": [4, 64]}),
+    "LGBMClassifier": ("n_estimators", {"num_leaves": [2, 9]}, {"min_child_samples": [30, 2]}),
+    "HistGradientBoostingClassifier": (
+        "max_iter",
+        {"max_depth": [1, 4]},
+        {"class_weight": [None, {"0": 9}]},
+    ),
+}
+
+
+@pytest.fixture
+def binnings(monkeypatch):
+    made, once = [], SharedBins._once
+
+    def counted(self, inputs, make):
+        return once(self, inputs, lambda: made.append(1) or make())
+
+    monkeypatch.setattr(SharedBins, "_once", counted)
+    return made
+
+
+@pytest.mark.parametrize(("engine", "sizes"), [("refit", [3]), ("prefix", [2, 3])])
+@pytest.mark.parametrize("estimator", BOOSTERS)
+def test_a_fold_is_binned_once_for_each_way_of_binning(binnings, estimator, engine, sizes):
+    random, (X, signal) = np.random.default_rng(0), ordinary(160)
+    X = with_gaps(X, random).assign(rare=(signal > np.quantile(signal, 0.85)) * 1.0)
+    data = data_of(X, labels_of(signal, 3), "classification", weight=random.uniform(1, 3, 160))
+    size, trees, bins = BOOSTERS[estimator]
+    model = {"estimator": estimator, "grid": {size: sizes} | trees | bins, "preprocess": "none"}
+    job = job_of(data, cv_of("kfold", n_splits=2), model)
+    answers = answers_of(engine_named(engine), job)
+    assert (len(binnings), len(answers)) == (2 * 2, len(job.candidates))
+    for candidate, batches in answers.items():
+        alone = REFIT.run(job.context, [candidate], job.every_fold)
+        np.testing.assert_array_equal(joined(batches).proba, joined(alone).proba)
+
+
+@pytest.mark.parametrize(
+    "booster", [xgboost.XGBClassifier, lightgbm.LGBMClassifier, HistGradientBoostingClassifier]
+)
+def test_other_rows_get_their_own_bins_and_the_library_is_left_as_it_was(binnings, booster):
+    X, signal = ordinary(60)
+    bins, y, size = SharedBins(), labels_of(signal), BOOSTERS[booster.__name__][0]
+    for features in (X, X.copy(), X * 2):
+        with bins.serving(booster.__name__):
+            booster(**{size: 1}, random_state=0).fit(features, y)
+    booster(**{size: 1}).fit(X * 3, y)
+    assert len(binnings) == 2
