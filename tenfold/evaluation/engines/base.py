@@ -39,6 +39,8 @@ class RunContext:
     """If set, only engines that make a fitted model for each fold may serve the run."""
     shared_steps: SharedSteps | None = None
     """Set while models that begin with the same steps are run fold by fold."""
+    spare_bytes: int = 2**28
+    """Memory that an engine may use beyond a refit's, but only where it cannot change a number."""
 
     def for_model(self, candidate: Candidate) -> "RunContext":
         """With only that model's own columns."""

@@ -9,7 +9,9 @@ from tenfold.evaluation.engines.base import Batch, Engine, Failure, ModelGroup, 
 from tenfold.evaluation.engines.bayes import BayesEngine
 from tenfold.evaluation.engines.fallback import Declined, first_serving
 from tenfold.evaluation.engines.fitting import by_columns
+from tenfold.evaluation.engines.kernels.engine import KernelEngine
 from tenfold.evaluation.engines.linear.engine import LinearEngine
+from tenfold.evaluation.engines.logistic.engine import LogisticEngine
 from tenfold.evaluation.engines.neighbours.engine import NeighboursEngine
 from tenfold.evaluation.engines.one_form import InOneForm
 from tenfold.evaluation.engines.prefixes import PrefixEngine
@@ -46,7 +48,14 @@ class _Optional(Engine):
                     yield from self._engine.run(context.for_model(alike[0]), alike, some)
 
 
-_FAST = (LinearEngine(), BayesEngine(), NeighboursEngine(), PrefixEngine())
+_FAST = (
+    LinearEngine(),
+    BayesEngine(),
+    NeighboursEngine(),
+    LogisticEngine(),
+    KernelEngine(),
+    PrefixEngine(),
+)
 REFIT = InOneForm(RefitEngine(QuickLearner))
 UNTUNED = (*(InOneForm(_Optional(each)) for each in _FAST), REFIT)
 TUNING = TuningEngine(UNTUNED)

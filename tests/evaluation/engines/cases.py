@@ -66,7 +66,48 @@ def _neighbours(random):
     return task, [{"estimator": estimator, "params": params, "grid": grid}]
 
 
-MODELS = {"linear": _linear, "bayes": _bayes, "neighbours": _neighbours}
+def _lasso(random):
+    params = {"fit_intercept": bool(random.random() < 0.85)}
+    params |= _pick(random, [{}, {}, {"positive": True}, {"tol": 1e-9}, {"max_iter": 3}])
+    grid = {"alpha": [float(10 ** random.uniform(-5, 1))]}
+    mixed = {"l1_ratio": _pick(random, [0.01, 0.5])}
+    return "regression", [
+        {"estimator": "Lasso", "params": params, "grid": grid},
+        {"estimator": "ElasticNet", "params": params | mixed, "grid": grid},
+    ]
+
+
+def _logistic(random):
+    params = _pick(random, [{}, {}, {"fit_intercept": False}, {"tol": 1e-6}, {"max_iter": 8}])
+    params |= _pick(random, [{}, {}, {"class_weight": "balanced"}, {"class_weight": {"0": 3}}])
+    grid = {"C": [1, float(10 ** random.uniform(-3, 3))]}
+    return "classification", [{"estimator": "LogisticRegression", "params": params, "grid": grid}]
+
+
+def _kernel(random):
+    task, estimator, grid = _pick(
+        random,
+        [
+            ("classification", "SVC", {"C": [0.5, 20]}),
+            ("classification", "SVC", {"class_weight": ["balanced", {"0": 3}]}),
+            ("classification", "NuSVC", {"nu": [0.1, 0.3]}),
+            ("regression", "SVR", {"C": [0.5, 20]}),
+            ("regression", "NuSVR", {"nu": [0.2, 0.7]}),
+        ],
+    )
+    gamma = _pick(random, ["scale", "scale", "auto", 1e-4, 30])
+    params = _pick(random, [{"gamma": gamma}] * 3 + [{"kernel": "linear"}]) | {"max_iter": 300}
+    return task, [{"estimator": estimator, "params": params, "grid": grid}]
+
+
+MODELS = {
+    "linear": _linear,
+    "lasso": _lasso,
+    "logistic": _logistic,
+    "kernel": _kernel,
+    "bayes": _bayes,
+    "neighbours": _neighbours,
+}
 
 
 def hard_job(engine, seed, faults, rows=None):
@@ -83,10 +124,12 @@ def hard_job(engine, seed, faults, rows=None):
     for name, harden in HARD_COLUMNS.items():
         X = harden(X, random) if name in faults else X
     shared = {"preprocess": _preprocess(random, X)}
-    if task == "classification" and len(set(y)) == 2:
+    if task == "classification" and len(set(y)) == 2 and engine != "kernel":
         shared["threshold"] = _pick(random, [None, None, 0.25, 0.5, 1.0])
     weights = "none" if engine == "neighbours" else _pick(random, ["none"] * 3 + list(WEIGHTS))
     split = _pick(random, ["leave one out", "leave two out", *SPLITS])
     data, cv = split_data(X, y, task, split, WEIGHTS[weights](random, len(X)))
     train_scores = bool(random.random() < 0.15)
-    return job_of(data, cv, *(model | shared for model in models), train_scores=train_scores)
+    job = job_of(data, cv, *(model | shared for model in models), train_scores=train_scores)
+    metrics = [each for each in job.context.metrics if each not in ("log_loss", "brier")]
+    return job.but(metrics=metrics) if engine == "kernel" else job

@@ -1,5 +1,6 @@
 """Holding an engine to the refit engine."""
 
+import re
 from collections import defaultdict
 from dataclasses import dataclass, replace
 
@@ -59,13 +60,23 @@ def served_share(engine, job, plain=REFIT, folds=None):
     """Check every answer against `plain`'s, and return the share of the folds answered."""
     served = 0
     for candidate, batches in answers_of(engine, job, folds).items():
+        if failures := [each for each in batches if isinstance(each, Failure)]:
+            assert failures == [*plain.run(job.context, [candidate], np.array([failures[0].fold]))]
+            continue
         answered = joined(batches).folds
         assert len(set(answered)) == len(answered), "a fold was answered twice"
         refits = _refits(job.context, candidate, answered, plain)
         for side in ("test", "train") if job.context.train_scores else ("test",):
             _assert_agree(job.context, candidate, joined(batches, side), joined(refits, side), side)
+        assert _unconverged(batches) == _unconverged(refits)
         served += len(answered)
     return served / (len(job.every_fold if folds is None else folds) * len(job.candidates))
+
+
+def _unconverged(batches):
+    """Without the digits, which may be rounding."""
+    warned = (each for batch in batches for each in batch.warnings)
+    return {re.sub(r"\S*\d\S*", "", each) for each in warned if each.startswith("Convergence")}
 
 
 def _refits(context, candidate, folds, plain=REFIT):
@@ -83,6 +94,8 @@ def _assert_agree(context, candidate, got, want, side):
         np.testing.assert_array_equal(got.predicted, want.predicted)
     if want.proba is not None:
         np.testing.assert_allclose(got.proba, want.proba, rtol=0, atol=1e-8)
+    if want.decision is not None:
+        np.testing.assert_allclose(got.decision, want.decision, rtol=1e-8, atol=1e-8)
     ours, theirs = _scores(context, got), _scores(context, want)
     np.testing.assert_array_equal(np.isnan(ours), np.isnan(theirs))
     gap = np.nan_to_num(abs(ours - theirs))

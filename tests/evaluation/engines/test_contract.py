@@ -21,6 +21,8 @@ SERVES = {
     "linear": {"estimator": "Ridge", "grid": {"alpha": [0.1, 10]}},
     "bayes": {"estimator": "GaussianNB"},
     "neighbours": {"estimator": "KNeighborsClassifier", "grid": {"n_neighbors": [1, 4]}},
+    "logistic": {"estimator": "LogisticRegression", "grid": {"C": [0.1, 10]}},
+    "kernel": {"estimator": "SVR", "grid": {"C": [0.1, 10]}},
     "prefix": {"estimator": "GradientBoostingRegressor", "grid": {"n_estimators": [1, 2]}},
     "refit": {"estimator": "Lasso", "params": {"alpha": 0.1}},
 }
@@ -32,7 +34,7 @@ JOBS = {
 
 def job_for(engine, kind):
     X, signal = ordinary(18, 3)
-    classifies = engine.name in ("bayes", "neighbours")
+    classifies = engine.name in ("bayes", "neighbours", "logistic")
     task, y = ("classification", labels_of(signal)) if classifies else ("regression", signal)
     cv, train_scores = JOBS[kind]
     model = SERVES[engine.name] | {"preprocess": SCALER}
@@ -92,6 +94,7 @@ PROMISES = [
 ]
 
 
+@pytest.mark.usefixtures("tiny_tables_are_served")
 @pytest.mark.parametrize("kind", JOBS)
 @pytest.mark.parametrize("promise", PROMISES)
 @pytest.mark.parametrize("engine", ENGINES, ids=lambda engine: engine.name)

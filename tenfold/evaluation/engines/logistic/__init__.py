@@ -1,0 +1,1 @@
+"""Logistic regression: many folds and values of C in each pass over the rows."""
