@@ -8,6 +8,8 @@ Write = Callable[[float], str]
 SUMMARISED = {"results", "comparisons", "findings", "selected", "final_test"}
 """The fields of a job that `summary_text` reads."""
 SMALLEST_P, SIGNIFICANT_P = 0.001, 0.05
+DOUBTS = {"target_leak", "no_better_than_naive"}
+"""Findings beside which beating the baseline is no credit."""
 SHUFFLES = {
     "within_groups": "within each group",
     "whole_groups": "among whole groups",
@@ -118,14 +120,14 @@ def _lead(job: Json, metric: str, best: Json, behind: Sequence[Json], write: Wri
 def _against_baselines(score: Json, findings: Json, alone: bool, write: Write) -> Iterator[str]:
     """Only what is wrong, unless there is no other model to set the score against."""
     baseline, span = score["baseline"], score["interval"]
+    if alone and not span:
+        yield "There is no interval to say how much of that is noise."
     if "no_better_than_naive" in findings:
         yield f"No model beats repeating the last training value ({write(score['naive'])})."
     ignoring = "ignoring the features" + ("" if baseline is None else f" ({write(baseline)})")
     if "no_better_than_baseline" in findings:
         yield f"No model is clearly better than {ignoring}."
-    elif alone and not span:
-        yield "There is no interval to say how much of that is noise."
-    elif alone and baseline is not None and "no_better_than_naive" not in findings:
+    elif alone and span and baseline is not None and not DOUBTS & findings.keys():
         yield f"That is clearly better than {ignoring}."
 
 

@@ -65,6 +65,7 @@ def test_one_model_is_set_against_the_baseline():
 
 
 def test_a_leak_is_said_before_any_score():
+    assert "clearly better" not in summary(A, findings=["target_leak"])
     assert summary(A, B, findings=["target_leak"]).startswith(
         "These scores may be too good: 'refund' may give the target away. A is best"
     )

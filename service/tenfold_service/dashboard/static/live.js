@@ -22,7 +22,8 @@ async function load() {
 
 function show(fresh) {
   if (fresh.body.dataset.viewer !== viewer) return location.replace(location.pathname + location.search);
-  if (!main.dataset.refresh) return;
+  // While a mouse button is down, a row that grew would carry its link away from the click.
+  if (!main.dataset.refresh || main.matches(":active")) return;
   morph(main, fresh.querySelector("main"));
   document.title = fresh.title;
 }

@@ -25,6 +25,14 @@ function copyAttributes(old, fresh) {
   }
 }
 
+// Moving an element takes the focus from it, so where that will do, what is before it moves.
+function canStay(node, next) {
+  if (!isElement(node)) return false;
+  const matters = node.id || node.contains(document.activeElement);
+  while (next && next !== node && (matters || !isElement(next))) next = next.nextSibling;
+  return next === node;
+}
+
 export function morph(old, fresh) {
   if (old.isEqualNode(fresh)) return;
   if (!isElement(old)) return void (old.nodeValue = fresh.nodeValue);
@@ -41,9 +49,8 @@ export function morph(old, fresh) {
   for (const [key, node] of wanted) {
     const kept = present.get(key);
     if (kept) morph(kept, node);
-    // Moving an element would take the focus from it, so the text before it moves instead.
-    while (kept && isElement(kept) && next && !isElement(next)) next = next.nextSibling;
-    if (kept === next) next = next.nextSibling;
+    if (kept && canStay(kept, next)) next = kept;
+    if (kept && kept === next) next = next.nextSibling;
     else old.insertBefore(kept ?? node, next);
   }
 }
