@@ -36,9 +36,11 @@ def test_the_command_opens_with_the_summary_and_lists_what_a_race_stopped(docume
     assert "after 2 folds  Lasso" in rest
 
 
-def test_the_dashboard_shows_the_reason(document):
-    job = Job.model_validate(document)
+def test_the_dashboard_shows_the_reason_and_what_a_race_stopped(document):
+    stopped = {"model": "Lasso", "rank": None, "scores": {}, "stopped_after": 2}
+    job = Job(**document | {"results": [document["results"][0] | stopped, *document["results"]]})
     board = Leaderboard.of(job, None, 1)
     viewer = SimpleNamespace(can_change=False, signed_in=False, identity="")
     html = page("job/results.html", viewer=viewer, job=job, board=board, finished=[]).body.decode()
     assert REASON in html.partition('id="selected"')[2].partition("</section>")[0]
+    assert "Stopped by the race after 2 folds" in html

@@ -140,7 +140,10 @@ def test_users_text_stays_text(page, site):
     expect(page.locator("a.title")).to_have_attribute("href", here)
 
 
-def test_pages_fit_a_phone_and_pass_the_accessibility_rules(page, credit):
+def test_pages_fit_a_phone_and_pass_the_accessibility_rules(page, site, credit):
+    body = {"cron": "0 3 1 1 *", "job": site.request(noisy_table(), models=[QUICK])}
+    schedule = site.http.post("/v1/schedules", json=body).headers["Location"].removeprefix("/v1")
+    site.http.post(f"{schedule}/run")
     here = f"/jobs/{credit['id']}"
     labelled = f"label=suite:{credit['request']['labels']['suite']}"
     page.set_viewport_size(PHONE)
@@ -150,6 +153,7 @@ def test_pages_fit_a_phone_and_pass_the_accessibility_rules(page, credit):
             f"/?{labelled}",
             f"/history?{labelled}",
             "/schedules",
+            schedule,
             "/new",
             f"/new/{credit['dataset']['id']}",
         ),
@@ -161,6 +165,7 @@ def test_pages_fit_a_phone_and_pass_the_accessibility_rules(page, credit):
         assert page.locator(".scroll").evaluate_all(cut) == [], path
         audit = Axe().run(page)
         assert audit.violations_count == 0, audit.generate_report()
+    site.http.delete(f"/v1{schedule}")
 
 
 def test_a_schedule_is_paused_resumed_and_run_and_its_scores_make_a_history(page, site):
