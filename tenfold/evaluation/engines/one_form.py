@@ -145,6 +145,8 @@ def _can_stand_alone(parts: Sequence[_Part], pipeline: Any, data: Data) -> bool:
     *transformers, last = parts
     # These choose a DataFrame, and the class codes, once for a Pipeline but anew for each step.
     template = Template(pipeline, data, seed=0)
+    # Others are shielded from the names in a DataFrame, and only where no step makes one.
+    is_plain_sklearn = all(library_of(type(part)) == "sklearn" for part, _ in walk(last.built))
     return (
         reads_names(parts[0].built) == reads_names(pipeline)
         and not (template.swaps_classes or template.first_code)
@@ -152,7 +154,7 @@ def _can_stand_alone(parts: Sequence[_Part], pipeline: Any, data: Data) -> bool:
         and all(_is_offered("transformer", each.name) for each in transformers)
         and all(hasattr(each.built, "fit_transform") for each in transformers)
         and not any(hasattr(part, "fit_resample") for part, _ in walk(pipeline))
-        and not any(gives_frames(part) for part, _ in walk(pipeline))
+        and (is_plain_sklearn or not any(gives_frames(part) for part, _ in walk(pipeline)))
     )
 
 

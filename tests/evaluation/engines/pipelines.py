@@ -1,5 +1,7 @@
 """Pipelines as people write them, and tables for them, each drawn from one seed."""
 
+import json
+
 import numpy as np
 import pandas as pd
 from sklearn.compose import ColumnTransformer, make_column_selector
@@ -23,6 +25,8 @@ from sklearn.preprocessing import (
 )
 from sklearn.tree import DecisionTreeRegressor
 
+from tenfold.spec.given_as import GivenAs
+
 ROWS = 36
 NUMBERS, CODES, LABELS = ["age", "pay", "visits"], ["floor"], ["sex", "town", "plan"]
 
@@ -45,15 +49,33 @@ def table(random, *, gaps):
         }
     )
     signal = X.age / 10 - X.pay + (X.sex == "m") + (X.floor == 2) + random.normal(size=ROWS)
+    X["visits"] = X.visits.astype(pick(random, int, int, "int8", float, bool, "float32"))
+    X["floor"] = X.floor.astype(pick(random, int, int, float, "category"))
+    X["sex"] = X.sex.replace({"m": pick(random, "m", "m", " m", "m ")})
     if random.random() < 0.25:
         X.loc[5, "town"] = pick(random, "A rare first", "n rare")
     for name in ("age", "visits", "town", "plan") if gaps else ():
-        X[name] = X[name].mask(random.random(ROWS) < pick(random, 0, 0.1, 0.2))
+        if X[name].dtype != bool:
+            X[name] = X[name].mask(random.random(ROWS) < pick(random, 0, 0.1, 0.2))
     return X, signal.to_numpy()
 
 
+def as_sent(X):
+    """The table that the client uploads, and what it says of the DataFrame."""
+    sent, dtypes, json_columns = X.copy(), {}, []
+    for name, column in X.items():
+        is_category = column.dtype == "category"
+        if column.dtype != float:
+            spelled = "object" if column.dtype == "str" else str(column.dtype)
+            dtypes[name] = column.cat.categories.tolist() if is_category else spelled
+        if name == "sex" or (name == "floor" and is_category):
+            sent[name] = [json.dumps(each) for each in column]
+            json_columns.append(name)
+    return sent, GivenAs(container="frame", dtypes=dtypes, json_columns=json_columns)
+
+
 def _imputer(random, *, labels):
-    constant = {"strategy": "constant", "fill_value": pick(random, None, "m" if labels else -2)}
+    constant = {"strategy": "constant", "fill_value": pick(random, None, "m" if labels else -1.5)}
     named = ["most_frequent"] + ["mean", "median"] * (not labels)
     settings = pick(random, constant, *({"strategy": each} for each in named))
     return SimpleImputer(**settings, add_indicator=random.random() < 0.05)
@@ -135,7 +157,12 @@ def random_pipeline(seed):
         X, steps = X[NUMBERS], _for_numbers(random, gaps)
     else:
         X, steps = X[LABELS], _for_levels(random, gaps, labels=True)
-    later = [StandardScaler(), PCA(2), SelectKBest(f_regression, k=2), "passthrough"]
+    later = [
+        StandardScaler(),
+        PCA(2, random_state=0),
+        SelectKBest(f_regression, k=2),
+        "passthrough",
+    ]
     steps += [pick(random, *later)] * (random.random() < 0.3)
     estimator = pick(
         random,

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from scipy import sparse
 from sklearn.base import clone, is_classifier
-from sklearn.compose import make_column_transformer
+from sklearn.compose import ColumnTransformer, make_column_transformer
 from sklearn.decomposition import PCA
 from sklearn.feature_selection import SelectKBest, VarianceThreshold
 from sklearn.impute import SimpleImputer
@@ -18,9 +18,11 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import (
     MinMaxScaler,
+    Normalizer,
     OneHotEncoder,
     OrdinalEncoder,
     PolynomialFeatures,
+    RobustScaler,
     StandardScaler,
 )
 
@@ -38,8 +40,16 @@ from tenfold.evaluation.engines.swapped_columns import predict_swapped
 from tenfold.evaluation.engines.tuning import TuningEngine
 from tenfold.evaluation.learners.learner import Learner
 from tenfold.evaluation.preprocessing.inputs import TrainSet
+from tenfold.spec.given_as import GivenAs
 from tenfold_client.request.estimators import describe_estimator
-from tests.evaluation.engines.pipelines import LABELS, NUMBERS, ROWS, random_pipeline, table
+from tests.evaluation.engines.pipelines import (
+    LABELS,
+    NUMBERS,
+    ROWS,
+    as_sent,
+    random_pipeline,
+    table,
+)
 from tests.evaluation.engines.support import job_of, served_share
 from tests.evaluation.splitters.support import cv_of
 
@@ -59,7 +69,17 @@ def random_job(seed, cv=FOLDS):
     pipeline, X, y = random_pipeline(seed)
     takes_weights = seed % 4 == 0 and not hasattr(pipeline[-1], "n_neighbors")
     weight = np.random.default_rng(seed).integers(1, 4, ROWS) / 2 if takes_weights else None
-    return job_for(pipeline, X, y, cv, weight), pipeline, X, y
+    job = job_for(pipeline, X, y, cv, weight)
+    if is_as_given(seed):
+        sent, given_as = as_sent(X)
+        data = job_for(pipeline, sent, y, cv, weight).context.data
+        job = job.but(data=replace(data, given_as=given_as))
+    return job, pipeline, X, y
+
+
+def is_as_given(seed):
+    """As the client sends it, and so with the dtypes that scikit-learn is given."""
+    return seed % 5 > 0
 
 
 def outcome(engine, job, fold):
@@ -67,12 +87,14 @@ def outcome(engine, job, fold):
 
 
 def assert_same_bits(got, want):
-    assert (type(got), got.shape, got.dtype) == (type(want), want.shape, want.dtype)
-    if sparse.issparse(want):
+    assert (type(got), got.shape) == (type(want), want.shape)
+    if isinstance(want, pd.DataFrame) or want.dtype == object:
+        pd.testing.assert_frame_equal(pd.DataFrame(got), pd.DataFrame(want), check_exact=True)
+    elif sparse.issparse(want):
         for name in ("data", "indices", "indptr"):
             np.testing.assert_array_equal(getattr(got, name), getattr(want, name), strict=True)
     else:
-        assert np.isfortran(got) == np.isfortran(want)
+        assert (got.dtype, np.isfortran(got)) == (want.dtype, np.isfortran(want))
         assert got.tobytes() == want.tobytes()
 
 
@@ -92,14 +114,16 @@ def test_a_refit_is_the_whole_pipelines_and_scikit_learns(seed):
 
     if isinstance(want, Failure):
         assert got == want
-        with pytest.raises((ValueError, TypeError)):
-            by_scikit_learn()
+        if is_as_given(seed):
+            with pytest.raises((ValueError, TypeError)):
+                by_scikit_learn()
         return
     assert (got.candidate, set(got.warnings)) == (want.candidate, set(want.warnings))
     np.testing.assert_array_equal(got.test.predicted, want.test.predicted)
     np.testing.assert_array_equal(got.test.proba, want.test.proba)
     ours = got.test.predicted if got.test.proba is None else got.test.proba
-    np.testing.assert_allclose(ours, by_scikit_learn(), rtol=1e-7, atol=1e-9)
+    if is_as_given(seed):
+        np.testing.assert_array_equal(ours, by_scikit_learn())
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -132,7 +156,7 @@ def test_a_design_is_the_fitted_matrix_on_each_fold_that_it_claims(seed):
         values = (values - design.centred * values.mean(axis=0)) / spread
         expected = values[:, design.order[is_kept[design.order]]]
         assert not fitted.warnings
-        np.testing.assert_allclose(fitted.train.features, expected, atol=1e-10)
+        np.testing.assert_allclose(np.asarray(fitted.train.features, float), expected, atol=1e-10)
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -144,8 +168,9 @@ def test_a_fast_engine_agrees_with_the_whole_pipeline(seed):
 
 
 X, Y = table(np.random.default_rng(3), gaps=False)
+X = X.astype({"floor": int, "visits": float})
 X["town"] = np.resize(list("zam"), ROWS).astype(object)  # Every fold has every level.
-GAPPED = table(np.random.default_rng(4), gaps=True)[0]
+GAPPED = X.assign(age=X.age.mask(X.index % 7 == 0), town=X.town.mask(X.index % 5 == 0))
 
 
 def columns(numbers, labels, **options):
@@ -294,3 +319,38 @@ def test_the_analyses_shortcuts_serve_a_pipeline(last):
 def test_many_targets_leaves_a_sparse_matrix_to_its_own_solver():
     job = job_for(make_pipeline(OneHotEncoder(), Ridge()), X[LABELS], Y)
     assert many_targets.most_at_once(job.context.data, job.candidates[0].spec) is None
+
+
+def test_a_pipeline_that_passes_data_frames_is_served_too():
+    job = job_for(make_pipeline(StandardScaler(), PCA(), Ridge()), X[NUMBERS], Y)
+    for last, engine_name in (("passthrough", "linear"), ({"estimator": "PCA"}, "refit")):
+        spec = job.candidates[0].spec.with_choice(
+            {"pca": last, "standardscaler__set_output": "pandas"}
+        )
+        job.candidates = [replace(job.candidates[0], spec=spec)]
+        [(engine, _)] = assign(job.context, job.candidates)
+        assert (engine.name, served_share(engine, job, PLAIN)) == (engine_name, 1)
+
+
+@pytest.mark.parametrize("first", [StandardScaler(), Normalizer(), "passthrough"])
+def test_columns_are_picked_from_an_array_as_scikit_learn_picks_them(first):
+    values = np.ascontiguousarray(X[[*NUMBERS, "floor"]])
+    pick = make_column_transformer((first, [2, 0, 1]), (OneHotEncoder(), [-1]))
+    job = job_for(make_pipeline(pick, Ridge()), values, Y)
+    context = job.but(data=replace(job.context.data, given_as=GivenAs(container="array"))).context
+    spec = taken_apart(job.candidates[0].spec, context.data)
+    fold = prepare_fold(context, QuickLearner(spec, context.data, 0).preprocessor, 0)
+    assert_same_bits(fold.train.features, pick.fit_transform(values[fold.train.rows]))
+    assert_same_bits(fold.test.features, pick.transform(values[fold.test.rows]))
+
+
+def test_everyday_steps_run_without_scikit_learns_transformers(monkeypatch):
+    """A fault in the quick ones would otherwise cost only time, and so go unseen."""
+    monkeypatch.setattr("sklearn.preprocessing._data.validate_data", None)
+    for cls in (ColumnTransformer, SimpleImputer, OneHotEncoder, OrdinalEncoder):
+        monkeypatch.setattr(cls, "transform", None)
+    for scaler, encoder in ((StandardScaler, OneHotEncoder), (RobustScaler, OrdinalEncoder)):
+        numbers = make_pipeline(SimpleImputer(strategy="median"), scaler(), MinMaxScaler())
+        labels = make_pipeline(SimpleImputer(strategy="most_frequent"), encoder())
+        job = job_for(make_pipeline(columns(numbers, labels), Ridge()), GAPPED, Y)
+        assert not isinstance(outcome(REFIT, job, 0), Failure)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from tenfold.evaluation.engines.quick.drafts import Draft, Unread, finished
+from tenfold.evaluation.engines.quick.drafts import Draft, Unread, finished, names_of
 from tenfold.evaluation.engines.quick.transformers import QUICK_TRANSFORMERS, require
 from tenfold.evaluation.estimators import sklearn_compat, traits
 from tenfold.evaluation.estimators.nesting import is_a
@@ -25,9 +25,9 @@ def fit_quickly(transformer: Any, values: Any, target: Any) -> tuple[Any, Transf
     if is_a(transformer, "Pipeline"):
         return _fit_in_turn([step for _, step in transformer.steps], values, target)
     gives_arrays = not sklearn_compat.gives_frames(transformer)
-    is_frame = isinstance(values, Unread) and values.is_plain_frame
-    if is_a(transformer, "ColumnTransformer") and is_frame and gives_arrays:
-        parts = column_parts(transformer, [each.name for each in values.columns])
+    is_table = isinstance(values, Unread) and values.can_be_picked
+    if is_a(transformer, "ColumnTransformer") and is_table and gives_arrays:
+        parts = column_parts(transformer, names_of(values.columns, values.features.data))
         if parts:
             return _fit_side_by_side(parts, transformer.sparse_threshold, values, target)
     if is_a(transformer, *QUICK_TRANSFORMERS) and gives_arrays:
@@ -98,7 +98,7 @@ def _fit_side_by_side(
     parts: Sequence[tuple[Any, list[int]]], sparse_threshold: float, train: Unread, target: Any
 ) -> tuple[Any, Transform]:
     def chosen(unread: Unread, positions: list[int]) -> Unread:
-        return replace(unread, columns=[unread.columns[at] for at in positions])
+        return replace(unread, columns=[unread.columns[at] for at in positions], is_picked=True)
 
     fitted = [fit_quickly(part, chosen(train, positions), target) for part, positions in parts]
     blocks = [_as_array(block) for block, _ in fitted]

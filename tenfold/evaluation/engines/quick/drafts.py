@@ -68,12 +68,19 @@ class Unread:
     features: RawFeatures
     columns: Sequence[Column]
     named: bool
+    is_picked: bool = False
+    """By a ColumnTransformer. That makes even an array's columns column-major."""
 
     @property
-    def is_plain_frame(self) -> bool:
-        """Whether any of its columns, taken as an array, would be column-major."""
+    def is_column_major(self) -> bool:
         given = self.features.data.given_as
-        return given is None or (given.container == "frame" and not given.row_major)
+        is_frame = given is None or (given.container == "frame" and not given.row_major)
+        return is_frame or self.is_picked
+
+    @property
+    def can_be_picked(self) -> bool:
+        given = self.features.data.given_as
+        return self.is_column_major or given == GivenAs(container="array")
 
 
 @dataclass(frozen=True)
@@ -104,7 +111,7 @@ class Draft:
             return None
         if kinds == {"float"} and not unread.named:
             return cls(unread.features.read(unread.columns, named=False))
-        if not unread.is_plain_frame:
+        if not unread.is_column_major:
             return None
         matrix = np.empty((len(rows), len(columns)), order="F")  # As a DataFrame's values are.
         for line, column in zip(matrix.T, columns, strict=True):
@@ -121,6 +128,12 @@ def _is_float_matrix(values: Any) -> bool:
     return is_matrix and values.dtype == np.float64
 
 
+def names_of(columns: Sequence[Column], data: Data) -> list[str | None]:
+    """An array's columns have none."""
+    is_frame = data.given_as is None or data.given_as.container == "frame"
+    return [each.name if is_frame else None for each in columns]
+
+
 def with_level(codes: Floats, levels: NDArray[Any], label: str) -> tuple[NDArray[Any], int]:
     """The levels with this one among them, and its code. `codes` are renumbered in place."""
     at = int(np.searchsorted(levels, label))
@@ -133,7 +146,8 @@ def with_level(codes: Floats, levels: NDArray[Any], label: str) -> tuple[NDArray
 def finished(values: Any) -> Any:
     """As scikit-learn would have them."""
     if isinstance(values, Unread):
-        return values.features.read(values.columns, named=values.named)
+        read = values.features.read(values.columns, named=values.named)
+        return np.asfortranarray(read) if values.is_picked and type(read) is np.ndarray else read
     if not isinstance(values, Draft):
         return values
     if not values.levels:

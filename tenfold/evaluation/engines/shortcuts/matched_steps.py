@@ -13,7 +13,14 @@ from tenfold.evaluation.core.arrays import Floats, Ints, without_gaps
 from tenfold.evaluation.core.data import Column, Data
 from tenfold.evaluation.engines.quick import transformers as quick
 from tenfold.evaluation.engines.quick.composites import column_parts
-from tenfold.evaluation.engines.quick.drafts import Draft, GivenColumn, Kind, Levels, finished
+from tenfold.evaluation.engines.quick.drafts import (
+    Draft,
+    GivenColumn,
+    Kind,
+    Levels,
+    finished,
+    names_of,
+)
 from tenfold.evaluation.engines.shortcuts import fold_conditions
 from tenfold.evaluation.engines.shortcuts.fold_conditions import Condition
 from tenfold.evaluation.estimators import sklearn_compat
@@ -97,7 +104,7 @@ class MatchedSteps:
         self.may_be_sparse = False
         self._table = [Lane.of(column, data) for column in data.features]
         _need(all(each.kind != "other" for each in self._table))
-        self._has_names = data.given_as is None or data.given_as.container == "frame"
+        self._names = names_of(data.features, data)
         untouched = {lane.name: lane for lane in self._table}
         blocks: list[list[Lane]] = []
         is_routed = False
@@ -172,10 +179,13 @@ class MatchedSteps:
 
     def _side_by_side(self, composite: Any, lanes: list[Lane]) -> list[Lane]:
         _need(lanes == self._table)  # Only these still have their names, and their own types.
-        names = [each.name if self._has_names else None for each in lanes]
-        parts = column_parts(composite, names) or []
+        parts = column_parts(composite, self._names) or []
         blocks = [self._through(part, [lanes[at] for at in found]) for part, found in parts]
-        _need(blocks)
+        used = [at for _, found in parts for at in found]
+        # Names that repeat are an error in a DataFrame.
+        _need(
+            blocks and (len(set(used)) == len(used) or not sklearn_compat.gives_frames(composite))
+        )
         return self._stacked([*chain(*blocks)], composite.sparse_threshold)
 
     def _imputed(self, imputer: Any, lane: Lane) -> Lane:
