@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 
 import typer
+from rich.console import JustifyMethod
 
 from tenfold_client.documents import Schedule, ScheduleRun
 from tenfold_service.cli.printing.terminal import columns, console, show, text
@@ -36,7 +37,8 @@ def print_runs(runs: list[ScheduleRun]) -> None:
 
 
 def _print_table(heads: tuple[str, ...], rows: Sequence[tuple[str, ...]]) -> None:
-    table = columns(*("left" for _ in heads), wrapping=len(heads) - 1)
+    left: JustifyMethod = "left"
+    table = columns(*[left] * len(heads), wrapping=len(heads) - 1)
     table.add_row(*(text(each, "dim") for each in heads))
     for row in rows:
         table.add_row(*map(text, row))
