@@ -19,13 +19,15 @@ from tenfold_client.errors import (
 )
 from tenfold_client.job import Job
 from tenfold_client.model.loading import load_model
-from tenfold_client.scikit.validation import cross_val_score, cross_validate
+from tenfold_client.scikit.notices import FindingWarning, RanLocallyWarning
+from tenfold_client.scikit.validation import cross_val_predict, cross_val_score, cross_validate
 
 __all__ = [
     "AnalysisFailed",
     "CannotSend",
     "Client",
     "Conflict",
+    "FindingWarning",
     "GateNotPassed",
     "InvalidRequest",
     "Job",
@@ -33,11 +35,13 @@ __all__ = [
     "JobError",
     "JobFailed",
     "NotFound",
+    "RanLocallyWarning",
     "ServiceError",
     "TenfoldError",
     "Unauthorized",
     "Unavailable",
     "WaitTimeout",
+    "cross_val_predict",
     "cross_val_score",
     "cross_validate",
     "load_model",

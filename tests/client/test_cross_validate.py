@@ -1,361 +1,270 @@
-"""`cross_validate` beside scikit-learn's own."""
+"""Where the service would differ from scikit-learn. `test_scripts.py` has the everyday calls."""
 
-import inspect
+import re
 import warnings
+from copy import deepcopy
 
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 from lightgbm import LGBMClassifier
-from scipy import sparse
 from sklearn import model_selection as ms
-from sklearn.base import clone
-from sklearn.compose import (
-    TransformedTargetRegressor,
-    make_column_selector,
-    make_column_transformer,
-)
-from sklearn.datasets import load_diabetes, load_iris, make_classification
-from sklearn.ensemble import (
-    HistGradientBoostingClassifier,
-    HistGradientBoostingRegressor,
-    RandomForestClassifier,
-    StackingRegressor,
-)
-from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.feature_selection import RFECV, SelectKBest, f_regression
-from sklearn.gaussian_process import GaussianProcessRegressor
-from sklearn.gaussian_process.kernels import RBF, WhiteKernel
+from sklearn.cluster import KMeans
+from sklearn.datasets import make_classification
+from sklearn.dummy import DummyClassifier, DummyRegressor
+from sklearn.ensemble import RandomForestRegressor
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.feature_selection import SelectKBest, f_regression
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import (
-    LinearRegression,
     LogisticRegression,
-    LogisticRegressionCV,
     PoissonRegressor,
+    RANSACRegressor,
     Ridge,
-    RidgeCV,
     SGDRegressor,
 )
-from sklearn.metrics import f1_score, fbeta_score, log_loss, make_scorer
 from sklearn.naive_bayes import GaussianNB, MultinomialNB
-from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import (
-    FunctionTransformer,
-    OneHotEncoder,
-    OrdinalEncoder,
-    StandardScaler,
-)
+from sklearn.preprocessing import OneHotEncoder, StandardScaler, TargetEncoder
 from sklearn.svm import SVC
-from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
-from xgboost import XGBRegressor
+from xgboost import XGBClassifier, XGBRegressor
 
-from tenfold_client import CannotSend, InvalidRequest, JobFailed, cross_val_score, cross_validate
+import tenfold_client
+from harness.scripts.comparing import assert_same, through_client
+from harness.scripts.script import Call
+from harness.servers import free_port
+from tenfold_client import CannotSend, Client, FindingWarning, Unavailable
+from tenfold_client.request.offer import Offer
 
-IRIS = load_iris(return_X_y=True)
-DIABETES = tuple(each[:120] for each in load_diabetes(return_X_y=True))
-X2, Y2 = make_classification(120, 6, weights=[0.3], flip_y=0.15, random_state=0)
-RANDOM = np.random.default_rng(0)
-GROUPS, WEIGHTS = RANDOM.integers(0, 9, 120), RANDOM.uniform(0, 3, 120).round(1)
-WORDS = np.array(["no", "yes"])[Y2]
+X, Y = make_classification(60, 6, weights=[0.3], flip_y=0.15, random_state=0)
+AMOUNT = X[:, 0] + np.random.default_rng(0).normal(size=60)
+WORDS = np.array(["no", "yes"])[Y]
+THREE = np.arange(60) % 3
 # Its result depends on the order of its training rows.
 DESCENT = SGDRegressor(max_iter=5, tol=None, shuffle=False, random_state=0)
-MIXED = pd.DataFrame(
-    {
-        "size": pd.array(np.where(GROUPS == 0, None, RANDOM.integers(1, 50, 120)), "Int64"),
-        "share": DIABETES[0][:, 2],
-        "flag": Y2 == 1,
-        "zip": RANDOM.choice(["00501", "501", "NA", "?", "10"], 120),
-        "town": pd.Categorical(RANDOM.choice([" b", " a", None], 120), [" z", " b", " a"]),
-        "floor": pd.Categorical(GROUPS + 5),
-        "target": X2[:, 0],
-    },
-    index=pd.MultiIndex.from_arrays([GROUPS, WORDS]),
+ENCODED = make_pipeline(OneHotEncoder(drop="first"), Ridge())
+LookAlike = type("Ridge", (Ridge,), {"__module__": Ridge.__module__})
+
+
+def call(estimator, X=X, y=Y, function="cross_validate", **options):
+    return Call(estimator, X, y, {"cv": 2} | options, function)
+
+
+def column(*values, dtype=object):
+    return pd.DataFrame({"a": pd.Series([*values] * 60, dtype=dtype)[:60]})
+
+
+@pytest.fixture(scope="module")
+def client(embedded):
+    with Client(embedded.url, trust_env=False) as connected:
+        yield connected
+
+
+@pytest.fixture(autouse=True)
+def unseeded_numpy():
+    before = np.random.get_bit_generator()
+    np.random.set_bit_generator(np.random.MT19937())
+    yield
+    np.random.set_bit_generator(before)
+
+
+def scikit_learns(given):
+    with warnings.catch_warnings(action="ignore"):
+        return given.run(ms)
+
+
+IN_THE_SERVICE = {
+    "label 1 first": call(LogisticRegression(), y=Y + 1, scoring=["f1", "roc_auc"]),
+    "scorers that share scores": call(
+        LogisticRegression(), y=Y + 1, scoring=["roc_auc", "average_precision"]
+    ),
+    "aimed at the last class": call(
+        LGBMClassifier(n_estimators=3, min_child_samples=3, scale_pos_weight=5, verbose=-1),
+        y=Y + 1,
+        scoring="recall",
+    ),
+    "an inner scorer of label 1": call(
+        ms.GridSearchCV(SVC(), {"C": [0.1, 9]}, scoring="f1", cv=2), y=Y + 1
+    ),
+    "undefined as 0": call(
+        DummyClassifier(),
+        y=1 - Y,
+        scoring=["precision", "matthews_corrcoef"],
+        return_train_score=True,
+    ),
+    "undefined as NaN": call(Ridge(), X[:5], AMOUNT[:5], cv=ms.LeaveOneOut()),
+    "a test fold of one class": call(GaussianNB(), y=np.sort(Y), cv=ms.KFold(3), scoring="roc_auc"),
+    "RANSAC's inner score": call(
+        RANSACRegressor(PoissonRegressor(), min_samples=20, max_trials=2, random_state=0),
+        y=np.exp(AMOUNT / 3),
+    ),
+    "repeated and unordered rows": call(
+        DESCENT,
+        y=AMOUNT,
+        cv=[(np.arange(9, 60), np.arange(9)), ([50, 3, 3, *range(30)], [44, 41, 47])],
+        return_train_score=True,
+    ),
+    "pairs left out": call(Ridge(), X[:6], AMOUNT[:6], cv=ms.LeavePOut(2), scoring="neg_max_error"),
+    "untidy labels": call(ENCODED, column("a", "a ", "", "e\u0301", "\xe9", "NA", None), AMOUNT),
+    "None is not imputed": call(
+        make_pipeline(SimpleImputer(strategy="constant"), ENCODED),
+        column("b", None, np.nan),
+        AMOUNT,
+    ),
+    "bins": call(ENCODED, pd.DataFrame({"a": pd.cut(THREE * 6, [-1, 2, 10, 20])}), AMOUNT),
+    "float32 in a closed form": call(GaussianNB(), X.astype("float32") + 1e6, cv=20),
+    "a frame over row-major numbers": call(
+        make_pipeline(StandardScaler(with_std=False), LogisticRegression(max_iter=30)),
+        pd.DataFrame(X * np.logspace(0, 5, 6), copy=False),
+        scoring="neg_log_loss",
+    ),
+    "untidy classes": call(
+        GaussianNB(), y=pd.Series([" b", "a ", "NA"] * 20), function="cross_val_predict"
+    ),
+    "scores of three classes": call(
+        SVC(), y=THREE * 5, function="cross_val_predict", method="decision_function"
+    ),
+}
+HERE = {
+    "Negative values": call(
+        MultinomialNB(), X - X[:30].min(axis=0) + 1e-9, cv=ms.KFold(2), error_score=-1
+    ),
+    "training rows lack a class": call(GaussianNB(), y=np.sort(THREE), cv=ms.KFold(3)),
+    "scorer that fails": call(GaussianNB(), y=WORDS, scoring="f1"),
+    "same number of classes|only one label": call(
+        GaussianNB(), y=np.sort(Y), cv=ms.KFold(3), scoring="neg_log_loss"
+    ),
+    "sklearn.linear_model._ridge.Ridge": call(LookAlike(), y=AMOUNT),
+    "RandomState": call(Ridge(solver="sag", random_state=np.random.RandomState(0)), y=AMOUNT),
+    "ovo": call(SVC(decision_function_shape="ovo"), y=THREE),
+    "whole numbers": call(
+        make_pipeline(TargetEncoder(cv=ms.KFold(2)), Ridge()), column("a", "b"), THREE
+    ),
+    "as numbers": call(make_pipeline(SelectKBest(f_regression, k=2), GaussianNB()), y=THREE**3),
+    "chooses by 'precision'": call(
+        ms.GridSearchCV(SVC(), {"C": [0.01, 9]}, scoring="precision", cv=2)
+    ),
+    "inner fold": call(ms.GridSearchCV(GaussianNB(), {"var_smoothing": [0.1, 9]}, cv=ms.KFold(15))),
+    "precomputed": call(SVC(kernel="precomputed"), X @ X.T),
+    "with weights": call(
+        Ridge(), y=AMOUNT, params={"sample_weight": THREE + 1}, return_train_score=True
+    ),
+    "without y": call(KMeans(2, random_state=0), y=None),
+    "logs": call(GaussianNB(), function="cross_val_predict", method="predict_log_proba"),
+    "overlap": call(DummyRegressor(), y=AMOUNT, cv=[([0, 1], [2, 3])] * 101),
+}
+
+
+@pytest.mark.parametrize("case", IN_THE_SERVICE)
+def test_hard_cases_run_in_the_service(client, case):
+    given, before = IN_THE_SERVICE[case], deepcopy(IN_THE_SERVICE[case].X)
+    ours, _ = through_client(given, client, fallback="raise")
+    assert_same(ours, scikit_learns(given))
+    assert pd.DataFrame(given.X).equals(pd.DataFrame(before))
+
+
+@pytest.mark.parametrize("why", HERE)
+def test_the_rest_run_here_and_say_why(client, why):
+    ours, reason = through_client(HERE[why], client)
+    assert_same(ours, scikit_learns(HERE[why]))
+    assert re.search(why, reason)
+
+
+def test_it_can_raise_instead(client):
+    with pytest.raises(CannotSend, match="return_estimator"):
+        through_client(call(SVC(), return_estimator=True), client, fallback="raise")
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        call(SVC(), scoring="rmse"),
+        call(SVC(), scoring=["f1"], function="cross_val_score"),
+        call(SVC(), y=Y[1:]),
+        call(SVC(), cv=ms.ShuffleSplit(2), function="cross_val_predict"),
+        call(SVC(), function="cross_val_predict", method="predict_proba"),
+        call(XGBClassifier(n_estimators=1), y=Y + 1),
+        call(SVC(), folds=3),
+    ],
 )
-MIXED_Y = pd.Series(DIABETES[1], index=range(120, 0, -1), name="share")
+def test_wrong_calls_get_scikit_learns_errors(client, given):
+    with pytest.raises((ValueError, TypeError, AttributeError)) as theirs:
+        scikit_learns(given)
+    with pytest.raises(type(theirs.value), match=re.escape(str(theirs.value)[:25])):
+        through_client(given, client)
 
 
-@pytest.fixture
-def agrees(client):
-    def check(estimator, X, y, **options):
-        ours = cross_validate(estimator, X, y, client=client, **options)
-        theirs = ms.cross_validate(estimator, X, y, **options)
-        assert ours.keys() == theirs.keys()
-        for key, expected in theirs.items():
-            if key == "indices":
-                np.testing.assert_equal(ours[key], expected)
-            elif key.endswith("_time"):
-                assert ours[key].shape == expected.shape
-            else:
-                np.testing.assert_allclose(ours[key], expected, rtol=1e-9, atol=1e-9, err_msg=key)
-        return ours
+def test_splits_that_were_drawn_here_are_still_there_to_fall_back_on(client):
+    def given():
+        splits = ms.KFold(2, shuffle=True, random_state=0).split(X)
+        return call(GaussianNB(), y=WORDS, cv=splits, scoring=["f1", "accuracy"])
 
-    return check
+    ours, reason = through_client(given(), client)
+    assert reason
+    assert_same(ours, scikit_learns(given()))
 
 
-def test_takes_scikit_learns_arguments():
-    def defaults(function):
-        return [(p.name, repr(p.default)) for p in inspect.signature(function).parameters.values()]
+@pytest.mark.parametrize(
+    ("estimator", "runs_here"), [(RandomForestRegressor(2), True), (Ridge(), False)]
+)
+def test_a_global_seed_gives_scikit_learns_draws(client, estimator, runs_here):
+    given = call(estimator, y=AMOUNT, cv=ms.KFold(2, shuffle=True))
+    np.random.seed(3)
+    ours, reason = through_client(given, client)
+    np.random.seed(3)
+    assert_same(ours, scikit_learns(given))
+    assert bool(reason) == runs_here
 
-    assert defaults(cross_validate) == [*defaults(ms.cross_validate), ("client", "None")]
+
+def test_without_any_seed_each_call_draws_anew(client):
+    given = call(RandomForestRegressor(2), y=AMOUNT, function="cross_val_score")
+    first, second = (through_client(given, client, fallback="raise")[0] for _ in range(2))
+    assert (first != second).all()
+
+
+def test_an_unseeded_shuffle_reports_the_folds_that_ran(client):
+    given = call(Ridge(), y=AMOUNT, cv=ms.KFold(2, shuffle=True), return_indices=True)
+    ours, _ = through_client(given, client, fallback="raise")
+    splits = zip(*ours["indices"].values(), strict=True)
+    assert ours["test_score"] == pytest.approx(ms.cross_val_score(Ridge(), X, AMOUNT, cv=splits))
+    assert given.options["cv"].random_state is None
+
+
+@pytest.mark.parametrize(
+    ("library", "estimator"), [("sklearn", Ridge()), ("xgboost", XGBRegressor(n_estimators=1))]
+)
+def test_another_version_runs_here(client, monkeypatch, library, estimator):
+    monkeypatch.setattr(f"{library}.__version__", "1.6.0")
+    assert "1.6.0" in through_client(call(estimator, y=AMOUNT), client)[1]
+
+
+def test_the_versions_that_ran_a_job_have_the_last_word(embedded, monkeypatch):
+    catalog = embedded.http.get("/v1/catalog").json() | {"pools": []}
+    catalog["versions"]["scikit-learn"] = "1.6.0"
+    monkeypatch.setattr(sklearn, "__version__", "1.6.0")
+    with Client(embedded.url, trust_env=False) as client:
+        monkeypatch.setattr(client, "offer", lambda: Offer(lambda: catalog))
+        assert "1.6.0" in through_client(call(Ridge(), y=AMOUNT), client)[1]
+
+
+def test_findings_and_unconverged_fits_are_warnings(client):
+    frame = pd.DataFrame({"noise": X[:, 1], "refund": Y * 20.0})
+    with pytest.warns((FindingWarning, ConvergenceWarning)) as caught:
+        call(LogisticRegression(max_iter=1), frame).run(tenfold_client, client=client)
+    leak, unconverged = (each.message for each in caught)
+    assert (leak.code, leak.columns) == ("target_leak", ("refund",))
+    assert isinstance(unconverged, ConvergenceWarning)
 
 
 def test_finds_the_service_through_the_environment(embedded, monkeypatch):
     monkeypatch.setenv("TENFOLD_URL", embedded.url)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    assert cross_val_score(SVC(kernel="linear"), *IRIS).mean() == pytest.approx(0.98)
+    ours = tenfold_client.cross_val_score(SVC(), X, Y, fallback="raise")
+    assert_same(ours, ms.cross_val_score(SVC(), X, Y))
 
 
-@pytest.mark.parametrize(
-    ("estimator", "data"),
-    [
-        (KNeighborsClassifier(), IRIS),
-        (LogisticRegression(class_weight={"no": 3, "yes": 1}), (X2, WORDS)),
-        (RandomForestClassifier(5, max_features=1.0, random_state=1, n_jobs=1), (X2, Y2 == 1)),
-        (GaussianNB(), (X2.tolist(), Y2.astype(float).tolist())),
-        (LGBMClassifier(n_estimators=5, verbose=-1, n_jobs=1), (pd.DataFrame(X2), Y2)),
-        (LinearRegression(), IRIS),
-        (Ridge(np.float64(0.1)), (DIABETES[0], DIABETES[1][:, None])),
-        (PoissonRegressor(alpha=0.01), DIABETES),
-        (XGBRegressor(n_estimators=5, n_jobs=1), DIABETES),
-        (TransformedTargetRegressor(Ridge(), func=np.log1p, inverse_func=np.expm1), DIABETES),
-        (GaussianProcessRegressor(2 * RBF(0.5) + WhiteKernel(), optimizer=None), DIABETES),
-        (make_pipeline(SelectKBest(f_regression, k=3), "passthrough", RidgeCV()), DIABETES),
-        (StackingRegressor([("a", Ridge()), ("b", DESCENT)], cv=ms.KFold(2)), DIABETES),
-        (ms.GridSearchCV(SVC(), {"gamma": [0.1, 1], "C": np.array([0.1, 9])}, cv=3), (X2, Y2)),
-        (ms.GridSearchCV(SVC(), {"C": [0.1, 1, 9]}, scoring="f1", cv=2), (X2, Y2 + 1)),
-    ],
-    ids=lambda value: type(value).__name__,
-)
-def test_defaults_are_scikit_learns(agrees, estimator, data):
-    agrees(estimator, *data)
-
-
-@pytest.mark.parametrize(
-    "cv",
-    [
-        3,
-        ms.KFold(4, shuffle=True, random_state=7),
-        ms.RepeatedKFold(n_splits=3, n_repeats=2, random_state=1),
-        ms.ShuffleSplit(3, random_state=2),
-        ms.ShuffleSplit(2, train_size=50, test_size=20, random_state=2),
-        ms.TimeSeriesSplit(3, gap=2, max_train_size=40),
-        ms.PredefinedSplit(GROUPS % 4 - 1),
-        ms.GroupKFold(3),
-        ms.LeaveOneGroupOut(),
-        ms.GroupShuffleSplit(3, test_size=0.4, random_state=0),
-        [
-            (np.arange(20, 120), np.arange(20)),
-            (np.array([90, 3, 3, *range(50)]), np.arange(60, 80)),
-        ],
-    ],
-    ids=lambda cv: type(cv).__name__,
-)
-def test_splitters(agrees, cv):
-    groups = GROUPS if "Group" in type(cv).__name__ else None
-    agrees(DESCENT, *DIABETES, cv=cv, groups=groups, return_train_score=True, return_indices=True)
-
-
-@pytest.mark.parametrize(
-    "cv",
-    [
-        ms.KFold(3),
-        ms.RepeatedStratifiedKFold(n_splits=2, n_repeats=2, random_state=3),
-        ms.StratifiedShuffleSplit(2, test_size=30, random_state=0),
-        ms.StratifiedGroupKFold(3),
-        ms.LeaveOneOut(),
-    ],
-    ids=lambda cv: type(cv).__name__,
-)
-def test_splitters_of_classes(agrees, cv):
-    agrees(GaussianNB(), X2, WORDS, cv=cv, groups=GROUPS if "Group" in str(cv) else None)
-
-
-def test_leave_p_out_and_a_stratified_regressor(agrees):
-    agrees(Ridge(), X2[:7], X2[:7, 0], cv=ms.LeavePOut(2), scoring="neg_mean_squared_error")
-    agrees(Ridge(), *IRIS, cv=ms.StratifiedKFold(3))
-
-
-def test_an_unseeded_shuffle_reports_the_folds_that_ran(client):
-    cv = ms.KFold(3, shuffle=True)
-    ours = cross_validate(Ridge(), *DIABETES, cv=cv, return_indices=True, client=client)
-    splits = zip(ours["indices"]["train"], ours["indices"]["test"], strict=True)
-    assert ours["test_score"] == pytest.approx(ms.cross_val_score(Ridge(), *DIABETES, cv=splits))
-    assert cv.random_state is None
-
-
-@pytest.mark.parametrize("labels", [Y2, Y2 + 1, 2 * Y2 - 1, Y2 == 1])
-def test_the_positive_label_is_one_even_where_it_is_common(agrees, labels):
-    scoring = ["f1", "recall", "roc_auc", "neg_log_loss", "neg_brier_score"]
-    # On its own: beside roc_auc, scikit-learn would reuse scores that are for the other class.
-    agrees(LogisticRegression(), X2, labels, scoring="average_precision")
-    agrees(LogisticRegression(), X2, labels, scoring=scoring, return_train_score=True)
-    agrees(GaussianNB(), X2 * 9, labels, scoring=("positive_likelihood_ratio", "roc_auc", "f1"))
-
-
-def several(model, X, y):
-    return {"hits": (model.predict(X) == y).sum(), "loss": log_loss(y, model.predict_proba(X))}
-
-
-def test_scorers_that_are_code_run_here(agrees):
-    scoring = {
-        "f2": make_scorer(fbeta_score, beta=2, pos_label="no"),
-        "auc": "roc_auc",
-        "loss": make_scorer(log_loss, greater_is_better=False, response_method="predict_proba"),
-    }
-    agrees(LogisticRegression(), X2, WORDS, scoring=scoring)
-    agrees(GaussianNB(), *IRIS, scoring=several)
-    agrees(SVC(), *IRIS, scoring=make_scorer(f1_score, average="macro"))
-
-
-def test_weights_reach_the_fit_and_not_the_score(agrees):
-    agrees(Ridge(), *DIABETES, params={"sample_weight": WEIGHTS}, cv=ms.TimeSeriesSplit(2))
-    params = {"svc__sample_weight": pd.Series(WEIGHTS + 0.1, index=GROUPS)}
-    agrees(make_pipeline(StandardScaler(), SVC()), X2, Y2, params=params, scoring=["roc_auc", "f1"])
-
-
-def test_undefined_scores_take_scikit_learns_values(agrees):
-    never_one = DecisionTreeClassifier(min_samples_leaf=99)
-    with warnings.catch_warnings(action="ignore"):
-        scoring = ["precision", "matthews_corrcoef"]
-        zeros = agrees(never_one, X2, 1 - Y2, scoring=scoring, return_train_score=True)
-        single_rows = agrees(Ridge(), X2[:6], X2[:6, 0], cv=ms.LeaveOneOut())
-        no_label_one = agrees(GaussianNB(), X2, WORDS, scoring="f1")
-    assert not zeros["test_precision"].any()
-    assert np.isnan([*single_rows["test_score"], *no_label_one["test_score"]]).all()
-
-
-@pytest.mark.parametrize(
-    "estimator",
-    [
-        make_pipeline(
-            make_column_transformer(
-                (SimpleImputer(), make_column_selector(dtype_include="number")),
-                (OneHotEncoder(handle_unknown="ignore", drop=None), ["zip", "town", "floor"]),
-                ("passthrough", slice(2, 3)),
-            ),
-            Ridge(solver="svd"),
-        ),
-        make_pipeline(
-            make_column_transformer(
-                (OrdinalEncoder(encoded_missing_value=-1, dtype=np.int64), slice("zip", "floor")),
-                (FunctionTransformer(np.abs), MIXED.columns[-1:]),
-            ),
-            Ridge(),
-        ),
-    ],
-)
-def test_frames_with_odd_indexes_and_dtypes(agrees, estimator):
-    before = MIXED.copy()
-    agrees(estimator, MIXED, MIXED_Y)
-    pd.testing.assert_frame_equal(MIXED, before)
-
-
-def test_categories_of_numbers(agrees):
-    X = MIXED[["floor", "share"]]
-    agrees(
-        HistGradientBoostingRegressor(max_iter=5, min_samples_leaf=3), X, MIXED_Y + GROUPS % 2 * 99
-    )
-    agrees(DecisionTreeRegressor(random_state=0), X, MIXED_Y)
-
-
-def test_text(agrees):
-    vocabulary = np.array([["good", "fine", "the"], ["bad", "poor", "the"]])
-    texts = [" ".join(RANDOM.choice(vocabulary[y], y + 1)) + "\n" for y in Y2]
-    agrees(make_pipeline(TfidfVectorizer(), MultinomialNB()), ["", *texts[1:]], WORDS)
-    by_column = make_column_transformer((TfidfVectorizer(ngram_range=(1, 2)), "note"))
-    agrees(make_pipeline(by_column, MultinomialNB()), MIXED.assign(note=["", *texts[1:]]), WORDS)
-    with pytest.raises(CannotSend, match="trims"):
-        agrees(make_pipeline(TfidfVectorizer(analyzer="char"), MultinomialNB()), texts, WORDS)
-
-
-class Tweaked(Ridge):
-    pass
-
-
-LookAlike = type("Ridge", (Ridge,), {"__module__": "elsewhere"})
-BOOSTED = make_pipeline(StandardScaler(), HistGradientBoostingRegressor())
-ENCODED = make_pipeline(OneHotEncoder(), Ridge())
-
-
-@pytest.mark.parametrize(
-    ("changes", "named"),
-    [
-        ({"return_estimator": True}, "return_estimator"),
-        (
-            {"estimator": make_pipeline(FunctionTransformer(lambda x: x), Ridge())},
-            "lambda.*'s func",
-        ),
-        ({"estimator": Ridge(random_state=np.random.RandomState(0))}, "Ridge's random_state"),
-        ({"estimator": LookAlike()}, "elsewhere.Ridge"),
-        ({"estimator": ms.GridSearchCV(Ridge(), [{"alpha": [1]}])}, "several grids"),
-        ({"params": {"check_input": False}}, "check_input"),
-        ({"params": {"sample_weight": WEIGHTS}, "return_train_score": True}, "with weights"),
-        ({"scoring": lambda model, X, y: model.coef_[0]}, "coef_"),
-        ({"scoring": lambda model, X, y: model.predict(X + 1)[0]}, "other rows"),
-        ({"estimator": BOOSTED, "X": MIXED[["floor"]]}, "category of numbers"),
-        ({"estimator": clone(BOOSTED).set_output(transform="pandas")}, "set_output"),
-        ({"X": sparse.csr_array(X2)}, "sparse"),
-        ({"estimator": ENCODED, "X": np.array([["a"], ["a "]] * 60)}, "'a '"),
-        ({"estimator": ENCODED, "X": [["a"], [1]] * 60}, "mixed types"),
-        ({"y": X2[:, :2]}, r"shape \(120, 2\)"),
-        ({"y": np.where(Y2, np.nan, 1)}, "missing values"),
-        ({"y": None}, "without y"),
-    ],
-)
-def test_names_what_it_cannot_send(client, changes, named):
-    with pytest.raises(CannotSend, match=named):
-        cross_validate(**{"estimator": Ridge(), "X": X2, "y": Y2} | changes, client=client)
-
-
-def test_a_class_that_the_service_lacks_is_named(client):
-    with pytest.raises(InvalidRequest, match="Tweaked"):
-        cross_validate(Tweaked(), *DIABETES, client=client)
-
-
-def test_a_failed_fit_is_an_error_and_not_nan(client):
-    with pytest.raises(JobFailed, match="Negative values"):
-        cross_validate(MultinomialNB(), X2, Y2, client=client)
-
-
-@pytest.mark.parametrize("labels", [(1, 2), (-1, 1)])
-@pytest.mark.parametrize(
-    "estimator",
-    [
-        LGBMClassifier(n_estimators=5, scale_pos_weight=5, verbose=-1),
-        HistGradientBoostingClassifier(max_iter=5, monotonic_cst=[1] * 6),
-        ms.FixedThresholdClassifier(LogisticRegression(), threshold=0.2),
-        ms.TunedThresholdClassifierCV(GaussianNB(), scoring="f1", cv=2, thresholds=10),
-        make_pipeline(RFECV(LogisticRegression(), scoring="recall", cv=2), GaussianNB()),
-        HistGradientBoostingClassifier(
-            class_weight={1: 3}, scoring="f1", early_stopping=True, max_iter=20, random_state=0
-        ),
-        LogisticRegressionCV(Cs=[1e-3, 1], scoring="recall", cv=2),
-    ],
-    ids=lambda estimator: type(estimator).__name__,
-)
-@pytest.mark.filterwarnings("ignore::FutureWarning")
-def test_parameters_are_aimed_at_scikit_learns_class(agrees, estimator, labels):
-    agrees(estimator, X2, np.array(labels)[Y2], scoring=["recall", "roc_auc"], cv=2)
-
-
-@pytest.mark.parametrize(
-    ("y", "cv", "scoring"),
-    [
-        (np.sort(Y2), [(np.arange(10, 120), np.arange(10))] * 2, ["recall", "f1", "accuracy"]),
-        (np.repeat([0, 1, 0], 40), ms.KFold(3), ["roc_auc", "accuracy"]),
-        (np.repeat([1, 0], [5, 115]), ms.TimeSeriesSplit(3), ["recall", "balanced_accuracy"]),
-        (np.repeat([0, 1], [3, 117]), 5, ["roc_auc", "f1"]),
-        (np.array(["NA", "EU"])[Y2], 3, ["roc_auc", "accuracy"]),
-        (pd.Series(pd.Categorical.from_codes(Y2, ["NA", "EU"])), 3, "accuracy"),
-    ],
-)
-@pytest.mark.filterwarnings("ignore")
-def test_what_a_job_would_refuse_still_gets_scikit_learns_numbers(agrees, y, cv, scoring):
-    agrees(KNeighborsClassifier(), X2, y, cv=cv, scoring=scoring)
-
-
-@pytest.mark.parametrize("cv", [40, 100])
-@pytest.mark.filterwarnings("ignore")
-def test_r2_of_tiny_folds_is_each_folds_own(agrees, cv):
-    agrees(Ridge(), *DIABETES, cv=cv)
+def test_a_service_that_is_down_is_an_error_even_for_a_call_that_would_run_here():
+    url = f"http://127.0.0.1:{free_port()}"
+    with Client(url, retry_seconds=0, trust_env=False) as client, pytest.raises(Unavailable):
+        through_client(call(SVC(), return_estimator=True), client)

@@ -44,6 +44,10 @@ def encode(value: Any, where: str, columns: Any = None, *, offer: Offer | None =
     return Encoder(offer).encode(value, where, columns)
 
 
+def is_from_library(value: object) -> bool:
+    return package_of(type(value)) in LIBRARIES
+
+
 class Encoder:
     def __init__(self, offer: Offer | None, visit: Callable[[Any], Json] = lambda _: {}) -> None:
         """`visit` sees each estimator, at any depth, and returns parameters to set on it."""
@@ -62,6 +66,8 @@ class Encoder:
             else:
                 passed_on = is_a(estimator, *PASS_COLUMNS_ON) and key != "final_estimator"
                 params[key] = self.encode(value, place, columns if passed_on else None)
+        if package_of(type(estimator)) in BOOSTERS and "random_seed" not in params:
+            params.setdefault("random_state", "default")  # Unseeded, these still repeat.
         if (output := _output_of(estimator)) != "default":
             params["set_output"] = output
         return {"estimator": name, "params": params | self._visit(estimator)}
@@ -168,11 +174,3 @@ def _function_name(value: object, where: str) -> str:
     else:
         remedy = "Give a number, a string, a list or an estimator."
     raise cannot_send(f"{value!r:.80} as {where}", remedy)
-
-
-# Until the scikit package no longer needs them.
-READ_CATEGORY_DTYPES = ("HistGradientBoosting", "LGBM", "XGB")
-
-
-def is_from_library(value: object) -> bool:
-    return package_of(type(value)) in LIBRARIES

@@ -1,1 +1,1 @@
-"""scikit-learn's `cross_validate`, run by a service. Only this package needs scikit-learn."""
+"""scikit-learn's `cross_validate` and its kin, run by a service wherever that is exact."""

@@ -1,119 +1,168 @@
-"""One call of `cross_validate`: its jobs, and their folds in scikit-learn's form."""
+"""One call's jobs: what they are sent, and what they give back."""
 
 from collections.abc import Iterator
-from time import perf_counter
+from contextlib import ExitStack
+from itertools import groupby
 from typing import Any
 
 import numpy as np
-from sklearn.base import is_classifier
-from sklearn.utils import _safe_indexing
+import pandas as pd
+from sklearn import get_config
+from sklearn.utils import check_consistent_length
 
 from tenfold_client.client import Client
 from tenfold_client.documents import Json
-from tenfold_client.errors import InvalidRequest, cannot_send
+from tenfold_client.errors import cannot_send
 from tenfold_client.job import Job
-from tenfold_client.scikit import replay
-from tenfold_client.scikit.model import choosing_metric, model_of
-from tenfold_client.scikit.scorers import (
-    positive_position,
-    scorers_of,
-    service_computes,
-    train_scores,
-)
-from tenfold_client.scikit.splits import SplitPlan
-from tenfold_client.scikit.table import make_table
+from tenfold_client.request.offer import Offer, is_a
+from tenfold_client.scikit.model import Model
+from tenfold_client.scikit.notices import warnings_of
+from tenfold_client.scikit.scorers import choosing_metric
+from tenfold_client.scikit.splits import SplitPlan, Splits
+from tenfold_client.scikit.table import Features, spare_name
+from tenfold_client.scikit.target import Target
+
+Outputs = dict[str, Any]
+"""By the estimator's method."""
 
 
 class Evaluation:
-    def __init__(
-        self, estimator: Any, X: Any, y: Any, weights: Any, scoring: Any, with_train: bool
-    ) -> None:
-        self._estimator, self._X, self._with_train = estimator, X, with_train
-        self._model = model_of(estimator, X, y)
-        self._table = make_table(X, y, weights, self._model)
-        self._scorers = scorers_of(scoring, estimator)
-        classes = self._classes(SplitPlan())
-        # The service weighs its scores too, where scikit-learn weighs only the fit.
-        self._remote = {
-            key: scorer
-            for key, scorer in self._scorers.items()
-            if weights is None and service_computes(scorer, classes)
+    """Each step raises `CannotSend` as soon as the service's answer could differ."""
+
+    def __init__(self, estimator: Any, X: Any, y: Any, options: Json, offer: Offer) -> None:
+        self._X, self._options, self._offer = X, options, offer
+        self.target = Target(y, estimator)
+        self.model = Model(estimator, X, self.target, offer)
+        self._features = Features(X, self.model.columns_read(), self.model.words)
+        self.model.note_input(self._features.dtypes)
+        self._first_metrics = choosing_metric(self.model, self.target)
+        self._groups, self.weights = _groups_and_weights(estimator, options)
+        check_consistent_length(X, y, self._groups, self.weights)
+
+    def split(self) -> list[int]:
+        """Make the splits, and return those whose test rows lack a class."""
+        self.splits = Splits(self._options.get("cv"), self._X, self.target, self._groups)
+        if self.splits.method is None:
+            self._options["cv"] = self.splits
+        self.splits.check_count()
+        if self.model.inner_splitter is not None:
+            self.splits.check_inner(self.model.inner_splitter)
+        return self.splits.lacking_a_class()
+
+    def run(self, client: Client, metrics: list[str], with_train: bool) -> None:
+        any_metric = "accuracy" if self.model.is_classifier else "mse"
+        request: Json = {
+            "models": [self.model.json],
+            "metrics": [*dict.fromkeys([*self._first_metrics, *metrics])] or [any_metric],
+            "train_scores": with_train,
         }
-        if with_train and self._remote.keys() != self._scorers.keys():
-            what = "weights" if weights is not None else "a scorer that is not one of its names"
-            remedy = "Those are scored here, from held-out predictions alone. Leave one out."
-            raise cannot_send(f"return_train_score with {what}", remedy)
-        first = choosing_metric(estimator, classes)
-        self._fewest_metrics = first or ["accuracy" if len(classes) else "mse"]
-        metrics = dict.fromkeys([*first, *self._remote.values()])
-        self._metrics = list(metrics) or self._fewest_metrics
+        if self.target.positive_label is not None:
+            request["aim_at_positive_label"] = False
+        self._jobs: list[Job] = []
+        with ExitStack() as stack:
+            # Plans on the same rows share an upload.
+            for _, plans in groupby(self.splits.plans, lambda plan: id(plan.rows)):
+                for job in self._submit(client, request, [*plans]):
+                    self._jobs.append(stack.enter_context(job.cancelling(BaseException)))
+            for job in self._jobs:
+                job.wait(progress=bool(self._options.get("verbose")))
+                self._offer.check_versions(job.document["versions"])
+                self.model.check_result(job.document["results"][0]["warnings"])
 
-    def _classes(self, plan: SplitPlan) -> Any:
-        if not is_classifier(self._estimator):
-            return np.empty(0)
-        return np.unique(self._table.y if plan.rows is None else self._table.y[plan.rows])
-
-    def submit(self, client: Client, plan: SplitPlan) -> Job:
-        table, cv = self._table, plan.cv
-        frame = table.frame if plan.rows is None else table.frame.iloc[plan.rows]
-        if cv is None:
-            cv = {"method": "predefined", "column": table.spare_name("fold")}
-            frame = frame.assign(**{cv["column"]: plan.folds})
-        options: Json = {"weight": table.weight, "train_scores": self._with_train}
-        if (at := positive_position(classes := self._classes(plan))) is not None:
-            label = classes[at]
-            options["positive_label"] = label.strip() if isinstance(label, str) else label
-            options["aim_at_positive_label"] = False
-        if table.text_columns:
-            options["read"] = {"types": dict.fromkeys(table.text_columns, "category")}
-        options |= {"models": self._model, "cv": cv}
+    def _submit(self, client: Client, request: Json, plans: list[SplitPlan]) -> Iterator[Job]:
+        features, rows = self._features.frame, plans[0].rows
+        target = spare_name(str(getattr(self.target.given, "name", None) or "y"), features)
+        added = {target: self.target.sent}
+        dataset: Json = {"target": target, "positive_label": self.target.positive_label}
+        if self.weights is not None:
+            dataset["weight"] = spare_name("weight", [*features, target])
+            added[dataset["weight"]] = np.asarray(self.weights, dtype=float)
+        if rows is not None:
+            features = features.iloc[rows].reset_index(drop=True)
+            added = {name: values[rows] for name, values in added.items()}
+        folds = {
+            spare_name(f"fold{at}", [*features, target]): plan.folds
+            for at, plan in enumerate(plans)
+            if plan.folds is not None
+        }
+        frame = pd.concat([features, pd.DataFrame(added | folds)], axis=1)
+        labels = [*self._features.text_columns, *([target] if self.target.is_text else [])]
+        upload = client.upload(
+            frame, {"types": dict.fromkeys(labels, "category")} if labels else {}
+        )
         try:
-            job = client.submit(frame, table.target, metrics=self._metrics, **options)
-        except InvalidRequest as error:
-            # The service refuses a metric that it cannot compute, where scikit-learn gives 0 or
-            # NaN. Its scorers then run here, which leaves the training rows unscored.
-            if error.code != "unsuitable_metric" or self._with_train:
-                raise
-            job = client.submit(frame, table.target, metrics=self._fewest_metrics, **options)
-        # The caller never sees this upload, so let it go when its job does.
-        client.delete_dataset(job.document["request"]["dataset"]["id"])
-        return job
+            if upload["rows"] != len(frame):
+                raise cannot_send("rows that the service would leave out", "Drop the empty ones.")
+            dataset |= {"id": upload["id"], "given_as": self._features.given_as}
+            dataset["exclude"] = [*folds] if len(folds) > 1 else None
+            columns = ({"method": "predefined", "column": name} for name in folds)
+            for cv in columns if folds else [self.splits.method]:
+                yield client.submit_request(request | {"dataset": dataset, "cv": cv})
+        finally:
+            # The caller never sees this upload, so let it go when its jobs do.
+            client.delete_dataset(upload["id"])
 
-    def results(self, job: Job, plan: SplitPlan, error_score: Any) -> list[Json]:
-        """A row for each fold. What the service leaves unscored, scikit-learn's scorers decide."""
-        folds = job.folds()
-        columns = {"fit_time": folds["fit_seconds"], "score_time": 0.0}
-        for key in self._scorers:
-            name = self._remote.get(key)
-            columns[f"test_{key}"] = folds.get(name, np.nan)
-            if name and self._with_train:
-                columns[f"train_{key}"] = train_scores(name, folds[f"train_{name}"])
-        table = folds[[]].assign(**columns)
-        rows: list[Json] = table.to_dict("records")
-        if len(unscored := np.flatnonzero(table.isna().any(axis=1))):
-            for fold, model, y in self._replays(job, plan, unscored):
-                self._score_here(rows[fold], model, y, error_score)
-        return rows
+    def folds(self) -> pd.DataFrame:
+        return pd.concat([job.folds() for job in self._jobs])
 
-    def _replays(self, job: Job, plan: SplitPlan, folds: Any) -> Iterator[tuple[int, Any, Any]]:
-        predictions, classes = job.predictions(), self._classes(plan)
-        outputs = replay.outputs_of(predictions, job.document["classes"] or [], classes)
-        rows = predictions["row"].to_numpy()
-        rows = rows if plan.rows is None else plan.rows[rows]
-        places = predictions.groupby("fold").indices
-        for fold in folds:
-            test = rows[places[fold]]
-            own = {method: values[places[fold]] for method, values in outputs.items()}
-            model = replay.Replay(self._estimator, _safe_indexing(self._X, test), own, classes)
-            yield fold, model, self._table.y[test]
+    def predictions(self) -> tuple[Any, Any, Outputs]:
+        """The fold and the row of each held-out prediction, and the estimator's outputs."""
+        tables, first = [], 0
+        for job, plan in zip(self._jobs, self.splits.plans, strict=True):
+            table = job.predictions()
+            rows = table["row"].to_numpy()
+            rows = rows if plan.rows is None else plan.rows[rows]
+            tables.append(table.assign(row=rows, fold=table["fold"] + first))
+            first += job.document["progress"]["total"]
+        table, dtype = pd.concat(tables), self.model.output_dtype or float
+        if labels := self._jobs[0].document["classes"]:
+            codes = pd.Index(labels).get_indexer(pd.Index(table["predicted"]))
+            outputs = {"predict": self.target.classes[codes]}
+        else:
+            outputs = {"predict": table["predicted"].to_numpy(dtype)}
+        for method, prefix in (("predict_proba", "proba"), ("decision_function", "decision")):
+            if names := [name for name in table.columns if name.startswith(prefix)]:
+                values = table[names if len(names) > 1 else names[0]]
+                outputs[method] = np.ascontiguousarray(values, dtype)
+        return table["fold"].to_numpy(), table["row"].to_numpy(), outputs
 
-    def _score_here(self, row: Json, model: Any, y: Any, error_score: Any) -> None:
-        started = perf_counter()
-        for key, scorer in self._scorers.items():
-            if np.isnan(row[f"test_{key}"]):
-                score = replay.score(scorer, model, y, error_score)
-                if isinstance(score, dict):
-                    del row[f"test_{key}"]
-                named = score if isinstance(score, dict) else {key: score}
-                row |= {f"test_{name}": value for name, value in named.items()}
-        row["score_time"] = perf_counter() - started
+    def held_out(self, wanted: Any) -> Iterator[tuple[int, Any, Outputs]]:
+        """For each wanted fold: its test rows, in the splitter's order, and their outputs."""
+        folds, rows, outputs = self.predictions()
+        keys = folds * len(self.target) + rows
+        order = np.argsort(keys)
+        keys = keys[order]
+        for fold, test in enumerate(self.splits.tests()):
+            if wanted[fold]:
+                at = order[np.searchsorted(keys, fold * len(self.target) + test)]
+                yield fold, test, {method: values[at] for method, values in outputs.items()}
+
+    def warnings(self) -> list[Warning]:
+        distinct = {
+            getattr(warning, "code", str(warning)): warning
+            for job, plan in zip(self._jobs, self.splits.plans, strict=True)
+            for warning in warnings_of(job.document, has_callers_rows=plan.rows is None)
+        }
+        return [*distinct.values()]
+
+
+def _groups_and_weights(estimator: Any, options: Json) -> tuple[Any, Any]:
+    """The one fit parameter that can be sent is the weights of the step that predicts."""
+    params, groups = dict(options.get("params") or {}), options.get("groups")
+    if get_config()["enable_metadata_routing"]:
+        cv = options.get("cv")
+        takes_groups = "Group" in type(cv).__name__ and is_a(cv, type(cv).__name__)
+        if groups is not None or params.keys() - ({"groups"} if takes_groups else set()):
+            raise cannot_send("routed metadata", "Only a group splitter's groups can be routed.")
+        return params.get("groups"), None
+    path = ""
+    while is_a(estimator, "Pipeline"):
+        if params and any(hasattr(step, "fit_resample") for _, step in estimator.steps):
+            raise cannot_send("fit parameters past a sampler", "Its rows are not the caller's.")
+        name, estimator = estimator.steps[-1]
+        path += f"{name}__"
+    is_search = is_a(estimator, "GridSearchCV", "RandomizedSearchCV")
+    for name in params.keys() - (set() if is_search else {f"{path}sample_weight"}):
+        remedy = "Only the sample_weight of the last step can be sent, and not to a search."
+        raise cannot_send(f"the fit parameter {name!r}", remedy)
+    return groups, next(iter(params.values()), None)

@@ -1,52 +1,190 @@
-"""An estimator as a job's model. A `GridSearchCV` becomes nested cross-validation."""
+"""An estimator as a job's model. A search becomes nested cross-validation."""
 
-from collections.abc import Mapping
+import copy
+from collections.abc import Iterator, Mapping
 from typing import Any
 
-from sklearn.base import is_classifier
-from sklearn.model_selection import GridSearchCV, check_cv
+import numpy as np
+from sklearn.base import is_classifier, is_regressor
+from sklearn.model_selection import ParameterGrid, ParameterSampler, check_cv
 
 from tenfold_client.documents import Json
 from tenfold_client.errors import cannot_send
-from tenfold_client.request.estimators import describe_estimator, encode
-from tenfold_client.scikit.scorers import default_scorer, service_computes
-from tenfold_client.scikit.splits import method_of, seeded
-from tenfold_client.scikit.table import ONLY_COLUMN
+from tenfold_client.request.estimators import Encoder, is_from_library
+from tenfold_client.request.offer import Offer, is_a
+from tenfold_client.scikit.randomness import draws, fresh_seed, seeded
+from tenfold_client.scikit.splits import method_of
+from tenfold_client.scikit.target import Target
+
+NEED_LABEL_ONE = {"f1", "precision", "recall", "jaccard", "average_precision", "neg_brier_score"}
+READ_LABELS_AS_NUMBERS = {"XGBClassifier", "f_regression", "r_regression", "mutual_info_regression"}
+XGBOOST = ("XGBClassifier", "XGBRegressor")
+# Whatever the dtypes of X and y, they fit the same model and predict in float64.
+WIDEN = [
+    stem + task
+    for stem in ("DecisionTree", "RandomForest", "ExtraTrees", "HistGradientBoosting", "LGBM")
+    for task in ("Classifier", "Regressor")
+]
+BECOME_FLOAT32 = {"int16", "int8", "uint16", "uint8", "bool"}
 
 
-def model_of(estimator: Any, X: Any, y: Any) -> Json:
-    columns = X if hasattr(X, "shape") else None
-    if type(estimator) is not GridSearchCV:
-        return _unprocessed(describe_estimator(estimator, columns))
-    if not isinstance(estimator.param_grid, Mapping) or estimator.refit is not True:
-        remedy = "Give it one dict as its param_grid, and leave refit true."
-        raise cannot_send("a GridSearchCV with several grids or its own refit", remedy)
-    classifier = is_classifier(estimator)
-    cv = method_of(seeded(check_cv(estimator.cv, y, classifier=classifier)), classifier)
-    # The service would choose by a pooled score under these, where scikit-learn takes the mean.
-    if cv is None or cv["method"].startswith("leave_"):
-        remedy = "Give it a number of folds, or a k-fold, shuffle or time-series splitter."
-        raise cannot_send(f"a GridSearchCV with cv={estimator.cv!r:.80}", remedy)
-    # scikit-learn tries the combinations in this order, and a tie goes to the first.
-    grid = encode(dict(sorted(estimator.param_grid.items())), "the param_grid")
-    tune = {"grid": grid, "cv": cv}
-    return _unprocessed(describe_estimator(estimator.estimator, columns)) | {"tune": tune}
+class Model:
+    """Raises `CannotSend` where the service would fit something else than scikit-learn."""
+
+    def __init__(self, estimator: Any, X: Any, target: Target, offer: Offer) -> None:
+        self.estimator, self.is_classifier = estimator, is_classifier(estimator)
+        self.search = estimator if is_a(estimator, "GridSearchCV", "RandomizedSearchCV") else None
+        self._target, self._parts = target, list[Any]()
+        grids = [] if self.search is None else _grids(self.search)
+        self.searched = frozenset(key.rpartition("__")[2] for grid in grids for key in grid)
+        inner = estimator if self.search is None else estimator.estimator
+        encoder = Encoder(offer, self._visit)
+        self.json: Json = encoder.describe(inner, X) | {"preprocess": "none"}
+        self.inner_splitter = None
+        if self.search is not None:
+            self.json["tune"] = {"grid": encoder.encode(grids, "the grid"), "cv": self._inner_cv()}
+        self.words = set(_strings_in(self.json))
+        values = (value for grid in grids for listed in grid.values() for value in listed)
+        self.finals = [_last_step(each) for each in (inner, *filter(_predicts, values))]
+        """Each estimator that may make the predictions."""
+        self._check_departures(inner, grids)
+
+    def _visit(self, part: Any) -> Json:
+        self._parts.append(part)
+        if draws(part, self.searched):
+            return {"random_state": fresh_seed(type(part).__name__)}
+        shuffles = is_a(part, "TargetEncoder") and isinstance(part.cv, int) and part.shuffle
+        if shuffles and not isinstance(part.random_state, int):
+            is_stratified = self.is_classifier and part.target_type != "continuous"
+            params = {"n_splits": part.cv, "shuffle": True}
+            params["random_state"] = fresh_seed("TargetEncoder")
+            name = "StratifiedKFold" if is_stratified else "KFold"
+            return {"cv": {"estimator": name, "params": params}}
+        return {}
+
+    def _inner_cv(self) -> Json:
+        given = self.estimator.cv
+        cv = None
+        if given is None or isinstance(given, int) or hasattr(given, "split"):
+            splitter = check_cv(given, self._target.given, classifier=self.is_classifier)
+            self.inner_splitter = seeded(splitter)
+            cv = method_of(self.inner_splitter, self.is_classifier)
+        # The service would choose by a pooled score under these, where scikit-learn takes the mean.
+        if cv is None or cv["method"].startswith("leave_"):
+            remedy = "Give it a number of folds, or a k-fold, shuffle or time-series splitter."
+            raise cannot_send(f"a search with cv={given!r:.80}", remedy)
+        return cv
+
+    def _check_departures(self, inner: Any, grids: list[Json]) -> None:
+        target, words = self._target, self.words
+        if any(word.startswith("mutual_info_") for word in words):
+            fresh_seed("a mutual_info score")
+        if "ovo" in words:
+            raise cannot_send("decision_function_shape='ovo'", "The service scores each class.")
+        if any("threshold" in grid for grid in grids) and not hasattr(inner, "threshold"):
+            raise cannot_send("a grid over threshold", "The estimator has no such parameter.")
+        if any(None in grid[key] for grid in grids for key in grid if key.endswith("random_state")):
+            raise cannot_send("a grid in which random_state is None", "List only seeds.")
+        if self.is_classifier:
+            self._check_labels()
+            return
+        is_unclear = any(is_a(p, "TargetEncoder") and p.target_type == "auto" for p in self._parts)
+        if is_unclear and np.mean(target.values % 1 == 0) > 0.9:
+            remedy = "It would take them for classes. Set its target_type to 'continuous'."
+            raise cannot_send("a TargetEncoder with a y of whole numbers", remedy)
+        takes_any = all(is_a(each, *WIDEN, *XGBOOST) for each in self._parts)
+        if target.values.dtype.name not in ("float64", "int64", "int32") and not takes_any:
+            raise cannot_send(f"a y of dtype {target.values.dtype}", "Make it float64.")
+
+    def _check_labels(self) -> None:
+        """The service fits to class codes, and translates only the parameters that name a class."""
+        target, labels = self._target, set(self._target.classes.tolist())
+        reads_labels = (
+            self.words & READ_LABELS_AS_NUMBERS
+            or (self.words & NEED_LABEL_ONE and target.lacks_label_one)
+            or any(not is_from_library(part) for part in self._parts)
+            or any(_predicts(part) and is_regressor(part) for part in self._parts)
+        )
+        if reads_labels and not target.is_coded:
+            remedy = "A part of the estimator may read them as numbers. Encode them from 0 up."
+            raise cannot_send(f"the labels {target.classes.tolist()!r:.80}", remedy)
+        names_classes = "CatBoostClassifier" in self.words and "class_weights" in self.words
+        if names_classes and (not target.is_coded or any(map(_has_class_order, self._parts))):
+            raise cannot_send("CatBoost's own order of classes", "List class_weights, from 0 up.")
+        for weights in (getattr(part, "class_weight", None) for part in self._parts):
+            if isinstance(weights, dict) and weights.keys() - labels:
+                raise cannot_send(f"class_weight={weights!r:.80}", "It names a label that y lacks.")
+
+    def columns_read(self) -> set[str] | None:
+        """Those that a leading ColumnTransformer picks by name, if it drops all the others."""
+        step = self.json
+        while step["estimator"] == "Pipeline":
+            name, step = step["params"]["steps"][0]
+            if not isinstance(step, dict) or self.searched & {name, "steps"}:
+                return None
+        if step["estimator"] != "ColumnTransformer" or "remainder" in step["params"]:
+            return None
+        picked = [columns for *_, columns in step["params"]["transformers"]]
+        names = {name for each in picked for name in (each if isinstance(each, list) else [each])}
+        is_fixed = not self.searched & {"remainder", "transformers"}
+        return names if is_fixed and all(isinstance(name, str) for name in names) else None
+
+    def note_input(self, dtypes: set[str]) -> None:
+        """Work out the dtype of its predictions, which the service stores as float64."""
+        is_narrow = (
+            {"float32", "float16", *XGBOOST} & (dtypes | self.words)
+            or (dtypes & BECOME_FLOAT32 and "FunctionTransformer" in self.words)
+            or any(not is_from_library(part) for part in self._parts)
+        )
+        self.output_dtype: str | None = None
+        if all(is_a(each, *XGBOOST) for each in self.finals):
+            self.output_dtype = "float32"
+        elif not is_narrow or all(is_a(each, *WIDEN) for each in self.finals):
+            self.output_dtype = "float64"
+
+    def require_output_dtype(self) -> None:
+        if self.output_dtype is None:
+            remedy = "Scores of labels and of ranks can be sent, and a float64 X."
+            raise cannot_send("a score or prediction that may be computed in float32", remedy)
+
+    def check_result(self, warnings: list[str]) -> None:
+        """The service passes over a candidate that fails, as a search does by default."""
+        failed = any(each.startswith("FitFailedWarning") for each in warnings)
+        if failed and self.search is not None and str(self.search.error_score) != "nan":
+            raise cannot_send("a search's error_score", "One of its candidates failed.")
 
 
-def _unprocessed(model: Json) -> Json:
-    """A Pipeline would be given a table, so one that starts from texts has that step taken out."""
-    match model:
-        case {"params": {"steps": [[_, {"estimator": str(name), "params": params}], *rest]}}:
-            if name.endswith("Vectorizer"):
-                step = {"transformer": name, "params": params, "columns": [ONLY_COLUMN]}
-                return model | {"params": {"steps": rest}, "preprocess": [step]}
-    return model | {"preprocess": "none"}
+def _grids(search: Any) -> list[Json]:
+    """Its candidates, in its own order: a tie goes to the first."""
+    if not (search.refit is True or isinstance(search.refit, str)):
+        raise cannot_send(f"a search with refit={search.refit!r:.80}", "Let its score choose.")
+    if is_a(search, "GridSearchCV"):
+        ParameterGrid(given := search.param_grid)  # It raises for what is no grid.
+        listed = [given] if isinstance(given, Mapping) else given
+        return [{key: list(grid[key]) for key in sorted(grid)} for grid in listed]
+    # Each fold's clone of the search starts from the same state.
+    seed = copy.deepcopy(seeded(search).random_state)
+    drawn = ParameterSampler(search.param_distributions, search.n_iter, random_state=seed)
+    return [{key: [value] for key, value in candidate.items()} for candidate in drawn]
 
 
-def choosing_metric(estimator: Any, classes: Any) -> list[str]:
-    """What must come first among the job's metrics, if anything."""
-    if type(estimator) is not GridSearchCV:
-        return []
-    if not service_computes(scorer := default_scorer(estimator), classes):
-        raise cannot_send(f"a GridSearchCV that chooses by {scorer!r:.80}", "Name another scorer.")
-    return [scorer]
+def _has_class_order(part: Any) -> bool:
+    params = part.get_params() if is_a(part, "CatBoostClassifier") else {}
+    order = list(weights) if isinstance(weights := params.get("class_weights"), dict) else []
+    return order != sorted(order)
+
+
+def _predicts(part: Any) -> bool:
+    return hasattr(part, "fit") and (is_classifier(part) or is_regressor(part))
+
+
+def _last_step(estimator: Any) -> Any:
+    return _last_step(estimator.steps[-1][1]) if is_a(estimator, "Pipeline") else estimator
+
+
+def _strings_in(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for item in [*value, *value.values()] if isinstance(value, dict) else value:
+            yield from _strings_in(item)

@@ -1,8 +1,7 @@
 """A splitter's folds, as the jobs that run exactly those."""
 
-import copy
+from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -10,36 +9,100 @@ from sklearn import model_selection as selection
 
 from tenfold_client.documents import Json
 from tenfold_client.errors import cannot_send
+from tenfold_client.scikit.randomness import is_globally_seeded, seeded
+from tenfold_client.scikit.target import Target
 
-MOST_JOBS = 1_000
+MOST_JOBS = 100
 NEVER_TESTED = -1
 
 
 @dataclass(frozen=True)
 class SplitPlan:
-    """One job: a method of the service's, or else a fold number for each of its rows."""
+    """One job. Each of its folds trains on all of the job's other rows."""
 
-    cv: Json | None = None
     folds: Any = None
+    """A fold number for each of its rows. None where the service's own method makes them."""
     rows: Any = None
     """The rows to send, in order. None is all of them."""
 
 
-def seeded(splitter: Any) -> Any:
-    """A splitter that would draw from the global generator takes a seed from it instead."""
-    draws = getattr(splitter, "shuffle", True) and getattr(splitter, "random_state", 0) is None
-    if not draws:
-        return splitter
-    splitter = copy.copy(splitter)
-    splitter.random_state = int(np.random.randint(2**31))
-    return splitter
+class Splits:
+    """An iterable of the caller's splits. A splitter that may not repeat itself is run once."""
+
+    def __init__(self, cv: Any, X: Any, target: Target, groups: Any) -> None:
+        self._target, is_classifier = target, len(target.classes) > 0
+        splitter = selection.check_cv(cv, target.given, classifier=is_classifier)
+        if type(splitter).__module__.startswith("sklearn") and not is_globally_seeded():
+            splitter = seeded(splitter)
+        self._splitter, self.method = splitter, method_of(splitter, is_classifier)
+        self.plans = [SplitPlan()]
+        if self.method is None:
+            self.plans = _plans(splitter.split(X, target.given, groups), len(target))
+
+    def __iter__(self) -> Iterator[tuple[Any, Any]]:
+        if self.method:
+            yield from self._splitter.split(self._target.values, self._target.values)
+            return
+        for plan in self.plans:
+            rows = np.arange(len(self._target)) if plan.rows is None else plan.rows
+            for fold in range(max(plan.folds.max(initial=0), 0) + 1):
+                yield rows[plan.folds != fold], rows[plan.folds == fold]
+
+    def _is(self, *methods: str) -> bool:
+        return self.method is not None and self.method["method"] in methods
+
+    def tests(self) -> Iterator[Any]:
+        if self._is("leave_one_out"):
+            return iter(np.arange(len(self._target))[:, None])
+        return (test for _, test in self)
+
+    def check_count(self) -> None:
+        if not 0 < len(self.plans) <= MOST_JOBS:
+            remedy = f"Each would be a job of its own, and the most is {MOST_JOBS}."
+            raise cannot_send(f"{len(self.plans):,} splits that overlap or skip rows", remedy)
+
+    def is_partition(self) -> bool:
+        if self._is("leave_one_out"):
+            return True
+        tested = np.zeros(len(self._target), dtype=int)
+        for test in self.tests():
+            tested += np.bincount(test, minlength=len(tested))
+        return bool((tested == 1).all())
+
+    def lacking_a_class(self) -> list[int]:
+        """The folds whose test rows lack one. Refuses a fold whose training rows do."""
+        codes, count = self._target.codes, len(self._target.classes)
+        if not count:
+            return []
+        if self._is("leave_one_out"):
+            trains_on_all, lacking = np.bincount(codes).min() > 1, [*range(len(codes))]
+        else:
+            held = np.array([[_holds_all(codes[side], count) for side in each] for each in self])
+            trains_on_all, lacking = held[:, 0].all(), np.flatnonzero(~held[:, 1]).tolist()
+        if not trains_on_all:
+            raise cannot_send("a fold whose training rows lack a class", "Stratify the folds.")
+        return lacking
+
+    def check_inner(self, inner: Any) -> None:
+        """Where an inner fold is too thin, the service would choose by a pooled score."""
+        target, count = self._target, len(self._target.classes)
+        for train, _ in self:
+            y = (target.codes if count else target.values)[train]
+            for side in (side for split in inner.split(y, y) for side in split):
+                if not (_holds_all(y[side], count) if count else (y[side] != y[side[0]]).any()):
+                    what = "a search with an inner fold that lacks a class, or has one value of y"
+                    raise cannot_send(what, "Give it fewer folds.")
+
+
+def _holds_all(codes: Any, count: int) -> bool:
+    return bool(np.bincount(codes, minlength=count).all())
 
 
 def method_of(splitter: Any, is_classifier: bool) -> Json | None:
     """The service's method that makes the same folds, if it has one."""
-    kind, seed = type(splitter), getattr(splitter, "random_state", None)
-    stratified = "Stratified" in kind.__name__
-    if (stratified and not is_classifier) or isinstance(seed, np.random.RandomState):
+    kind, seed = type(splitter), getattr(splitter, "random_state", 0)
+    stratified, shuffles = "Stratified" in kind.__name__, getattr(splitter, "shuffle", True)
+    if (stratified and not is_classifier) or (shuffles and not isinstance(seed, int | np.integer)):
         return None
     k_fold = "stratified_kfold" if stratified else "kfold"
     cv: Json
@@ -51,7 +114,7 @@ def method_of(splitter: Any, is_classifier: bool) -> Json | None:
         if splitter.train_size is not None:
             return None
         cv = {"method": "shuffle_split", "n_splits": splitter.n_splits, "stratify": stratified}
-        cv["test_size"] = splitter.test_size or 0.1
+        cv["test_size"] = 0.1 if splitter.test_size is None else splitter.test_size
     elif kind is selection.TimeSeriesSplit:
         options = ("n_splits", "gap", "test_size", "max_train_size")
         cv = {"method": "time_series", **{name: getattr(splitter, name) for name in options}}
@@ -61,36 +124,29 @@ def method_of(splitter: Any, is_classifier: bool) -> Json | None:
         cv = {"method": "leave_p_out", "p": splitter.p}
     else:
         return None
-    return cv | {"seed": seed}
+    cv["seed"] = seed or None if shuffles else None
+    return {key: each.item() if isinstance(each, np.generic) else each for key, each in cv.items()}
 
 
-def plans_for(splits: Any, count: int) -> list[SplitPlan]:
-    """One job if each split trains on all other rows and no row is tested twice; else one each."""
-    folds = np.full(count, NEVER_TESTED)
-    tests: list[Any] = []
-    splits = (tuple(np.arange(count)[side] for side in split) for split in splits)
-    for train, test in splits:
-        if (folds[test] != NEVER_TESTED).any() or not _is_complement(train, test, count):
-            earlier = [(np.delete(np.arange(count), each), each) for each in tests[: MOST_JOBS + 1]]
-            return _one_job_each([*earlier, (train, test), *islice(splits, MOST_JOBS)])
-        folds[test] = len(tests)
-        tests.append(test)
-    return [SplitPlan(folds=folds)]
+def _plans(splits: Any, count: int) -> list[SplitPlan]:
+    """Splits share a job while each trains on all other rows, and no row is tested twice."""
+    plans: list[SplitPlan] = []
+    everything, number = np.arange(count), 0
+    for split in splits:
+        train, test = (everything[np.asarray(side)] for side in split)
+        if not _are_complements(train, test, count):
+            folds = np.repeat([NEVER_TESTED, 0], [len(train), len(test)])
+            plans.append(SplitPlan(folds, np.r_[train, test]))
+            continue
+        if not plans or plans[-1].rows is not None or (plans[-1].folds[test] >= 0).any():
+            plans.append(SplitPlan(np.full(count, NEVER_TESTED, dtype=np.int32)))
+            number = 0
+        plans[-1].folds[test] = number
+        number += 1
+    return plans
 
 
-def _is_complement(train: Any, test: Any, count: int) -> bool:
-    """In ascending order too, as some estimators depend on the order of their rows."""
-    whole = len(test) > 0 and len(train) + len(test) == count
-    return whole and np.array_equal(train, np.delete(np.arange(count), test))
-
-
-def _one_job_each(splits: list[tuple[Any, ...]]) -> list[SplitPlan]:
-    if len(splits) > MOST_JOBS:
-        remedy = "Each would be a job of its own. Use fewer, or Client.evaluate with a method."
-        raise cannot_send(f"more than {MOST_JOBS:,} splits that overlap", remedy)
-    return [
-        SplitPlan(
-            folds=np.repeat([NEVER_TESTED, 0], [len(train), len(test)]), rows=np.r_[train, test]
-        )
-        for train, test in splits
-    ]
+def _are_complements(train: Any, test: Any, count: int) -> bool:
+    """In ascending order too, as estimators and scorers may depend on the order of their rows."""
+    is_whole = len(test) > 0 and len(train) + len(test) == count and (np.diff(test) > 0).all()
+    return bool(is_whole) and np.array_equal(train, np.delete(np.arange(count), test))

@@ -1,13 +1,22 @@
-"""`cross_validate` and `cross_val_score`. Their libraries are imported when they are called."""
+"""The three functions, and the choice of where they run. scikit-learn is imported on a call."""
 
-from contextlib import ExitStack
-from typing import TYPE_CHECKING, Any
+import atexit
+import os
+import warnings
+from functools import cache
+from typing import TYPE_CHECKING, Any, Literal
 
 from tenfold_client.client import Client
-from tenfold_client.errors import cannot_send
+from tenfold_client.errors import CannotSend, InvalidRequest, JobFailed
+from tenfold_client.scikit.notices import RanLocallyWarning
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
+
+Fallback = Literal["warn", "raise"]
+# The service's refusals are ValueErrors. The rest come from arguments that are unlike any known
+# here, or wrong: scikit-learn then has the answer, or the error that its users know.
+LEFT_TO_SCIKIT_LEARN = (JobFailed, ValueError, TypeError, LookupError, AttributeError)
 
 
 def cross_validate(
@@ -15,88 +24,92 @@ def cross_validate(
     X: Any,
     y: Any = None,
     *,
-    groups: Any = None,
-    scoring: Any = None,
-    cv: Any = None,
-    n_jobs: int | None = None,
-    verbose: int = 0,
-    params: dict[str, Any] | None = None,
-    pre_dispatch: int | str = "2*n_jobs",
-    return_train_score: bool = False,
-    return_estimator: bool = False,
-    return_indices: bool = False,
-    error_score: float | str = float("nan"),
     client: Client | None = None,
+    fallback: Fallback = "warn",
+    **options: Any,
 ) -> dict[str, Any]:
-    """`sklearn.model_selection.cross_validate`, with the fits run by a service.
+    """`sklearn.model_selection.cross_validate`, with its options and its answer.
 
-    `client` defaults to `Client()`. `n_jobs` and `pre_dispatch` are the service's to decide,
-    and `verbose` shows progress. A fit that fails raises `JobFailed`, whatever `error_score` is.
+    It runs in the service, by default that of `Client()`, where that gives the same numbers.
+    Otherwise it runs here with a `RanLocallyWarning`, or with `fallback="raise"` raises
+    `CannotSend`.
     """
-    import pandas as pd
-    from sklearn.base import is_classifier
-    from sklearn.metrics import check_scoring
-    from sklearn.model_selection import check_cv
-    from sklearn.utils import indexable
-
-    from tenfold_client.scikit.evaluation import Evaluation
-    from tenfold_client.scikit.splits import SplitPlan, method_of, plans_for, seeded
-
-    if return_estimator:
-        raise cannot_send("return_estimator=True", "Fitted models stay on the service.")
-    if y is None:
-        raise cannot_send("a job without y", "Tenfold scores classifiers and regressors.")
-    if scoring is not None:
-        check_scoring(estimator, scoring)
-    params = dict(params or {})
-    groups = params.pop("groups", groups)
-    X, y, groups, weights = indexable(X, y, groups, _weights(estimator, params))
-    evaluation = Evaluation(estimator, X, y, weights, scoring, return_train_score)
-
-    splitter = seeded(check_cv(cv, y, classifier=is_classifier(estimator)))
-    splits = splitter.split(X, y, groups)
-    if return_indices:
-        splits = list(splits)
-    method = method_of(splitter, is_classifier(estimator))
-    plans = [SplitPlan(method)] if method else plans_for(splits, len(y))
-
-    with ExitStack() as stack:
-        client = client or stack.enter_context(Client())
-        jobs = [
-            stack.enter_context(evaluation.submit(client, plan).cancelling(BaseException))
-            for plan in plans
-        ]
-        rows = [
-            row
-            for job, plan in zip(jobs, plans, strict=True)
-            for row in evaluation.results(job.wait(progress=verbose > 0), plan, error_score)
-        ]
-    results: dict[str, Any] = {
-        str(key): column.to_numpy(float, copy=True) for key, column in pd.DataFrame(rows).items()
-    }
-    if return_indices:
-        results["indices"] = dict(zip(("train", "test"), zip(*splits, strict=True), strict=True))
+    results: dict[str, Any] = _run("cross_validate", estimator, X, y, options, client, fallback)
     return results
 
 
-def cross_val_score(estimator: Any, X: Any, y: Any = None, **options: Any) -> "NDArray[Any]":
-    """`sklearn.model_selection.cross_val_score`: the `test_score` of `cross_validate`."""
-    scores: NDArray[Any] = cross_validate(estimator, X, y, **options)["test_score"]
+def cross_val_score(
+    estimator: Any,
+    X: Any,
+    y: Any = None,
+    *,
+    client: Client | None = None,
+    fallback: Fallback = "warn",
+    **options: Any,
+) -> "NDArray[Any]":
+    """`sklearn.model_selection.cross_val_score`, run as `cross_validate` is."""
+    scores: NDArray[Any] = _run("cross_val_score", estimator, X, y, options, client, fallback)
     return scores
 
 
-def _weights(estimator: Any, params: dict[str, Any]) -> Any:
-    """The one fit parameter that can be sent: the weights of the step that predicts."""
-    from sklearn import get_config
+def cross_val_predict(
+    estimator: Any,
+    X: Any,
+    y: Any = None,
+    *,
+    client: Client | None = None,
+    fallback: Fallback = "warn",
+    **options: Any,
+) -> Any:
+    """`sklearn.model_selection.cross_val_predict`, run as `cross_validate` is."""
+    return _run("cross_val_predict", estimator, X, y, options, client, fallback)
 
-    key = "sample_weight"
-    final, path = estimator, ""
-    while hasattr(final, "steps"):
-        path += f"{final.steps[-1][0]}__"
-        final = final.steps[-1][1]
-    for name in params.keys() - {path + key}:
-        raise cannot_send(f"the fit parameter {name!r}", f"Only {path + key!r} can be sent.")
-    if params and (get_config()["enable_metadata_routing"] or hasattr(final, "param_grid")):
-        remedy = "Client.evaluate(weight=...) weighs both the fits and the scores."
-        raise cannot_send("weights under metadata routing or in a search", remedy)
-    return params.get(path + key)
+
+def _run(
+    name: str,
+    estimator: Any,
+    X: Any,
+    y: Any,
+    options: dict[str, Any],
+    client: Client | None,
+    fallback: Fallback,
+) -> Any:
+    from sklearn import model_selection
+
+    if fallback not in ("warn", "raise"):
+        raise InvalidRequest("invalid_option", f"fallback is 'warn' or 'raise', not {fallback!r}.")
+    variables = (os.environ.get(each) for each in ("TENFOLD_URL", "TENFOLD_API_KEY"))
+    client = client or _default_client(os.getpid(), *variables)
+    offer = client.offer()
+    try:
+        offer.check_scikit_learn()
+        from tenfold_client.scikit.calls import run_in_service
+
+        answer, notices = run_in_service(name, estimator, X, y, options, client, offer)
+    except LEFT_TO_SCIKIT_LEARN as error:
+        why = _reason(error)
+        if fallback == "raise":
+            raise CannotSend("cannot_send", why) from error
+    else:
+        for notice in notices:
+            warnings.warn(notice, stacklevel=3)
+        return answer
+    message = f"{name} runs in scikit-learn here, and not in the service. {why}"
+    warnings.warn(message, RanLocallyWarning, stacklevel=3)
+    return getattr(model_selection, name)(estimator, X, y, **options)
+
+
+def _reason(error: Exception) -> str:
+    if isinstance(error, CannotSend):
+        return error.detail
+    if isinstance(error, InvalidRequest | JobFailed):
+        return f"The service answered {error.code}: {error.detail}"
+    return f"Its arguments raised {type(error).__name__}: {error}"
+
+
+@cache
+def _default_client(process: int, url: str | None, api_key: str | None) -> Client:
+    """Kept for its connection and its catalog. A forked process must not share the first."""
+    client = Client(url, api_key)
+    atexit.register(client.close)
+    return client
