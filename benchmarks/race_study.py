@@ -11,6 +11,7 @@ were chosen on the tuning tables alone.
 import argparse
 import warnings
 from dataclasses import dataclass, replace
+from itertools import product
 from pathlib import Path
 from tempfile import gettempdir
 from time import process_time
@@ -151,8 +152,12 @@ def replay(data, folds, cv, metric, held):
             ran |= {name: ran[name] + len(more) for name in names}
 
 
+def loaders_of(held):
+    return {name: lambda each=each: each for name, each in held.items()}
+
+
 def regrets_of(data, folds, metric, held):
-    loaders = {name: lambda each=each: each for name, each in held.items()}
+    loaders = loaders_of(held)
     with np.errstate(all="ignore"):
         [(applied, estimates)] = estimate_all(data, folds, CV, [metric], loaders).items()
     best = max(estimates.values(), key=lambda each: applied.sign * each.value)
@@ -190,9 +195,9 @@ def study_tables(part, cache):
         for seed, table in enumerate(TABLES[part])
         for row in study_table(table, seed, cache, with_halving=part == "held-back")
     )
-    first = rows[rows.pop("first")].drop(columns="first", errors="ignore")
+    first = rows[rows["first"]].drop(columns="first")
     by_table = first.groupby(["table", "metric"], sort=False).mean()
-    print(by_table.round(3), by_table.mean().round(3).to_string(), sep="\n\n")
+    print(by_table.round(3).to_string(), by_table.mean().round(3).to_string(), sep="\n\n")
     figures = {"regret": ["mean", "max"], "saving": ["mean", "min"]}
     print("", rows.groupby("metric", sort=False).agg(figures).round(3), sep="\n")
 
@@ -212,31 +217,33 @@ def simulate(random, metric, spread, likeness, rows=600, models=20):
     return data_of(y[:, None], y, "classification"), chances, truths
 
 
+def selection_trial(seed, metric, spread, likeness):
+    data, values, truths = simulate(np.random.default_rng(seed), metric, spread, likeness)
+    folds, found = make_folds(CV, data), {}
+    held = {str(at): predictions_of(each, data, folds) for at, each in enumerate(values)}
+    ran, cuts = replay(data, folds, CV, metric, held)
+    finished = {name: each for name, each in held.items() if ran[name] == FOLDS}
+    for kind, models, its_cuts in (("unraced", held, []), ("raced", finished, cuts)):
+        summary = summarise(data, folds, CV, [metric], loaders_of(models), its_cuts)
+        best, selected = summary.selected.model, summary.selected.scores[metric]
+        own, truth = summary.scores[best][metric], truths[int(best)]
+        found[f"{kind}_bias"] = selected.value - truth
+        found[f"{kind}_coverage"] = selected.interval.low <= truth <= selected.interval.high
+    unit = (-1 if metric == "mse" else 1) * own.std / FOLDS**0.5
+    return found | {"winners_own_bias": own.value - truth, "unit": unit}
+
+
 def study_selected(trials):
-    """Bias is toward flattering, in standard deviations of one model's score."""
-    rows = []
-    for metric in ("mse", "accuracy", "roc_auc"):
-        for case, spread, likeness in (("noise", 0, 0), ("alike", 0, 0.8), ("signal", 0.4, 0.5)):
-            for seed in range(trials):
-                data, values, truths = simulate(
-                    np.random.default_rng(seed), metric, spread, likeness
-                )
-                folds = make_folds(CV, data)
-                held = {str(at): predictions_of(v, data, folds) for at, v in enumerate(values)}
-                ran, cuts = replay(data, folds, CV, metric, held)
-                finished = {n: lambda n=n: held[n] for n in held if ran[n] == FOLDS}  # noqa: B023
-                summary = summarise(data, folds, CV, [metric], finished, cuts)
-                best, selected = summary.selected.model, summary.selected.scores[metric]
-                own, truth = summary.scores[best][metric], truths[int(best)]
-                unit = (-1 if metric == "mse" else 1) * own.std / FOLDS**0.5
-                rows.append(
-                    {"metric": metric, "case": case, "unit": unit}
-                    | {"own_bias": own.value - truth, "selected_bias": selected.value - truth}
-                    | {"coverage": selected.interval.low <= truth <= selected.interval.high}
-                )
-    means = pd.DataFrame(rows).groupby(["metric", "case"], sort=False).mean()
-    means[["own_bias", "selected_bias"]] /= means[["unit"]].to_numpy()
-    print(means.drop(columns="unit").round(2))
+    """Bias is toward flattering, in standard errors of one model's score."""
+    cases = {"noise": (0, 0), "alike": (0, 0.8), "signal": (0.4, 0.5)}
+    rows = pd.DataFrame(
+        {"metric": metric, "case": case} | selection_trial((at, trial), metric, *cases[case])
+        for at, (metric, case) in enumerate(product(("mse", "accuracy", "roc_auc"), cases))
+        for trial in range(trials)
+    )
+    means = rows.groupby(["metric", "case"], sort=False).mean()
+    means[list(means.filter(like="bias"))] /= means.pop("unit").to_numpy()[:, None]
+    print(means.round(2).to_string(), means.groupby("case").mean().round(2).to_string(), sep="\n\n")
 
 
 if __name__ == "__main__":

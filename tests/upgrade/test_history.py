@@ -9,7 +9,8 @@ from sqlalchemy import MetaData, select
 
 from tenfold.automation.history import list_scores
 from tenfold.automation.series import Measured, canonical, find_precedent, series_of
-from tenfold.db.tables import history
+from tenfold.db.tables import history, jobs, schedules
+from tenfold.evaluation.core.candidates import candidates_of
 from tenfold.settings import Settings
 from tenfold.spec.history import ScoreFilter
 from tenfold.spec.precedent import Precedent, SplitKind
@@ -31,6 +32,13 @@ REQUESTS = [
     {"dataset": {"id": "d", "target": "Y", **roles}, "cv": cv, "labels": LABELS}
     for roles, cv in SETTINGS
 ]
+VARIANTS = REQUESTS[0] | {
+    "models": [
+        {"estimator": "Ridge", "params": {"alpha": 1}},
+        {"estimator": "Lasso", "name": "Ridge_2"},
+        {"estimator": "Ridge", "grid": {"tol": [1], "alpha": [2]}},
+    ]
+}
 FINAL_SCORES = {"f1": {"value": 0.5, "interval": {"low": 0.4, "high": 0.6}}}
 OUTCOME = {
     "findings": [{"code": code} for code in ("rare_class", "duplicate_rows", "rare_class")],
@@ -57,7 +65,9 @@ def store_old_jobs(connection):
         add("history", job=seq, job_id=f"j{seq}", project="p", finished=seq, **series)
         for place, model in enumerate("ba" if seq > 1 else ""):
             add("scores", job=seq, place=place, model=model, metric="f1", rank=2 - place, value=0.8)
-    add("schedules", seq=1, id="nightly", cron="@daily", timezone="UTC", request={}, **owned)
+    add("schedules", seq=1, id="nightly", cron="@daily", timezone="UTC", request=VARIANTS, **owned)
+    queued = {"request_hash": "", "versions": {}, "done": 0, "total": 0, "status": "queued"}
+    add("jobs", seq=999, id="queued", request=VARIANTS, **owned, **queued)
     add("schedule_runs", schedule=1, created_at=MOMENT, job=len(REQUESTS))
 
 
@@ -93,6 +103,14 @@ def test_old_jobs_get_what_new_ones_record(deployment):
     )
 
 
+def test_schedules_and_their_queued_runs_keep_their_models_names(deployment):
+    migrate(deployment.database)
+    with deployment.database.reading() as connection:
+        for query in (select(schedules.c.request), select(jobs.c.request).filter_by(id="queued")):
+            names = [each.name for each in candidates_of(connection.scalar(query).models)]
+            assert names == ["Ridge", "Ridge_2", "Ridge_3(tol=1, alpha=2)"]
+
+
 @pytest.mark.parametrize("settings", ["postgres"], indirect=True)
 def test_the_views_keep_their_rows_columns_and_grants(deployment):
     def read_views():
@@ -111,4 +129,4 @@ def test_the_views_keep_their_rows_columns_and_grants(deployment):
     after = read_views()
     assert [new[: len(old)] for old, new in zip(before, after, strict=True)] == before
     assert dict(after[0])["final_test"] == 0.5
-    assert dict(after[-1])["findings"] == ["duplicate_rows", "rare_class"]
+    assert dict(after[-2])["findings"] == ["duplicate_rows", "rare_class"]

@@ -1,6 +1,7 @@
 """Final-test and selected scores, findings and schedules in the history; a schedule's split."""
 
 import json
+from itertools import chain, count
 from typing import Any
 
 import sqlalchemy as sa
@@ -69,9 +70,28 @@ def upgrade() -> None:
         op.add_column("scores", sa.Column(name, sa.Double()))
     op.add_column("schedules", sa.Column("pinned_split", sa.JSON()))
     _backfill(op.get_bind())
+    _keep_names(op.get_bind(), "schedules", sa.true())
+    _keep_names(op.get_bind(), "jobs", sa.column("finished_at").is_(None))
     if op.get_bind().dialect.name == "postgresql":
         for name, query in VIEWS.items():
             op.execute(f"CREATE OR REPLACE VIEW {name} AS {query}")
+
+
+def _keep_names(connection: sa.Connection, name: str, which: sa.ColumnElement[bool]) -> None:
+    """Unnamed variants of a model are no longer numbered, and gates and history go by name."""
+    table = sa.table(name, sa.column("seq"), sa.column("request", sa.JSON()))
+    for seq, request in connection.execute(sa.select(table).where(which)).all():
+        models = request.get("models", [])
+        unnamed = [model for model in models if not model.get("name")]
+        if len({model["estimator"] for model in unnamed}) == len(unnamed):
+            continue
+        taken = {model.get("name") for model in models}
+        for model in unnamed:
+            numbered = (f"{model['estimator']}_{copy}" for copy in count(2))
+            names = chain([model["estimator"]], numbered)
+            model["name"] = next(each for each in names if each not in taken)
+            taken.add(model["name"])
+        connection.execute(table.update().where(table.c.seq == seq).values(request=request))
 
 
 def _backfill(connection: sa.Connection) -> None:

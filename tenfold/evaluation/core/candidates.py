@@ -1,10 +1,10 @@
 """A request's models, with each grid expanded: one candidate for each result."""
 
-import json
 from dataclasses import dataclass, replace
 
 from tenfold.evaluation.core.data import Data
-from tenfold.evaluation.core.grids import combinations, grid_size
+from tenfold.evaluation.core.grids import grid_size
+from tenfold.evaluation.core.model_names import results_of, with_names
 from tenfold.spec.limits import LIMITS
 from tenfold.spec.models import ModelSpec
 from tenfold.spec.problem import TenfoldError
@@ -45,19 +45,6 @@ def columns_seen(model: ModelSpec, data: Data) -> set[str]:
     )
 
 
-def with_names(models: list[ModelSpec]) -> list[ModelSpec]:
-    taken = {model.name for model in models}
-    named = []
-    for model in models:
-        name, copy = model.name or model.estimator, 1
-        while model.name is None and name in taken:
-            copy += 1
-            name = f"{model.estimator}_{copy}"
-        taken.add(name)
-        named.append(model.model_copy(update={"name": name}))
-    return named
-
-
 def candidates_of(models: list[ModelSpec]) -> list[Candidate]:
     total = sum(grid_size(*model.grids) for model in models)
     if total > LIMITS.results:
@@ -66,9 +53,7 @@ def candidates_of(models: list[ModelSpec]) -> list[Candidate]:
     found: dict[str, Candidate] = {}
     for position, model in enumerate(with_names(models)):
         pointer = f"/models/{position}"
-        for chosen in combinations(*model.grids):
-            shown = ", ".join(f"{key}={_shown(value)}" for key, value in chosen.items())
-            name = f"{model.name}({shown})" if chosen else str(model.name)
+        for name, chosen in results_of(model, model.name):
             if name in found:
                 detail = f"Two results would be named {name!r}. Rename one, or drop the repeat."
                 raise TenfoldError("duplicate_model", detail, pointer)
@@ -77,7 +62,3 @@ def candidates_of(models: list[ModelSpec]) -> list[Candidate]:
             spec = spec.model_copy(update={"grid": None, "tune": spec.tune if is_tuned else None})
             found[name] = Candidate(len(found), name, spec, pointer)
     return list(found.values())
-
-
-def _shown(value: object) -> str:
-    return value if isinstance(value, str) else json.dumps(value)

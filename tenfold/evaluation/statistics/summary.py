@@ -31,6 +31,8 @@ _SUMS_KEPT = 2_000_000
 """Over all models and metrics. Past this, models are paired on sketches of their sums."""
 _SUMS_OF_A_GRID = 4_096
 """For each of many regressions, whose fits can be quicker than pairing them row by row."""
+_LUCK_OF_A_CUT = 2.0
+"""Resampling shows half of it, as those kept share some luck. Found by simulating equal models."""
 
 Loaders = Mapping[str, Callable[[], Predictions]]
 Load = Callable[[], HeldOut]
@@ -119,8 +121,9 @@ def _luck_at(
     leader = min(ranks, key=lambda model: ranks[model] or np.inf)
     among_all = Selection(first, of_first, leader)
     among_kept = Selection(first, {model: of_first[model] for model in cut.kept}, leader)
+    weight = _LUCK_OF_A_CUT * cut.share
     return {
-        each.name: cut.share * (among_all.luck(each, found) - among_kept.luck(each, found))
+        each.name: weight * (among_all.luck(each, found) - among_kept.luck(each, found))
         for each, found in estimates.items()
     }
 

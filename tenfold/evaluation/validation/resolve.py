@@ -4,8 +4,9 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from tenfold.evaluation.core.candidates import candidates_of, with_names
+from tenfold.evaluation.core.candidates import candidates_of
 from tenfold.evaluation.core.data import Data
+from tenfold.evaluation.core.model_names import with_names
 from tenfold.evaluation.core.target import find_class
 from tenfold.evaluation.metrics.registry import check_metric_names
 from tenfold.evaluation.metrics.suitability import check_metrics, default_metrics

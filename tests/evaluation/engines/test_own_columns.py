@@ -56,7 +56,7 @@ def test_an_id_that_a_model_lists_is_used_by_that_model_alone(run):
     values = [[each.scores["rmse"].value for each in side] for side in (job.results, apart)]
     assert values[0] == pytest.approx(values[1], rel=1e-9)
     [finding] = [each for each in job.findings if each.code == "id_column"]
-    assert "kept for Ridge_2." in finding.message
+    assert "kept for Ridge(features=a+b+c+id)." in finding.message
 
 
 @pytest.mark.parametrize(
