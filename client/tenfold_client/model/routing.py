@@ -117,9 +117,9 @@ def dense(values: Any) -> Any:
     return values.toarray() if sparse.issparse(values) else values
 
 
-def numbered(values: Any) -> Any:
-    """A DataFrame's columns under names that every booster takes."""
-    if not hasattr(values, "columns"):
+def with_plain_names(values: Any) -> Any:
+    """LightGBM and XGBoost refuse some punctuation, so such a DataFrame's columns get numbers."""
+    if all(str(name).isidentifier() for name in getattr(values, "columns", ())):
         return values
     return values.set_axis([f"x{at}" for at in range(values.shape[1])], axis="columns")
 

@@ -8,7 +8,7 @@ from sklearn.utils import ClassifierTags, RegressorTags, Tags, TargetTags
 from sklearn.utils.metaestimators import available_if
 
 from tenfold_client.model.columns import SavedColumn, read_columns
-from tenfold_client.model.routing import dense, numbered
+from tenfold_client.model.routing import dense, with_plain_names
 
 
 @dataclass(repr=False, eq=False)
@@ -28,7 +28,7 @@ class SavedModel:
     threshold: float | None = None
     """`predict` gives the positive label from this probability up."""
     hides_names: bool = False
-    """Whether the estimator knows the columns as `x0`, `x1` and so on."""
+    """Whether the estimator knows the columns as `x0`, `x1` and so on, if any name is unusual."""
 
     @property
     def feature_names_in_(self) -> Any:
@@ -37,7 +37,7 @@ class SavedModel:
     def transform(self, table: Any) -> Any:
         """What the estimator is given."""
         features = self.preprocessor.transform(read_columns(table, self.columns))
-        features = numbered(features) if self.hides_names else features
+        features = with_plain_names(features) if self.hides_names else features
         return dense(features) if self.needs_dense else features
 
     def predict(self, table: Any) -> Any:

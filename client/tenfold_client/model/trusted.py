@@ -64,7 +64,7 @@ _BY_MODULE = {
     "tenfold_client.model.columns": "SavedColumn",
     "tenfold_client.model.derivations": "Derivation column_major derived_numbers filled_text",
     "tenfold_client.model.encoders": "LevelEffects WordComponents WordCounts",
-    "tenfold_client.model.routing": "RoutedStep Routing SavedSteps",
+    "tenfold_client.model.routing": "RoutedStep Routing SavedSteps with_plain_names",
     "tenfold_client.model.saved": "SavedModel",
     "xgboost.core": "Booster",
     "xgboost.sklearn": "XGBClassifier XGBRegressor",

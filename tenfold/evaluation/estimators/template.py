@@ -19,8 +19,10 @@ from tenfold.evaluation.core.target import find_class
 from tenfold.evaluation.estimators import traits
 from tenfold.evaluation.estimators.boosters import OWN_SEEDS
 from tenfold.evaluation.estimators.inner_splits import accepts_splits, give_splits
-from tenfold.evaluation.estimators.nesting import Owners, is_a, library_of, receivers, walk
+from tenfold.evaluation.estimators.nesting import Owners, is_a, is_sampler, reads_names, library_of, receivers, walk
 from tenfold.evaluation.estimators.registry import BOOSTER_LIBRARIES
+from tenfold.evaluation.estimators.sklearn_compat import gives_frames
+from tenfold_client.model.routing import with_plain_names
 from tenfold.spec.names import suggestion
 from tenfold.spec.problem import TenfoldError
 
@@ -56,6 +58,10 @@ class Template:
                 _score_each_class(part, path)
             if is_a(part, "TargetEncoder"):
                 _configure_target_encoder(part, data, None if gets_our_splits else seed)
+        boosters = [path for part, path in parts if is_a(part, *traits.REFUSES_PUNCTUATED_NAMES)]
+        self.minds_names = bool(boosters)
+        for owner in {id(path[-1][0]): path[-1][0] for path in boosters if path}.values():
+            _hide_names_from_last_step(owner)
 
     def fresh(self) -> Any:
         """A new, unfitted copy, which `with_splits` has yet to prepare for its rows."""
@@ -125,6 +131,16 @@ def _place_constraints(booster: Any, whole: Any, data: Data) -> None:
         # As text, because XGBoost takes a list's items for names.
         groups = [[*map(place, group)] for group in booster.interaction_constraints]
         booster.set_params(interaction_constraints=json.dumps(groups))
+
+
+def _hide_names_from_last_step(owner: Any) -> None:
+    """Where the steps of a Pipeline need names, and hand them on."""
+    if is_a(owner, "Pipeline") and any(
+        gives_frames(part) or (is_sampler(part) and reads_names(part)) for part, _ in walk(owner)
+    ):
+        from sklearn.preprocessing import FunctionTransformer
+
+        owner.steps.insert(-1, (f"names for {owner.steps[-1][0]}", FunctionTransformer(with_plain_names)))
 
 
 def _score_each_class(part: Any, path: Owners) -> None:

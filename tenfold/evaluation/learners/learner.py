@@ -44,7 +44,7 @@ from tenfold.evaluation.preprocessing.inputs import Preprocessor, RawFeatures, T
 from tenfold.evaluation.preprocessing.pipeline import preprocessor
 from tenfold.evaluation.preprocessing.sampling import EncodedRows
 from tenfold.spec.models import ModelSpec
-from tenfold_client.model.routing import numbered
+from tenfold_client.model.routing import with_plain_names
 
 _THREADS_PAY_FROM_CELLS = 20_000  # Below this, trees spend their time holding the GIL.
 
@@ -85,7 +85,7 @@ class Learner:
         self.spec, self.data, self.seed = spec, data, seed
         self.reads_names = reads_names(estimator)
         self._template = Template(estimator, data, seed, stops_early=bool(spec.early_stopping))
-        self.hides_names = _hides_names(estimator, data)
+        self.hides_names = self._template.minds_names and not self.reads_names
         self._runs_steps = bool(spec.early_stopping) or any(map(is_sampler, steps_of(estimator)))
         self.swaps_classes = self._template.swaps_classes
         self._weights_as = weight_argument(estimator) or "sample_weight"
@@ -159,7 +159,7 @@ class Learner:
         return FittedModel(self, fitted, estimator, classes)
 
     def input_of(self, estimator: Any, matrix: Any) -> Any:
-        return as_input(numbered(matrix) if self.hides_names else matrix, estimator)
+        return as_input(with_plain_names(matrix) if self.hides_names else matrix, estimator)
 
     def _encoded_for(self, estimator: Any, rows: EncodedRows) -> EncodedRows:
         features = self.input_of(estimator, rows.features)
@@ -197,13 +197,6 @@ class Learner:
             raw = raw._replace(predicted=raw.predicted - self._template.first_code)
         in_order = aligned(raw, trained_on, self.data)
         return in_order.at_threshold(self.spec.cutoff, self.data.positive)
-
-
-def _hides_names(estimator: Any, data: Data) -> bool:
-    """LightGBM and XGBoost refuse some punctuation in a name, and need no names."""
-    boosts = any(is_a(part, *traits.REFUSES_PUNCTUATED_NAMES) for part, _ in walk(estimator))
-    is_punctuated = boosts and not all(each.name.isidentifier() for each in data.features)
-    return is_punctuated and not reads_names(estimator)
 
 
 def _without_samplers(estimator: Any) -> Any:

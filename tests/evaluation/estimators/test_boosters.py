@@ -57,6 +57,17 @@ def test_a_columns_name_changes_nothing(model):
     np.testing.assert_allclose(saved(model | RAW, data).predict(frame.iloc[TEST]), expected)
 
 
+def test_names_that_a_pipelines_steps_make_change_nothing():
+    frame = MIXED.assign(shade=MIXED.shade.cat.rename_categories(["<1", "[1, 2]", "{3}"]))
+    data = data_of(frame, NUMBER, "regression")
+    parts = [["shades", nested("OneHotEncoder", sparse_output=False), ["shade"]]]
+    steps = [nested("ColumnTransformer", transformers=parts, remainder="passthrough"), NATIVE[0]]
+    expected = fold_of(nested("Pipeline", steps=steps) | RAW, data).test.predicted
+    model = nested("Pipeline", steps=steps, set_output="pandas") | RAW
+    np.testing.assert_array_equal(fold_of(model, data).test.predicted, expected)
+    np.testing.assert_allclose(saved(model, data).predict(frame.iloc[TEST]), expected)
+
+
 def test_default_seeds_are_the_librarys_own():
     params, data = {"subsample": 0.5, "colsample_bytree": 0.6}, data_of(X, NUMBER, "regression")
     for name, own, reference in [
