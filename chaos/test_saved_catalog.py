@@ -20,6 +20,7 @@ Y = X @ [1, 2, 0, -1] + 6
 SMALL = {"n_estimators": 3, "max_iter": 5, "n_components": 1, "n_clusters": 2, "radius": 4.0}
 LEFT_AT_DEFAULT = {"Isomap": "radius", "OrthogonalMatchingPursuitCV": "max_iter"}
 LEFT_AT_DEFAULT |= {"AdaBoostClassifier": "estimator", "RANSACRegressor": "estimator"}
+LEFT_AT_DEFAULT |= {"RUSBoostClassifier": "estimator", "ClusterCentroids": "estimator"}
 NEEDS_OTHER_INPUT = ("Pipeline", "ColumnTransformer", "FeatureUnion", "MissingIndicator")
 
 
@@ -51,3 +52,19 @@ def test_an_estimator(name):
 def test_a_transformer(name):
     step = {"transformer": name, "params": params_of("transformer", name, "LogisticRegression")}
     assert untrusted_types("classification", estimator="BernoulliNB", preprocess=[step]) == []
+
+
+@pytest.mark.parametrize("name", allowed.SAMPLERS)
+def test_a_sampler_inside_another_estimator(name):
+    """Only there does a file hold it."""
+    params = {
+        "SMOTENC": {"categorical_features": [0]},
+        "ADASYN": {"sampling_strategy": {"low": 60}},
+    }.get(name, {})
+    sampler = {"transformer": name, "params": params}
+    pipeline = {
+        "estimator": "Pipeline",
+        "params": {"steps": [sampler, {"estimator": "GaussianNB"}]},
+    }
+    model = {"estimator": "VotingClassifier", "params": {"estimators": [pipeline]}}
+    assert untrusted_types("classification", **model, preprocess="none") == []

@@ -3,7 +3,9 @@
 They hand any keyword to native code unchecked, so only those listed here pass.
 """
 
+import json
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from numbers import Integral, Real
 from typing import Any
@@ -13,6 +15,15 @@ from tenfold.evaluation.estimators.nesting import library_of, signature_of
 
 OWN_SEEDS = "default"
 """As a `random_state`: the library's own seeds, which are the same in every run."""
+
+
+def from_text(cls: type, name: str, sent: Any) -> Any:
+    """XGBoost's own guide writes constraints as text, such as "(1, -1)" and "[[0, 1], [2]]"."""
+    if library_of(cls) == "xgboost" and name.endswith("_constraints") and isinstance(sent, str):
+        with suppress(ValueError, RecursionError):
+            if isinstance(listed := json.loads(sent.replace("(", "[").replace(")", "]")), list):
+                return listed
+    return sent
 
 
 def _constraints(cls: type) -> dict[str, list[Any]]:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from tenfold.evaluation.estimators import sklearn_compat
-from tenfold.evaluation.estimators.boosters import booster_constraints
+from tenfold.evaluation.estimators.boosters import booster_constraints, from_text
 from tenfold.evaluation.estimators.guards import guard, imposed, is_ignored
 from tenfold.evaluation.estimators.nesting import (
     follows_sklearn,
@@ -159,6 +159,7 @@ def _passes(cls: type, name: str, sent: float | str | None) -> bool:
 
 
 def _checked(cls: type, name: str, sent: Any, pointer: str) -> Any:
+    sent = from_text(cls, name, sent)
     guard(cls, name, sent, pointer)
     if name in _BARE_NAMES and isinstance(sent, str) and follows_sklearn(cls):
         return load(_BARE_NAMES[name], sent, pointer)

@@ -12,8 +12,6 @@ IGNORED = frozenset({"n_jobs", "nthread", "num_threads", "verbose", "verbosity"}
 _IGNORED_BY_CATBOOST = frozenset(
     {"thread_count", "silent", "logging_level", "allow_writing_files", "train_dir"}
 )
-# Tenfold reads these itself, and the library gets positions and class codes.
-_NAMES_COLUMNS = {"catboost": "cat_features", "xgboost": "interaction_constraints"}
 _CATBOOST_LOSS = re.compile(
     r"RMSE|MAE|MAPE|Poisson|Quantile|LogCosh|"
     r"((Quantile|Expectile):alpha|Huber:delta|Tweedie:variance_power|Lq:q)=[0-9]{1,9}(\.[0-9]+)?"
@@ -73,9 +71,10 @@ def _objection(cls: type, name: str, value: Any) -> str | None:
 
 
 def _booster_objection(cls: type, name: str, value: Any) -> str | None:
-    if name == _NAMES_COLUMNS.get(library_of(cls)) and isinstance(value, list):
+    """Names of columns and classes may pass, as the library is given positions and codes."""
+    if name in ("cat_features", "interaction_constraints") and isinstance(value, list):
         groups = [value] if name == "cat_features" else value
-        if not all(isinstance(g, list) and {*map(type, g)} <= {int, str} for g in groups):
+        if not all(isinstance(g, list) and all(map(_is_column, g)) for g in groups):
             return f"give {'a list' if groups is not value else 'lists'} of names or positions"
     elif isinstance(value, list | dict) and not _is_number(value) and not _only_numbers(value):
         return "it may hold only numbers"
@@ -83,6 +82,10 @@ def _booster_objection(cls: type, name: str, value: Any) -> str | None:
     if is_loss and isinstance(value, str) and not _CATBOOST_LOSS.fullmatch(value):
         return "give a loss such as 'RMSE', 'MAE', 'Huber:delta=1' or 'Quantile:alpha=0.9'"
     return None
+
+
+def _is_column(value: object) -> bool:
+    return isinstance(value, str) or (type(value) is int and value >= 0)
 
 
 def _is_number(value: object) -> bool:

@@ -111,7 +111,11 @@ def unaware_split(part: Any, path: Owners, data: Data) -> str | None:
         stops = stops_early_by_default(data)
     if stops and getattr(part, "validation_fraction", None):
         takes_our_slice = is_a(part, *traits.STOPS_EARLY)
-        remedy = "give the model early_stopping, or turn it off" if takes_our_slice else "turn early stopping off"
+        remedy = (
+            "give the model early_stopping, or turn it off"
+            if takes_our_slice
+            else "turn early stopping off"
+        )
         return f"stops early on randomly held-out rows; {remedy}"
     return None
 

@@ -64,6 +64,11 @@ def walk(part: Any, path: Owners = ()) -> Iterator[tuple[Any, Owners]]:
         yield from walk(child, (*path, (part, name)))
 
 
+def is_binary_part(path: Owners) -> bool:
+    """Inside one-vs-rest and the like, an estimator's classes are 0 and 1, whatever the labels."""
+    return any(is_a(owner, *traits.FITS_BINARY_PARTS) for owner, _ in path)
+
+
 def last_step(estimator: Any) -> Any:
     return last_step(estimator.steps[-1][1]) if is_a(estimator, "Pipeline") else estimator
 

@@ -19,12 +19,21 @@ from tenfold.evaluation.core.target import find_class
 from tenfold.evaluation.estimators import traits
 from tenfold.evaluation.estimators.boosters import OWN_SEEDS
 from tenfold.evaluation.estimators.inner_splits import accepts_splits, give_splits
-from tenfold.evaluation.estimators.nesting import Owners, is_a, is_sampler, reads_names, library_of, receivers, walk
+from tenfold.evaluation.estimators.nesting import (
+    Owners,
+    is_a,
+    is_binary_part,
+    is_sampler,
+    library_of,
+    reads_names,
+    receivers,
+    walk,
+)
 from tenfold.evaluation.estimators.registry import BOOSTER_LIBRARIES
 from tenfold.evaluation.estimators.sklearn_compat import gives_frames
-from tenfold_client.model.routing import with_plain_names
 from tenfold.spec.names import suggestion
 from tenfold.spec.problem import TenfoldError
+from tenfold_client.model.routing import with_plain_names
 
 _ABOUT_CLASS_ONE = ("scale_pos_weight", "base_score", "monotonic_cst", "monotone_constraints")
 _SCORERS_OF_ONE_CLASS = (
@@ -127,10 +136,11 @@ def _place_constraints(booster: Any, whole: Any, data: Data) -> None:
         sequence = list if is_a(booster, *traits.CATBOOST) else tuple
         signs = sequence(placed.get(at, 0) for at in range(len(places)))
         booster.set_params(monotone_constraints=signs)
-    if is_a(booster, *traits.XGBOOST) and isinstance(booster.interaction_constraints, list):
-        # As text, because XGBoost takes a list's items for names.
-        groups = [[*map(place, group)] for group in booster.interaction_constraints]
-        booster.set_params(interaction_constraints=json.dumps(groups))
+    if isinstance(groups := getattr(booster, "interaction_constraints", None), list):
+        groups = [[*map(place, group)] for group in groups]
+        # XGBoost takes a list's items for names, and positions only as text.
+        is_text = is_a(booster, *traits.XGBOOST)
+        booster.set_params(interaction_constraints=json.dumps(groups) if is_text else groups)
 
 
 def _hide_names_from_last_step(owner: Any) -> None:
@@ -140,7 +150,9 @@ def _hide_names_from_last_step(owner: Any) -> None:
     ):
         from sklearn.preprocessing import FunctionTransformer
 
-        owner.steps.insert(-1, (f"names for {owner.steps[-1][0]}", FunctionTransformer(with_plain_names)))
+        owner.steps.insert(
+            -1, (f"names for {owner.steps[-1][0]}", FunctionTransformer(with_plain_names))
+        )
 
 
 def _score_each_class(part: Any, path: Owners) -> None:
@@ -198,7 +210,7 @@ def _favours_class_one(part: Any, path: Owners) -> bool:
         or getattr(getattr(part, "score_func", None), "__name__", None) == "r_regression"
         or is_a(part, "TunedThresholdClassifierCV")
         or (is_a(part, "FixedThresholdClassifier") and part.pos_label is None)
-        or (_is_binary_part(path) and _names_classes(part))
+        or (is_binary_part(path) and _names_classes(part))
     )
 
 
@@ -207,14 +219,9 @@ def _names_classes(part: Any) -> bool:
     return any(isinstance(getattr(part, name, None), dict | list) for name in names)
 
 
-def _is_binary_part(path: Owners) -> bool:
-    """Inside one-vs-rest and the like, an estimator's classes are 0 and 1, whatever the labels."""
-    return any(is_a(owner, *traits.FITS_BINARY_PARTS) for owner, _ in path)
-
-
 def _translate_labels(part: Any, path: Owners, data: Data, *, swapped: bool, first: int) -> None:
     classes = dict(enumerate(data.classes[:: -1 if swapped else 1], first))
-    if _is_binary_part(path):
+    if is_binary_part(path):
         classes = {0: 0, 1: 1}
     if isinstance(getattr(part, "class_weight", None), dict):
         part.class_weight = _class_weights(part.class_weight, classes)
@@ -223,7 +230,7 @@ def _translate_labels(part: Any, path: Owners, data: Data, *, swapped: bool, fir
             if len(weights) != len(classes):
                 detail = f"class_weights has {len(weights)} weights for {len(classes)} classes."
                 raise TenfoldError("invalid_parameter", detail)
-            labels = classes.values() if _is_binary_part(path) else data.classes
+            labels = classes.values() if is_binary_part(path) else data.classes
             weights = dict(zip(labels, weights, strict=True))
         part.set_params(class_weights=_class_weights(weights, classes))
     if library_of(type(part)) == "imblearn" and hasattr(part, "sampling_strategy"):

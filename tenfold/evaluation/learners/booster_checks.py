@@ -4,7 +4,7 @@ from typing import Any
 
 from tenfold.evaluation.core.data import Column, Data
 from tenfold.evaluation.estimators import traits
-from tenfold.evaluation.estimators.nesting import is_a
+from tenfold.evaluation.estimators.nesting import is_a, is_binary_part, walk
 from tenfold.spec.names import suggestion
 from tenfold.spec.problem import TenfoldError
 
@@ -54,11 +54,28 @@ def check_level_counts(part: Any, categories: list[Column], pointer: str) -> Non
             raise TenfoldError("too_many_levels", detail, pointer)
 
 
-def check_class_count(part: Any, data: Data, pointer: str) -> None:
-    """LightGBM and XGBoost count the classes themselves, so `num_class` can only agree."""
-    if not is_a(part, *traits.LIGHTGBM, *traits.XGBOOST):
-        return
-    given, classes = part.get_params().get("num_class"), len(data.classes)
+def check_positions(part: Any, width: int, pointer: str) -> None:
+    """Past the last column, XGBoost ignores a position and LightGBM crashes."""
+    groups = getattr(part, "interaction_constraints", None)
+    for group in groups if is_a(part, *traits.LIGHTGBM, *traits.XGBOOST) and groups else ():
+        if beyond := [at for at in group if isinstance(at, int) and at >= width]:
+            detail = f"interaction_constraints has {beyond[0]}, and the last column is {width - 1}."
+            raise TenfoldError("unknown_column", detail, pointer)
+
+
+def check_class_counts(estimator: Any, data: Data, pointer: str) -> None:
+    for part, path in walk(estimator):
+        classes = 2 if is_binary_part(path) else len(data.classes)
+        if is_a(part, *traits.LIGHTGBM, *traits.XGBOOST):
+            _check_num_class(part, classes, pointer)
+        elif is_a(part, "CatBoostClassifier") and part.scale_pos_weight is not None and classes > 2:
+            detail = f"scale_pos_weight is for two classes, not {classes}. Use class_weights."
+            raise TenfoldError("invalid_parameter", detail, pointer)
+
+
+def _check_num_class(part: Any, classes: int, pointer: str) -> None:
+    """LightGBM and XGBoost count the classes themselves, so it can only agree."""
+    given = part.get_params().get("num_class")
     wanted = classes if classes > 2 or part.objective in _MANY_CLASSES else 1
     if classes == 2 and part.objective == "multi:softprob":
         detail = "For two classes XGBoost predicts no labels from multi:softprob. Leave it out."

@@ -18,7 +18,11 @@ from tenfold.evaluation.estimators.nesting import (
     walk,
 )
 from tenfold.evaluation.estimators.registry import names_a_sampler
-from tenfold.evaluation.learners.booster_checks import check_level_counts, native_categories
+from tenfold.evaluation.learners.booster_checks import (
+    check_level_counts,
+    check_positions,
+    native_categories,
+)
 from tenfold.evaluation.preprocessing.auto import plan_of
 from tenfold.spec.models import ModelSpec
 from tenfold.spec.names import ColumnNames, suggestion
@@ -75,6 +79,8 @@ def check_columns(
         for built in (*transformers, estimator):
             _check_positions_survive(built, data, where)
         _check_signs(estimator, data, where)
+        for part in receivers(estimator):
+            check_positions(part, len(data.features), f"{pointer}/params")
         return
     _check_named_columns(transformers[0] if transformers else estimator, data, where)
     labelled = [each.name for each in data.features if not each.is_numeric]
@@ -98,6 +104,7 @@ def check_columns(
         _check_no_column_is_named(estimator, where)
     taken = []
     for part in raw:
+        check_positions(part, len(data.features), f"{pointer}/params")
         taken.append(native_categories(part, data, f"{pointer}/params"))
         check_level_counts(part, [each for each in data.features if each.name in taken[-1]], where)
     labelled = [name for name in labelled if not (taken and all(name in each for each in taken))]

@@ -18,7 +18,6 @@ from tenfold.evaluation.estimators.nesting import (
     last_step,
     reads_names,
     steps_of,
-    walk,
     weight_argument,
 )
 from tenfold.evaluation.estimators.template import Template
@@ -30,6 +29,7 @@ from tenfold.evaluation.learners.outputs import (
     outputs,
     swapped_back,
 )
+from tenfold.evaluation.learners.pipelines import fit_leading_steps, without_samplers
 from tenfold.evaluation.learners.scarce_classes import (
     OnlyClass,
     forget_absent_classes,
@@ -88,7 +88,8 @@ class Learner:
         self.hides_names = self._template.minds_names and not self.reads_names
         self._runs_steps = bool(spec.early_stopping) or any(map(is_sampler, steps_of(estimator)))
         self.swaps_classes = self._template.swaps_classes
-        self._weights_as = weight_argument(estimator) or "sample_weight"
+        weighted = last_step(estimator) if self._runs_steps else estimator
+        self._weights_as = weight_argument(weighted) or "sample_weight"
         self._renumbers = is_a(last_step(estimator), *traits.NEEDS_CONSECUTIVE_CLASSES)
 
     @cached_property
@@ -128,11 +129,10 @@ class Learner:
             if (width := rows.features.shape[1]) > len(self.data.features):
                 free_added_columns(estimator, len(self.data.features), width)
         rows, held = self._encoded_for(estimator, rows), held and self._encoded_for(estimator, held)
-        final, weights_as = estimator, self._weights_as
+        final = estimator
         if self._runs_steps:
-            *before, final = steps_of(estimator)
-            rows, held = self._fit_steps(before, data, rows, held)
-            estimator, weights_as = _without_samplers(estimator), "sample_weight"
+            rows, held = fit_leading_steps(estimator, self._template, data, rows, held)
+            estimator, final = without_samplers(estimator), last_step(estimator)
         self._template.with_splits(final, data, rows.rows)
         classes = np.flatnonzero(self._counts(self._template.decode(rows.target)))
         if len(classes) < len(self.data.classes):
@@ -145,18 +145,21 @@ class Learner:
         if held is not None and (stopping := self.spec.early_stopping):
             rounds = fit_until_no_gain(final, rows, held, stopping.rounds)
             return FittedModel(self, fitted, estimator, classes, rounds)
+        self._fit_to_the_end(final, rows, threads)
+        return FittedModel(self, fitted, estimator, classes)
+
+    def _fit_to_the_end(self, estimator: Any, rows: EncodedRows, threads: int) -> None:
         matrix, y = rows.features, rows.target
-        weights = {} if rows.weight is None else {weights_as: rows.weight.copy()}
-        is_forest = threads > 1 and is_a(final, *traits.FORESTS)
+        weights = {} if rows.weight is None else {self._weights_as: rows.weight.copy()}
+        is_forest = threads > 1 and is_a(estimator, *traits.FORESTS)
         if is_forest and matrix.size >= _THREADS_PAY_FROM_CELLS:
             # Each tree has its own seed. Predicting stays on one thread, which fixes a sum's order.
-            final.n_jobs = threads
-            final.fit(matrix, y, **weights).n_jobs = None
-        elif final is estimator:
-            self.fit_estimator(estimator, matrix, y.copy(), weights)
+            estimator.n_jobs = threads
+            estimator.fit(matrix, y, **weights).n_jobs = None
+        elif self._runs_steps:  # Its Pipeline will check that it was fitted in the usual way.
+            estimator.fit(matrix, y.copy(), **weights)
         else:
-            final.fit(matrix, y.copy(), **weights)
-        return FittedModel(self, fitted, estimator, classes)
+            self.fit_estimator(estimator, matrix, y.copy(), weights)
 
     def input_of(self, estimator: Any, matrix: Any) -> Any:
         return as_input(with_plain_names(matrix) if self.hides_names else matrix, estimator)
@@ -167,19 +170,6 @@ class Learner:
 
     def _counts(self, target: Any) -> Ints:
         return np.bincount(target) if self.data.task == "classification" else np.zeros(0, np.int64)
-
-    def _fit_steps(
-        self, steps: list[Any], data: Data, rows: EncodedRows, held: EncodedRows | None
-    ) -> tuple[EncodedRows, EncodedRows | None]:
-        """As a Pipeline would, but weights and groups follow the rows, and `held` is encoded."""
-        for step in steps:
-            if is_sampler(step):
-                rows = rows.resampled(step)
-                continue
-            self._template.with_splits(step, data, rows.rows)
-            rows = replace(rows, features=step.fit_transform(rows.features, rows.target))
-            held = held and replace(held, features=step.transform(held.features))
-        return rows, held
 
     def fit_estimator(self, estimator: Any, matrix: Any, y: Any, weights: dict[str, Any]) -> None:
         estimator.fit(matrix, y, **weights)
@@ -197,14 +187,3 @@ class Learner:
             raw = raw._replace(predicted=raw.predicted - self._template.first_code)
         in_order = aligned(raw, trained_on, self.data)
         return in_order.at_threshold(self.spec.cutoff, self.data.positive)
-
-
-def _without_samplers(estimator: Any) -> Any:
-    """They play no part in predicting, so a saved model needs no imbalanced-learn."""
-    from sklearn.pipeline import Pipeline
-
-    if not is_a(estimator, "Pipeline"):
-        return estimator
-    *before, (name, final) = estimator.steps
-    kept = [(key, step) for key, step in before if not is_sampler(step)]
-    return Pipeline([*kept, (name, _without_samplers(final))])

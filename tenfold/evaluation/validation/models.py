@@ -18,7 +18,7 @@ from tenfold.evaluation.estimators.nesting import (
     weight_argument,
 )
 from tenfold.evaluation.estimators.template import Template
-from tenfold.evaluation.learners.booster_checks import check_class_count
+from tenfold.evaluation.learners.booster_checks import check_class_counts
 from tenfold.evaluation.learners.columns import check_columns, with_true_names
 from tenfold.evaluation.learners.early_stopping import objection_to_stopping
 from tenfold.evaluation.validation.conflicts import check_conflicts
@@ -95,8 +95,7 @@ def check_models_on(models: list[ModelSpec], data: Data) -> list[ModelSpec]:
         for estimator in _variants(model, pointer):
             check_columns(model, transformers, estimator, data, pointer)
             _check_labels(estimator, own_data(model, data), f"{pointer}/params")
-            for part, _ in walk(estimator):
-                check_class_count(part, data, f"{pointer}/params")
+            check_class_counts(estimator, data, f"{pointer}/params")
             if data.weight is not None:
                 check_weights_survive(transformers, estimator, pointer)
             if data.weight is not None and weight_argument(estimator) is None:

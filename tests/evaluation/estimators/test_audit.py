@@ -78,7 +78,6 @@ def test_a_forbidden_parameter_is_found_wherever_it_is_put(name, params):
         ),
         nested("LGBMRegressor", objective="regression output_model=x"),
         nested("LGBMRegressor", monotone_constraints=["1 output_model=x"]),
-        nested("LGBMRegressor", interaction_constraints=[["1 num_threads=9"]]),
         nested("XGBRegressor", device="cuda"),
         nested("XGBRegressor", callbacks=[]),
         nested("XGBRegressor", kwargs={"nthread": 9}),
@@ -87,6 +86,17 @@ def test_a_forbidden_parameter_is_found_wherever_it_is_put(name, params):
 )
 def test_names_off_the_list_are_refused(model):
     assert refusal(check_models, specs(model)).status == 422
+
+
+@pytest.mark.parametrize("booster", ["LGBMRegressor", "XGBRegressor"])
+def test_a_name_in_a_constraint_never_reaches_the_library(booster):
+    text, data = "1 num_threads=9", data_of([[0.0], [1.0]], [0, 1], "regression")
+    for params in ({"interaction_constraints": [[text]]}, {"monotone_constraints": {text: 1}}):
+        model = nested(booster, **params)
+        for holder in (model, nested("BaggingRegressor", estimator=model)):
+            assert refusal(check_models_on, specs(holder), data).status == 422
+        selects = RIDGE | {"preprocess": [step("SelectFromModel", estimator=model)]}
+        assert refusal(check_models_on, specs(selects), data).status == 422
 
 
 def test_no_request_sets_a_thread_count():

@@ -92,11 +92,18 @@ def test_constraints_take_names_or_positions():
     frame, data = MIXED[list("abc")], data_of(MIXED[list("abc")], NUMBER, "regression")
     by_name = {"interaction_constraints": [["a"], ["b", "c"]], "monotone_constraints": {"b": 1}}
     by_position = {"interaction_constraints": [[0], [1, 2]], "monotone_constraints": [0, 1, 0]}
-    for params in (by_name, by_position):
+    as_text = {"interaction_constraints": "[[0], [1, 2]]", "monotone_constraints": "(0,1,0)"}
+    for params in (by_name, by_position, as_text):
         model = nested("XGBRegressor", **FEW, **params) | RAW
         assert_matches(model, XGBRegressor(**FEW, **by_name), frame, NUMBER, data, SPLIT)
-    model = nested("XGBRegressor", **by_name)
+    model = nested("LGBMRegressor", **LGBM, **by_name) | RAW
+    assert_matches(
+        model, LGBMRegressor(**LGBM, **by_position, random_state=0), frame, NUMBER, data, SPLIT
+    )
+    model, beyond = nested("XGBRegressor", **by_name), {"interaction_constraints": [[0, 3]]}
     for changed, code in [
+        (nested("LGBMRegressor", **beyond), "unknown_column"),
+        (nested("XGBRegressor", **beyond) | RAW, "unknown_column"),
         (model | RAW | {"exclude": ["a"]}, "unknown_column"),
         (model | {"preprocess": [step("PCA")]}, "columns_moved"),
         (nested("Pipeline", steps=[nested("PCA"), model]) | RAW, "columns_moved"),
@@ -118,6 +125,15 @@ def test_num_class_agrees_with_the_target(cls, params):
     (lacking,) = run([model], data, [(TRAIN[codes[TRAIN] != 1], TEST)])
     assert set(lacking.test.predicted) == {0, 2}
     assert refusal(checked, model, data_of(X, TWO, "classification")).code == "invalid_parameter"
+
+
+def test_what_is_for_two_classes_needs_two_or_one_against_the_rest():
+    for model in (
+        nested("LGBMClassifier", num_class=1),
+        nested("CatBoostClassifier", scale_pos_weight=2),
+    ):
+        assert refusal(checked, model, CLASSES).code == "invalid_parameter"
+        fold_of(nested("OneVsRestClassifier", estimator=model, estimator__n_estimators=2), CLASSES)
 
 
 def test_too_many_levels_are_refused_only_where_they_cannot_be_taken():

@@ -159,6 +159,15 @@ def test_the_slice_is_the_latest_rows_or_a_share_of_each_kind_of_group():
         held(replace(data, group=GROUP * 0))
 
 
+@pytest.mark.parametrize("library", PARAMS)
+def test_a_class_of_one_row_is_learnt_and_an_absent_one_gets_no_probability(library):
+    model = nested(library + "Classifier", **PARAMS[library]) | STOP
+    for row, is_learnt in ((179, True), (239, False)):
+        labels = np.where(np.arange(240) == row, "once", TWO)
+        batch = fold_of(model, data_of(X, labels, "classification", time=np.arange(240)))
+        assert batch.test.proba[:, 0].any() == is_learnt
+
+
 def test_a_metric_of_one_class_means_the_positive_label():
     model = nested("XGBClassifier", eval_metric="aucpr", **PARAMS["XGB"]) | STOP
     data = replace(data_of(X, TWO, "classification"), positive=0)

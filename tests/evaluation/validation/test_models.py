@@ -230,7 +230,7 @@ def test_the_examples_in_the_docs_are_accepted():
     page = (Path(__file__).parents[3] / "docs" / "models.md").read_text()
     examples = [json.loads(block) for block in re.findall(r"(?s)```json\n(.*?)```", page)]
     tasks = [check_models(specs(example)) for example in examples]
-    assert tasks == ["classification", "regression", "regression", "classification"]
+    assert tasks == ["classification", "regression", "regression", *["classification"] * 3]
 
 
 @pytest.mark.parametrize(
