@@ -116,6 +116,7 @@ def test_a_mistyped_address_gives_a_browser_a_page_and_a_program_a_problem(embed
     assert answer("/sign-out", "text/html") == (405, "text/html")
     assert answer("/histroy", "*/*") == (404, "application/problem+json")
     assert answer("/v1/job", "text/html") == (404, "application/problem+json")
+    assert '"/history">Open the page without' in embedded.http.get("/history?since=May").text
     assert embedded.http.get("/jobs").headers["Location"] == "/"
 
 

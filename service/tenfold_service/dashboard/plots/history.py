@@ -9,13 +9,13 @@ Its template draws it, since the points of a picture could not be links. Places 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from math import floor, log10
 
 from matplotlib import dates
 from matplotlib.ticker import MaxNLocator
 
 from tenfold.jobs.run_facts import RunFacts
 from tenfold.spec.history import ScoreItem
-from tenfold_service.dashboard.formats import number
 from tenfold_service.dashboard.lines import MOST_LINES, lines_of
 
 MOST_POINTS = 600
@@ -100,11 +100,10 @@ class HistoryPlot:
 
     def value_ticks(self) -> list[tuple[float, str]]:
         ticks = MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(self._low, self._high)
+        place = floor(log10(1.01 * (ticks[1] - ticks[0])))
+        style = f"z,.{max(0, -place)}f" if abs(place) < 7 else "z.3g"
         inside = [each for each in ticks if self._low <= each <= self._high and self.lines]
-        texts = [number(round(each, 15)) for each in inside]
-        while texts and all("." in each and "e" not in each and each[-1] in "0." for each in texts):
-            texts = [each[:-1] for each in texts]
-        return list(zip(map(self.y, inside), texts, strict=True))
+        return [(self.y(each), f"{each:{style}}") for each in inside]
 
     def time_ticks(self) -> list[tuple[float, str]]:
         days = (self._end - self._start) / timedelta(days=1)
