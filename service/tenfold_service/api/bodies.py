@@ -53,7 +53,7 @@ async def limited_stream(request: Request, limit: int) -> AsyncIterator[bytes]:
         raise TenfoldError("body_timeout", detail, status=408) from None
 
 
-def _check_json(document: Any) -> None:
+def check_json(document: Any) -> None:
     """The number of values is limited because each can be an error, built on the event loop."""
     level, count = [document], 0
     for _ in range(LIMITS.request_nesting + 1):
@@ -89,7 +89,7 @@ async def _with_checked_json(request: Request) -> Request:
         detail = f"The Content-Type is {media_type!r}. Send JSON, as application/json."
         raise TenfoldError("unsupported_media_type", detail, status=415)
     try:
-        _check_json(from_json(body, allow_inf_nan=False))
+        check_json(from_json(body, allow_inf_nan=False))
     except ValueError as error:
         raise TenfoldError("invalid_json", f"The body is not JSON: {error}.", "", 400) from None
 

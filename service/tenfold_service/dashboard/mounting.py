@@ -4,6 +4,7 @@ from fastapi import FastAPI
 from fastapi.staticfiles import StaticFiles
 
 from tenfold_service.dashboard.routes import (
+    datasets,
     explorer,
     history,
     job,
@@ -11,16 +12,18 @@ from tenfold_service.dashboard.routes import (
     new_job,
     report,
     schedules,
+    setup,
     signing_in,
     unknown,
+    upload,
 )
 
-PAGES = (jobs, job, history, schedules, new_job, signing_in, explorer)
+PAGES = (jobs, job, history, schedules, setup, datasets, upload, new_job, signing_in, explorer)
 
 
 def mount_dashboard(app: FastAPI) -> None:
     app.include_router(report.router)
-    for router in (*(each.router for each in PAGES), new_job.receiver):
+    for router in (*(each.router for each in PAGES), upload.receiver):
         app.include_router(router, include_in_schema=False)
     for status in (404, 405):
         app.add_exception_handler(status, unknown.answer_unknown)

@@ -18,6 +18,7 @@ from tenfold_service.api.bodies import GuardedRoute
 from tenfold_service.api.prefix import public_path
 from tenfold_service.api.problems import HEADERS_BY_STATUS, problem_of
 from tenfold_service.dashboard.formats import FILTERS
+from tenfold_service.dashboard.remedies import remedy_of
 from tenfold_service.wording import last_step_text, shuffles_text
 
 log = structlog.get_logger()
@@ -57,7 +58,7 @@ TEMPLATES = Environment(
     auto_reload=False,
 )
 TEMPLATES.filters |= {each.__name__: each for each in (*FILTERS, inline)}
-TEMPLATES.globals |= {"link": link, "version": __version__}
+TEMPLATES.globals |= {"link": link, "remedy_of": remedy_of, "version": __version__}
 TEMPLATES.globals |= {each.__name__: each for each in SHARED_WITH_THE_COMMAND}
 
 

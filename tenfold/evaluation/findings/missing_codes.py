@@ -74,4 +74,5 @@ def missing_code(sample: TableSample, target: str | None) -> Finding | None:
         f"value do: {places}. They are taken as measured, which spoils fits and scores. If they "
         "mean that there is no value, list them in read.missing.",
         columns=list(found),
+        values=list(dict.fromkeys(code for codes in found.values() for code in codes)),
     )

@@ -81,10 +81,7 @@ def test_the_picture_of_the_splits_agrees_with_their_download(embedded):
     expected[by_day[-20:]] = split_roles.FINAL
     for fold, row, role in embedded.table(job, "splits").itertuples(index=False):
         expected.loc[fold, row] = {"train": split_roles.TRAIN, "test": split_roles.TEST}[role]
-    assert (
-        split_roles.roles_of(opened(embedded, job), range(5)).tolist()
-        == expected.to_numpy().tolist()
-    )
+    assert split_roles.roles_of(opened(embedded, job)).grid.tolist() == expected.to_numpy().tolist()
 
 
 def test_plots_of_many_tiny_folds_say_what_they_leave_out(embedded):

@@ -76,11 +76,6 @@ async def show_folds(
     return await viewer.project.lists(_folds_page, viewer, job, filters)
 
 
-@router.get("/setup")
-async def show_setup(viewer: TheViewer, job: TheJob) -> Response:
-    return await viewer.render("job/setup.html", job=job)
-
-
 def _analyses_page(viewer: Viewer, job: Job) -> Response:
     from tenfold_service.dashboard.plots.analyses import plots_of
 

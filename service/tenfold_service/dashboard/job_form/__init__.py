@@ -1,0 +1,1 @@
+"""The form for a new job, built from the request's schema and the catalog."""

@@ -1,0 +1,85 @@
+"""Following a finding's link, and pressing Run, gives a job without that finding."""
+
+import re
+from html import unescape
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from harness.forms import Form, run_as_filled
+
+ROWS = 240
+RIDGE = [{"estimator": "Ridge"}]
+
+
+def table_with(fault):
+    random = np.random.default_rng(0)
+    x, z, noise = random.normal(size=(3, ROWS))
+    table, rows = pd.DataFrame({"x": x, "z": z, "y": x + noise}), np.arange(ROWS)
+    match fault:
+        case "target_leak":
+            return table.assign(**{"paid\nlater": 2 * table.y})
+        case "id_column":
+            return table.assign(row_id=rows)
+        case "possible_groups":
+            effect = 3 * random.normal(size=30)[rows % 30]
+            return table.assign(customer_id=[f"c{n % 30}" for n in rows], y=table.y + effect)
+        case "possible_time_order":
+            return table.assign(
+                day=pd.date_range("2024-01-01", periods=ROWS), y=table.y + rows / 30
+            )
+        case "duplicate_rows":
+            return pd.concat([table[:120], table[:120]]).assign(row_id=rows)
+        case "sorted_rows":
+            return table.sort_values("y")
+        case "missing_code":
+            return table.assign(x=np.where(rows % 10, x, -999))
+    return table
+
+
+def job_with(service, fault, **fields):
+    fields = {"models": RIDGE, "cv": {"method": "kfold", "n_splits": 3}, **fields}
+    job = service.evaluate(table_with(fault), **fields)
+    page = service.http.get(f"/jobs/{job['id']}").text
+    [link] = re.findall(rf'href="([^"]*remedy={fault})"', page)
+    return job, unescape(link)
+
+
+def codes(job):
+    """Those about the data. How a model then compares with the baseline may well change."""
+    return {each["code"] for each in job["findings"] if "no_better" not in each["code"]}
+
+
+@pytest.mark.parametrize(
+    ("fault", "fields"),
+    [
+        ("target_leak", {}),
+        ("target_leak", {"models": [{"estimator": "Ridge", "features": ["x", "paid\nlater"]}]}),
+        ("id_column", {"roles": {"features": ["x", "row_id"]}}),
+        ("possible_groups", {}),
+        ("possible_time_order", {}),
+        ("duplicate_rows", {"cv": {"method": "holdout"}}),
+        ("sorted_rows", {"cv": {"method": "kfold", "shuffle": False}}),
+        ("not_converged", {"models": [{"estimator": "HuberRegressor", "params": {"max_iter": 3}}]}),
+    ],
+)
+def test_the_remedy_ends_its_finding_and_keeps_the_rest(embedded, fault, fields):
+    job, link = job_with(embedded, fault, labels={"a": "b"}, metrics=["mae"], **fields)
+    again = run_as_filled(embedded, link)
+    assert codes(again) <= codes(job) - {fault}
+    assert (again["request"]["labels"], again["request"]["metrics"]) == ({"a": "b"}, ["mae"])
+
+
+def test_a_remedy_that_reads_an_upload_again_asks_for_its_file(embedded):
+    job, link = job_with(embedded, "missing_code", metrics=["mae"])
+    upload = embedded.http.get(link, follow_redirects=True).text
+    options = Form(upload).entries
+    assert ("missing", "-999") in options
+    file = table_with("missing_code").to_parquet(index=False)
+    query = [("filename", "table.parquet"), *(each for each in options if each[1])]
+    dataset = embedded.http.post("/uploads", params=query, content=file).json()
+    onward = unescape(re.search('data-next="([^"]*)"', upload)[1])
+    again = run_as_filled(embedded, onward.replace("ID", dataset["id"]))
+    assert codes(again) == codes(job) - {"missing_code"}
+    assert again["request"]["metrics"] == ["mae"]
