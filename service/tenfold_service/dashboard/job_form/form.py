@@ -71,6 +71,8 @@ def entries_of(request: JobRequest, offer: Offer) -> list[tuple[str, str]]:
     for metric in body.get("metrics", ()):
         if isinstance(metric, dict) and metric.get("name") == metric["metric"]:
             del metric["name"]
+    if request.cv.seed == 0:
+        del body["cv"]["seed"]
     if body.get("cv") == {"method": "auto"}:
         del body["cv"]
     # The form writes an empty one as a blank, which means the same.

@@ -12,6 +12,7 @@ from tenfold.db.deployment import Deployment
 from tenfold.jobs import documents, submission
 from tenfold.spec.dataset import DatasetRef
 from tenfold.spec.job import Job
+from tenfold.spec.names import quoted
 from tenfold.spec.problem import TenfoldError
 from tenfold.spec.request import JobRequest
 from tenfold_service.dashboard.forms import TheForm
@@ -67,6 +68,7 @@ class Start:
             ran=ran,
             token=uuid4().hex,
             spelled=write_text,
+            quoted=quoted,
         )
 
 
