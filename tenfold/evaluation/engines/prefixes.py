@@ -25,7 +25,6 @@ from tenfold.evaluation.engines.quick.learner import QuickLearner, from_decision
 from tenfold.evaluation.estimators import traits
 from tenfold.evaluation.estimators.build import build_estimator
 from tenfold.evaluation.learners.outputs import ModelOutputs
-from tenfold.evaluation.preprocessing.inputs import as_input
 
 Stages = Callable[[Any, Any, Sequence[int], Data], Iterator[ModelOutputs]]
 """From the largest model, some features and ascending sizes, to the outputs at each size."""
@@ -99,7 +98,8 @@ class _SizeGrid:
             model = fold.fit(self.largest, context.threads)
             seconds = (perf_counter() - started + shared_seconds) / len(self._sizes)
             asked = [
-                as_input(side.features, model.estimator) for side in fold.scored_sides(context)
+                self.largest.input_of(model.estimator, side.features)
+                for side in fold.scored_sides(context)
             ]
             staged = [self._stages(model.estimator, each, sizes, context.data) for each in asked]
             sides = [dict(zip(sizes, stages, strict=True)) for stages in staged]

@@ -9,5 +9,4 @@ def tiny_tables_are_served(monkeypatch):
     """These engines pass over tables as small as a test's, since refitting those is quicker."""
     monkeypatch.setattr(kernels, "FEWEST_ROWS", 0)
     monkeypatch.setattr(kernels, "FEWEST_FITS_TIMES_COLUMNS", 0)
-    monkeypatch.setattr(logistic, "FEWEST_ROWS", 0)
-    monkeypatch.setattr(logistic, "FEWEST_ROWS_PER_COLUMN", 0)
+    monkeypatch.setattr(logistic, "FEWEST_ROWS_PER_SAMPLED", 0)

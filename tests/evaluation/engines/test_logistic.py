@@ -6,7 +6,7 @@ from scipy.optimize import minimize, rosen, rosen_der
 
 from harness.tables import data_of
 from tenfold.evaluation.engines.logistic.lbfgs import Minimizer
-from tenfold.evaluation.engines.registry import engine_named
+from tenfold.evaluation.engines.registry import REFIT, engine_named
 from tests.evaluation.engines.support import SCALER, answers_of, job_of, joined, served_share
 from tests.evaluation.engines.tables import (
     labels_of,
@@ -25,6 +25,18 @@ def job_for(X, y, **changes):
     return job_of(data_of(X, y, "classification"), cv_of("kfold", n_splits=3), MODEL | changes)
 
 
+def run_anyway(job):
+    return [*LOGISTIC.run(job.context, job.candidates, job.every_fold)]
+
+
+def test_values_of_c_that_are_slow_to_converge_are_left_to_refit():
+    X, signal = ordinary(9_300, 30)
+    X = (X - X.mean()) * np.geomspace(0.001, 0.5, 30)
+    job = job_for(X, labels_of(signal), preprocess="none", grid={"C": [1e-4, 100]})
+    (group,) = LOGISTIC.plan(job.context, job.candidates)
+    assert group.candidates == job.candidates[:1]
+
+
 def test_the_minimizer_is_scipys():
     options = {"maxls": 50, "gtol": 1e-4, "ftol": 64 * np.finfo(float).eps}
     want = minimize(rosen, np.zeros(7), jac=rosen_der, method="L-BFGS-B", options=options)
@@ -40,7 +52,7 @@ def test_the_minimizer_is_scipys():
     [(2, {"1": 4}, "bootstrap"), (3, "balanced", "groups"), (2, None, "kfold")],
 )
 def test_weights_gaps_and_categories(classes, class_weight, split):
-    random, (X, signal) = np.random.default_rng(0), ordinary(6_300, 12)
+    random, (X, signal) = np.random.default_rng(0), ordinary(9_300, 8)
     X, y = with_category(with_gaps(X, random), random), labels_of(signal, classes)
     data, cv = split_data(X, y, "classification", split, random.integers(0, 4, len(X)))
     model = MODEL | {"params": {"class_weight": class_weight}, "preprocess": "auto"}
@@ -49,7 +61,7 @@ def test_weights_gaps_and_categories(classes, class_weight, split):
 
 @pytest.mark.parametrize("classes", [2, 3])
 def test_a_fit_has_the_same_bits_in_any_company(classes):
-    X, signal = ordinary(6_300, 12)
+    X, signal = ordinary(9_300, 8)
     job = job_for(X, labels_of(signal, classes))
     for candidate, batches in answers_of(LOGISTIC, job).items():
         (alone,) = LOGISTIC.run(job.context, [candidate], np.array([1]))
@@ -61,16 +73,21 @@ def test_a_fit_has_the_same_bits_in_any_company(classes):
 class TestDeclines:
     def test_a_fit_that_does_not_converge(self):
         X, signal = ordinary()
-        assert not answers_of(LOGISTIC, job_for(X, labels_of(signal), params={"max_iter": 2}))
+        assert not run_anyway(job_for(X, labels_of(signal), params={"max_iter": 2}))
 
     def test_a_fit_that_magnifies_rounding(self):
         X, signal = ordinary(400, 30)
         X = (X - X.mean()) * np.geomspace(0.01, 8, 30)
         changes = {"preprocess": "none", "params": {"max_iter": 10_000}, "grid": {"C": [100]}}
         job = job_for(X, labels_of(signal), **changes)
-        assert LOGISTIC.plan(job.context, job.candidates)
-        assert not answers_of(LOGISTIC, job)
+        assert not run_anyway(job)
+        assert not any(
+            each.warnings for each in REFIT.run(job.context, job.candidates, job.every_fold)
+        )
 
-    def test_many_equal_rows_of_different_classes(self):
-        X, signal = ordinary(300, 2)
-        assert not answers_of(LOGISTIC, job_for((X.median() < X) * 1.0, labels_of(signal)))
+    @pytest.mark.parametrize(("rows", "ranked_share"), [(300, 1), (309, 0)])
+    def test_a_ranking_in_which_a_refit_may_break_a_tie(self, rows, ranked_share):
+        X, signal = ordinary(rows, 2)
+        job = job_for(X.gt(X.median()) * 1.0, labels_of(signal))
+        assert served_share(LOGISTIC, job) == ranked_share
+        assert served_share(LOGISTIC, job.but(metrics=["accuracy"])) == 1

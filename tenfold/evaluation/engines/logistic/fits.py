@@ -1,9 +1,9 @@
 """Fits that advance together, each with a shadow that shows what rounding does to it.
 
 L-BFGS stops well short of the optimum, and on an ill-conditioned table it magnifies a difference in
-the last bit until that decides where. The shadow is a second run whose every gradient is off by
-more than ours or a refit's can be. It needs no pass of its own: it is so close to the fit that the
-difference between their gradients can be taken from a sample of the rows.
+the last bit until that decides where. The shadow is a second run whose scaler, losses and
+gradients are off by more than ours or a refit's are. It needs no pass of its own: it is so close to
+the fit that the difference between their gradients can be taken from a sample of the rows.
 """
 
 from collections.abc import Sequence
@@ -29,11 +29,9 @@ class FoldColumns:
     position: int
     """Among the folds' weights."""
     from_terms: Floats
-    """By column and term."""
+    """By column and term: the fit's, and then the shadow's, whose scaler is off by its rounding."""
     size: Floats
     """Each column's root mean square."""
-    rounding: Floats
-    """The error in each column's entry of a gradient."""
     total_weight: float
 
 
@@ -60,21 +58,21 @@ class Fit:
         """Of the terms: the fit's, and then its shadow's."""
         return np.array(self._points) @ self.fold.from_terms
 
-    def advance(self, loss: float, gradient: Floats, shadow_less_own: Floats) -> None:
-        """Given the loss and the gradients for the terms, without the penalty."""
-        (run, shadow), (point, drifted), fold = self._runs, self._points, self.fold
-        shrinking, drift = self._penalty * point, drifted - point
-        loss += np.vdot(shrinking, point) / 2
-        gradient = gradient @ fold.from_terms.T + shrinking
-        noise = self._random.uniform(-1, 1, self._shape)
-        error = shadow_less_own @ fold.from_terms.T + self._penalty * drift + noise * fold.rounding
-        stops_clearly = abs(abs(gradient).max() - run.tol) > STOPPING_MARGIN * abs(error).max()
-        is_close = abs(drift * fold.size).max() < MOST_DRIFT
+    def advance(self, losses: Floats, gradients: Floats) -> None:
+        """Given the fit's and the shadow's, for the terms and without the penalty."""
+        (run, shadow), fold, points = self._runs, self.fold, np.array(self._points)
+        shrinking = self._penalty * points
+        loss, shadow_loss = losses + (shrinking * points).sum(axis=(1, 2)) / 2
+        gradient, shadow_gradient = gradients @ fold.from_terms.mT + shrinking
+        noise = ROUNDING * self._random.uniform(-1, 1, self._shape)
+        shadow_gradient += noise * fold.size
+        steepest, error = abs(gradient).max(), abs(shadow_gradient - gradient).max()
+        stops_clearly = abs(steepest - run.tol) > STOPPING_MARGIN * error
+        is_close = abs((points[1] - points[0]) * fold.size).max() < MOST_DRIFT
         self._is_steady = bool(stops_clearly and is_close and np.isfinite(loss))
         if self._is_steady:
-            moved = np.vdot(gradient, drift) + ROUNDING * noise[0, 0] * loss
             run.advance(loss, gradient.ravel())
-            shadow.advance(loss + moved, (gradient + error).ravel())
+            shadow.advance(shadow_loss * (1 + noise[0, 0]), shadow_gradient.ravel())
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,6 +91,9 @@ def run_together(fits: Sequence[Fit], table: WeightedRows, sample: WeightedRows)
         distinct, source = np.unique([keys.index(key) for key in keys], return_inverse=True)
         losses, gradients = table.rows.losses(own[distinct], table.weight, folds[distinct])
         _, sampled = sample.rows.losses(np.vstack([own, shadows]), sample.weight, np.tile(folds, 2))
-        differences = sampled[len(fits) :] - sampled[: len(fits)]
-        for fit, at, difference in zip(fits, source, differences, strict=True):
-            fit.advance(losses[at], gradients[at], difference)
+        losses, gradients = losses[source], gradients[source]
+        shadow_losses = losses + (gradients * (shadows - own)).sum(axis=(1, 2))
+        shadow_gradients = gradients + (sampled[len(fits) :] - sampled[: len(fits)])
+        both = np.stack([losses, shadow_losses], 1), np.stack([gradients, shadow_gradients], 1)
+        for fit, *evaluated in zip(fits, *both, strict=True):
+            fit.advance(*evaluated)

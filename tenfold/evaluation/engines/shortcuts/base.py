@@ -132,20 +132,20 @@ class ShortcutEngine(Engine):
     def plan(self, context: RunContext, candidates: Sequence[Candidate]) -> list[ModelGroup]:
         return [
             ModelGroup(list(workload.models), _folds_per_unit(workload, strategies[0]))
-            for workload in self._group(context, candidates)
+            for workload in self.workloads(context, candidates)
             if (strategies := self.strategies(workload))
         ]
 
     def run(
         self, context: RunContext, candidates: Sequence[Candidate], folds: Ints
     ) -> Iterator[Batch]:
-        for workload in self._group(context, candidates):
+        for workload in self.workloads(context, candidates):
             if strategies := self.strategies(workload):
                 wanted = workload.design.matched(context, folds) if workload.design else folds
                 for block in strategies[0].blocks(wanted):
                     yield from _run_block(strategies, list(workload.models), block, wanted)
 
-    def _group(self, context: RunContext, candidates: Sequence[Candidate]) -> Iterator[Workload]:
+    def workloads(self, context: RunContext, candidates: Sequence[Candidate]) -> Iterator[Workload]:
         built = {
             each: build_estimator(each.spec)
             for each in candidates
