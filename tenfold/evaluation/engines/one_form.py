@@ -4,6 +4,7 @@ The plain `Learner` makes the same numbers, and the same errors, from either for
 """
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -12,6 +13,7 @@ import numpy as np
 from tenfold.evaluation.core.arrays import Ints
 from tenfold.evaluation.core.candidates import Candidate, own_data
 from tenfold.evaluation.core.data import Data
+from tenfold.evaluation.core.errors import warn_on_error
 from tenfold.evaluation.engines.base import Batch, Engine, Failure, ModelGroup, RunContext
 from tenfold.evaluation.engines.common_steps import joined_by_first_step, sharing_steps
 from tenfold.evaluation.engines.shortcuts.matched_preprocessing import is_always_dense
@@ -75,10 +77,10 @@ def taken_apart(spec: ModelSpec, data: Data) -> ModelSpec:
         return spec
     key = (taken_apart, repr(spec))
     if key not in data.memo:
-        try:
+        data.memo[key] = None
+        # The refit reports a model that cannot be built.
+        with warn_on_error("Taking a Pipeline apart"), suppress(TenfoldError):
             data.memo[key] = _taken_apart(spec, own_data(spec, data))
-        except TenfoldError:
-            data.memo[key] = None  # The refit reports it.
     return data.memo[key] or spec
 
 

@@ -15,6 +15,7 @@ from sklearn.feature_selection import SelectKBest, VarianceThreshold
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import (
     MinMaxScaler,
@@ -354,3 +355,16 @@ def test_everyday_steps_run_without_scikit_learns_transformers(monkeypatch):
         labels = make_pipeline(SimpleImputer(strategy="most_frequent"), encoder())
         job = job_for(make_pipeline(columns(numbers, labels), Ridge()), GAPPED, Y)
         assert not isinstance(outcome(REFIT, job, 0), Failure)
+
+
+@pytest.mark.parametrize("last", [Ridge(), KNeighborsRegressor(3, weights="distance")])
+def test_a_mean_is_not_taken_from_a_sum_that_a_tested_outlier_swamps(last):
+    features = GAPPED[NUMBERS].copy()
+    features.loc[1, "age"] = 1e15
+    job = job_for(make_pipeline(SimpleImputer(), last), features, Y, ONE_OUT)
+    spec = taken_apart(job.candidates[0].spec, job.context.data)
+    design = match_preprocessing(spec.preprocess, job.context.data)
+    fills = design.medians(Block(job.context, np.array([1, 2])))[:, 0]
+    np.testing.assert_allclose(fills, [np.nan, features.age.drop(2).mean()])
+    [(engine, _)] = assign(job.context, job.candidates)
+    assert served_share(engine, job, PLAIN, folds=[1, 2]) < 1

@@ -29,7 +29,10 @@ from tenfold.spec.models import Step
 
 SAMPLED_ROWS = 255
 SAMPLED_FOLDS = 16
-COUNTED_AT_ONCE = 2**20
+KEPT_DESIGNS = 4
+"""Some hold a transformed copy of the table."""
+LEAST_SHARE_LEFT = 1e-3
+"""Of a sum, once the test rows are taken out. Less has lost too many digits."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,13 +57,10 @@ class DesignMatrix:
 
     def matched(self, context: RunContext, folds: Ints) -> Ints:
         """Those of the folds on which the estimator gets these columns."""
-        if not self.conditions:
-            return folds
-        kinds = max(int(each.codes.max()) for each in self.conditions)
-        size = max(1, int(COUNTED_AT_ONCE / (kinds + FoldSize.of(context).listed)))
-        blocks = (Block(context, folds[at : at + size]) for at in range(0, len(folds), size))
-        held = [np.all([each.holds(block) for each in self.conditions], 0) for block in blocks]
-        return folds.compress(np.concatenate(held))
+        rows_per_fold = FoldSize.of(context).listed if self.conditions else 0
+        for condition in self.conditions:
+            folds = condition.met_by(context, folds, rows_per_fold) if len(folds) else folds
+        return folds
 
     @property
     def width(self) -> int:
@@ -144,12 +144,16 @@ def subsample(rows: Ints) -> Ints:
 
 def _training_means(block: Block, values: Floats) -> Floats:
     present = ~np.isnan(values)
-    terms = np.array([np.where(present, values, 0.0), present])
+    filled = np.where(present, values, 0.0)
+    terms = np.array([filled, abs(filled), present])
     trains_on_rest = block.context.folds.trains_on_rest
     side = block.test if trains_on_rest else block.train
-    listed = np.add.reduceat(terms[:, side.rows], side.offsets[:-1], axis=1)
-    total, count = terms.sum(axis=1, keepdims=True) - listed if trains_on_rest else listed
-    means: Floats = np.where(count > 0, total, np.nan) / np.maximum(count, 1)
+    sums = listed = np.add.reduceat(terms[:, side.rows], side.offsets[:-1], axis=1)
+    if trains_on_rest:
+        sums = terms.sum(axis=1, keepdims=True) - listed
+    total, size, count = sums
+    is_known = (count > 0) & (size >= LEAST_SHARE_LEFT * listed[1])
+    means: Floats = np.where(is_known, total, np.nan) / np.maximum(count, 1)
     return means
 
 
@@ -210,14 +214,15 @@ def _of_auto(data: Data) -> DesignMatrix | None:
 
 
 def _of_steps(steps: list[Step], data: Data) -> DesignMatrix | None:
-    key = (_of_steps, repr(steps))
-    if key not in data.memo:
+    kept: dict[str, DesignMatrix | None] = data.memo.setdefault(_of_steps, {})
+    if (key := repr(steps)) not in kept:
+        if len(kept) >= KEPT_DESIGNS:
+            del kept[next(iter(kept))]
         try:
-            data.memo[key] = _of_lanes(MatchedSteps(steps, data), len(data))
+            kept[key] = _of_lanes(MatchedSteps(steps, data), len(data))
         except NoMatchError:
-            data.memo[key] = None
-    design: DesignMatrix | None = data.memo[key]
-    return design
+            kept[key] = None
+    return kept[key]
 
 
 def _of_lanes(matched: MatchedSteps, n_rows: int) -> DesignMatrix:
