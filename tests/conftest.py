@@ -17,6 +17,7 @@ SLOW_TESTS = (
     "automation/",
     "client/test_cross_validate.py",
     "client/test_retries.py",
+    "client/test_scripts.py",
     "datasets/test_fuzz.py",
     "evaluation/engines/test_hard_data.py",
     "evaluation/estimators/test_every_estimator.py",

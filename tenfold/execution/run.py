@@ -19,6 +19,7 @@ from tenfold.execution.messages import UnitOutput
 from tenfold.execution.plan import pending, spans_of
 from tenfold.execution.replay import ReplayEngine
 from tenfold.execution.workspace import Workspace
+from tenfold.machine import usable_memory
 from tenfold.queue.pace import OWN_TASK_SECONDS, PACK_SECONDS, Pace
 from tenfold.queue.work import Claim, PendingWork
 from tenfold.spec.job import CROSS_VALIDATION
@@ -33,7 +34,8 @@ TIME_BUDGET = TimeBudget(fold_seconds=OWN_TASK_SECONDS, unit_seconds=2 * PACK_SE
 def run(workspace: Workspace, claim: Claim) -> UnitOutput:
     job, work = workspace.open(claim.job), claim.work
     assert work is not None
-    context = job.context(work.run, claim.slots, claim.threads)
+    memory = workspace.settings.fold_memory_bytes or usable_memory() // claim.slots
+    context = replace(job.context(work.run, claim.slots, claim.threads), spare_bytes=memory // 4)
     folds = np.concatenate([np.arange(start, stop) for start, stop in work.spans])
     packed = work.folds_per_unit is None
     engines = [ReplayEngine(job.store, work)] if work.sources else job.own_engines(work.run)
