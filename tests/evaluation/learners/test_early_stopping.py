@@ -26,6 +26,7 @@ from tests.evaluation.learners.support import (
     MIXED,
     NUMBER,
     RAW,
+    SPLIT,
     TEST,
     THREE,
     TRAIN,
@@ -38,7 +39,7 @@ from tests.evaluation.learners.support import (
     saved,
 )
 from tests.evaluation.splitters.support import cv_of
-from tests.evaluation.support import nested, refusal, specs, step
+from tests.evaluation.support import nested, refusal, run, specs, step
 
 STOP = {"early_stopping": {"rounds": 3, "validation_size": 0.2}}
 MOST = 60
@@ -186,6 +187,20 @@ def test_the_saved_model_stops_at_the_same_round(library):
     np.testing.assert_allclose(saved(model, data).predict_proba(MIXED.iloc[TEST]), expected)
 
 
+@pytest.mark.parametrize("library", ["LGBM", "XGB", "HistGradientBoosting"])
+def test_models_that_share_a_fold_stop_as_they_would_alone(library):
+    data, model = (
+        data_of(X, TWO, "classification"),
+        nested(library + "Classifier", **PARAMS[library]),
+    )
+    slower = nested(library + "Classifier", **PARAMS[library] | {"learning_rate": 0.2})
+    models = [model | STOP, slower | STOP, model | {"early_stopping": {"rounds": 2}}, model]
+    together = {batch.candidate.index: batch for batch in run(models, data, SPLIT)}
+    for at, alone in enumerate(fold_of(each, data) for each in models):
+        assert together[at].rounds == alone.rounds
+        np.testing.assert_array_equal(together[at].test.proba, alone.test.proba)
+
+
 def test_a_grid_of_sizes_is_refitted_and_groups_earn_no_finding():
     data = data_of(X, TWO, "classification", group=GROUP)
     job = job_of(data, cv_of("kfold"), LGBM | STOP | {"grid": {"n_estimators": [2, 50]}})
@@ -236,3 +251,11 @@ def test_a_job_reports_rounds_when_tuned_when_reused_and_in_its_final_model(tmp_
     assert jobs[0].final_test.scores["f1"].value > 0
     assert [count and count < MOST for count in first] == [True, True, None, None, True, True]
     assert 0 < jobs[0].analyses["final_model"]["rounds"] < MOST
+
+
+def test_each_database_keeps_rounds_beside_a_model_that_has_none(service):
+    model = nested("HistGradientBoostingRegressor", learning_rate=0.9) | STOP
+    cv = {"method": "kfold", "n_splits": 2}
+    job = service.evaluate(MIXED.assign(y=NUMBER), models=[model, nested("SVR")], cv=cv)
+    rounds = [fold["rounds"] for fold in service.folds(job)]
+    assert [count and 3 <= count < 100 for count in rounds] == [True, True, None, None]

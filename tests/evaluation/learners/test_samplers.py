@@ -107,6 +107,7 @@ def test_a_mixed_table_is_resampled_after_auto_between_steps_or_by_smotenc():
     by_name = SMOTENC(["shade"], random_state=0)
     for changes, *parts in [
         ({"resample": [step("SMOTE")]}, encode, smote),
+        ({"preprocess": steps, "resample": [step("SMOTE")]}, encode, smote),
         (
             {"preprocess": [*steps, step("SMOTE"), step("PCA", n_components=2)]},
             encode,
@@ -223,6 +224,11 @@ def test_what_cannot_work_is_refused(model, code):
     is_numeric = code == "mixed_tasks"
     data = data_of(MIXED, *((NUMBER, "regression") if is_numeric else (THREE, "classification")))
     assert refusal(checked, model, data).code == code
+
+
+def test_without_the_extra_the_refusal_names_it(monkeypatch):
+    monkeypatch.setattr("tenfold.evaluation.estimators.registry.find_spec", lambda _: None)
+    assert "tenfold[imbalanced-learn]" in refusal(checked, in_every_form("SMOTE")[0], DATA).detail
 
 
 def test_its_version_is_recorded_only_where_it_is_used():
