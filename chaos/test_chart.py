@@ -63,7 +63,7 @@ def pools(objects):
 
 @pytest.mark.parametrize("kubernetes", ["1.30", "1.37"])
 def test_it_passes_lint_and_the_schemas(kubernetes):
-    [documented] = blocks("docs/containers.md", "yaml")
+    [documented] = blocks("docs/reference/containers.md", "yaml")
     for values in (yaml.safe_load(documented), MOST):
         linted = helm("lint", "--strict", values=values)
         assert linted.returncode == 0, linted.stdout

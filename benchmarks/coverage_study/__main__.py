@@ -1,4 +1,4 @@
-"""Prints the tables of docs/statistics.md."""
+"""Prints the tables of docs/reference/statistics.md."""
 
 import argparse
 import sys

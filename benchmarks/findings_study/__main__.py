@@ -1,4 +1,4 @@
-"""python -m benchmarks.findings_study [tune|report]: prints the tables of docs/findings.md."""
+"""python -m benchmarks.findings_study [tune|report]: prints the tables of README.md beside it."""
 
 import argparse
 

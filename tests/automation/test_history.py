@@ -65,7 +65,7 @@ def test_a_failed_run_is_listed_on_request(series_on_each_database):
 def test_the_manuals_queries_as_a_reader_of_the_views(deployed):
     label = uuid4().hex
     jobs = run_series(deployed, label)
-    grant, *queries = blocks("docs/score-history.md", "sql")
+    grant, *queries = blocks("docs/reference/score-history.md", "sql")
     with psycopg.connect(deployed.settings["database_url"]) as connection:
         connection.execute(f"CREATE ROLE grafana; {grant} SET ROLE grafana")
         series, days, worst = (

@@ -50,7 +50,7 @@ def test_a_message_is_signed_as_the_standard_says(sender, receiver):
     signature = base64.b64encode(hmac.digest(KEY, signed, "sha256")).decode()
     assert headers["webhook-signature"] == f"v1,{signature}"
     names = {"secret": SECRET, "body": body, "headers": headers}
-    exec(*blocks("docs/webhooks.md", "python"), names)
+    exec(*blocks("docs/reference/webhooks.md", "python"), names)
     assert names["event"]["type"] == "job.succeeded"
     assert names["event"]["data"]["best"] == job["results"][0]
     for field in ("final_test", "selected", "findings"):

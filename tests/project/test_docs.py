@@ -15,11 +15,11 @@ from tenfold.settings import Settings
 from tenfold.spec.limits import Limits
 from tenfold_service.cli import app
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def test_every_setting_and_limit_is_on_the_operations_page():
-    page = (ROOT / "docs/operations.md").read_text()
+    page = (ROOT / "docs/reference/operations.md").read_text()
     names = [f"TENFOLD_{name.upper()}" for name in Settings.model_fields]
     names += [f"`{name}` | {field.default:,} |" for name, field in Limits.model_fields.items()]
     assert [name for name in names if name not in page] == []
@@ -35,7 +35,7 @@ def test_every_command_is_documented():
 def test_links_lead_to_files_and_the_readme_lists_each_page(page):
     targets = re.findall(r"\]\((?!https?:|#)([^)#\s]+)", page.read_text())
     assert [target for target in targets if not (page.parent / target).exists()] == []
-    assert page == PAGES[0] or f"docs/{page.name}" in PAGES[0].read_text()
+    assert page == PAGES[0] or page.relative_to(ROOT).as_posix() in PAGES[0].read_text()
 
 
 def test_the_quick_start(embedded, tmp_path):
@@ -43,7 +43,7 @@ def test_the_quick_start(embedded, tmp_path):
         assert not os.environ.get("CI"), "CI needs curl and jq installed"
         pytest.skip("curl or jq is not installed")
     rdataset("datasets", "iris").to_csv(tmp_path / "flowers.csv", index=False)
-    [script] = blocks("docs/api.md", "sh")
+    [script] = blocks("docs/reference/api.md", "sh")
     command = ["sh", "-ec", script.replace("http://127.0.0.1:8000", embedded.url)]
     printed = subprocess.check_output(command, cwd=tmp_path, text=True)
     results = [json.loads(each) for each in re.findall(r"{.*?}", printed, re.S)]

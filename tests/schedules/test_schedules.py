@@ -95,7 +95,7 @@ def test_a_pause_is_not_caught_up(hourly):
 def test_the_manuals_schedule_reads_afresh_and_keeps_its_positive_label(service):
     table, path = churn_table(), service.files / "scheduled.csv"
     table.to_csv(path, index=False)
-    [example] = blocks("docs/scheduling.md", "json")
+    [example] = blocks("docs/reference/scheduling.md", "json")
     body = json.loads(example.replace("s3://ml/churn.csv", str(path))) | {"paused": True}
     address = service.http.post("/v1/schedules", json=body).headers["Location"]
     first = service.wait(service.http.post(f"{address}/run").json()["id"])

@@ -1,6 +1,6 @@
 """Real tables that scikit-learn ships, for a first job that needs no file.
 
-docs/datasets.md credits their authors.
+docs/reference/datasets.md credits their authors.
 """
 
 from tenfold.datasets.sources.base import Copier, LocalCopy

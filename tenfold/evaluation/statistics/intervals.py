@@ -1,4 +1,4 @@
-"""An interval for the score of the model fitted on all rows. docs/statistics.md has the reasons.
+"""An interval for the score of the model fitted on all rows.
 
 The constants were chosen on the tuning problems of the coverage study. After changing one, run it.
 """

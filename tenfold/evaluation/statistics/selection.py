@@ -1,4 +1,4 @@
-"""The best model's scores, corrected for selection bias ("luck"). See docs/statistics.md.
+"""The best model's scores, corrected for selection bias ("luck"). See docs/reference/statistics.md.
 
 Tsamardinos and others (2018) pick a winner on each bootstrap sample of the held-out predictions,
 and score it on the rows left out. To first order a sample adds some amount to each model's value,

@@ -71,7 +71,7 @@ def test_leaving_a_group_out_can_be_ranked():
 
 
 def test_the_docs_name_every_metric():
-    page = (Path(__file__).parents[3] / "docs/metrics.md").read_text()
+    page = (Path(__file__).parents[3] / "docs/reference/metrics.md").read_text()
     named = set(re.findall(r"`(\w+)`", page))
     averages = ("macro", "micro", "weighted")
     assert {f"_{average}" for average in averages} <= named

@@ -227,7 +227,7 @@ def test_no_library_is_imported_before_one_of_its_names_is_used():
 
 
 def test_the_examples_in_the_docs_are_accepted():
-    page = (Path(__file__).parents[3] / "docs" / "models.md").read_text()
+    page = (Path(__file__).parents[3] / "docs/reference/models.md").read_text()
     examples = [json.loads(block) for block in re.findall(r"(?s)```json\n(.*?)```", page)]
     tasks = [check_models(specs(example)) for example in examples]
     assert tasks == ["classification", "regression", "regression", *["classification"] * 3]

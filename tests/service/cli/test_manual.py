@@ -28,16 +28,16 @@ def churn(folder):
 
 
 def test_the_commands(tenfold, folder, churn):
-    (folder / "job.yaml").write_text(*blocks("docs/cli.md", "yaml"))
+    (folder / "job.yaml").write_text(*blocks("docs/reference/cli.md", "yaml"))
     job_id = ""
-    for line in "".join(blocks("docs/cli.md", "sh")).splitlines():
+    for line in "".join(blocks("docs/reference/cli.md", "sh")).splitlines():
         command = line.removeprefix("ID=$(").removesuffix(")")
         printed = tenfold(*shlex.split(command.replace("$ID", job_id))[1:]).stdout
         assert printed
         job_id = job_id if command == line else printed
 
 
-@pytest.mark.parametrize("page", ["docs/client.md", "client/README.md"])
+@pytest.mark.parametrize("page", ["docs/reference/client.md", "client/README.md"])
 def test_the_python(page, embedded, churn, monkeypatch):
     monkeypatch.setenv("TENFOLD_URL", embedded.url)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
@@ -50,7 +50,7 @@ def test_the_python(page, embedded, churn, monkeypatch):
 
 def test_every_option_is_documented():
     commands = get_command(app).commands
-    page = (ROOT / "docs/cli.md").read_text()
+    page = (ROOT / "docs/reference/cli.md").read_text()
     for command in (commands["run"], *commands["jobs"].commands.values()):
         options = [name for each in command.params for name in each.opts if name.startswith("--")]
         assert options
