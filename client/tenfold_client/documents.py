@@ -112,6 +112,7 @@ class Finding(TypedDict):
     code: str
     message: str
     columns: list[str]
+    values: NotRequired[list[Any]]
 
 
 class ColumnTreatment(TypedDict):

@@ -66,6 +66,8 @@ def _complete_models(
         detail = (
             f"{'No model' if model is None else f'{model!r} never'} ran every fold of this job."
         )
+        if job.request.race and model is not None:
+            detail += " If the race stopped it, run it in a job without race."
         raise TenfoldError("no_predictions", detail, status=409)
     return complete
 
