@@ -112,7 +112,7 @@ class Finding(TypedDict):
     code: str
     message: str
     columns: list[str]
-    values: NotRequired[list[Any]]
+    values: NotRequired[list[str]]
 
 
 class ColumnTreatment(TypedDict):

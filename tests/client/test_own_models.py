@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.base import BaseEstimator, RegressorMixin, is_classifier
+from sklearn.ensemble import StackingClassifier
 from sklearn.linear_model import LogisticRegression, Ridge, SGDRegressor
 from sklearn.model_selection import GridSearchCV, GroupKFold
 from sklearn.neighbors import KNeighborsRegressor
@@ -120,6 +121,13 @@ def test_a_model_with_only_decision_scores_gets_metrics_that_suit_it(client, tab
     assert_alike(*both(client, labelled(table, [2, 10]).astype({"y": "category"}), SVC, cv=3))
     with pytest.raises(InvalidRequest, match="log_loss"):
         client.evaluate(labelled(table, ["n", "y"]), "y", models=own(SVC)(), metrics="log_loss")
+
+
+def test_a_stack_a_target_of_intervals_and_a_saved_index(client, table):
+    table = table.assign(y=pd.qcut(table["y"], 3), __index_level_0__=1).iloc[:, ::-1]
+    stack = StackingClassifier([("l", LogisticRegression())], cv=2)
+    model = make_pipeline(FunctionTransformer(lambda X: X[["a", "b"]]), stack)
+    assert client.evaluate(table, "y", models=model, cv=2, metrics="log_loss").score() < np.log(3)
 
 
 def test_a_fold_may_lack_a_class(client, table):

@@ -11,6 +11,8 @@ import joblib
 from sklearn import get_config
 from sklearn.base import clone, is_classifier, is_regressor
 
+from tenfold_client.request.offer import LIBRARIES, package_of
+
 METHODS = {"proba": "predict_proba", "decision": "decision_function"}
 HOLD_ONE_MODEL = ("estimator", "regressor", "final_estimator")
 
@@ -112,6 +114,8 @@ def _facts(value: Any, around: tuple[int, ...]) -> Any:
         return [(str(key), facts(each)) for key, each in value.items()]
     if isinstance(value, list | tuple):
         return list(map(facts, value))
+    if isinstance(value, set | frozenset):
+        return sorted(map(repr, value))
     if isinstance(value, partial):
         return facts([value.func, value.args, value.keywords])
     if inspect.isfunction(value):
@@ -120,8 +124,8 @@ def _facts(value: Any, around: tuple[int, ...]) -> Any:
         constants = [each for each in code.co_consts if not inspect.iscode(each)]
         return [code.co_code, code.co_names, facts([constants, value.__defaults__, cells])]
     if isinstance(value, type):
-        is_released = value.__module__.startswith("sklearn.")
-        methods = [] if is_released else list(filter(inspect.isfunction, vars(value).values()))
+        own = (each for each in value.__mro__ if package_of(each) not in LIBRARIES)
+        methods = [each for cls in own for each in vars(cls).values() if inspect.isfunction(each)]
         return [value.__qualname__, facts(methods)]
     if hasattr(value, "get_params"):
         return facts([type(value), value.get_params(deep=False)])

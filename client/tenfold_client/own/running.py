@@ -15,7 +15,6 @@ from tenfold_client.errors import (
     Conflict,
     InvalidRequest,
     JobFailed,
-    ServiceError,
     TenfoldError,
     Unavailable,
 )
@@ -114,12 +113,7 @@ class OwnFits:
         setup = self._transport.get(f"{self._path}/external")
         if not self._job.document["progress"]["total"]:  # It does not yet show what `auto` chose.
             self._job.refresh()
-        document = self._job.document
-        read = (document["dataset"] or {"rows": 0})["rows"], len(setup["columns"])
-        if read != self._frame.shape:
-            detail = f"The service read {read} rows and columns of a {self._frame.shape} table."
-            raise ServiceError("table_differs", detail)
-        return JobTable(self._frame, document["request"], setup, download)
+        return JobTable(self._frame, self._job.document, setup, download)
 
     def _fit(self, model: OwnModel, final_test: bool, show: Watcher | None) -> None:
         table, folds = self._table, []

@@ -1,5 +1,6 @@
 """The caller's DataFrame as a job sees it: its rows, folds, columns and classes."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from typing import Any
@@ -7,24 +8,38 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tenfold_client.documents import Json
-from tenfold_client.errors import InvalidRequest
+from tenfold_client.documents import JobDocument, Json
+from tenfold_client.errors import InvalidRequest, ServiceError
 from tenfold_client.own.estimators import needs_groups, weight_argument
 from tenfold_client.own.fitting import Inputs, Outputs
 from tenfold_client.own.models import OwnModel
 
 Split = tuple[int, Any, Any]
 """A fold's number, its training rows and its test rows, as positions in the DataFrame."""
+PLAIN_LABELS = ("string", "integer", "floating", "boolean")
 ROWS_PER_DOWNLOAD = 2_000_000
+# Left over from an index that was saved to a file. The service does not read these.
+UNNAMED_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")
 
 
 class JobTable:
     """`download` takes the end of one of the job's paths, and a query."""
 
     def __init__(
-        self, frame: pd.DataFrame, request: Json, setup: Json, download: Callable[..., pd.DataFrame]
+        self,
+        frame: pd.DataFrame,
+        job: JobDocument,
+        setup: Json,
+        download: Callable[..., pd.DataFrame],
     ) -> None:
-        self._frame, self._request, self._setup, self._download = frame, request, setup, download
+        frame = frame.loc[:, [not UNNAMED_INDEX.fullmatch(str(name)) for name in frame.columns]]
+        # Columns go by position, as the service tidies their names.
+        read = job["dataset"] and job["dataset"]["rows"], len(setup["columns"])
+        if read != frame.shape:
+            detail = f"The service read {read} rows and columns of a {frame.shape} table."
+            raise ServiceError("table_differs", detail)
+        self._frame, self._request = frame, job["request"]
+        self._setup, self._download = setup, download
         self._rows = download("external/rows")
         self._classes: list[Any] = setup["classes"] or []
         self._places = {name: at for at, name in enumerate(setup["columns"])}
@@ -53,6 +68,8 @@ class JobTable:
         codes, found = pd.factorize(actual)
         first_rows = self._rows["row"].to_numpy()[np.unique(codes, return_index=True)[1]]
         labels = column.take(first_rows).infer_objects()
+        if pd.api.types.infer_dtype(labels.tolist()) not in PLAIN_LABELS:  # Such as intervals.
+            labels = pd.Series(found.tolist(), name=column.name)
         positions = map(self._classes.index, found.tolist())
         target = labels.take(self._spread(codes)).set_axis(column.index)
         return target, dict(zip(labels.tolist(), positions, strict=True))

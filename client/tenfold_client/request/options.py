@@ -114,12 +114,15 @@ def _model(model: Model, data: object, request: Json, offer: Offer) -> Json | Un
     try:
         return _sent(spec, data, request, offer)
     except CannotSend as reason:
-        estimator = spec.get("estimator")
-        if isinstance(estimator, type) or not all(
-            hasattr(estimator, m) for m in ("fit", "predict")
-        ):
+        if not _can_be_fitted(spec.get("estimator")):
             raise
         return Unsendable({key: each for key, each in spec.items() if each is not None}, reason)
+
+
+def _can_be_fitted(estimator: object) -> bool:
+    # Some, such as a stack, have `predict` only once they are fitted.
+    predicts = hasattr(estimator, "predict") or hasattr(type(estimator), "predict")
+    return predicts and hasattr(estimator, "fit") and not isinstance(estimator, type)
 
 
 def _sent(spec: Json, data: object, request: Json, offer: Offer) -> Json:
