@@ -185,7 +185,13 @@ def match_preprocessing(
     """
     if preprocess == "auto":
         return _of_auto(data)
-    design = _of_steps([] if preprocess == "none" else preprocess, data)
+    steps = [] if preprocess == "none" else preprocess
+    if any(each.transformer in ("MinMaxScaler", "MaxAbsScaler") for each in steps):
+        # Most folds would test some column's extreme. Finding that out costs a copy of the table.
+        width = min(len(each.columns or data.features) for each in steps)
+        if context is None or FoldSize.of(context).test * width > len(data):
+            return None
+    design = _of_steps(steps, data)
     if design is None or not design.conditions:
         return design
     if context is None:
