@@ -148,14 +148,14 @@ def test_pages_fit_a_phone_and_pass_the_accessibility_rules(page, site, credit):
     labelled = f"label=suite:{credit['request']['labels']['suite']}"
     page.set_viewport_size(PHONE)
     for path in (
-        *(here + tab for tab in ("", "/diagnostics?by=Age", "/folds", "/setup", "x")),
+        *(here + tab for tab in ("", "/diagnostics?by=Age", "/folds", "/setup", "/again", "x")),
         *(
             f"/?{labelled}",
             f"/history?{labelled}",
             "/schedules",
             schedule,
             "/new",
-            f"/new/{credit['dataset']['id']}",
+            "/datasets",
         ),
     ):
         page.goto(path)

@@ -117,14 +117,17 @@ def test_each_key_reaches_only_what_it_may(site, visitor, views, changes):
     def statuses(method, paths):
         return {visitor.request(method, path).status_code for path in paths}
 
-    assert statuses("GET", [*views, "/", "/history", "/viewer", "/schedules", "/new"]) == {401}
+    lists = ["/", "/history", "/viewer", "/schedules", "/new", "/datasets"]
+    again = f"{views[0]}/again"
+    assert statuses("GET", [*views, *lists, again]) == {401}
     assert statuses("POST", [*changes, "/uploads"]) == {401}
     visitor.post("/sign-in", data={"key": key_for(site, "other")})
-    assert statuses("GET", [changes[-1].removesuffix("/run")]) == {404}
+    assert statuses("GET", [changes[-1].removesuffix("/run"), again]) == {404}
     assert "No job has the label" in visitor.get("/?label=owner").text
     assert statuses("GET", views) == statuses("POST", changes) == {404}
     visitor.post("/sign-in", data={"key": key_for(site, "default", read_only=True)})
     assert statuses("GET", views) == {200}
+    assert statuses("GET", [again]) == {403}
     assert statuses("POST", [*changes, "/uploads"]) == {403}
 
 
