@@ -13,7 +13,7 @@ from sklearn import model_selection as ms
 from sklearn.cluster import KMeans
 from sklearn.datasets import make_classification
 from sklearn.dummy import DummyClassifier, DummyRegressor
-from sklearn.ensemble import RandomForestRegressor
+from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestRegressor
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_selection import SelectKBest, f_regression
 from sklearn.impute import SimpleImputer
@@ -31,6 +31,7 @@ from sklearn.svm import SVC
 from xgboost import XGBClassifier, XGBRegressor
 
 import tenfold_client
+from harness.manuals import blocks
 from harness.scripts.comparing import assert_same, through_client
 from harness.scripts.script import Call
 from harness.servers import free_port
@@ -135,6 +136,7 @@ HERE = {
     "same number of classes|only one label": call(
         GaussianNB(), y=np.sort(Y), cv=ms.KFold(3), scoring="neg_log_loss"
     ),
+    "pos_label": call(GaussianNB(), y=WORDS, scoring="d2_brier_score"),
     "sklearn.linear_model._ridge.Ridge": call(LookAlike(), y=AMOUNT),
     "RandomState": call(Ridge(solver="sag", random_state=np.random.RandomState(0)), y=AMOUNT),
     "ovo": call(SVC(decision_function_shape="ovo"), y=THREE),
@@ -206,7 +208,12 @@ def test_splits_that_were_drawn_here_are_still_there_to_fall_back_on(client):
 
 
 @pytest.mark.parametrize(
-    ("estimator", "runs_here"), [(RandomForestRegressor(2), True), (Ridge(), False)]
+    ("estimator", "runs_here"),
+    [
+        (RandomForestRegressor(2), True),
+        (HistGradientBoostingRegressor(max_iter=2, min_samples_leaf=3), False),
+        (HistGradientBoostingRegressor(max_iter=2, min_samples_leaf=3, max_features=0.5), True),
+    ],
 )
 def test_a_global_seed_gives_scikit_learns_draws(client, estimator, runs_here):
     given = call(estimator, y=AMOUNT, cv=ms.KFold(2, shuffle=True))
@@ -248,6 +255,20 @@ def test_the_versions_that_ran_a_job_have_the_last_word(embedded, monkeypatch):
         assert "1.6.0" in through_client(call(Ridge(), y=AMOUNT), client)[1]
 
 
+def test_a_table_over_the_limit_is_not_uploaded(client, monkeypatch):
+    monkeypatch.setattr(Offer, "limits", {"max_dataset_bytes": 1_000})
+    monkeypatch.setattr(client, "upload", None)
+    assert "limit" in through_client(call(GaussianNB()), client)[1]
+
+
+def test_the_manual(embedded, monkeypatch):
+    monkeypatch.setenv("TENFOLD_URL", embedded.url)
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    exec("".join(blocks("docs/scikit-learn.md", "python")), names := {})
+    expected = ms.cross_val_predict(names["model"], names["X"], names["y"], method="predict_proba")
+    assert_same(names["probabilities"], expected)
+
+
 def test_findings_and_unconverged_fits_are_warnings(client):
     frame = pd.DataFrame({"noise": X[:, 1], "refund": Y * 20.0})
     with pytest.warns((FindingWarning, ConvergenceWarning)) as caught:
@@ -255,13 +276,6 @@ def test_findings_and_unconverged_fits_are_warnings(client):
     leak, unconverged = (each.message for each in caught)
     assert (leak.code, leak.columns) == ("target_leak", ("refund",))
     assert isinstance(unconverged, ConvergenceWarning)
-
-
-def test_finds_the_service_through_the_environment(embedded, monkeypatch):
-    monkeypatch.setenv("TENFOLD_URL", embedded.url)
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
-    ours = tenfold_client.cross_val_score(SVC(), X, Y, fallback="raise")
-    assert_same(ours, ms.cross_val_score(SVC(), X, Y))
 
 
 def test_a_service_that_is_down_is_an_error_even_for_a_call_that_would_run_here():

@@ -59,6 +59,11 @@ class Offer:
             for entry in (*source["transformers"], *source["estimators"])
         }
 
+    @property
+    def limits(self) -> Json:
+        limits: Json = self._catalog()["limits"]
+        return limits
+
     def entry(self, cls: type) -> Json:
         """The catalog's entry for just this class. Raises `CannotSend` if there is none."""
         path = f"{cls.__module__}.{cls.__qualname__}"

@@ -34,19 +34,12 @@ def run_in_service(
         raise cannot_send(f"error_score={score!r}", "Give a number or 'raise'.")
     if name == "cross_val_score" and isinstance(options.get("scoring"), list | tuple | dict):
         raise cannot_send("several scorers to cross_val_score", "Use cross_validate.")
-    if options.get("method", "predict") != "predict":
-        y = _coded(y)
     evaluation = Evaluation(estimator, X, y, options, offer)
     if name == "cross_val_predict":
         answer = _predictions(evaluation, client, options)
     else:
         answer = _scores(evaluation, client, options)
     return answer["test_score"] if name == "cross_val_score" else answer, evaluation.warnings()
-
-
-def _coded(y: Any) -> Any:
-    """For probabilities and decision scores, scikit-learn fits the estimator to class codes."""
-    return np.unique(y, return_inverse=True)[1] if np.ndim(y) == 1 else y
 
 
 def _scores(evaluation: Evaluation, client: Client, options: Json) -> Json:

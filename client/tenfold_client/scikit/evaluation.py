@@ -22,6 +22,7 @@ from tenfold_client.scikit.splits import SplitPlan, Splits
 from tenfold_client.scikit.table import Features, spare_name
 from tenfold_client.scikit.target import Target
 
+CELL_BYTES = 8  # The least that the service counts for one.
 Outputs = dict[str, Any]
 """By the estimator's method."""
 
@@ -31,7 +32,7 @@ class Evaluation:
 
     def __init__(self, estimator: Any, X: Any, y: Any, options: Json, offer: Offer) -> None:
         self._X, self._options, self._offer = X, options, offer
-        self.target = Target(y, estimator)
+        self.target = Target(y, estimator, as_codes=options.get("method", "predict") != "predict")
         self.model = Model(estimator, X, self.target, offer)
         self._features = Features(X, self.model.columns_read(), self.model.words)
         self.model.note_input(self._features.dtypes)
@@ -41,9 +42,12 @@ class Evaluation:
 
     def split(self) -> list[int]:
         """Make the splits, and return those whose test rows lack a class."""
-        self.splits = Splits(self._options.get("cv"), self._X, self.target, self._groups)
-        if self.splits.method is None:
-            self._options["cv"] = self.splits
+        options = self._options
+        if isinstance(options.get("cv"), Iterator):
+            options["cv"] = [*options["cv"]]
+        self.splits = Splits(options.get("cv"), self._X, self.target, self._groups)
+        if self.splits.method is None and not get_config()["enable_metadata_routing"]:
+            options["cv"] = self.splits  # Drawn again, they could be other splits.
         self.splits.check_count()
         if self.model.inner_splitter is not None:
             self.splits.check_inner(self.model.inner_splitter)
@@ -86,6 +90,8 @@ class Evaluation:
             if plan.folds is not None
         }
         frame = pd.concat([features, pd.DataFrame(added | folds)], axis=1)
+        if CELL_BYTES * frame.size > self._offer.limits["max_dataset_bytes"]:
+            raise cannot_send(f"a table of {frame.size:,} cells", "It is over the service's limit.")
         labels = [*self._features.text_columns, *([target] if self.target.is_text else [])]
         upload = client.upload(
             frame, {"types": dict.fromkeys(labels, "category")} if labels else {}

@@ -1,6 +1,7 @@
 """An estimator as a job's model. A search becomes nested cross-validation."""
 
 import copy
+import math
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -12,11 +13,19 @@ from tenfold_client.documents import Json
 from tenfold_client.errors import cannot_send
 from tenfold_client.request.estimators import Encoder, is_from_library
 from tenfold_client.request.offer import Offer, is_a
-from tenfold_client.scikit.randomness import draws, fresh_seed, seeded
+from tenfold_client.scikit.randomness import SEED_THEIR_PARTS, draws, fresh_seed, seeded
 from tenfold_client.scikit.splits import method_of
 from tenfold_client.scikit.target import Target
 
-NEED_LABEL_ONE = {"f1", "precision", "recall", "jaccard", "average_precision", "neg_brier_score"}
+NEED_LABEL_ONE = {
+    "f1",
+    "precision",
+    "recall",
+    "jaccard",
+    "average_precision",
+    "neg_brier_score",
+    "d2_brier_score",
+}
 READ_LABELS_AS_NUMBERS = {"XGBClassifier", "f_regression", "r_regression", "mutual_info_regression"}
 XGBOOST = ("XGBClassifier", "XGBRegressor")
 # Whatever the dtypes of X and y, they fit the same model and predict in float64.
@@ -38,6 +47,8 @@ class Model:
         grids = [] if self.search is None else _grids(self.search)
         self.searched = frozenset(key.rpartition("__")[2] for grid in grids for key in grid)
         inner = estimator if self.search is None else estimator.estimator
+        last = _last_step(inner)
+        self._seeded_by_owner = last.estimator if is_a(last, *SEED_THEIR_PARTS) else None
         encoder = Encoder(offer, self._visit)
         self.json: Json = encoder.describe(inner, X) | {"preprocess": "none"}
         self.inner_splitter = None
@@ -51,7 +62,9 @@ class Model:
 
     def _visit(self, part: Any) -> Json:
         self._parts.append(part)
-        if draws(part, self.searched):
+        is_resampled = any(hasattr(each, "fit_resample") for each in self._parts)
+        rows = math.inf if is_resampled else len(self._target)
+        if draws(part, self.searched, rows) and part is not self._seeded_by_owner:
             return {"random_state": fresh_seed(type(part).__name__)}
         shuffles = is_a(part, "TargetEncoder") and isinstance(part.cv, int) and part.shuffle
         if shuffles and not isinstance(part.random_state, int):
@@ -66,7 +79,7 @@ class Model:
         given = self.estimator.cv
         cv = None
         if given is None or isinstance(given, int) or hasattr(given, "split"):
-            splitter = check_cv(given, self._target.given, classifier=self.is_classifier)
+            splitter = check_cv(given, self._target.to_split, classifier=self.is_classifier)
             self.inner_splitter = seeded(splitter)
             cv = method_of(self.inner_splitter, self.is_classifier)
         # The service would choose by a pooled score under these, where scikit-learn takes the mean.

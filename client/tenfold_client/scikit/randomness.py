@@ -1,6 +1,7 @@
 """What an unset `random_state` means: a draw from NumPy's global generator."""
 
 import copy
+import math
 import secrets
 from inspect import signature
 from typing import Any
@@ -11,15 +12,24 @@ from tenfold_client.errors import cannot_send
 from tenfold_client.request.estimators import BOOSTERS
 from tenfold_client.request.offer import is_a, package_of
 
-# By class: the parameter that decides, and the values with which no number depends on a draw.
-NEVER_DRAW = {
+# With these values of these parameters, no number depends on a draw.
+NEVER_DRAW: dict[tuple[str, ...], tuple[str, tuple[object, ...]]] = {
     ("LogisticRegression", "LogisticRegressionCV"): ("solver", ("lbfgs", "newton-cholesky")),
     ("Ridge", "RidgeClassifier"): ("solver", ("auto", "svd", "cholesky", "lsqr", "sparse_cg")),
     ("Lasso", "LassoCV", "ElasticNet", "ElasticNetCV"): ("selection", ("cyclic",)),
     ("SVC", "NuSVC"): ("probability", (False, "deprecated")),
+    ("LinearSVC", "LinearSVR"): ("dual", (False,)),
     ("PCA",): ("svd_solver", ("full", "covariance_eigh")),
     ("DummyClassifier",): ("strategy", ("prior", "most_frequent", "constant")),
 }
+# They overwrite the seeds of their `estimator`.
+SEED_THEIR_PARTS = (
+    "AdaBoostClassifier",
+    "AdaBoostRegressor",
+    "BaggingClassifier",
+    "BaggingRegressor",
+)
+STOPS_EARLY_ABOVE, BINS_A_SAMPLE_ABOVE = 10_000, 200_000
 
 
 def is_globally_seeded() -> bool:
@@ -28,14 +38,20 @@ def is_globally_seeded() -> bool:
     return type(generator) is not np.random.MT19937 or generator.seed_seq is None
 
 
-def draws(part: Any, searched: frozenset[str] = frozenset()) -> bool:
-    """`searched` names the parameters that a search will change."""
+def draws(part: Any, searched: frozenset[str] = frozenset(), rows: float = math.inf) -> bool:
+    """`searched` names the parameters that a search will change. It gets at most `rows` rows."""
     if getattr(part, "random_state", 0) is not None or package_of(type(part)) in BOOSTERS:
         return False
     if "random_state" not in signature(type(part)).parameters:  # SVR holds one that it never uses.
         return False
     if hasattr(part, "get_n_splits"):
         return bool(getattr(part, "shuffle", True))
+    if is_a(part, "HistGradientBoostingClassifier", "HistGradientBoostingRegressor"):
+        most = {"auto": STOPS_EARLY_ABOVE, False: BINS_A_SAMPLE_ABOVE}.get(part.early_stopping, 0)
+        is_searched = searched & {"early_stopping", "max_features"}
+        return bool(rows > most or part.max_features < 1 or is_searched)
+    if is_a(part, "QuantileTransformer", "KBinsDiscretizer"):
+        return "subsample" in searched or rows > (part.subsample or math.inf)
     return not any(
         is_a(part, *names) and key not in searched and getattr(part, key) in values
         for names, (key, values) in NEVER_DRAW.items()

@@ -31,7 +31,7 @@ class Splits:
 
     def __init__(self, cv: Any, X: Any, target: Target, groups: Any) -> None:
         self._target, is_classifier = target, len(target.classes) > 0
-        splitter = selection.check_cv(cv, target.given, classifier=is_classifier)
+        splitter = selection.check_cv(cv, target.to_split, classifier=is_classifier)
         if type(splitter).__module__.startswith("sklearn") and not is_globally_seeded():
             splitter = seeded(splitter)
         self._splitter, self.method = splitter, method_of(splitter, is_classifier)
@@ -41,7 +41,7 @@ class Splits:
 
     def __iter__(self) -> Iterator[tuple[Any, Any]]:
         if self.method:
-            yield from self._splitter.split(self._target.values, self._target.values)
+            yield from self._splitter.split(self._target.to_split, self._target.to_split)
             return
         for plan in self.plans:
             rows = np.arange(len(self._target)) if plan.rows is None else plan.rows
@@ -85,9 +85,9 @@ class Splits:
 
     def check_inner(self, inner: Any) -> None:
         """Where an inner fold is too thin, the service would choose by a pooled score."""
-        target, count = self._target, len(self._target.classes)
+        count = len(self._target.classes)
         for train, _ in self:
-            y = (target.codes if count else target.values)[train]
+            y = self._target.to_split[train]
             for side in (side for split in inner.split(y, y) for side in split):
                 if not (_holds_all(y[side], count) if count else (y[side] != y[side[0]]).any()):
                     what = "a search with an inner fold that lacks a class, or has one value of y"

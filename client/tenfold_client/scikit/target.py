@@ -11,7 +11,8 @@ from tenfold_client.scikit.table import is_tidy
 
 
 class Target:
-    def __init__(self, y: Any, estimator: Any) -> None:
+    def __init__(self, y: Any, estimator: Any, *, as_codes: bool = False) -> None:
+        """For probabilities and scores, `cross_val_predict` fits the estimator to class codes."""
         if y is None or not (is_classifier(estimator) or is_regressor(estimator)):
             remedy = "The service scores classifiers and regressors."
             raise cannot_send("a job without y, or another kind of estimator", remedy)
@@ -22,6 +23,8 @@ class Target:
             raise cannot_send(f"a y of shape {values.shape}", "Give one target for each row.")
         if pd.isna(values).any():
             raise cannot_send("a y with missing values", "Drop those rows.")
+        if as_codes:
+            values = pd.factorize(values, sort=True)[0]
         self.values = self.sent = values
         self.classes = self.codes = np.empty(0, dtype=int)
         self.is_text = values.dtype.kind not in "biuf"
@@ -42,6 +45,11 @@ class Target:
 
     def __len__(self) -> int:
         return len(self.values)
+
+    @property
+    def to_split(self) -> Any:
+        """scikit-learn's splitters make the same folds from codes as from labels, and sooner."""
+        return self.codes if len(self.classes) else self.values
 
     @property
     def is_coded(self) -> bool:

@@ -106,6 +106,8 @@ def _fits(column: Column, dtype: object) -> bool:
         return False
     if (name := str(dtype or "float64").lower()).startswith("float"):
         return True
+    if name.startswith("bool") and column.type != "boolean":
+        return False
     try:
         column.source.cast("bool" if name == "boolean" else name)
     except ValueError:
