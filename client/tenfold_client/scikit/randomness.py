@@ -52,6 +52,10 @@ def draws(part: Any, searched: frozenset[str] = frozenset(), rows: float = math.
         return bool(rows > most or part.max_features < 1 or is_searched)
     if is_a(part, "QuantileTransformer", "KBinsDiscretizer"):
         return "subsample" in searched or rows > (part.subsample or math.inf)
+    if is_a(part, "TunedThresholdClassifierCV"):
+        return isinstance(part.cv, float) or "cv" in searched
+    if is_a(part, "PCA") and isinstance(part.n_components, float):  # Only exact solvers take it.
+        return "n_components" in searched
     return not any(
         is_a(part, *names) and key not in searched and getattr(part, key) in values
         for names, (key, values) in NEVER_DRAW.items()
