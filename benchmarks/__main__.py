@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 ALL = [
-    *("drop_in", "scripts", "jobs", "analyses", "scaling", "slots", "load"),
+    *("drop_in", "scripts", "jobs", "race", "analyses", "scaling", "slots", "load"),
     *("reading", "typed_reading", "interfaces", "pages", "history"),
 ]
 

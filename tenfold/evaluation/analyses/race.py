@@ -14,6 +14,8 @@ from tenfold.spec.job import CROSS_VALIDATION
 
 def standing_of(job: PreparedJob, started: Sequence[FinishedModel]) -> Standing:
     """`started` has the models with the folds that they have run so far: at first, none."""
+    if started and all(each.error or each.folds == job.folds.count for each in started):
+        return Standing([], [])
     request, exempt = job.request, _exempt(job)
     started = started or [FinishedModel(each, None, {}, [], list) for each in job.candidates]
     entrants = {

@@ -2,17 +2,23 @@
 
 import numpy as np
 import pytest
+from sklearn.linear_model import LogisticRegression
 
 from harness.in_process import PROJECT, in_process
 from tenfold.evaluation.engines import refit
 from tenfold.jobs.documents import get_job, list_folds
 from tenfold.jobs.exports import diagnostics_of
 from tenfold.spec.problem import TenfoldError
+from tenfold_client import Client
 from tests.evaluation.analyses.support import linear_table
 
 DEPTHS = {"max_depth": [1, 2, 5, 6]}
 TREES = {"estimator": "DecisionTreeRegressor", "name": "t", "preprocess": "none", "grid": DEPTHS}
 STUMP = "t(max_depth=1)"
+
+
+class OwnLogistic(LogisticRegression):
+    """A class that no service has."""
 
 
 @pytest.fixture(scope="module")
@@ -161,3 +167,15 @@ def test_a_race_inside_tune_chooses_alike_with_fewer_fits(runner, monkeypatch):
     (value, count), (raced_value, raced_count) = tuned(False), tuned(True)
     assert np.isclose(raced_value, value, rtol=1e-12)
     assert raced_count < 0.7 * count
+
+
+def test_on_two_slots_beside_a_model_fitted_elsewhere(service):
+    table = linear_table(600).assign(y=lambda rows: rows.y > 0, shop=np.arange(600) // 4)
+    tree = {"estimator": "DecisionTreeClassifier", "params": {"max_depth": 3}}
+    models = [tree, tree | {"features": ["c"]}, {"estimator": OwnLogistic(), "features": ["b"]}]
+    with Client(service.url) as client:
+        job = client.evaluate(table, "y", models=models, group="shop", cv=5, race=True)
+        assert [each["stopped_after"] for each in job.document["results"]] == [None, 1, None]
+        assert job.predictions()["model"].nunique() == 2
+    page = service.http.get(f"/jobs/{job.id}")
+    assert "stopped" in page.text.lower()
