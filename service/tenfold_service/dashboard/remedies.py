@@ -42,7 +42,11 @@ def _unlist(body: Body, names: list[str]) -> None:
             model["preprocess"] = [step for step in steps if remaining(step, "columns")]
 
 
-def _without(_: Job, finding: Finding) -> Remedy:
+def _without(job: Job, finding: Finding) -> Remedy | None:
+    lists = (job.request.dataset.features, *(model.features for model in job.request.models))
+    if any(each and set(each) <= set(finding.columns) for each in lists):
+        return None  # An emptied list would stand for every other column.
+
     def apply(body: Body, _: list[str]) -> None:
         _unlist(body, finding.columns)
         if "features" not in (dataset := body["dataset"]):

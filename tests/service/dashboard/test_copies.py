@@ -6,8 +6,10 @@ import subprocess
 from html import unescape
 
 import pytest
+from fastapi import Request
 
 from harness.jobs import QUICK, noisy_table
+from tenfold_service.dashboard.routes.setup import address_of
 
 TEXT = "a'b\"c\\ $(touch ran) `touch ran` !! \nJSON\n'''); open('ran', 'w') #\r東\u202e</pre>"
 
@@ -46,3 +48,17 @@ def test_python_runs_it(embedded, job, copies, tmp_path, monkeypatch, capsys):
     assert embedded.job(names["job"].id)["request"] == job["request"]
     assert QUICK["estimator"] in capsys.readouterr().out
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("headers", "address"),
+    [
+        ({"host": "cv.example"}, "http://cv.example"),
+        ({"host": "cv.example", "sec-fetch-site": "none"}, "https://cv.example"),
+        ({"host": "localhost:1", "sec-fetch-site": "none"}, "http://localhost:1"),
+        ({"host": "localhost:1", "referer": "https://localhost:1/"}, "https://localhost:1"),
+    ],
+)
+def test_a_copy_keeps_to_https_behind_a_proxy(headers, address):
+    sent = [(name.encode(), value.encode()) for name, value in headers.items()]
+    assert address_of(Request({"type": "http", "path": "/", "headers": sent})) == address

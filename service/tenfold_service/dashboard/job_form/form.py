@@ -23,6 +23,8 @@ from tenfold_service.dashboard.job_form.words import in_form_words, label_of
 from tenfold_service.dashboard.split_roles import SplitRoles
 
 MOST_COLUMNS_SHOWN = 100
+MOST_ROWS_SPLIT = 1_000_000
+DECIDE_THE_SPLIT = ("dataset", "task", "cv", "skip_empty_group_or_time")
 FIRST = ("target", "task", "positive_label")
 SECTIONS = {
     "Source": ("", SOURCE),
@@ -88,7 +90,7 @@ class JobForm:
     ) -> None:
         self._entries, self._table, self._upload_id = entries, table, upload_id
         self.dataset = table.dataset if table else None
-        self._layout = Layout(offer, entries, self.dataset)
+        self._layout = Layout(offer, entries, self.dataset, is_upload=bool(upload_id))
         if table and (target := entries.peek("/dataset/target")):
             with suppress(TenfoldError):  # Running says what is wrong with it.
                 self._layout.target = target_of(table, read_text(target))
@@ -148,9 +150,11 @@ class JobForm:
         """The folds, their number alone, or why there are none to show."""
         if self._table is None or self._layout.target is None:
             return "Once there is a target, its split is drawn here."
+        if self._table.dataset.rows > MOST_ROWS_SPLIT:
+            return f"The split is drawn for tables of up to {MOST_ROWS_SPLIT:,} rows."
         try:
-            body = {k: v for k, v in self._body().items() if k in (*SECTIONS["Split"][1], "task")}
-            request = JobRequest.model_validate(body | {"dataset": self._body()["dataset"]})
+            body = {key: each for key, each in self._body().items() if key in DECIDE_THE_SPLIT}
+            request = JobRequest.model_validate(body)
             return split_of(self._table, printable_json(request.to_json()))
         except ValidationError:
             return "The split is drawn here once its options are complete."

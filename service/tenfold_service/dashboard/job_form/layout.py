@@ -54,6 +54,7 @@ class Layout:
     entries: Entries
     dataset: Dataset | None = None
     target: Target | None = None
+    is_upload: bool = True
 
     @cached_property
     def task(self) -> str | None:
@@ -90,9 +91,9 @@ class Layout:
             "weight": self._column("None", "number"),
             "positive_label": positive,
         }
-        applies = dict.fromkeys(SOURCE, self._has("uri") or self._has("connection")) | {
-            "uri": not self._has("connection") and self._has("sha256"),
-            "connection": False,
+        applies = dict.fromkeys(SOURCE, not self.is_upload) | {
+            "uri": not (self.is_upload or self._has("connection")),
+            "connection": not (self.is_upload or self._has("uri")),
             "table": self._has("connection"),
             "query": self._has("connection"),
             "series": self._has("time"),

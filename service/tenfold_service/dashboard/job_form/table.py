@@ -45,7 +45,8 @@ def find_table(deployment: Deployment, project: str, dataset_id: str) -> Table:
 class Target:
     task: Task | None
     """None where it could be classes or quantities."""
-    values: int
+    values: int = 0
+    """How many distinct ones it has. Those of a quantity are not counted."""
     classes: tuple[Label, ...] = ()
     """If there are two: the one that is positive by default, then the other."""
 
@@ -58,7 +59,9 @@ def _target(store: Store, snapshot: str, name: str) -> Target:
         task = infer_task(column)
     except TenfoldError:
         return Target(None, len(column.levels))
-    if task == "regression" or len(column.levels) != 2:
+    if task == "regression":
+        return Target(task)
+    if len(column.levels) != 2:
         return Target(task, len(column.levels))
     classes = classes_of(column)
     return Target(task, 2, classes[::-1] if positive_class(column, classes, None) else classes)

@@ -6,6 +6,7 @@ from fastapi.responses import PlainTextResponse
 from tenfold.jobs import datasets
 from tenfold.spec.job import Job
 from tenfold.spec.problem import TenfoldError, not_found
+from tenfold_service.api.access import is_loopback
 from tenfold_service.dashboard.copies import Copy, copies_of
 from tenfold_service.dashboard.rendering import link, page_router
 from tenfold_service.dashboard.routes.job import TheJob
@@ -14,9 +15,20 @@ from tenfold_service.dashboard.viewers import TheViewer, Viewer
 router = page_router("/jobs/{job_id}")
 
 
+def address_of(request: Request) -> str:
+    """The service as its browser knows it. A proxy may hide HTTPS, and a copy sends a key."""
+    host, headers = request.url.netloc, request.headers
+    # A browser sends `Sec-Fetch-Site` only over HTTPS, or to its own machine.
+    is_secure = "sec-fetch-site" in headers and not is_loopback(request.url.hostname or "")
+    is_secure |= headers.get("referer", "").startswith(f"https://{host}/")
+    return f"{'https' if is_secure else request.url.scheme}://{host}{link('/')}".rstrip("/")
+
+
 async def _copies(viewer: Viewer, job: Job, request: Request) -> dict[str, Copy]:
-    url = f"{request.url.scheme}://{request.url.netloc}{link('/')}".rstrip("/")
-    return await viewer.project.service.reads(copies_of, job.request, url, viewer.signed_in)
+    needs_key = viewer.signed_in or "authorization" in request.headers
+    return await viewer.project.service.reads(
+        copies_of, job.request, address_of(request), needs_key
+    )
 
 
 @router.get("/setup")

@@ -9,6 +9,7 @@ const byId = (id) => document.getElementById(id);
 let latest = 0;
 let timer;
 let running = false;
+let drawing = Promise.resolve();
 let released = Promise.resolve();
 
 function remember() {
@@ -59,7 +60,11 @@ async function redraw(entries) {
   clearTimeout(timer);
   const asked = ++latest;
   form.ariaBusy = "true";
-  await draw(await post([...entries, ["redraw", "1"]]), asked);
+  // One at a time, so that arrowing down a list of targets does not queue work for each.
+  drawing = drawing.then(async () => {
+    if (asked === latest) await draw(await post([...entries, ["redraw", "1"]]), asked);
+  });
+  await drawing;
   if (asked === latest) form.ariaBusy = null;
 }
 
