@@ -17,6 +17,7 @@ from sklearn.model_selection import KFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from harness.forms import run_as_filled
 from harness.service import Service
 from tests.upgrade.record import SLOW, table
 
@@ -72,6 +73,16 @@ def test_ended_jobs_open_in_the_dashboard(upgraded):
     for name in ("gated", "grid", "final test", "failed", "scheduled"):
         for page in ("", "/diagnostics", "/folds", "/setup"):
             assert upgraded.http.get(f"/jobs/{upgraded.jobs[name]}{page}").status_code == 200
+
+
+def test_an_ended_job_runs_again_from_the_form_with_the_same_scores(upgraded):
+    for name in ("grid", "final test"):
+        old = upgraded.job(upgraded.jobs[name])
+        new = run_as_filled(upgraded, f"/jobs/{old['id']}/again")
+        assert new["request"] == old["request"]
+        for was, now in zip(old["results"], new["results"], strict=True):
+            for metric, score in was["scores"].items():
+                assert now["scores"][metric]["value"] == pytest.approx(score["value"])
 
 
 def by_hand(estimator, rows=slice(None)):

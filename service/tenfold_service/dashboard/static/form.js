@@ -45,8 +45,9 @@ async function draw(response, asked) {
   const page = new DOMParser().parseFromString(html ?? "", "text/html");
   const fresh = page.getElementById("job");
   if (!fresh) {
-    const reason = page.querySelector("main [role=alert], main h1")?.textContent;
-    return say(`${reason?.trim().replace(/\.?$/, ".") ?? "The service did not answer."} What you entered is kept.`);
+    const reason = page.querySelector("main [role=alert]")?.firstChild?.textContent.trim();
+    const guess = response?.status === 401 ? "Sign in again, in another tab." : "The service did not answer.";
+    return say(`${reason || guess} What you entered is kept.`);
   }
   const opened = [...fresh.querySelectorAll("details[open]")].map((each) => each.id);
   const wasRestoring = form.inert;
