@@ -7,16 +7,19 @@ import numpy as np
 from sklearn import datasets, ensemble
 from sklearn import model_selection as selection
 from sklearn.compose import ColumnTransformer, make_column_selector
+from sklearn.decomposition import PCA
 from sklearn.impute import SimpleImputer
-from sklearn.linear_model import Lasso, LinearRegression, LogisticRegression, Ridge
+from sklearn.linear_model import ElasticNet, Lasso, LinearRegression, LogisticRegression, Ridge
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
+from xgboost import XGBClassifier
 
 from harness.tables import rdataset
+from tenfold_client.request.estimators import describe_estimator
 
 MSE = ("neg_mean_squared_error",)
 SCALER = [{"transformer": "StandardScaler"}]
@@ -77,13 +80,9 @@ class Workload:
     """Time the peer on this many folds and scale up, where all would take minutes."""
 
     def request(self, dataset):
-        model = {
-            "estimator": type(self.estimator).__name__,
-            "params": self.estimator.get_params(),
-            "preprocess": self.preprocess,
-        }
+        model = describe_estimator(self.estimator) | {"preprocess": self.preprocess}
         for name in self.grid:
-            del model["params"][name]
+            model["params"].pop(name, None)
         if self.inner_cv:
             model["tune"] = {"grid": self.grid, "cv": self.inner_cv[0]}
         elif self.grid:
@@ -126,6 +125,8 @@ def forest(trees):
 
 
 ALPHAS = {"alpha": np.logspace(-3, 3, 30).tolist()}
+SIX_CS = [0.001, 0.01, 0.1, 1, 10, 100]
+SVC_GRID = {"C": [0.1, 1, 10, 100], "gamma": [0.001, 0.01, 0.1]}
 FIVE_METRICS = ("roc_auc", "accuracy", "f1", "neg_log_loss", "average_precision")
 LEAVE_TWO_OUT = {"method": "leave_p_out", "p": 2}, selection.LeavePOut(2)
 BOOSTING = ensemble.HistGradientBoostingClassifier(random_state=0)
@@ -166,7 +167,7 @@ WORKLOADS = [
              Ridge(), kfold(5), MSE, SCALER, ALPHAS, kfold(5)),
     Workload("Nested 5 x 5: logistic regression, `auto`, 6 values of C, credit_data", "2x", credit,
              LogisticRegression(), stratified(5), ("roc_auc",), "auto",
-             {"C": [0.001, 0.01, 0.1, 1, 10, 100]}, stratified(5)),
+             {"C": SIX_CS}, stratified(5)),
     Workload("Least squares, `auto`, diamonds, 10-fold, 3 metrics", "", diamonds,
              LinearRegression(), kfold(10), ("r2", *MSE, "neg_mean_absolute_error"), "auto"),
     Workload("Scaler + lasso, 8 alphas, 5-fold, 1,000 x 2,000", "", numbers(1_000, 2_000),
@@ -175,5 +176,28 @@ WORKLOADS = [
              SVC(), stratified(5), ("f1_macro", "accuracy"), SCALER),
     Workload("Scaler + logistic regression, 5-fold, 300,000 x 40", "", classes(300_000, 40),
              LogisticRegression(), stratified(5), ("roc_auc", "f1"), SCALER),
+    Workload("`Pipeline` of scaler, PCA, logistic regression, 6 values of C, 5-fold, 20,000 x 200",
+             "3x", classes(20_000, 200),
+             make_pipeline(StandardScaler(), PCA(50), LogisticRegression()), stratified(5),
+             grid={"logisticregression__C": SIX_CS}),
+    Workload("Scaler + logistic regression, 5-fold, 200,000 x 40", "3x", classes(200_000, 40),
+             LogisticRegression(), stratified(5), preprocess=SCALER),
+    Workload("Scaler + logistic regression, 6 values of C, 10-fold, 50,000 x 60", "4x",
+             classes(50_000, 60), LogisticRegression(), stratified(10), preprocess=SCALER,
+             grid={"C": SIX_CS}),
+    Workload("Scaler + lasso, 10-fold, 200,000 x 50", "8x", numbers(200_000, 50),
+             Lasso(), kfold(10), MSE, SCALER),
+    Workload("Scaler + elastic net, 12 alphas, 5-fold, 50,000 x 100", "12x", numbers(50_000, 100),
+             ElasticNet(), kfold(5), MSE, SCALER, {"alpha": np.logspace(-3, 1, 12).tolist()}),
+    Workload("Scaler + SVC, 4 C x 3 gamma, 5-fold, 3,000 x 300", "4x", classes(3_000, 300),
+             SVC(), stratified(5), preprocess=SCALER, grid=SVC_GRID),
+    Workload("Scaler + SVC, 4 C x 3 gamma, 5-fold, 3,000 x 60", "1.5x", classes(3_000, 60),
+             SVC(), stratified(5), preprocess=SCALER, grid=SVC_GRID),
+    Workload("XGBoost, 4 candidates of 50 rounds, 5-fold, 30,000 x 50", "1.5x", classes(30_000, 50),
+             XGBClassifier(n_estimators=50, n_jobs=1, random_state=0), stratified(5),
+             grid={"max_depth": [3, 6], "learning_rate": [0.1, 0.3]}),
+    Workload("Forests over 3 depths and 2 leaf sizes, 5-fold, 3,000 x 20", "1x", classes(3_000, 20),
+             forest(50), stratified(5),
+             grid={"max_depth": [4, 8, None], "min_samples_leaf": [1, 5]}),
 ]
 # fmt: on
