@@ -53,3 +53,12 @@ def test_what_is_refitted(params):
     data = data_of(*ordinary(), "regression")
     job = job_of(data, cv_of("kfold"), {"estimator": "Lasso", "params": params})
     assert not LINEAR.plan(job.context, job.candidates)
+
+
+def test_a_penalty_that_is_lost_in_rounding_is_declined():
+    """A refit never finds that it has converged, and warns."""
+    X, y = ordinary()
+    model = {"estimator": "Lasso", "params": {"alpha": 1e-4}, "preprocess": "none"}
+    job = job_of(data_of(X.assign(x1=X.x1 * 1e20), y, "regression"), cv_of("kfold"), model)
+    assert LINEAR.plan(job.context, job.candidates)
+    assert not answers_of(LINEAR, job)

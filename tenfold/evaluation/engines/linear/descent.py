@@ -91,7 +91,10 @@ def descend(equations: NormalEquations, fits: Sequence[Descent], order: Ints) ->
                     if not side:
                         warned[at][fold] = [f"{w.category.__name__}: {w.message}" for w in caught]
                     caught.clear()
-    reliable = (stops == stops[0]).all(axis=0) & is_usable[:, None]
+    # The stopping test compares gradients with the L1 penalty, and must not be lost in rounding.
+    of_gradient = ROUNDING * magnitude[:, :-1].max(axis=1, keepdims=True) * magnitude[:, -1:]
+    margin = equations.rows * [fit.alpha * fit.l1_ratio * np.sqrt(fit.tol) / 10 for fit in fits]
+    reliable = (stops == stops[0]).all(axis=0) & is_usable[:, None] & (of_gradient < margin)
     return DescentSolution(equations, slopes[0], reliable, warned, slopes[1:] - slopes[0])
 
 
