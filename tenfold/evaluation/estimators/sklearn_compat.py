@@ -3,11 +3,12 @@
 None is needed to fit a model: they check a request, or save an engine time.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from tenfold.evaluation.core.arrays import Floats, Ints
+from tenfold.evaluation.core.arrays import Floats
 
 _UNUSED_SEEDS = np.random.RandomState(0)
 """Cyclic coordinate descent draws a seed that it never uses, and a generator is slow to make."""
@@ -49,29 +50,20 @@ def check_linear_svc(model: Any) -> None:
     _get_liblinear_solver_type(model.multi_class, model.penalty, model.loss, model.dual)
 
 
-def fit_logistic(
-    model: Any, features: Floats, y: Ints, sample_weight: Floats | None = None
-) -> None:
-    """Fit with the default solver and penalty, past checks that take a tenth of a small fit."""
-    from sklearn.linear_model._logistic import _logistic_regression_path
+def logistic_loss(classes: int) -> Callable[[Floats, Floats, Floats | None], tuple[Floats, Floats]]:
+    """From targets, scores and weights, to each row's loss and its derivatives."""
+    from sklearn._loss import HalfBinomialLoss, HalfMultinomialLoss
 
-    model.classes_ = np.flatnonzero(np.bincount(y))
-    model.n_features_in_ = width = features.shape[1]
-    solutions, _, model.n_iter_ = _logistic_regression_path(
-        np.ascontiguousarray(features),
-        y,
-        classes=model.classes_,
-        Cs=[model.C],
-        fit_intercept=model.fit_intercept,
-        max_iter=model.max_iter,
-        tol=model.tol,
-        class_weight=model.class_weight,
-        sample_weight=sample_weight,
-        check_input=False,
-    )
-    solution = np.atleast_2d(solutions[0])
-    model.coef_ = solution[:, :width]
-    model.intercept_ = solution[:, width] if model.fit_intercept else np.zeros(len(solution))
+    loss: Any = HalfMultinomialLoss(n_classes=classes) if classes > 2 else HalfBinomialLoss()
+    of_rows: Callable[..., tuple[Floats, Floats]] = loss.loss_gradient
+    return of_rows
+
+
+def warn_of_unconverged_logistic(result: Any, max_iter: int) -> None:
+    from sklearn.linear_model._logistic import _LOGISTIC_SOLVER_CONVERGENCE_MSG
+    from sklearn.utils.optimize import _check_optimize_result
+
+    _check_optimize_result("lbfgs", result, max_iter, _LOGISTIC_SOLVER_CONVERGENCE_MSG)
 
 
 def boosting_proba(model: Any, decision: Floats) -> Any:

@@ -5,7 +5,7 @@ import pytest
 from scipy.optimize import minimize, rosen, rosen_der
 
 from harness.tables import data_of
-from tenfold.evaluation.engines.logistic.lbfgs import Minimizer
+from tenfold.evaluation.engines.quick.lbfgs import Minimizer, is_usable
 from tenfold.evaluation.engines.registry import REFIT, engine_named
 from tests.evaluation.engines.support import SCALER, answers_of, job_of, joined, served_share
 from tests.evaluation.engines.tables import (
@@ -17,6 +17,7 @@ from tests.evaluation.engines.tables import (
 )
 from tests.evaluation.splitters.support import cv_of
 
+pytestmark = pytest.mark.usefixtures("tiny_tables_are_served")
 LOGISTIC = engine_named("logistic")
 MODEL = {"estimator": "LogisticRegression", "grid": {"C": [0.01, 1, 100]}, "preprocess": SCALER}
 
@@ -30,7 +31,7 @@ def run_anyway(job):
 
 
 def test_values_of_c_that_are_slow_to_converge_are_left_to_refit():
-    X, signal = ordinary(9_300, 30)
+    X, signal = ordinary(3_000, 30)
     X = (X - X.mean()) * np.geomspace(0.001, 0.5, 30)
     job = job_for(X, labels_of(signal), preprocess="none", grid={"C": [1e-4, 100]})
     (group,) = LOGISTIC.plan(job.context, job.candidates)
@@ -43,7 +44,7 @@ def test_the_minimizer_is_scipys():
     run = Minimizer(7, 1e-4, 100)
     while run.is_running:
         run.advance(rosen(run.point), rosen_der(run.point))
-    assert (run.has_converged, run.iterations) == (True, want.nit)
+    assert (is_usable(), run.has_converged, run.iterations) == (True, True, want.nit)
     np.testing.assert_array_equal(run.point, want.x)
 
 
@@ -69,7 +70,6 @@ def test_a_fit_has_the_same_bits_in_any_company(classes):
         np.testing.assert_array_equal(alone.test.decision, among.decision)
 
 
-@pytest.mark.usefixtures("tiny_tables_are_served")
 class TestDeclines:
     def test_a_fit_that_does_not_converge(self):
         X, signal = ordinary()

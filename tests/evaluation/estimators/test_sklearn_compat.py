@@ -12,6 +12,8 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.svm import SVC, LinearSVC
 
 import tenfold
+from tenfold.evaluation.engines.fitting import recording_warnings
+from tenfold.evaluation.engines.quick.logistic import fit_logistic
 from tenfold.evaluation.estimators import allowed, sklearn_compat, traits
 
 X, Y = load_iris(return_X_y=True)
@@ -45,11 +47,27 @@ def test_get_liblinear_solver_type_still_refuses_a_combination():
         sklearn_compat.check_linear_svc(LinearSVC(penalty="l1", dual=True))
 
 
-@pytest.mark.parametrize("y", [Y, Y // 2])
-def test_logistic_regression_path_is_still_what_fit_calls(y):
-    ours, theirs = LogisticRegression(C=0.1), LogisticRegression(C=0.1).fit(X, y)
-    sklearn_compat.fit_logistic(ours, X, y)
+@pytest.mark.parametrize("y", [Y, Y // 2, Y // 2 * 2])
+@pytest.mark.parametrize("weight", [None, np.arange(150.0)])
+@pytest.mark.parametrize(
+    "params",
+    [
+        {},
+        {"C": np.inf, "fit_intercept": False},
+        {"class_weight": "balanced", "max_iter": 7},
+        {"class_weight": {0: 5}, "tol": 0, "max_iter": 300},
+        {"max_iter": 0},
+    ],
+)
+def test_logistic_regression_is_still_fitted_and_warns_as_we_do(y, weight, params):
+    ours, theirs = LogisticRegression(**params), LogisticRegression(**params)
+    with recording_warnings() as our_warnings:
+        fit_logistic(ours, X, y, weight)
+    with recording_warnings() as their_warnings:
+        theirs.fit(X, y, weight)
     np.testing.assert_array_equal(ours.decision_function(X), theirs.decision_function(X))
+    np.testing.assert_array_equal(ours.predict(X), theirs.predict(X))
+    assert (our_warnings, ours.n_iter_) == (their_warnings, theirs.n_iter_)
 
 
 @pytest.mark.parametrize("y", [Y, Y // 2])

@@ -10,11 +10,12 @@ from tenfold.evaluation.core.candidates import Candidate
 from tenfold.evaluation.engines.base import ModelGroup, RunContext
 from tenfold.evaluation.engines.fitting import recording_warnings
 from tenfold.evaluation.engines.logistic.passes import PassesStrategy, sample_size
+from tenfold.evaluation.engines.quick.lbfgs import is_usable
 from tenfold.evaluation.engines.quick.learner import QuickLearner
 from tenfold.evaluation.engines.shortcuts.base import ShortcutEngine, Strategy, Workload
 from tenfold.evaluation.preprocessing.inputs import TrainSet
 
-FEWEST_ROWS_PER_SAMPLED = 6
+FEWEST_ROWS_PER_SAMPLED = 10
 """Each shadow reads the sample twice for each pass of its fit."""
 LEAST_TRAINING_SHARE = 0.4
 """Every pass reads the whole table."""
@@ -42,7 +43,7 @@ class LogisticEngine(ShortcutEngine):
             return []
         if not (design := workload.design) or train < FEWEST_ROWS_PER_SAMPLED * sample_size(design):
             return []
-        return [PassesStrategy(workload, design)]
+        return [PassesStrategy(workload, design)] if is_usable() else []
 
     def plan(self, context: RunContext, candidates: Sequence[Candidate]) -> list[ModelGroup]:
         quick = {

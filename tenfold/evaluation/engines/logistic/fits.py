@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 
 from tenfold.evaluation.core.arrays import Floats
-from tenfold.evaluation.engines.logistic.lbfgs import Minimizer
 from tenfold.evaluation.engines.logistic.rows import TiledRows
+from tenfold.evaluation.engines.quick.lbfgs import Minimizer
 from tenfold.evaluation.engines.shortcuts.rounding import ROUNDING
 
 MOST_DRIFT = 1e-7

@@ -7,6 +7,7 @@ from scipy.special import expit, softmax
 
 from tenfold.evaluation.core.arrays import Floats
 from tenfold.evaluation.core.data import Data
+from tenfold.evaluation.engines.quick.logistic import fit_logistic
 from tenfold.evaluation.engines.quick.preprocessing import quick_preprocessor
 from tenfold.evaluation.engines.quick.transformers import is_finite_matrix
 from tenfold.evaluation.estimators import sklearn_compat, traits
@@ -28,7 +29,7 @@ class QuickLearner(Learner):
 
     def fit_estimator(self, estimator: Any, matrix: Any, y: Any, weights: dict[str, Any]) -> None:
         if _is_plain_logistic(estimator, matrix) and y.min() < y.max():
-            sklearn_compat.fit_logistic(estimator, matrix, y, **weights)
+            fit_logistic(estimator, matrix, y, **weights)
         elif _is_plain_ridge(estimator, matrix) and not weights:
             _fit_ridge(estimator, matrix, y)
         else:
