@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from tenfold.evaluation.core.candidates import candidates_of
 from tenfold.evaluation.estimators import catalog
 from tenfold.spec.cv import FoldOptions, KFold, LeaveOneOut, LeavePOut, splits_by_time
 from tenfold.spec.job import Job
@@ -134,9 +135,10 @@ def _tuned_by_time(job: Job, finding: Finding) -> Remedy | None:
 
 def _more_iterations(job: Job, _: Finding) -> Remedy | None:
     stalled = [r.model for r in job.results if any("ConvergenceWarning" in w for w in r.warnings)]
+    pointers = {each.pointer for each in candidates_of(job.request.models) if each.name in stalled}
     limits = {}
     for at, model in enumerate(job.request.models):
-        if any(name == model.name or name.startswith(f"{model.name}(") for name in stalled):
+        if f"/models/{at}" in pointers:
             defaults = next(
                 (e.params for e in catalog.estimators() if e.name == model.estimator), {}
             )
@@ -147,7 +149,10 @@ def _more_iterations(job: Job, _: Finding) -> Remedy | None:
 
     def apply(body: Body, _: list[str]) -> None:
         for at, limit in limits.items():
-            body["models"][at]["params"]["max_iter"] = limit
+            model = body["models"][at]
+            model["params"]["max_iter"] = limit
+            if "max_iter=" in model.get("name", ""):  # It was made from the old limit.
+                del model["name"]
 
     return Remedy("with a higher max_iter", apply) if limits else None
 

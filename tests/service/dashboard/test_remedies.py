@@ -33,6 +33,8 @@ def table_with(fault):
             return pd.concat([table[:120], table[:120]]).assign(row_id=rows)
         case "sorted_rows":
             return table.sort_values("y")
+        case "possible_codes":
+            return table.assign(shop=rows % 20, y=table.y + 3 * random.normal(size=20)[rows % 20])
         case "missing_code":
             return table.assign(x=np.where(rows % 10, x, -999))
     return table
@@ -71,15 +73,32 @@ def test_the_remedy_ends_its_finding_and_keeps_the_rest(embedded, fault, fields)
     assert (again["request"]["labels"], again["request"]["metrics"]) == ({"a": "b"}, ["mae"])
 
 
-def test_a_remedy_that_reads_an_upload_again_asks_for_its_file(embedded):
-    job, link = job_with(embedded, "missing_code", metrics=["mae"])
+@pytest.mark.parametrize(
+    ("fault", "option"),
+    [("missing_code", ("missing", "-999")), ("possible_codes", ("types", "shop:category"))],
+)
+def test_a_remedy_that_reads_an_upload_again_asks_for_its_file(embedded, fault, option):
+    job, link = job_with(embedded, fault, metrics=["mae"])
     upload = embedded.http.get(link, follow_redirects=True).text
     options = Form(upload).entries
-    assert ("missing", "-999") in options
-    file = table_with("missing_code").to_parquet(index=False)
+    assert option in options
+    file = table_with(fault).to_parquet(index=False)
     query = [("filename", "table.parquet"), *(each for each in options if each[1])]
     dataset = embedded.http.post("/uploads", params=query, content=file).json()
     onward = unescape(re.search('data-next="([^"]*)"', upload)[1])
     again = run_as_filled(embedded, onward.replace("ID", dataset["id"]))
-    assert codes(again) == codes(job) - {"missing_code"}
+    assert codes(again) == codes(job) - {fault}
     assert again["request"]["metrics"] == ["mae"]
+
+
+def test_a_rare_class_gets_stratified_folds_and_dated_rows_are_tuned_by_time(embedded):
+    table = table_with(None).assign(day=np.arange(ROWS))
+    rare = table.assign(y=np.arange(ROWS) % 40 == 0)
+    job = embedded.evaluate(rare, models=["GaussianNB"], cv="kfold", metrics=["accuracy"])
+    again = run_as_filled(embedded, f"/jobs/{job['id']}/again?remedy=rare_class")
+    assert again["request"]["cv"]["method"] == "stratified_kfold"
+
+    tuned = {"estimator": "Ridge", "tune": {"grid": {"alpha": [1, 2]}, "cv": "kfold"}}
+    job = embedded.evaluate(table, roles={"time": "day"}, models=[tuned], cv=2)
+    again = run_as_filled(embedded, f"/jobs/{job['id']}/again?remedy=inner_split_ignores_groups")
+    assert codes(job) - codes(again) == {"inner_split_ignores_groups"}

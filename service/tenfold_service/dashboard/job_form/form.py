@@ -8,7 +8,7 @@ from typing import Any
 from fastapi.exceptions import RequestValidationError
 from pydantic import ValidationError
 
-from tenfold.evaluation.core.candidates import with_names
+from tenfold.evaluation.core.model_names import with_names
 from tenfold.spec.dataset import ColumnInfo
 from tenfold.spec.problem import FieldError, Problem, TenfoldError
 from tenfold.spec.request import JobRequest

@@ -96,6 +96,7 @@ class Layout:
             "connection": not (self.is_upload or self._has("uri")),
             "table": self._has("connection"),
             "query": self._has("connection"),
+            "given_as": False,
             "series": self._has("time"),
             "positive_label": self._has("target") and self._may_have_two_classes,
         }
@@ -250,8 +251,8 @@ class Layout:
             "metrics": self._metrics(),
             "analyses": record(branches(request_schema()["properties"]["analyses"])[0]),
             "labels": Pairs(
-                key=Control(label="Label", placeholder="project", expects="Use no colon here."),
-                value=Control(label="Value", placeholder="churn"),
+                key=Control(label="Label", placeholder="Add one", expects="Use no colon here."),
+                value=Control(label="Value"),
             ),
             "pool": Control(placeholder="default", suggestions=self.offer.pools),
         }

@@ -39,7 +39,7 @@ HINTS = {
     "positive_label": "The class that precision, recall and the like are about.",
     "test_folds": "How many of the parts each split tests on.",
     "sha256": "Runs only on the data that has this hash. Clear it to read the source afresh.",
-    "labels": "Labels tie jobs into a history.",
+    "labels": "Labels, such as project = churn, tie jobs into a history.",
     "gate": 'Rules as JSON, such as [{"metric": "roc_auc", "min": 0.8}].',
     "final_model": "Fit the model on every row, to download.",
 }

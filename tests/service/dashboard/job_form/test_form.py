@@ -78,11 +78,11 @@ def test_every_field_of_a_request_is_offered(embedded, path):
     }
     wanted = {f"{path}/{key}" for path, spec in parts.items() for key in spec.model_fields}
     absent = {name for name in wanted if not any(o.startswith(f"{name}/") for o in offered)}
-    # An upload has no other source, this service has no pools, and no browser runs a model.
+    # An upload has no other source, this service has no pools, and the rest are the client's.
     source = {
         f"/dataset/{key}" for key in ["id", "uri", "connection", "table", "query", "sha256", "read"]
     }
-    assert absent == {*source, "/pool", "/models/0/external"}
+    assert absent == {*source, "/pool", "/models/0/external", "/dataset/given_as"}
     assert set(ReadOptions.model_fields) <= Form(embedded.http.get("/new").text).names
 
 

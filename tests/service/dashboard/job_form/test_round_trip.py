@@ -4,7 +4,7 @@ import json
 import random
 
 from harness.forms import Form
-from tenfold.evaluation.core.candidates import with_names
+from tenfold.evaluation.core.model_names import with_names
 from tenfold.spec.request import JobRequest
 from tenfold_service.dashboard.job_form.fields import Entries
 from tenfold_service.dashboard.job_form.form import JobForm, entries_of
