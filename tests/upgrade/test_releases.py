@@ -17,7 +17,7 @@ from sklearn.model_selection import KFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from harness.forms import run_as_filled
+from harness.forms import Form, run
 from harness.service import Service
 from tests.upgrade.record import SLOW, table
 
@@ -75,11 +75,14 @@ def test_ended_jobs_open_in_the_dashboard(upgraded):
             assert upgraded.http.get(f"/jobs/{upgraded.jobs[name]}{page}").status_code == 200
 
 
-def test_an_ended_job_runs_again_from_the_form_with_the_same_scores(upgraded):
+def test_an_ended_job_runs_again_from_the_form_and_old_defaults_give_its_scores(upgraded):
     for name in ("grid", "final test"):
         old = upgraded.job(upgraded.jobs[name])
-        new = run_as_filled(upgraded, f"/jobs/{old['id']}/again")
-        assert new["request"] == old["request"]
+        page = upgraded.http.get(path := f"/jobs/{old['id']}/again").text
+        assert "That job ran on Tenfold 0." in page
+        entries = Form(page).entries
+        assert run(upgraded, path, entries)["request"] == old["request"]
+        new = run(upgraded, path, [*entries, ("/missing_indicators", "false")])
         for was, now in zip(old["results"], new["results"], strict=True):
             for metric, score in was["scores"].items():
                 assert now["scores"][metric]["value"] == pytest.approx(score["value"])
