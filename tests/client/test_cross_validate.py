@@ -113,6 +113,9 @@ IN_THE_SERVICE = {
         column("b", None, np.nan),
         AMOUNT,
     ),
+    "float32 in a linear engine": call(
+        make_pipeline(StandardScaler(), Ridge()), X.astype("float32") + 1e3, AMOUNT, cv=20
+    ),
     "bins": call(ENCODED, pd.DataFrame({"a": pd.cut(THREE * 6, [-1, 2, 10, 20])}), AMOUNT),
     "float32 in a closed form": call(GaussianNB(), X.astype("float32") + 1e6, cv=20),
     "a frame over row-major numbers": call(
@@ -139,6 +142,7 @@ HERE = {
     "pos_label": call(GaussianNB(), y=WORDS, scoring="d2_brier_score"),
     "sklearn.linear_model._ridge.Ridge": call(LookAlike(), y=AMOUNT),
     "RandomState": call(Ridge(solver="sag", random_state=np.random.RandomState(0)), y=AMOUNT),
+    "in float32": call(LogisticRegression(), X.astype("float32"), scoring="neg_log_loss"),
     "ovo": call(SVC(decision_function_shape="ovo"), y=THREE),
     "whole numbers": call(
         make_pipeline(TargetEncoder(cv=ms.KFold(2)), Ridge()), column("a", "b"), THREE

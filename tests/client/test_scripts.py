@@ -13,7 +13,6 @@ from tenfold_client import Client
 TINY = Size(rows=120, trees=3, folds=2)
 RUN_LOCALLY = {
     "coefficients_of_each_fold": "return_estimator",
-    "float32_ridge": "float32",
     "lightgbm_with_an_eval_set": "early_stopping_round|eval_set",
     "recursive_elimination": "no estimator 'RFE'",
     "two_targets": "shape",

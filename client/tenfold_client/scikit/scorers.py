@@ -37,6 +37,8 @@ MADE_SCORER = type(metrics.get_scorer("r2"))
 class Scoring:
     def __init__(self, scoring: Any, model: Model, target: Target) -> None:
         self._model, self._target, self._is_default = model, target, scoring is None
+        # scikit-learn scores in the widest float dtype among the predictions and a numeric y.
+        self._dtype_of_y = None if model.is_classifier else target.values.dtype.name
         if scoring is None:
             scoring = _default_scorer(model)
         if isinstance(scoring, str) or callable(scoring):
@@ -49,14 +51,14 @@ class Scoring:
                 remedy = "It is handed the fitted model. Wrap a metric in make_scorer instead."
                 raise cannot_send(f"the scorer {scorer!r:.80}", remedy)
             reads_labels = model.is_classifier and _method_of(scorer) == "predict"
-            if not (reads_labels or scorer in LABELS_OR_RANKS):
+            is_widened = isinstance(scorer, str) and self._dtype_of_y == "float64"
+            if not (reads_labels or is_widened or scorer in LABELS_OR_RANKS):
                 model.require_output_dtype()
 
     def service_names(self) -> dict[str, str]:
         """By key, the metrics that give these scores. Empty unless all have one."""
         target, scorers = self._target, self.scorers.values()
-        # scikit-learn scores in the widest float dtype among the predictions and a numeric y.
-        of_y = None if self._model.is_classifier else target.values.dtype.name
+        of_y = self._dtype_of_y
         is_double = of_y == "float64" or (
             self._model.output_dtype == "float64" and of_y != "float32"
         )
