@@ -22,7 +22,12 @@ from harness.scripts.tabular import house_columns
 @script
 def unseeded_lightgbm(size):
     model = LGBMClassifier(
-        n_estimators=size.trees, subsample=0.7, subsample_freq=1, colsample_bytree=0.6, verbose=-1
+        n_estimators=size.trees,
+        n_jobs=1,
+        subsample=0.7,
+        subsample_freq=1,
+        colsample_bytree=0.6,
+        verbose=-1,
     )
     return cross_val_score(model, *classes(size), cv=size.folds, scoring="neg_log_loss")
 
@@ -31,14 +36,16 @@ def unseeded_lightgbm(size):
 def lightgbm_on_categories(size):
     X, y = customers(size)
     model = LGBMClassifier(
-        n_estimators=size.trees, min_child_samples=5, random_state=0, verbosity=-1
+        n_estimators=size.trees, n_jobs=1, min_child_samples=5, random_state=0, verbosity=-1
     )
     return cross_val_score(model, X.drop(columns="joined"), y, cv=size.folds, scoring="roc_auc")
 
 
 @script
 def lightgbm_quantiles(size):
-    model = LGBMRegressor(objective="quantile", alpha=0.9, n_estimators=size.trees, verbose=-1)
+    model = LGBMRegressor(
+        objective="quantile", alpha=0.9, n_estimators=size.trees, n_jobs=1, verbose=-1
+    )
     scorer = make_scorer(mean_pinball_loss, alpha=0.9, greater_is_better=False)
     return cross_val_score(model, *amounts(size), cv=size.folds, scoring=scorer)
 
@@ -46,7 +53,7 @@ def lightgbm_quantiles(size):
 @script
 def lightgbm_with_an_eval_set(size):
     X, y = classes(size)
-    model = LGBMClassifier(n_estimators=size.trees, early_stopping_round=3, verbose=-1)
+    model = LGBMClassifier(n_estimators=size.trees, n_jobs=1, early_stopping_round=3, verbose=-1)
     return cross_val_score(
         model, X[30:], y[30:], cv=size.folds, params={"eval_set": [(X[:30], y[:30])]}
     )
@@ -55,7 +62,7 @@ def lightgbm_with_an_eval_set(size):
 @script
 def xgboost_on_houses(size):
     model = make_pipeline(
-        house_columns(), XGBRegressor(n_estimators=size.trees, max_depth=4, subsample=0.8)
+        house_columns(), XGBRegressor(n_estimators=size.trees, n_jobs=1, max_depth=4, subsample=0.8)
     )
     return cross_val_score(model, *houses(size), cv=size.folds, scoring="neg_mean_absolute_error")
 
@@ -63,7 +70,7 @@ def xgboost_on_houses(size):
 @script
 def xgboost_for_a_rare_class(size):
     model = XGBClassifier(
-        n_estimators=size.trees, scale_pos_weight=6, eval_metric="logloss", random_state=1
+        n_estimators=size.trees, n_jobs=1, scale_pos_weight=6, eval_metric="logloss", random_state=1
     )
     return cross_validate(
         model,
@@ -77,7 +84,7 @@ def xgboost_for_a_rare_class(size):
 def xgboost_for_three_classes(size):
     X, y = classes(size, n_classes=3)
     model = XGBClassifier(
-        objective="multi:softprob", num_class=3, n_estimators=size.trees, max_depth=3
+        objective="multi:softprob", num_class=3, n_estimators=size.trees, n_jobs=1, max_depth=3
     )
     return cross_val_score(model, as_frame(X).astype("float32"), y, cv=size.folds)
 
@@ -85,7 +92,9 @@ def xgboost_for_three_classes(size):
 @script
 def xgboost_on_categories(size):
     X, y = customers(size)
-    model = XGBClassifier(n_estimators=size.trees, enable_categorical=True, tree_method="hist")
+    model = XGBClassifier(
+        n_estimators=size.trees, n_jobs=1, enable_categorical=True, tree_method="hist"
+    )
     return cross_val_score(
         model, X.drop(columns="joined"), y == "Yes", cv=size.folds, scoring="roc_auc"
     )
@@ -96,6 +105,7 @@ def catboost_on_text_labels(size):
     X, y = census(size)
     model = CatBoostClassifier(
         iterations=size.trees,
+        thread_count=1,
         depth=4,
         cat_features=("workclass", "education"),
         verbose=0,
@@ -107,7 +117,12 @@ def catboost_on_text_labels(size):
 @script
 def catboost_regression(size):
     model = CatBoostRegressor(
-        iterations=size.trees, depth=4, random_seed=3, silent=True, allow_writing_files=False
+        iterations=size.trees,
+        thread_count=1,
+        depth=4,
+        random_seed=3,
+        silent=True,
+        allow_writing_files=False,
     )
     return cross_val_score(model, *amounts(size, 8), cv=size.folds)
 

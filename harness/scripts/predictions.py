@@ -43,7 +43,7 @@ def prices_for_a_residual_plot(size):
 @script
 def out_of_fold_features(size):
     X, y, ids = patients(size)
-    model = XGBClassifier(n_estimators=size.trees, max_depth=3)
+    model = XGBClassifier(n_estimators=size.trees, n_jobs=1, max_depth=3)
     return cross_val_predict(
         model, X, y, groups=ids, cv=GroupKFold(size.folds), method="predict_proba"
     )

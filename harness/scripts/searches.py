@@ -123,7 +123,7 @@ def random_trees(size):
 @script
 def random_lightgbm(size):
     space = {"num_leaves": stats.randint(4, 32), "learning_rate": stats.uniform(0.02, 0.3)}
-    booster = LGBMClassifier(n_estimators=size.trees, verbose=-1)
+    booster = LGBMClassifier(n_estimators=size.trees, n_jobs=1, verbose=-1)
     search = RandomizedSearchCV(booster, space, n_iter=3, cv=2, scoring="roc_auc", random_state=7)
     return cross_val_score(search, *classes(size), cv=size.folds)
 

@@ -81,7 +81,9 @@ IN_THE_SERVICE = {
         LogisticRegression(), y=Y + 1, scoring=["roc_auc", "average_precision"]
     ),
     "aimed at the last class": call(
-        LGBMClassifier(n_estimators=3, min_child_samples=3, scale_pos_weight=5, verbose=-1),
+        LGBMClassifier(
+            n_jobs=1, n_estimators=3, min_child_samples=3, scale_pos_weight=5, verbose=-1
+        ),
         y=Y + 1,
         scoring="recall",
     ),
@@ -268,7 +270,7 @@ def test_a_table_over_the_limit_is_not_uploaded(client, monkeypatch):
 def test_the_manual(embedded, monkeypatch):
     monkeypatch.setenv("TENFOLD_URL", embedded.url)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    exec("".join(blocks("docs/scikit-learn.md", "python")), names := {})
+    exec("".join(blocks("docs/reference/scikit-learn.md", "python")), names := {})
     expected = ms.cross_val_predict(names["model"], names["X"], names["y"], method="predict_proba")
     assert_same(names["probabilities"], expected)
 
