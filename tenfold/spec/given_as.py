@@ -19,6 +19,8 @@ class GivenAs(Spec):
     For models with `preprocess: "none"`."""
 
     container: Literal["array", "frame", "series"]
+    keeps_names: StrictBool = False
+    """For a frame: never replace it by the array that scikit-learn's own classes would take."""
     row_major: StrictBool = False
     """For a frame: its float64 columns are a view of one row-major array."""
     dtypes: dict[str, Dtype | list[Label]] = {}

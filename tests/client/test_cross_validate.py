@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 import pytest
 import sklearn
+from imblearn import pipeline as imbalanced
+from imblearn.over_sampling import SMOTE
 from lightgbm import LGBMClassifier
 from sklearn import model_selection as ms
 from sklearn.cluster import KMeans
@@ -117,6 +119,11 @@ IN_THE_SERVICE = {
     ),
     "float32 in a linear engine": call(
         make_pipeline(StandardScaler(), Ridge()), X.astype("float32") + 1e3, AMOUNT, cv=20
+    ),
+    "SMOTE rounds to each dtype": call(
+        imbalanced.make_pipeline(SMOTE(random_state=0), GaussianNB()),
+        pd.DataFrame({"a": X[:, 0], "b": THREE}),
+        scoring="neg_log_loss",
     ),
     "bins": call(ENCODED, pd.DataFrame({"a": pd.cut(THREE * 6, [-1, 2, 10, 20])}), AMOUNT),
     "float32 in a closed form": call(GaussianNB(), X.astype("float32") + 1e6, cv=20),

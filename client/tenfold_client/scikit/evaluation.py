@@ -33,8 +33,8 @@ class Evaluation:
     def __init__(self, estimator: Any, X: Any, y: Any, options: Json, offer: Offer) -> None:
         self._X, self._options, self._offer = X, options, offer
         self.target = Target(y, estimator, as_codes=options.get("method", "predict") != "predict")
-        self.model = Model(estimator, X, self.target, offer)
-        self._features = Features(X, self.model.columns_read(), self.model.words)
+        self.model = model = Model(estimator, X, self.target, offer)
+        self._features = Features(X, model.columns_read(), model.words, model.needs_frame)
         self.model.note_input(self._features.dtypes)
         self._first_metrics = choosing_metric(self.model, self.target)
         self._groups, self.weights = _groups_and_weights(estimator, options)

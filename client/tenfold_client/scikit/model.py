@@ -11,8 +11,8 @@ from sklearn.model_selection import ParameterGrid, ParameterSampler, check_cv
 
 from tenfold_client.documents import Json
 from tenfold_client.errors import cannot_send
-from tenfold_client.request.estimators import Encoder, is_from_library
-from tenfold_client.request.offer import Offer, is_a
+from tenfold_client.request.estimators import BOOSTERS, Encoder, is_from_library
+from tenfold_client.request.offer import Offer, is_a, package_of
 from tenfold_client.scikit.randomness import SEED_THEIR_PARTS, draws, fresh_seed, seeded
 from tenfold_client.scikit.splits import method_of
 from tenfold_client.scikit.target import Target
@@ -26,7 +26,13 @@ NEED_LABEL_ONE = {
     "neg_brier_score",
     "d2_brier_score",
 }
-READ_LABELS_AS_NUMBERS = {"XGBClassifier", "f_regression", "r_regression", "mutual_info_regression"}
+READ_LABELS_AS_NUMBERS = {
+    "XGBClassifier",
+    "InstanceHardnessThreshold",
+    "f_regression",
+    "r_regression",
+    "mutual_info_regression",
+}
 XGBOOST = ("XGBClassifier", "XGBRegressor")
 # Whatever the dtypes of X and y, they fit the same model and predict in float64.
 WIDEN = [
@@ -127,6 +133,12 @@ class Model:
         for weights in (getattr(part, "class_weight", None) for part in self._parts):
             if isinstance(weights, dict) and weights.keys() - labels:
                 raise cannot_send(f"class_weight={weights!r:.80}", "It names a label that y lacks.")
+
+    @property
+    def needs_frame(self) -> bool:
+        """Whether a part may tell a frame from its array. SMOTE, say, rounds to each dtype."""
+        packages = {package_of(type(part)) for part in self._parts}
+        return "FunctionTransformer" in self.words or not packages <= {"sklearn", *BOOSTERS}
 
     def columns_read(self) -> set[str] | None:
         """Those that a leading ColumnTransformer picks by name, if it drops all the others."""

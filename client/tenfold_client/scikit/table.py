@@ -23,7 +23,9 @@ MAY_READ_NAMES = {"ColumnTransformer", "set_output", "cat_features", "categorica
 class Features:
     """Rows are matched by position, whatever their index. Numbers are not copied."""
 
-    def __init__(self, X: Any, columns_read: set[str] | None, model_words: set[str]) -> None:
+    def __init__(
+        self, X: Any, columns_read: set[str] | None, model_words: set[str], needs_frame: bool
+    ) -> None:
         container, frame = _as_frame(X)
         row_major = container == "frame" and _is_row_major(frame)
         if columns_read is not None:
@@ -39,7 +41,7 @@ class Features:
                 dtypes[name] = spelled
         self.frame, self.dtypes = frame, set(map(str, dtypes.values()))
         self.given_as: Json | None = {
-            **{"container": container, "row_major": row_major},
+            **{"container": container, "row_major": row_major, "keeps_names": needs_frame},
             **{"dtypes": dtypes, "json_columns": self._json_columns},
         }
         if container == "array" and not dtypes and not model_words & MAY_READ_NAMES:

@@ -26,7 +26,7 @@ def as_given(data: Data, columns: Sequence[Column], rows: Ints, matrix: Matrix, 
         return _frame(data, given, columns, rows).iloc[:, 0]
     is_array = given.container == "array"
     # Where no names are read, a frame of one dtype is the array that scikit-learn takes from it.
-    if is_array or not named:
+    if is_array or not (named or given.keeps_names):
         if len(dtypes) == 1 and dtypes.issubset(_HELD_BY_FLOAT64):
             order = "C" if is_array or (given.row_major and dtypes == {"float64"}) else "F"
             return matrix(columns, order).astype(dtypes.pop(), copy=False)
