@@ -8,7 +8,7 @@ Write = Callable[[float], str]
 SUMMARISED = {"results", "comparisons", "findings", "selected", "final_test"}
 """The fields of a job that `summary_text` reads."""
 SMALLEST_P, SIGNIFICANT_P = 0.001, 0.05
-DOUBTS = {"target_leak", "no_better_than_naive"}
+DOUBTS = {"target_leak", "no_better_than_naive", "sorted_rows"}
 """Findings beside which beating the baseline is no credit."""
 SHUFFLES = {
     "within_groups": "within each group",
@@ -128,7 +128,11 @@ def _against_baselines(score: Json, findings: Json, alone: bool, write: Write) -
     if "no_better_than_baseline" in findings:
         yield f"No model is clearly better than {ignoring}."
     elif alone and span and baseline is not None and not DOUBTS & findings.keys():
-        yield f"That is clearly better than {ignoring}."
+        if (naive := score.get("naive")) is None:
+            yield f"That is clearly better than {ignoring}."
+        else:
+            # A forecast beats the mean with ease, and may still be no better than this.
+            yield f"Repeating the last training value scores {write(naive)}."
 
 
 def _left_out(results: Sequence[Json], metric: str, ranked: int) -> Iterator[str]:
