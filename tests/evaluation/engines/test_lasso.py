@@ -15,7 +15,7 @@ ONE_HOT = {"handle_unknown": "ignore", "sparse_output": False}
 
 def correlated():
     """Coordinate descent stops far from the solution, at a point that the columns' order sets."""
-    X, signal = ordinary(60, 5)
+    X, signal = ordinary(100, 5)
     return X + X.sum(axis=1).to_numpy()[:, None], signal
 
 
@@ -41,7 +41,7 @@ def test_columns_are_swept_in_the_order_that_the_steps_leave_them():
 
 def test_only_the_folds_asked_for_warn_and_in_scikit_learns_words():
     X, y = correlated()
-    data = data_of(X, y, "regression", weight=np.arange(1.0, 61))
+    data = data_of(X, y, "regression", weight=np.arange(1.0, 101))
     model = {"estimator": "Lasso", "params": {"alpha": 0.01, "max_iter": 2}, "preprocess": SCALER}
     job = job_of(data, cv_of("kfold"), model)
     ((ours,),), ((refit,),) = (answers_of(each, job, [3]).values() for each in (LINEAR, REFIT))

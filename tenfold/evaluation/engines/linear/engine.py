@@ -39,7 +39,7 @@ from tenfold.evaluation.estimators import traits
 DIRECT_SOLVERS = ("auto", "cholesky", "svd")
 """The others stop short of the solution, at a point that only running them would find."""
 UPDATES_FROM_FOLDS = 16
-DESCENT_FROM_ROWS_PER_COLUMN = 2
+DESCENT_FROM_ROWS_PER_COLUMN = 4
 """With fewer, a sweep over the rows costs less than our three over their products."""
 
 

@@ -36,7 +36,7 @@ from tenfold.evaluation.metrics.registry import metric_named
 FEWEST_SAMPLED = 1_000
 SAMPLED_PER_COLUMN = 25
 MOST_SCORE_ERROR = 1e-9
-"""Between a fit and its shadow. A refit is usually a hundred times closer."""
+"""Between a fit and its shadow. A refit is usually much closer."""
 MOST_WEIGHTS = 2**22
 LONGEST_BLOCK_SECONDS = 1.0
 
@@ -74,25 +74,27 @@ class PassesStrategy(Strategy):
         ]
         in_sample = WeightedRows(sample, sample.tiled(weight[:, sampled] * stands_for))
         run_together([*chain(*fits)], WeightedRows(table, table.tiled(weight)), in_sample)
+        return self._results(
+            block, {fold.position: own for fold, own in zip(folds, fits, strict=True)}
+        )
 
+    def _results(self, block: Block, fits: dict[int, list[Fit]]) -> list[BlockResult]:
+        """From each model's fit, by the position of its fold. Other folds are declined."""
         is_solved = np.zeros((len(self.models), len(block.folds)), dtype=np.bool_)
         shape = (len(self.models), 2, self._scores)
         scores = [np.zeros((*shape, len(side.rows))) for side in block.scored]
-        for fold, own in zip(folds, fits, strict=True):
-            at = fold.position
+        for at, own in fits.items():
             is_solved[:, at] = [fit.is_reliable for fit in own]
             coefficients = np.array([fit.coefficients() for fit in own])
             for side, values in zip(block.scored, scores, strict=True):
-                span = slice(side.offsets[at], side.offsets[at + 1])
-                values[..., span] = self._rows(side.rows[span]).scores(coefficients)[
-                    ..., : side.sizes[at]
-                ]
+                start, stop = side.offsets[at : at + 2]
+                padded = self._rows(side.rows[start:stop]).scores(coefficients)
+                values[..., start:stop] = padded[..., : stop - start]
         results = []
         for at, candidate in enumerate(self.models):
             by_side = zip(block.scored, scores, strict=True)
-            sides, reliable = zip(
-                *(self._outputs(candidate, side, *each[at]) for side, each in by_side), strict=True
-            )
+            outputs = [self._outputs(candidate, side, *each[at]) for side, each in by_side]
+            sides, reliable = zip(*outputs, strict=True)
             results.append(BlockResult(candidate, sides, is_solved[at] & np.all(reliable, axis=0)))
         return results
 
@@ -111,10 +113,8 @@ class PassesStrategy(Strategy):
         pull = self._table.leverage[:count] * (1.0 if weight is None else weight)
         drawn = np.random.default_rng(0).choice(count, size, replace=False)
         stands_for = np.zeros(count)
-        stands_for[drawn], stands_for[np.argpartition(-pull, size // 4)[: size // 4]] = (
-            count / size,
-            1,
-        )
+        stands_for[drawn] = count / size
+        stands_for[np.argpartition(-pull, size // 4)[: size // 4]] = 1
         rows = np.flatnonzero(stands_for)
         return self._rows(rows), rows, stands_for[rows]
 
@@ -127,9 +127,7 @@ class PassesStrategy(Strategy):
         if given == "balanced":
             factors = of_class.sum(axis=1, keepdims=True) / (classes * of_class)
         else:
-            factors = np.tile(
-                [(given or {}).get(each, 1.0) for each in range(classes)], (len(counts), 1)
-            )
+            factors = np.array([(given or {}).get(each, 1.0) for each in range(classes)])
         totals = np.where((of_class > 0).all(axis=1), (of_class * factors).sum(axis=1), np.nan)
         return weight * (factors / totals[:, None]).take(data.y, axis=1), totals
 
