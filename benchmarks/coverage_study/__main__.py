@@ -1,4 +1,4 @@
-"""Prints the tables of docs/reference/statistics.md."""
+"""Prints the tables of README.md beside it."""
 
 import argparse
 import sys

@@ -96,7 +96,8 @@ def test_the_manuals_schedule_reads_afresh_and_keeps_its_positive_label(service)
     table, path = churn_table(), service.files / "scheduled.csv"
     table.to_csv(path, index=False)
     [example] = blocks("docs/reference/scheduling.md", "json")
-    body = json.loads(example.replace("s3://ml/churn.csv", str(path))) | {"paused": True}
+    body = json.loads(example) | {"paused": True}
+    body["job"] |= {"dataset": {"uri": str(path), "target": "churned"}, "labels": {"of": "churn"}}
     address = service.http.post("/v1/schedules", json=body).headers["Location"]
     first = service.wait(service.http.post(f"{address}/run").json()["id"])
     assert (first["gate"]["passed"], first["request"]["dataset"]["positive_label"]) == (True, "yes")

@@ -1,15 +1,15 @@
 """What is refused before any fit, with its code and pointer."""
 
 import json
-import re
 import subprocess
 import sys
-from pathlib import Path
+from collections import Counter
 
 import numpy as np
 import pandas as pd
 import pytest
 
+from harness.manuals import blocks
 from harness.tables import data_of
 from tenfold.evaluation.estimators import registry
 from tenfold.evaluation.estimators.build import build_estimator
@@ -227,10 +227,10 @@ def test_no_library_is_imported_before_one_of_its_names_is_used():
 
 
 def test_the_examples_in_the_docs_are_accepted():
-    page = (Path(__file__).parents[3] / "docs/reference/models.md").read_text()
-    examples = [json.loads(block) for block in re.findall(r"(?s)```json\n(.*?)```", page)]
+    pages = [f"docs/reference/{name}.md" for name in ("models", "preprocessing", "tuning")]
+    examples = [json.loads(block) for page in pages for block in blocks(page, "json")]
     tasks = [check_models(specs(example)) for example in examples]
-    assert tasks == ["classification", "regression", "regression", *["classification"] * 3]
+    assert Counter(tasks) == {"classification": 5, "regression": 3}
 
 
 @pytest.mark.parametrize(
