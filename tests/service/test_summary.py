@@ -5,9 +5,9 @@ import pytest
 from tenfold_service.wording import summary_text
 
 
-def result(model, value, rank, interval=True, **fields):
+def result(model, value, rank, interval=True, naive=None, **fields):
     span = {"low": value - 1, "high": value + 1, "level": 0.95} if interval and value else None
-    score = {"value": value, "interval": span, "baseline": 9.0, "naive": 2.0}
+    score = {"value": value, "interval": span, "baseline": 9.0, "naive": naive}
     return {"model": model, "rank": rank, "error": None, "scores": {"mae": score}} | fields
 
 
@@ -56,11 +56,18 @@ def test_one_model_is_set_against_the_baseline():
     assert summary(A, findings=["no_better_than_baseline"]) == (
         f"{ALONE} No model is clearly better than ignoring the features (9.0)."
     )
-    assert summary(A, findings=["no_better_than_naive"]) == (
-        f"{ALONE} No model beats repeating the last training value (2.0)."
-    )
+    assert summary(A, findings=["sorted_rows"]) == ALONE
     assert summary(result("A", 3.0, 1, interval=False)) == (
         "A has mae 3.0. There is no interval to say how much of that is noise."
+    )
+
+
+def test_a_forecast_is_set_against_the_last_value():
+    assert summary(result("A", 3.0, 1, naive=3.1)) == (
+        f"{ALONE} Repeating the last training value scores 3.1."
+    )
+    assert summary(result("A", 3.0, 1, naive=2.0), findings=["no_better_than_naive"]) == (
+        f"{ALONE} No model beats repeating the last training value (2.0)."
     )
 
 
