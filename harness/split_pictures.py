@@ -1,4 +1,4 @@
-"""The manual's pictures of splits. They have no background, and colours that suit light and dark."""
+"""The manual's pictures of splits, with no background, in colours that suit light and dark."""
 
 CELL, MARK, MOST_LINES = 20, 14, 4
 GREY, ORANGE = "#7d8590", "#e8710a"

@@ -1,8 +1,8 @@
 """Follows a page of the manual as a reader would, and holds it to what is printed.
 
-A `text` block shows what the code block before it prints; in it, a line `...` stands for lines left
-out. A YAML block that starts with `# NAME` is saved under that name. With `REWRITE_MANUAL=1`, output
-that has changed is written into the page.
+A `text` block shows what the code block before it prints; in it, a line `...` stands for lines
+left out. A YAML block starts with `# NAME`, and is saved under that name. With `REWRITE_MANUAL=1`,
+output that has changed is written into the page.
 """
 
 import io
@@ -12,6 +12,7 @@ import shlex
 import textwrap
 from contextlib import redirect_stdout
 from difflib import SequenceMatcher
+from itertools import pairwise
 from pathlib import Path
 
 from typer.testing import CliRunner
@@ -62,23 +63,23 @@ def _run(line, names):
     return result.stdout
 
 
-def hold_to(printed, page, at):
-    """Checks that block number `at` of the page shows what was printed."""
+def hold_to(printed, page, block):
+    """Checks that the page's block of this number, from 0, shows what was printed."""
     text = (ROOT / page).read_text()
-    block = list(BLOCK.finditer(text))[at]
-    shown = block[2].splitlines()
+    found = list(BLOCK.finditer(text))[block]
+    shown = found[2].splitlines()
     actual = excerpt(_wrapped(printed), shown)
     if agree(actual, shown):
         return
     written = "".join(f"{line}\n" for line in actual)
     assert os.environ.get("REWRITE_MANUAL"), (
-        f"{page} shows\n{block[2]}but this is printed (REWRITE_MANUAL=1 writes it in):\n{written}"
+        f"{page} shows\n{found[2]}but this is printed (REWRITE_MANUAL=1 writes it in):\n{written}"
     )
-    (ROOT / page).write_text(text[: block.start(2)] + written + text[block.end(2) :])
+    (ROOT / page).write_text(text[: found.start(2)] + written + text[found.end(2) :])
 
 
 def _wrapped(printed):
-    """Long lines are broken as in a terminal, where an indented one hangs under its second column."""
+    """Breaks long lines as a terminal shows them: an entry hangs under its second column."""
     lines = []
     for line in printed.splitlines():
         name = re.match(r" +\S+ {2,}", line)
@@ -93,15 +94,18 @@ def excerpt(lines, shown):
         return lines
     gaps = [at for at, line in enumerate(shown) if line == GAP]
     kept, start = lines[: gaps[0]], gaps[0]
-    for before, after in zip(gaps, gaps[1:], strict=False):
+    for before, after in pairwise(gaps):
         run = shown[before + 1 : after]
         likeness = {
-            at: SequenceMatcher(None, "".join(lines[at : at + len(run)]), "".join(run), False).ratio()
-            for at in range(start, len(lines))
+            at: _likeness(lines[at : at + len(run)], run) for at in range(start, len(lines))
         }
         start = max(likeness, key=likeness.get, default=start) + len(run)
         kept += [GAP, *lines[start - len(run) : start]]
     return [*kept, GAP, *lines[len(lines) - len(shown[gaps[-1] + 1 :]) :]]
+
+
+def _likeness(lines, others):
+    return SequenceMatcher(None, "\n".join(lines), "\n".join(others), autojunk=False).ratio()
 
 
 def agree(actual, shown):

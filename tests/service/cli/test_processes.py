@@ -14,6 +14,7 @@ import pytest
 from harness.jobs import ENDLESS
 from harness.servers import wait_for
 from harness.service import TENFOLD, environment
+from harness.transcripts import hold_to
 
 RUN = TENFOLD, "run", "table.csv", "--target", "y"
 
@@ -89,12 +90,11 @@ def test_stopping_a_run_cancels_its_job_on_the_service(start, embedded):
     assert embedded.job(job_id)["status"] == "cancelled"
 
 
-def test_the_demo(start):
+def test_the_demo_prints_what_the_readme_shows(start):
     process = start(TENFOLD, "run", "--job", Path(__file__).parents[3] / "examples/job.yaml")
     out, err = process.communicate(timeout=100)
     assert process.returncode == 0, err
-    assert "1 LogisticRegression" in out
-    assert "Gate passed" in out
+    hold_to(out, "README.md", block=1)
 
 
 def test_help_loads_no_heavy_library():
