@@ -138,14 +138,15 @@ def _compared(
         noise += luck_allowance(unpaired, (ours.luck or 0.0) - (theirs.luck or 0.0))
     why = " on the same rows" * (margin is not None)
     if has_lost_its_lead(metric, ours.score, theirs.score, best_of):
-        noise, why = 0.0, ", as it has lost its lead over the baseline,"
+        noise, why = 0.0, ", as it has lost its lead over the baseline"
     sign = 1 if metric.greater_is_better else -1
     passed = _reaches(sign * value, sign * earlier - noise - tolerance)
     job_id = other.job.ref.id
     where = "this job" if other.job is own.job else f"job {job_id}"
+    tolerated = f", plus a tolerance of {tolerance:g}" if tolerance else ""
     words = (
         f"is {'not ' * passed}worse than {earlier:.6g} ({theirs.model} in {where}) by more than "
-        f"{noise:.3g} for noise{why} and a tolerance of {tolerance:g}"
+        f"{noise:.3g} for noise{why}{tolerated}"
     )
     reference = GateReference(
         job_id=job_id,
