@@ -25,6 +25,7 @@ SLOW_TESTS = (
     "evaluation/validation/test_auto_split.py",
     "jobs/test_upkeep.py",
     "project/test_compose.py",
+    "project/test_manual.py",
     "schedules/",
     "service/api/test_access.py",
     "service/api/test_agreement.py",
