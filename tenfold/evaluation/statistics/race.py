@@ -6,7 +6,7 @@ the rule, whose constants were chosen on that study's tuning tables.
 
 from collections.abc import Callable, Mapping
 from functools import cached_property, partial
-from math import ceil, isfinite, sqrt
+from math import ceil, inf, isfinite, sqrt
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +18,7 @@ from tenfold.evaluation.core.folds import Folds
 from tenfold.evaluation.core.predictions import Predictions
 from tenfold.evaluation.statistics.comparisons import ROUNDING, between_fits
 from tenfold.evaluation.statistics.estimate import AppliedMetric, Estimate, variance_of
-from tenfold.evaluation.statistics.summary import Cut, estimate_all
+from tenfold.evaluation.statistics.summary import Cut, Loaders, estimate_all
 from tenfold.evaluation.statistics.variance import ScoreVariance
 from tenfold.spec.cv import CV, Bootstrap, FoldOptions, ShuffleSplit
 
@@ -33,6 +33,9 @@ MOST_CHANCE = 0.25
 MOST_REGRET, MOST_REGRET_OF_LABELS = 0.03, 0.015
 """The expected loss from stopping one model, in standard errors of the final score. Scores of
 labels have many near-equal rivals, whose small losses add up."""
+CLEAR_SHORTFALL = 3.0
+"""In standard errors of a stopped model's score so far. If the winner ends this far short of that
+score, the model goes on."""
 _BY_HALVES = [int(f"{at:08b}"[::-1], 2) for at in range(256)]
 """0, 128, 64, 192, ... More folds than this go in blocks, so that millions are never listed."""
 _TAIL = (np.arange(32) + 0.5) / 32
@@ -101,7 +104,25 @@ class Race:
             running = {n: e for n, e in running.items() if not (e.may_stop and n in stopped)}
             if len(running) < len(loaders):
                 cuts.append(Cut(end / count, loaders, list(running)))
-        return Standing(self._to_run(running, count), cuts)
+        to_run = self._to_run(running, count) or self._to_run(self._recalled(entrants, cuts), count)
+        return Standing(to_run, cuts)
+
+    def _recalled(self, entrants: Mapping[str, Entrant], cuts: list[Cut]) -> dict[str, Entrant]:
+        """Early folds cannot show a leader's rare, heavy errors. Those that it stopped may win."""
+        whole = {n: e.load for n, e in entrants.items() if e.folds_run == self._folds.count}
+        if not cuts or len(whole) == len(entrants):
+            return {}
+        applied, finals = self._estimates(whole)
+        best = max((applied.sign * each.value for each in finals.values()), default=-inf)
+        recalled = {}
+        for cut in cuts:
+            stopped = {
+                n: load for n, load in cut.loaders.items() if not (n in whole or n in cut.kept)
+            }
+            for name, each in self._estimates(stopped)[1].items() if stopped else ():
+                if applied.sign * each.value - best > CLEAR_SHORTFALL * sqrt(_own_variance(each)):
+                    recalled[name] = entrants[name]
+        return recalled
 
     def _to_run(self, running: Mapping[str, Entrant], end: int) -> list[tuple[list[str], Ints]]:
         alike: dict[tuple[int, int], list[str]] = {}
@@ -111,11 +132,16 @@ class Race:
         return [(names, np.sort(self.order[slice(*span)])) for span, names in alike.items()]
 
     @np.errstate(all="ignore")
-    def _beaten(self, loaders: Mapping[str, Callable[[], Predictions]], share: float) -> set[str]:
+    def _estimates(self, loaders: Loaders) -> tuple[AppliedMetric, dict[str, Estimate]]:
+        """Of the models that have a score."""
         [(applied, estimates)] = estimate_all(
             self._data, self._folds, self._cv, [self._metric], loaders
         ).items()
-        scored = {name: each for name, each in estimates.items() if isfinite(each.value)}
+        return applied, {name: each for name, each in estimates.items() if isfinite(each.value)}
+
+    @np.errstate(all="ignore")
+    def _beaten(self, loaders: Loaders, share: float) -> set[str]:
+        applied, scored = self._estimates(loaders)
         if not scored:
             return set()
         leader = max(scored.values(), key=lambda each: applied.sign * each.value)
@@ -140,9 +166,13 @@ def _cannot_win(applied: AppliedMetric, leader: Estimate, other: Estimate, share
     if not 0 < chance <= MOST_CHANCE:
         return chance == 0
     regret = chance * float(np.mean(-spread * stdtrit(noise.degrees, chance * _TAIL) - lead))
-    own = leader.components.testing if leader.components else leader.variance / leader.folds_used
+    own = _own_variance(leader)
     of_labels = applied.metric.task == "classification" and applied.metric.needs == "prediction"
     return regret <= (MOST_REGRET_OF_LABELS if of_labels else MOST_REGRET) * sqrt(own * share)
+
+
+def _own_variance(score: Estimate) -> float:
+    return score.components.testing if score.components else score.variance / score.folds_used
 
 
 def _of_lead(applied: AppliedMetric, a: Estimate, b: Estimate) -> ScoreVariance | None:

@@ -84,6 +84,16 @@ def test_rows_of_one_group_are_one_piece_of_evidence():
     assert race(data, TEN, "mse", [best, np.ones(2000)])[0][0] == 10
 
 
+@pytest.mark.parametrize("for_all", [False, True])
+def test_stopped_models_go_on_if_the_winner_later_makes_heavy_errors(for_all):
+    data, noise = zeros(1000), np.random.default_rng(0).normal(size=1000)
+    values = noise * np.array([[0.7], [1.0], [30.0]])
+    values[slice(None) if for_all else 0, make_folds(TEN, data).split(7)[1][0]] = 100
+    ran, _, summary = race(data, TEN, "mse", values)
+    assert ran == [10, 10, 1]
+    assert summary().selected.model == ("0" if for_all else "1")
+
+
 def test_selected_loses_the_luck_of_outlasting_the_stopped():
     """Every model's true mse is 1, and its standard error 0.08."""
     own, selected = [], []
