@@ -1,9 +1,10 @@
-"""Many slots: how near 64 come to the ideal, and how many units a second the database takes."""
+"""How busy a few slots are, how near 64 come to the ideal, and what the database can take."""
 
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
+from datetime import datetime
 from multiprocessing import get_context
 from pathlib import Path
 from time import perf_counter, sleep, time
@@ -30,6 +31,47 @@ from tenfold_workers.broker import connect
 WORKERS, SLOTS_EACH, ROUNDS = 4, 16, 20
 SLOTS = WORKERS * SLOTS_EACH
 CLAIM_SECONDS = 4
+SECONDS_A_SLOT = 4
+EVEN, RISING, UNEVEN = [1] * 12, [1, 2, 4, 8], [1, 9, 2, 1, 5, 1, 3, 12, 1, 2, 7, 1]
+SHAPES = {
+    "12 like models, 5 folds": (5, [EVEN]),
+    "12 uneven models, 5 folds": (5, [UNEVEN]),
+    "3 groups of 4 models, 5 folds": (5, [UNEVEN[:4], UNEVEN[4:8], UNEVEN[8:]]),
+    "12 like models, 3 folds": (3, [EVEN]),
+    "12 uneven models, 3 folds": (3, [UNEVEN]),
+    "24 like models, hold-out": (1, [EVEN * 2]),
+    "24 uneven models, hold-out": (1, [[cost + at / 100 for at, cost in enumerate(UNEVEN * 2)]]),
+    "24 models of a 6 x 4 grid, hold-out": (1, [RISING * 6]),
+}
+"""Folds, and the relative costs of each group of models that share their preprocessing."""
+
+
+def busy_share(service, slots, folds, groups):
+    """Time in fits, of all the slots' time from the job's start to its end."""
+    scale = SECONDS_A_SLOT * slots / folds / sum(map(sum, groups))
+    models = [
+        {"estimator": "Faulty", "params": {"seconds": cost * scale, "tag": f"{group} {at}"}}
+        | {"preprocess": "none", "exclude": [noisy_table().columns[group]]}
+        for group, costs in enumerate(groups)
+        for at, cost in enumerate(costs)
+    ]
+    cv = {"method": "kfold", "n_splits": folds} if folds > 1 else {"method": "holdout"}
+    job = service.evaluate(noisy_table(), models=models, cv=cv, metrics=["mae"], cache=False)
+    started, ended = (datetime.fromisoformat(job[key]) for key in ("started_at", "finished_at"))
+    fitting = sum(fold["fit_seconds"] for fold in service.folds(job))
+    return fitting / slots / (ended - started).total_seconds()
+
+
+def few_slots(folder):
+    shares = {name: [] for name in SHAPES}
+    for slots in (2, 4):
+        with Service(folder / str(slots), slots, **with_faulty_plugin(folder)) as service:
+            busy_share(service, slots, 2 * slots, [[1]])  # Each process loads the plugin once.
+            for name, shape in SHAPES.items():
+                shares[name].append(f"{busy_share(service, slots, *shape):.0%}")
+    print_header(f"Time in fits, for jobs of {SECONDS_A_SLOT} s", "2 slots", "4 slots")
+    for name, found in shares.items():
+        print_row(name, *found)
 
 
 def near_the_ideal(service):
@@ -120,6 +162,7 @@ def main():
         s3.in_use() as client,
     ):
         folder = Path(name)
+        few_slots(folder)
         urls = {"database_url": postgres.url(), "broker_url": redis.url()}
         options = urls | {"store_url": new_bucket(client)} | with_faulty_plugin(folder)
         with Service(folder, slots=0, **options) as service:

@@ -97,9 +97,12 @@ def _queue_head(
     connection: Connection, row: Record, head: PendingWork, folds_left: int, slots: int
 ) -> None:
     """Of the last folds, only as many models as let the slots end together. The others wait."""
+    is_late = len(head.models) > head.size == 1 and folds_left < slots - 1
     pace, source = _pace(row), row.id
-    if pace and pace.own_seconds and len(head.models) > head.size == 1 and folds_left < slots - 1:
-        others = folds_left * pace.seconds_per_fold + _other_seconds(connection, row)
+    if is_late:
+        pace = pace or _guessed_pace(connection, row.job, head)
+    if is_late and pace and pace.own_seconds:
+        others = folds_left * pace.seconds_per_fold + _other_seconds(connection, row, pace)
         taken = pace.models_in_unit(head.models, others, slots)
         if left := [at for at in head.models if at not in taken]:
             add_work(connection, row.job, [replace(head, models=left)], pace.of(left))
@@ -113,12 +116,20 @@ def _queue_head(
     announce(connection, row.job)
 
 
-def _other_seconds(connection: Connection, row: Record) -> float:
+def _guessed_pace(connection: Connection, job: int, work: PendingWork) -> Pace | None:
+    """From measured work of the same engine, as groups are often parts of one grid."""
+    for row in _waiting(connection, job, MOST_WORK_WEIGHED):
+        if row.own_seconds and row.work["engine"] == work.engine and (pace := _pace(row)):
+            return pace.for_others(work.models)
+    return None
+
+
+def _other_seconds(connection: Connection, row: Record, pace: Pace) -> float:
     """What is left of the job's units and other pending work. Unmeasured work is taken as alike."""
     unfinished = units.c.expected_end > Clock()
     in_flight = select(func.sum(units.c.expected_end - Clock())).where(unfinished)
     return float(connection.scalar(in_flight.filter_by(job=row.job)) or 0) + sum(
-        PendingWork.from_json(each.work).size * (each.seconds_per_fold or row.seconds_per_fold)
+        PendingWork.from_json(each.work).size * (each.seconds_per_fold or pace.seconds_per_fold)
         for each in _waiting(connection, row.job, MOST_WORK_WEIGHED)
         if each.id != row.id
     )

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from math import ceil
+from statistics import fmean
 from typing import Self
 
 OWN_TASK_SECONDS = 0.2
@@ -26,6 +27,12 @@ class Pace:
         """For only these models."""
         own = {str(at): self.own_seconds.get(str(at), 0.0) for at in models}
         return type(self)(self.shared_seconds + sum(own.values()), own)
+
+    def for_others(self, models: list[int]) -> Self:
+        """For models that are each taken to cost the mean of these."""
+        each = fmean(self.own_seconds.values())
+        own = dict.fromkeys(map(str, models), each)
+        return type(self)(self.shared_seconds + each * len(own), own)
 
     def folds_in_unit(self, folds_left: int, slots: int) -> int:
         if self.seconds_per_fold > OWN_TASK_SECONDS:

@@ -1,6 +1,7 @@
 """Claims, messages, and cutting work into units."""
 
 from itertools import product
+from math import ceil
 
 import pytest
 from sqlalchemy import insert, select
@@ -53,15 +54,15 @@ def test_the_work_of_a_thousand_failed_models_is_dropped(queue):
         assert connection.scalars(select(units.c.kind).filter_by(job=job)).all() == ["advance"]
 
 
-def simulate(queue, slots, folds, shared, own):
-    """Runs a group of models against a clock. Gives the job's time, and each unit's work."""
+def simulate(queue, slots, folds, shared, own, groups=1):
+    """Runs groups of models against a clock. Gives the job's time, and each unit's work."""
     worker, now, running, ran = queue.worker(slots=slots), 0.0, [], []
     queue.post()
     claim = queue.claim(worker)
     with queue.deployment.changing() as connection:
         close_unit(connection, claim)
-        work = PendingWork("refit", list(range(len(own))), [[0, folds]])
-        add_work(connection, claim.job.seq, [work])
+        dealt = [list(range(first, len(own), groups)) for first in range(groups)]
+        add_work(connection, claim.job.seq, [PendingWork("refit", m, [[0, folds]]) for m in dealt])
         dispatch(connection, claim.job.seq, slots)
     while True:
         while claim := queue.claim(worker):
@@ -83,11 +84,12 @@ def simulate(queue, slots, folds, shared, own):
         (2, 5, 1, [10] * 12),
         (2, 3, 0, [5, 10, 20, 40, 80, 160]),
         (4, 5, 1, [10] * 12),
+        (4, 3, 0.1, [10] * 12),
         (8, 10, 1, [10, 30] * 16),
     ],
 )
 def test_the_last_folds_are_divided_so_that_no_slot_is_idle(queue, slots, folds, shared, own):
-    seconds, ran = simulate(queue, slots, folds, shared, own)
+    seconds, ran = simulate(queue, slots, folds, shared, own, groups=ceil(slots / folds))
     assert folds * (shared + sum(own)) / (slots * seconds) > 0.95
     fits = [(at, fold) for w in ran for at in w.models for s in w.spans for fold in range(*s)]
     assert sorted(fits) == list(product(range(len(own)), range(folds)))

@@ -1,5 +1,6 @@
 """Fits every model on every training fold. It serves any estimator."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
@@ -42,8 +43,7 @@ class RefitEngine(Engine):
         for alike in by_preprocessing(candidates):
             fits, share = by_fit(alike), ceil(wanted * len(alike) / len(candidates))
             count = min(len(fits), max(share, ceil(len(fits) / MAX_GROUP_SIZE)))
-            # Dealt in turn, as a grid's cost tends to rise along it.
-            groups += [ModelGroup([*chain(*fits[first::count])]) for first in range(count)]
+            groups += [ModelGroup([*chain(*hand)]) for hand in _dealt(fits, count)]
         return groups
 
     def run(
@@ -68,6 +68,22 @@ class RefitEngine(Engine):
                     if isinstance(result, Failure):
                         fits.pop(result.candidate, None)
                     yield result
+
+
+def _dealt(fits: list[list[Candidate]], count: int) -> list[list[list[Candidate]]]:
+    """Groups of one size, with like shares of each parameter's values, as those decide the cost."""
+    if count == 1:
+        return [fits]
+    hands: list[list[list[Candidate]]] = [[] for _ in range(count)]
+    held = [Counter[object]() for _ in hands]
+    for fit in fits:
+        spec, fewest = fit[0].spec, min(map(len, hands))
+        values = [spec.estimator, *map(repr, spec.params.items())]
+        free = (at for at, hand in enumerate(hands) if len(hand) == fewest)
+        _, at = min((sum(held[at][value] for value in values), at) for at in free)
+        hands[at].append(fit)
+        held[at].update(values)
+    return hands
 
 
 class _SharedFit(NamedTuple):

@@ -292,6 +292,14 @@ def test_groups_share_preprocessing_but_leave_work_for_every_slot(alphas, folds,
     assert {each for group in groups for each in group.candidates} == set(candidates)
 
 
+@pytest.mark.parametrize("slots", [2, 4])
+def test_no_slot_gets_all_of_a_costly_value(slots):
+    grid = {"alpha": list(range(8)), "max_iter": [10, 100, 1000, 10_000]}
+    context = RunContext(REGRESSION, ListedFolds(shuffled(60, 5)[:1]), slots=slots)
+    for group in RefitEngine().plan(context, candidates_of(specs(RIDGE | {"grid": grid}))):
+        assert sum(each.spec.params["max_iter"] for each in group.candidates) == 8 * 11_110 / slots
+
+
 @pytest.mark.parametrize("params", [{}, {"gamma": 1e9}, {"break_ties": True}, {"C": 100}])
 def test_an_svc_votes_among_many_classes_as_scikit_learns_does(params):
     """Noise makes tied votes, and a huge gamma makes tied pairs."""
