@@ -156,12 +156,21 @@ def test_leave_one_out_lists_no_training_rows(client, table, monkeypatch):
     assert job.score() == pytest.approx(((Spy().predict(table) - table["y"]) ** 2).mean())
 
 
+def test_variants_are_named_by_what_differs(client, table):
+    models = [OwnRidge(alpha=1), OwnRidge(alpha=10), OwnRidge(alpha=10), Spy(), Spy()]
+    job = client.evaluate(table, "y", models=models, cv=2)
+    assert [each["model"] for each in job.document["results"]] == [
+        *("OwnRidge(alpha=1)", "OwnRidge(alpha=10)", "OwnRidge_3", "Spy", "Spy_2")
+    ]
+
+
 def test_it_sees_only_the_features_and_as_the_caller_has_them(client, table):
     table = table.assign(id=range(60), g=np.arange(60) % 5, leak=table["y"])
     table[7] = pd.Categorical([1, 2] * 30)
     models = [Spy(), make_pipeline(Spy()), {"estimator": Spy(), "exclude": ["7"]}]
     job = client.evaluate(table, "y", models=models, group="g", exclude="leak", cv=2)
-    assert [each["model"] for each in job.document["results"]] == ["Spy", "Pipeline", "Spy_2"]
+    names = [each["model"] for each in job.document["results"]]
+    assert names == ["Spy", "Pipeline", "Spy(exclude=7)"]
     assert [list(each) for each in Spy.seen[::2]] == [
         ["a", "b", 7],
         ["a", "b", "id", 7],

@@ -68,6 +68,8 @@ def names_of(*models):
         ),
         ([RIDGE | {"grid": {"alpha": [1]}}, ridge(alpha=1)], ["Ridge(alpha=1)", "Ridge_2"]),
         ([ridge(**dict.fromkeys("abcde", n)) for n in (1, 2)], ["Ridge(a=1)", "Ridge(a=2)"]),
+        ([ridge(b=1, a=1), ridge(a=2, b=2)], ["Ridge(a=1, b=1)", "Ridge(a=2, b=2)"]),
+        ([ridge(a=1), RIDGE | {"grid": {"a": [1]}}], ["Ridge(a=1)", "Ridge_2(a=1)"]),
         ([ridge(a=200 * "x"), ridge(a="\0")], ["Ridge", "Ridge_2"]),
     ],
 )

@@ -10,6 +10,7 @@ from typing import Any
 from tenfold_client.documents import Json
 from tenfold_client.errors import CannotSend, InvalidRequest
 from tenfold_client.own import estimators
+from tenfold_client.own.names import names_of
 from tenfold_client.request.estimators import is_from_library
 from tenfold_client.request.options import Unsendable
 
@@ -34,7 +35,7 @@ def with_own_models(request: Json, external: Json, keyed: bool) -> tuple[Json, l
     """The request with an external model for each own one. `external` has their shared options."""
     sent: list[Json] = []
     own: list[OwnModel] = []
-    for model, name in zip(request["models"], _names(request["models"]), strict=True):
+    for model, name in zip(request["models"], names_of(request["models"]), strict=True):
         if not isinstance(model, Unsendable):
             sent.append(model)
             continue
@@ -53,21 +54,6 @@ def with_own_models(request: Json, external: Json, keyed: bool) -> tuple[Json, l
             sent.append(entry | {"name": each.name, "external": declared})
             own.append(each)
     return request | {"models": sent} | _task(own, request.get("task")), own
-
-
-def _names(models: list[Any]) -> Iterator[str]:
-    """Those of one class are numbered in the order given, wherever each runs."""
-    specs = [each.spec if isinstance(each, Unsendable) else each for each in models]
-    taken = {spec.get("name") for spec in specs}
-    for spec in specs:
-        estimator = spec.get("estimator")
-        stem = estimator if isinstance(estimator, str) else type(estimator).__name__
-        name, copy = spec.get("name") or stem, 1
-        while not spec.get("name") and name in taken:
-            copy += 1
-            name = f"{stem}_{copy}"
-        taken.add(name)
-        yield name
 
 
 def _check_options(model: Unsendable, name: str) -> None:

@@ -72,7 +72,8 @@ def _described(models: Sequence[ModelSpec]) -> dict[int, list[str]]:
         keys = _differences(list(members.values()))
         for at, facts in members.items():
             given = {key: facts[key] for key in keys if key in facts}
-            every = {key: facts.get(key, "default") for key in keys}
+            in_grid = {key for grid in models[at].grids for key in grid}
+            every = {key: facts.get(key, "default") for key in keys if key not in in_grid}
             described[at] = [_with_facts(family, each) for each in (given, every)]
     return described
 
@@ -107,7 +108,7 @@ def _facts(model: ModelSpec, opens_pipeline: bool) -> tuple[str, Facts]:
     columns = {f"{step.transformer}.columns": step.columns for step in own_steps}
     columns |= {"features": model.features, "exclude": model.exclude}
     facts |= {key: listing(names).replace(", ", "+") for key, names in columns.items() if names}
-    tuned = dict.fromkeys(key for grid in model.tune_grids for key in grid)
+    tuned = sorted({key for grid in model.tune_grids for key in grid})
     others = {
         "preprocess": "none" if model.preprocess == "none" else None,
         "resample": [step.to_json() for step in model.resample or ()] or None,
@@ -121,7 +122,8 @@ def _facts(model: ModelSpec, opens_pipeline: bool) -> tuple[str, Facts]:
 
 def _flattened(params: Params, prefix: str = "") -> Iterator[tuple[str, str]]:
     """A value that holds estimators is shown as their classes, and their parameters follow."""
-    for key, value in params.items():
+    # Sorted, as some programs write a JSON object's keys in another order each time.
+    for key, value in json.loads(json.dumps(params, sort_keys=True)).items():
         parts = list(_parts(value))
         yield prefix + key, "+".join(map(_class_of, parts)) or _shown(value)
         for part in parts:
