@@ -46,4 +46,6 @@ def _key(job: OpenedJob, setting: object, candidate: Candidate) -> str:
     metrics = tuning_metrics(spec, job.request.metrics)
     chooses_by = spec.tune and [*map(meaning_of, metrics), job.request.dataset.series]
     facts = [setting, model, chooses_by, library_versions([spec], metrics if spec.tune else ())]
+    if spec.early_stopping:  # Equal folds may come from splits that slice them differently.
+        facts += [job.data.is_in_time_order, job.data.gap]
     return sha256(json.dumps(facts).encode()).hexdigest()

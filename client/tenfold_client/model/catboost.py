@@ -24,6 +24,13 @@ class _Conventional(catboost.CatBoost):  # type: ignore[misc]
     def __sklearn_clone__(self) -> Self:
         return type(self)(**deepcopy(self.get_params()))
 
+    def set_params(self, **params: Any) -> Self:
+        """None is the default, as in the constructor. CatBoost would pass it on, and fail."""
+        super().set_params(**params)
+        for name in [name for name, value in params.items() if value is None]:
+            del self._init_params[name]
+        return self
+
     def fit(
         self, X: Any, y: Any, sample_weight: Any = None, eval_set: Any = None, **how: Any
     ) -> Any:

@@ -102,6 +102,8 @@ class Data:
     """Where the time column holds dates: the date of each code in `time`."""
     is_in_time_order: bool = False
     """Whether the job's split takes the order of the rows for time."""
+    gap: int | str = 0
+    """What the job's split leaves unused after its training rows: timestamps, or a duration."""
     left_out: frozenset[str] = frozenset()
     """The features that `auto` leaves out as ids or row numbers."""
     missing_indicators: bool = True

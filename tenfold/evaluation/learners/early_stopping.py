@@ -1,5 +1,6 @@
 """Each library's own way to stop boosting by the loss on validation rows."""
 
+import warnings
 from typing import Any
 
 from tenfold.evaluation.estimators import traits
@@ -8,6 +9,7 @@ from tenfold.evaluation.preprocessing.sampling import EncodedRows
 
 _RESCALES_OR_HAS_NO_TREES = {"boosting_type": ("dart",), "booster": ("dart", "gblinear")}
 _OWN_STOPPING = ("n_iter_no_change", "validation_fraction")
+_OWN_LOSS = {"metric": None, "eval_metric": None, "scoring": "loss"}
 
 
 def fit_until_no_gain(booster: Any, train: EncodedRows, held: EncodedRows, patience: int) -> int:
@@ -33,6 +35,17 @@ def fit_until_no_gain(booster: Any, train: EncodedRows, held: EncodedRows, patie
     booster.set_params(early_stopping=True, n_iter_no_change=patience)
     fit(X_val=X, y_val=y, sample_weight_val=held.weight)
     return int(booster.n_iter_)
+
+
+def stop_by_own_loss(classifier: Any) -> None:
+    """For validation rows of one class, where a metric such as AUC would stop it at once."""
+    given = classifier.get_params()
+    classifier.set_params(**{key: own for key, own in _OWN_LOSS.items() if given.get(key)})
+    warnings.warn(
+        "The rows to stop early by hold one class in a fold, so the booster's own loss judged "
+        "them, and it may have stopped too soon. Raise early_stopping.validation_size.",
+        stacklevel=1,
+    )
 
 
 def objection_to_stopping(final: Any) -> str | None:

@@ -22,7 +22,7 @@ from tenfold.evaluation.estimators.nesting import (
 )
 from tenfold.evaluation.estimators.template import Template
 from tenfold.evaluation.learners.columns import free_added_columns
-from tenfold.evaluation.learners.early_stopping import fit_until_no_gain
+from tenfold.evaluation.learners.early_stopping import fit_until_no_gain, stop_by_own_loss
 from tenfold.evaluation.learners.outputs import (
     ModelOutputs,
     aligned,
@@ -143,6 +143,8 @@ class Learner:
                 rows = replace(rows, target=codes.searchsorted(rows.target))
                 held = held and replace(held, target=codes.searchsorted(held.target))
         if held is not None and (stopping := self.spec.early_stopping):
+            if len(classes) > 1 == len(np.unique(held.target)):
+                stop_by_own_loss(final)
             rounds = fit_until_no_gain(final, rows, held, stopping.rounds)
             return FittedModel(self, fitted, estimator, classes, rounds)
         self._fit_to_the_end(final, rows, threads)

@@ -9,7 +9,7 @@ from tenfold.evaluation.core.data import Data
 from tenfold.evaluation.estimators.build import build_transformer
 from tenfold.evaluation.estimators.registry import names_a_sampler
 from tenfold.evaluation.estimators.template import Template
-from tenfold.evaluation.learners.validation_rows import validation_mask
+from tenfold.evaluation.learners.validation_rows import validation_split
 from tenfold.evaluation.preprocessing.inputs import Preprocessor, RawFeatures, TrainSet
 from tenfold.evaluation.preprocessing.sampling import EncodedRows
 from tenfold.evaluation.preprocessing.steps import Steps, resampled
@@ -46,8 +46,8 @@ class TrainingRows:
         is_fitted = not (has_one_class and self._spec.preprocess == "auto")
         if is_fitted and (stopping := self._spec.early_stopping):
             rows, share = train.features.rows, stopping.validation_size
-            mask = validation_mask(data, rows, train.target, share, self._seed)
-            kept, held = train.where(~mask), train.where(mask)
+            sides = validation_split(data, rows, train.target, share, self._seed)
+            kept, held = map(train.where, sides)
         self.preprocessor = fitted = copy(self.preprocessor)
         if isinstance(fitted, Steps):
             self.to_fit = fitted.fit_resample(kept)

@@ -5,6 +5,7 @@ from dataclasses import replace
 import catboost
 import lightgbm
 import numpy as np
+import pandas as pd
 import pytest
 import xgboost
 from hypothesis import given, settings
@@ -17,7 +18,7 @@ from sklearn.preprocessing import StandardScaler
 from harness.in_process import in_process
 from harness.tables import data_of
 from tenfold.evaluation.engines.registry import assign
-from tenfold.evaluation.learners.validation_rows import validation_mask
+from tenfold.evaluation.learners.validation_rows import validation_split
 from tenfold.evaluation.validation.models import model_findings
 from tenfold.jobs.documents import list_folds
 from tests.evaluation.engines.support import job_of
@@ -134,11 +135,8 @@ def test_the_slice_takes_whole_units_and_leaves_every_class(seed, share, role):
     roles = {name: codes for name, codes in roles.items() if role in (name, "both")}
     data = replace(data_of(X, y, "classification"), **roles)
     rows = random.integers(240, size=240)  # As in a bootstrap draw.
-    try:
-        held = validation_mask(data, rows, data.y[rows], share, seed)
-    except ValueError:
-        assert "time" in roles  # The latest rows were needed for their class.
-        return
+    kept, held = validation_split(data, rows, data.y[rows], share, seed)
+    np.testing.assert_array_equal(kept, ~held)
     units = next(iter(roles.values()), data.rows)[rows]
     assert held.any()
     assert not set(units[held]) & set(units[~held])
@@ -149,7 +147,7 @@ def test_the_slice_is_the_latest_rows_or_a_share_of_each_kind_of_group():
     data, rows = data_of(X, NUMBER, "regression"), np.arange(240)
 
     def held(data):
-        return validation_mask(data, rows, data.y, 0.25, 0)
+        return validation_split(data, rows, data.y, 0.25, 0)[1]
 
     np.testing.assert_array_equal(held(replace(data, time=GROUP)), GROUP >= 18)
     np.testing.assert_array_equal(held(replace(data, is_in_time_order=True)), rows >= 180)
@@ -158,6 +156,55 @@ def test_the_slice_is_the_latest_rows_or_a_share_of_each_kind_of_group():
     assert (len(set(GROUP[mask])), len(set(GROUP[mask & (GROUP < 4)]))) == (6, 1)
     with pytest.raises(ValueError, match="too few groups"):
         held(replace(data, group=GROUP * 0))
+    with pytest.raises(ValueError, match="weight of 0"):
+        held(replace(data, time=GROUP, weight=1.0 * (GROUP < 18)))
+
+
+def test_a_class_that_arrives_late_trains_on_its_first_timestamp():
+    data = data_of(X, (GROUP >= 18) & (np.arange(240) % 2 == 0), "classification", time=GROUP)
+    _, held = validation_split(data, np.arange(240), data.y, 0.25, 0)
+    assert set(GROUP[held]) == {17, 19, 20, 21, 22, 23}
+
+
+@pytest.mark.parametrize("gap", [3, "P6D"])
+def test_the_jobs_gap_lies_before_the_slice_too(tmp_path, gap):
+    days = np.datetime64("2024-01-01") + 2 * GROUP
+    table = pd.DataFrame(X).add_prefix("x").assign(day=days, y=NUMBER)
+    table.to_parquet(path := tmp_path / "table.parquet")
+    train, held, test = GROUP < 12, (GROUP >= 15) & (GROUP < 19), GROUP >= 22
+    sides = [(X[rows], NUMBER[rows], None) for rows in (train, held)]
+    reference, rounds = by_hand("HistGradientBoosting", "Regressor", *sides)
+    model = nested("HistGradientBoostingRegressor", **PARAMS["HistGradientBoosting"]) | RAW | STOP
+    with in_process(home=tmp_path / "home", allowed_uris=[str(tmp_path)]) as runner:
+        job = runner.run(
+            dataset={"uri": str(path), "target": "y", "time": "day"},
+            models=[model],
+            metrics=["r2"],
+            cv={"method": "time_series", "n_splits": 2, "test_size": 2, "gap": gap},
+        )
+        last = list_folds(runner.deployment, "p", job.id, None, 9, None).items[-1]
+    assert last.rounds == rounds
+    assert last.scores["r2"] == pytest.approx(reference.score(X[test], NUMBER[test]))
+
+
+@pytest.mark.parametrize(
+    ("library", "metric"),
+    [
+        ("LGBM", {"metric": "auc"}),
+        ("XGB", {"eval_metric": "auc"}),
+        ("CatBoost", {"eval_metric": "AUC"}),
+        ("HistGradientBoosting", {"scoring": "roc_auc"}),
+    ],
+)
+def test_a_slice_of_one_class_is_judged_by_the_loss_and_says_so(library, metric):
+    labels = np.where(np.arange(240) // 60 == 2, TWO[0], TWO)
+    data = data_of(X, labels, "classification", time=np.arange(240))
+    by_loss, by_metric = (
+        fold_of(nested(library + "Classifier", **PARAMS[library], **more) | STOP, data)
+        for more in ({}, metric)
+    )
+    np.testing.assert_array_equal(by_metric.test.proba, by_loss.test.proba)
+    assert any("hold one class" in each for each in by_metric.warnings)
 
 
 @pytest.mark.parametrize("library", PARAMS)
