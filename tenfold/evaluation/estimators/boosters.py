@@ -20,8 +20,10 @@ OWN_SEEDS = "default"
 def from_text(cls: type, name: str, sent: Any) -> Any:
     """XGBoost's own guide writes constraints as text, such as "(1, -1)" and "[[0, 1], [2]]"."""
     if library_of(cls) == "xgboost" and name.endswith("_constraints") and isinstance(sent, str):
+        # Brackets inside quotes are part of a column's name.
+        text = sent if '"' in sent else sent.replace("(", "[").replace(")", "]")
         with suppress(ValueError, RecursionError):
-            if isinstance(listed := json.loads(sent.replace("(", "[").replace(")", "]")), list):
+            if isinstance(listed := json.loads(text), list):
                 return listed
     return sent
 

@@ -32,7 +32,12 @@ class EncodedRows:
         )
 
     def resampled(self, sampler: Any) -> Self:
-        features, target = sampler.fit_resample(as_input(self.features, sampler), self.target)
+        try:
+            features, target = sampler.fit_resample(as_input(self.features, sampler), self.target)
+        except ValueError as error:
+            fewest = np.unique(self.target, return_counts=True)[1].min()
+            rows = f"training rows whose rarest class has {fewest:,}"
+            raise ValueError(f"{type(sampler).__name__} failed on {rows}: {error}") from error
         if self.rows is None or makes_rows(sampler):
             if self.weight is not None:
                 raise ValueError(f"{type(sampler).__name__} makes new rows, which have no weight.")

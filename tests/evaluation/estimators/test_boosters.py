@@ -162,6 +162,21 @@ def test_catboost_takes_categories_with_gaps_and_numbers_that_are_listed():
     assert saved(model, data).predict(frame.assign(shade="new")).shape == (240,)
 
 
+def test_constraints_as_text_keep_the_brackets_in_a_name():
+    data = data_of(MIXED[list("abc")].set_axis(["f[x]", "f(x)", "c"], axis=1), NUMBER, "regression")
+    model = nested("XGBRegressor", **FEW, interaction_constraints='[["f(x)", "c"]]') | RAW
+    assert fitted(model, data).estimator.interaction_constraints == "[[1, 2]]"
+
+
+def test_null_is_catboosts_default_inside_another_estimator_too():
+    steps = [["cat", nested("CatBoostClassifier", **CAT, auto_class_weights="Balanced")]]
+    unset = nested("Pipeline", steps=steps, cat__auto_class_weights=None)
+    got, plain = (
+        fold_of(each | RAW, CLASSES) for each in (unset, nested("CatBoostClassifier", **CAT))
+    )
+    np.testing.assert_array_equal(got.test.proba, plain.test.proba)
+
+
 def test_catboost_can_be_cloned_by_an_estimator_that_holds_it():
     inner = nested("CatBoostClassifier", **CAT, cat_features=["shade"])
     reference = catboost.CatBoostClassifier(**CAT, cat_features=("shade",), random_seed=0)
