@@ -34,8 +34,17 @@ def as_arrow(frame: "pd.DataFrame") -> Buffers:
     measured = sum(each.nbytes for each in table.columns if pa.types.is_floating(each.type))
     options = pa.ipc.IpcWriteOptions(compression=None if 2 * measured > table.nbytes else "lz4")
     with pa.ipc.new_file(sink, table.schema, options=options) as writer:
-        writer.write_table(table)
+        for batch in table.to_batches():
+            writer.write_batch(pa.record_batch([*map(_tidied, batch.columns)], batch.schema))
     return sink
+
+
+def _tidied(values: Any) -> Any:
+    """Arrow would also write what lies under a missing value, and just past the end of a slice."""
+    import numpy as np
+
+    is_tidy = not values.null_count and values.get_total_buffer_size() <= values.nbytes
+    return values if is_tidy else values.take(np.arange(len(values)))
 
 
 def as_parquet(frame: "pd.DataFrame") -> Buffers:

@@ -74,3 +74,18 @@ def test_a_matrix_is_the_same_file_whichever_way_it_is_stored(rows):
     assert len({sha256(each).digest() for each in files}) == 1
     found = pa.ipc.open_file(io.BytesIO(files[0])).read_pandas()
     np.testing.assert_array_equal(found, matrix)
+
+
+@pytest.mark.parametrize("dtype", ["str", "Float64", "boolean", "int64[pyarrow]", "float64"])
+def test_no_cell_that_was_cut_off_or_blanked_is_in_the_file(dtype):
+    def column(values):
+        return pd.Series(values).astype(dtype).to_frame()
+
+    blanked = column([1, 1, 0, 1])
+    blanked.iloc[1, 0] = -np.nan if dtype == "float64" else None
+    other = column([1, 0, 0, 1])
+    other.iloc[1, 0] = None
+    cut = column([0, 1, 1, 0, 1, 1, 1] * 20)
+    pairs = [(blanked, other), (cut[:3], column([0, 1, 1])), (cut[2:5], column([1, 0, 1]))]
+    for one, equal in pairs:
+        assert b"".join(as_arrow(one)) == b"".join(as_arrow(equal))
