@@ -15,9 +15,10 @@ def awaiting(service, request):
     return job_id
 
 
-def post(service, job_id, frame, format="parquet"):
+def post(service, job_id, frame, format="parquet", wait=0):
     body = frame.to_parquet() if format == "parquet" else frame.to_csv(index=False)
-    return service.http.post(f"/v1/jobs/{job_id}/predictions?model=mine", content=body)
+    path = f"/v1/jobs/{job_id}/predictions?model=mine&wait={wait}"
+    return service.http.post(path, content=body)
 
 
 @pytest.mark.parametrize("format", ["csv", "parquet"])
@@ -34,8 +35,8 @@ def test_posted_predictions_get_the_same_scores_and_comparisons(service, kind, f
     held = service.table(here, "predictions", model="mine").sample(frac=1, random_state=0)
 
     job_id = awaiting(service, request | {"models": [EXTERNAL, {"estimator": rival}]})
-    assert [post(service, job_id, held, format).status_code for _ in range(2)] == [202, 202]
-    elsewhere = service.wait(job_id)
+    elsewhere = post(service, job_id, held, format, wait=60).json()
+    assert post(service, job_id, held, format).status_code == 202
     assert elsewhere["results"][0]["engine"] == "external"
     assert elsewhere["results"][0]["scores"] == here["results"][0]["scores"]
     assert elsewhere["comparisons"] == here["comparisons"]

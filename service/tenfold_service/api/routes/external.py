@@ -10,7 +10,7 @@ from tenfold.spec.job import Job
 from tenfold_service.api.access import TheProject
 from tenfold_service.api.bodies import GuardedRoute, received_file
 from tenfold_service.api.problems import documented
-from tenfold_service.api.routes.jobs import accepted
+from tenfold_service.api.routes.jobs import Poll, accepted
 from tenfold_service.api.tables import DOCUMENTED_TABLE, Format, table_response
 
 router = APIRouter(prefix="/v1/jobs/{job_id}", tags=["results"], route_class=GuardedRoute)
@@ -20,7 +20,7 @@ FILE: dict[str, Any] = {
 }
 
 
-class PostedFor(Spec):
+class PostedFor(Poll):
     model: str | None = None
     """May be left out where the job has one external model."""
     final_test: bool = False
@@ -61,10 +61,12 @@ async def send_heartbeat(project: TheProject, job_id: str) -> Awaited:
     response_model=Job,
     responses=documented(400, 404, 408, 413, 415),
 )
-async def report_failure(project: TheProject, job_id: str, failure: ExternalFailure) -> Response:
+async def report_failure(
+    project: TheProject, job_id: str, failure: ExternalFailure, poll: Annotated[Poll, Query()]
+) -> Response:
     """Says why predictions will not come. A retry is safe."""
     await project.cancels(callers.report_failure, job_id, failure)
-    return await accepted(project, job_id)
+    return await accepted(project, job_id, poll.wait)
 
 
 @router.post(
@@ -88,4 +90,4 @@ async def post_predictions(
     async with received_file(project, request) as path:
         posted = job, model, path, query.final_test
         await service.uploads(posting.post_predictions, service.deployment, *posted)
-    return await accepted(project, job_id)
+    return await accepted(project, job_id, query.wait)
