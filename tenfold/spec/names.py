@@ -3,8 +3,10 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 from difflib import get_close_matches
+from itertools import takewhile
+from operator import eq
 
-from tenfold.spec.other_words import opposite_of, our_words, squeezed
+from tenfold.spec.other_words import advice_on, our_words, squeezed
 from tenfold.spec.problem import TenfoldError
 
 # Shorter terms that differ by a letter, such as smape and mape, are different things.
@@ -16,9 +18,7 @@ def _folded(name: str) -> str:
 
 
 def suggestion(name: str, known: Collection[str]) -> str:
-    """A sentence that offers the nearest known names, or else the first few."""
-    if ours := [each for each in our_words(name) if each in known]:
-        return _offer(ours, known)
+    """For a user's own names: a sentence that offers the nearest, or else the first few."""
     by_folded = {_folded(each): each for each in known}
     near = get_close_matches(_folded(name), by_folded, n=3)
     return _offer([by_folded[each] for each in near], known)
@@ -29,18 +29,35 @@ def term_suggestion(name: str, known: Collection[str]) -> str:
     return term_hint(name, known) or _offer([], known)
 
 
+def class_suggestion(name: str, known: Collection[str]) -> str:
+    """For a class, which people also know by the start of its name."""
+    begun = [each for each in known if squeezed(each).startswith(squeezed(name))]
+    return term_hint(name, known) or _offer(begun[:4], known)
+
+
 def term_hint(name: str, known: Collection[str]) -> str | None:
-    """The same term as Tenfold spells it, or as it is called here, or with a slip mended."""
-    word, terms = squeezed(name), defaultdict[str, list[str]](list)
-    for each in known:
-        terms[squeezed(each.rpartition(".")[2])].append(each)
-    near = terms.get(word) or [each for each in our_words(name) if each in known]
-    if not near and (advice := opposite_of(name)):
-        return advice
-    if not near and len(word) >= SHORTEST_MISSPELLED:
-        slips = get_close_matches(word, terms, n=3, cutoff=0.82)
-        near = [each for slip in slips if _digits(slip) == _digits(word) for each in terms[slip]]
-    return _offer(near, known) if near else None
+    near = same_terms(name, known)
+    return _offer(near, known) if near else advice_on(name, known)
+
+
+def same_terms(name: str, known: Collection[str]) -> list[str]:
+    """The same term as Tenfold spells it, or as it is called here, or with one slip mended."""
+    word, terms = squeezed(name), {each: squeezed(each.rpartition(".")[2]) for each in known}
+    return (
+        [each for each, term in terms.items() if term == word]
+        or [each for each in our_words(name) if each in known]
+        or [each for each, term in terms.items() if _is_slip(word, term)]
+    )
+
+
+def _is_slip(word: str, term: str) -> bool:
+    """One letter added, left out or changed, or two swapped. Two make `min_depth` `max_depth`."""
+    if max(len(word), len(term)) < SHORTEST_MISSPELLED or _digits(word) != _digits(term):
+        return False
+    same = sum(takewhile(bool, map(eq, word, term)))
+    typed, meant = word[same:], term[same:]
+    swapped = typed[1::-1] + typed[2:]
+    return meant in (typed[1:], swapped) or meant[1:] in (typed, typed[1:])
 
 
 def _digits(term: str) -> list[str]:

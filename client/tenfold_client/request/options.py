@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from difflib import get_close_matches
 from typing import Any, Literal, TypedDict
 
 from tenfold_client.documents import Json
@@ -103,7 +102,8 @@ def _listed(given: Any) -> list[Any]:
 def _refuse_unknown(options: JobOptions) -> None:
     known = JobOptions.__annotations__
     for name in options.keys() - known.keys():
-        near = get_close_matches(name, known, n=1) or known
+        # One that only looks alike, as `group` is like `drop`, would mislead.
+        near = [each for each in known if each.removesuffix("s") == name.removesuffix("s")] or known
         raise InvalidRequest(
             "unknown_option", f"There is no option {name!r}. Try {', '.join(near)}."
         )

@@ -10,23 +10,28 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from tenfold.db.database import OUTAGES
+from tenfold.spec.base import Spec
 from tenfold.spec.cv import METHODS
 from tenfold.spec.dataset import DatasetRef
-from tenfold.spec.models import ModelSpec
+from tenfold.spec.models import EarlyStopping, ModelSpec, Tune
 from tenfold.spec.names import term_hint, term_suggestion
 from tenfold.spec.problem import FieldError, Problem, TenfoldError, pointer_to
 from tenfold.spec.request import JobRequest
 
 MEDIA_TYPE = "application/problem+json"
 MOST_FIELD_ERRORS = 20
-REQUEST_FIELDS = sorted(
-    {
-        *JobRequest.model_fields,
-        *(f"dataset.{name}" for name in DatasetRef.model_fields),
-        *(f"models[].{name}" for name in ModelSpec.model_fields),
-        *(f"cv.{name}" for method in METHODS.values() for name in method.model_fields),
-    }
-)
+_PARTS: dict[str, tuple[str, type[Spec]]] = {
+    "body": ("", JobRequest),
+    "job": ("", JobRequest),
+    "dataset": ("dataset.", DatasetRef),
+    "models": ("models[].", ModelSpec),
+    "tune": ("tune.", Tune),
+    "early_stopping": ("early_stopping.", EarlyStopping),
+    **{name: ("cv.", method) for name, method in METHODS.items()},
+}
+FIELDS_BY_PART = {
+    part: [place + name for name in spec.model_fields] for part, (place, spec) in _PARTS.items()
+}
 MEANINGS = {
     400: "The body is malformed or cut short",
     401: "The key is missing, unknown or revoked",
@@ -94,11 +99,18 @@ def _why_unknown(location: Sequence[int | str]) -> str:
     takers = [name for name, method in METHODS.items() if field in method.model_fields]
     if owner in METHODS and takers:
         return f"It has no effect with {owner}. Remove it, or use {' or '.join(takers)}."
-    # Inside any other part, such as a gate's rule, these would be fields of something else.
-    is_main = owner in ("body", "job", "dataset", *METHODS) or location[-3:-2] == ("models",)
-    hint = term_hint(field[:80], REQUEST_FIELDS) if is_main else None
-    remedy = hint or "Remove it, or check its spelling."
+    part = "models" if location[-3:-2] == ("models",) else owner
+    hints = (term_hint(field[:80], fields) for fields in _fields_near(part))
+    remedy = next(filter(None, hints), "Remove it, or check its spelling.")
     return f"Unknown field, or one that has no effect here. {remedy}"
+
+
+def _fields_near(part: str) -> list[list[str]]:
+    """Its own, then those that are often misplaced. None for a part such as a gate's rule."""
+    if part not in FIELDS_BY_PART:
+        return []
+    of_cv = () if part in METHODS else ("holdout", "auto")
+    return [FIELDS_BY_PART[each] for each in (part, "body", "dataset", *of_cv, "models")]
 
 
 def _invalid(error: RequestValidationError) -> Problem:

@@ -3,8 +3,10 @@
 import typer
 
 from tenfold_service.cli.commands import backups, jobs, keys, processes, run, schedules
+from tenfold_service.cli.hints import HintingGroup
 
 app = typer.Typer(
+    cls=HintingGroup,
     help="Cross-validation as a service.",
     no_args_is_help=True,
     add_completion=False,

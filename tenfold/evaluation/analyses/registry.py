@@ -19,7 +19,7 @@ from tenfold.evaluation.core.errors import warn_on_error
 from tenfold.spec.analyses import OPTIONS, REPORTS, FailedAnalysis
 from tenfold.spec.base import Params
 from tenfold.spec.job import Outcome
-from tenfold.spec.names import suggestion
+from tenfold.spec.names import term_suggestion
 from tenfold.spec.problem import Problem, TenfoldError, pointer_to
 from tenfold.spec.request import JobRequest
 
@@ -45,7 +45,7 @@ def requested_analyses(request: JobRequest) -> dict[str, ModelAnalysis]:
     for key, options in (request.analyses or {}).items():
         pointer = pointer_to("/analyses", key)
         if key not in ANALYSES:
-            hint = suggestion(key, ANALYSES)
+            hint = term_suggestion(key, ANALYSES)
             raise TenfoldError("unknown_analysis", f"There is no analysis {key!r}. {hint}", pointer)
         try:
             found[key] = ANALYSES[key].model_validate(options)

@@ -19,7 +19,7 @@ from tenfold.evaluation.estimators.nesting import (
 from tenfold.evaluation.estimators.registry import BOOSTER_LIBRARIES, BUILT_IN, Kind, load, plugins
 from tenfold.spec.base import Params
 from tenfold.spec.models import ModelSpec, Step
-from tenfold.spec.names import suggestion
+from tenfold.spec.names import suggestion, term_suggestion
 from tenfold.spec.problem import TenfoldError, pointer_to
 
 Locate = Callable[[str], str]
@@ -114,7 +114,7 @@ def _assign(root: Any, key: str, value: Any, pointer: str) -> None:
         return
     if name not in known:
         stops = booster and name.startswith(("early_stopping", "od_", "use_best", "eval_fraction"))
-        hint = "Give the model the field early_stopping." if stops else suggestion(name, known)
+        hint = "Give the model the field early_stopping." if stops else term_suggestion(name, known)
         detail = f"{cls.__name__} takes no parameter {name!r} here. {hint}"
         raise TenfoldError("unknown_parameter", detail, pointer)
     decoded = _value(cls, name, value, pointer)

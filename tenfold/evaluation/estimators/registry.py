@@ -8,7 +8,7 @@ from importlib.util import find_spec
 from typing import Any, Literal
 
 from tenfold.evaluation.estimators import allowed
-from tenfold.spec.names import suggestion
+from tenfold.spec.names import class_suggestion
 from tenfold.spec.problem import TenfoldError
 
 Kind = Literal["estimator", "transformer", "kernel", "splitter", "function", "dtype"]
@@ -51,7 +51,7 @@ def load(kind: Kind, name: object, pointer: str) -> Any:
         return _imported(name, lambda: getattr(import_module(module), name), pointer)
     if isinstance(name, str) and name in plugins(kind):
         return _imported(name, plugins(kind)[name].load, pointer)
-    detail = f"There is no {kind} {name!r} on offer. {suggestion(str(name), names(kind))}"
+    detail = f"There is no {kind} {name!r} on offer. {class_suggestion(str(name), names(kind))}"
     raise TenfoldError(f"unknown_{kind}", detail, pointer)
 
 

@@ -4,14 +4,14 @@ import pytest
 from sklearn import datasets
 from sklearn.model_selection import StratifiedKFold, cross_val_score
 from sklearn.naive_bayes import GaussianNB
+from typer.testing import CliRunner
 
 from tenfold.datasets.sources.examples import TARGETS
-from tenfold.evaluation.estimators.registry import names
-from tenfold.evaluation.metrics.registry import catalog
 from tenfold.spec.cv import METHODS
 from tenfold.spec.other_words import THEIRS_BY_OURS
 from tenfold.spec.request import JobRequest
-from tenfold_service.api.problems import REQUEST_FIELDS
+from tenfold_service.api.problems import FIELDS_BY_PART
+from tenfold_service.cli import app
 
 IRIS = {"dataset": {"uri": "example://iris", "target": "species"}}
 
@@ -65,6 +65,24 @@ def test_shorthand_is_the_same_request(short, full, roles):
         ({"models": ["knn"]}, "'KNeighborsClassifier'", None),
         ({"models": [{"estimator": "SVC", "param_grid": {}}]}, "'models[].grid'", None),
         ({"models": [{"estimator": "KNeighborsClassifier", "params": {"k": 3}}]}, "n_neigh", None),
+        ({"cv": "GroupKFold"}, "dataset.group", "Did you"),
+        ({"cv": {"method": "time_series", "train_size": 50}}, "max_train_size", "the rest"),
+        ({"cv": {"method": "leave_p_out", "k": 2}}, "'cv.p'", "n_splits"),
+        ({"cv": {"method": "kfold", "strata": "g"}}, "Remove it", "Did you"),
+        ({"label": "nightly"}, "'labels'", "target"),
+        ({"metrics": ["median_absolute_percentage_error"]}, "Choose from", "Did you"),
+        ({"metrics": ["precision_at_k"]}, "Choose from", "Did you"),
+        ({"metrics": ["precisoin"]}, "mean 'precision'?", None),
+        ({"analyses": {"permutation_importance": {}}}, "mean 'importance'?", None),
+        ({"models": ["GridSearchCV"]}, "tune", "RidgeCV"),
+        ({"models": ["RandomForest"]}, "'RandomForestClassifier'", "Choose"),
+        ({"models": [{"model": "SVC"}]}, "'models[].estimator'", None),
+        ({"models": [{"estimator": "SVC", "tune": {"n_iter": 5}}]}, "max_candidates", None),
+        (
+            {"models": [{"estimator": "DecisionTreeClassifier", "params": {"min_depth": 3}}]},
+            "Choose from",
+            "Did you",
+        ),
     ],
 )
 def test_a_refusal_points_to_our_word(embedded, fields, said, unsaid):
@@ -73,12 +91,28 @@ def test_a_refusal_points_to_our_word(embedded, fields, said, unsaid):
     assert unsaid is None or unsaid not in detail
 
 
-def test_every_word_that_is_pointed_to_exists():
-    parameters = {"n_estimators", "n_neighbors", "max_features", "learning_rate", "random_state"}
-    metrics = (each.name for each in catalog())
-    assert THEIRS_BY_OURS.keys() - {*REQUEST_FIELDS, *METHODS, *metrics, *names("estimator")} == (
-        parameters
-    )
+def test_every_word_that_is_pointed_to_exists(embedded):
+    offer = embedded.http.get("/v1/catalog").json()
+    classes = [*offer["estimators"], *offer["transformers"]]
+    ours = {each["name"] for each in (*classes, *offer["metrics"])} | {*offer["analyses"]}
+    ours = ours.union(METHODS, *FIELDS_BY_PART.values(), *(each["params"] for each in classes))
+    assert not THEIRS_BY_OURS.keys() - ours
+
+
+@pytest.mark.parametrize(
+    ("typed", "offered"),
+    [
+        ("--drop", "--exclude"),
+        ("--k", "--folds"),
+        ("--random-state", "--seed"),
+        ("--gap", "--cv-option gap=VALUE"),
+        ("--tagret", "--target"),
+        ("--n-jobs", None),
+    ],
+)
+def test_the_command_offers_only_an_option_that_means_the_same(typed, offered):
+    said = CliRunner().invoke(app, ["run", "table.csv", typed, "1"]).output.strip()
+    assert said.endswith(f"{typed} (Possible options: {offered})" if offered else typed)
 
 
 @pytest.mark.parametrize("name", ["breast_cancer", "diabetes", "iris", "wine"])
