@@ -32,7 +32,8 @@ def term_suggestion(name: str, known: Collection[str]) -> str:
 def class_suggestion(name: str, known: Collection[str]) -> str:
     """For a class, which people also know by the start of its name."""
     begun = [each for each in known if squeezed(each).startswith(squeezed(name))]
-    return term_hint(name, known) or _offer(begun[:4], known)
+    slips = [each for each in known if _is_slip(squeezed(name), squeezed(each), shortest=0)]
+    return term_hint(name, known) or _offer(slips or begun[:4], known)
 
 
 def term_hint(name: str, known: Collection[str]) -> str | None:
@@ -50,14 +51,14 @@ def same_terms(name: str, known: Collection[str]) -> list[str]:
     )
 
 
-def _is_slip(word: str, term: str) -> bool:
+def _is_slip(word: str, term: str, shortest: int = SHORTEST_MISSPELLED) -> bool:
     """One letter added, left out or changed, or two swapped. Two make `min_depth` `max_depth`."""
-    if max(len(word), len(term)) < SHORTEST_MISSPELLED or _digits(word) != _digits(term):
-        return False
     same = sum(takewhile(bool, map(eq, word, term)))
     typed, meant = word[same:], term[same:]
-    swapped = typed[1::-1] + typed[2:]
-    return meant in (typed[1:], swapped) or meant[1:] in (typed, typed[1:])
+    if meant == typed[1::-1] + typed[2:]:
+        return True
+    is_near = meant == typed[1:] or meant[1:] in (typed, typed[1:])
+    return is_near and max(len(word), len(term)) >= shortest and _digits(word) == _digits(term)
 
 
 def _digits(term: str) -> list[str]:

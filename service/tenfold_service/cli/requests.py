@@ -73,7 +73,9 @@ def set_source(dataset: Json, data: str | None, job_file: Path | None) -> None:
             dataset.pop(field, None)
         dataset["uri"] = data
     if not any(map(dataset.get, SOURCE_FIELDS)):
-        exit_with("Give DATA (a file, folder or URL), or --job with a dataset.", WRONG_USAGE)
+        remedy = "Give DATA (a file, folder or URL), or --job with a dataset."
+        unnamed = f"{str(job_file)!r} names no data. Give it a dataset.uri."
+        exit_with(unnamed if job_file else remedy, WRONG_USAGE)
     if isinstance(uri := dataset.get("uri"), str) and not is_uri(uri):
         folder = job_file.parent if job_file and data is None else Path()
         try:

@@ -74,6 +74,7 @@ def test_shorthand_is_the_same_request(short, full, roles):
         ({"metrics": ["precision_at_k"]}, "Choose from", "Did you"),
         ({"metrics": ["precisoin"]}, "mean 'precision'?", None),
         ({"analyses": {"permutation_importance": {}}}, "mean 'importance'?", None),
+        ({"models": ["Laso"]}, "mean 'Lasso'?", None),
         ({"models": ["GridSearchCV"]}, "tune", "RidgeCV"),
         ({"models": ["RandomForest"]}, "'RandomForestClassifier'", "Choose"),
         ({"models": [{"model": "SVC"}]}, "'models[].estimator'", None),
