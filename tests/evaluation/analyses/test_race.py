@@ -1,8 +1,10 @@
 """A race, through a whole job, against the same job without one."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import KFold
 
 from harness.in_process import PROJECT, in_process
 from tenfold.evaluation.engines import refit
@@ -30,6 +32,7 @@ def runner(tmp_path_factory):
         cv = {"method": "kfold", "n_splits": 6}
         usual = {"dataset": dataset, "cv": cv, "metrics": ["rmse"], "models": [TREES], "race": True}
         runner.race = lambda **request: runner.run(**usual | {"cache": False} | request)
+        runner.folder = folder
         yield runner
 
 
@@ -117,6 +120,20 @@ def test_a_lone_finisher_was_still_picked(runner):
     assert stops(job) == {STUMP: 1}
     assert "less the luck" in job.gate.checks[0].reason
     assert job.analyses["permutation_test"]["models_tested"] == 2
+
+
+def test_a_leader_that_blows_up_on_one_row_does_not_win(runner):
+    random = np.random.default_rng(0)
+    table = pd.DataFrame(random.normal(size=(600, 2)), columns=["a", "b"])
+    table["y"] = 2 * table["a"] + random.normal(size=600) / 5
+    table.loc[list(KFold(6, shuffle=True, random_state=0).split(table))[4][1][0], "b"] = 1e6
+    table.to_parquet(path := runner.folder / "typo.parquet")
+    models = [{"estimator": "LinearRegression"}, TREES | {"grid": {"max_depth": [3, 5]}}]
+    request = {"dataset": {"uri": str(path), "target": "y"}, "models": models}
+    raced, whole = runner.race(**request), runner.race(**request, race=False)
+    assert raced.best.model == whole.best.model == "t(max_depth=5)"
+    assert raced.best.scores == whole.best.scores
+    assert raced.progress.done == raced.progress.total
 
 
 def test_when_the_leader_fails_those_that_it_stopped_go_on(runner, monkeypatch):
