@@ -5,7 +5,6 @@ already. So for the length of a fit, the library's call that bins them is wrappe
 rows and settings as before, it returns the same bins. Nothing else changes, so no number does.
 """
 
-from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib import import_module
@@ -17,15 +16,18 @@ from tenfold.evaluation.estimators import sklearn_compat, traits
 
 MOST_KEPT = 4
 _SHAPE_ONLY_TREES = (
-    *("learning_rate", "num_leaves", "max_depth", "min_child_weight", "min_split_gain"),
+    *("learning_rate", "num_leaves", "max_depth", "min_split_gain"),
     *("reg_alpha", "reg_lambda", "subsample", "subsample_freq", "colsample_bytree"),
 )
-"""LightGBM's bins may depend on any other parameter: `min_child_samples` drops columns."""
+"""LightGBM's bins may depend on any other parameter: `min_child_samples` drops columns, and a
+`min_child_weight` of 0 may raise it."""
 
 
 class SharedBins:
-    def __init__(self) -> None:
-        self._kept: deque[tuple[Any, Any]] = deque(maxlen=MOST_KEPT)
+    def __init__(self, spare_copies: int) -> None:
+        """Each binning that is kept may hold on to a copy of the rows."""
+        self._most = min(MOST_KEPT, 1 + spare_copies)
+        self._kept: list[tuple[Any, Any]] = []
 
     @contextmanager
     def serving(self, estimator: str | None) -> Iterator[None]:
@@ -47,13 +49,15 @@ class SharedBins:
             setattr(owner, name, original)
 
     def _xgboost(self, make: Any, model: Any, **named: Any) -> Any:
-        if named["ref"] is not None:  # The rows that early stopping watches.
+        is_watched = named["ref"] is not None  # By early stopping.
+        # `approx` bins by each fit's gradients, and leaves those bins in the matrix.
+        if is_watched or model.tree_method not in (None, "auto", "hist"):
             return make(model, **named)
-        settings = [model.booster, model.tree_method, model.max_bin, model.device]
+        settings = [model.booster, model.max_bin, model.device]
         return self._once([make, settings, named], lambda: make(model, **named))
 
     def _lightgbm(self, make: Any, **named: Any) -> Any:
-        if "feature_name" not in named:  # Likewise.
+        if "feature_name" not in named:  # The rows that early stopping watches.
             return make(**named)
         params = named["params"] | dict.fromkeys(_SHAPE_ONLY_TREES)
         return self._once([make, named | {"params": params}], lambda: make(**named))
@@ -65,9 +69,10 @@ class SharedBins:
         return binned
 
     def _once(self, inputs: Any, make: Callable[[], Any]) -> Any:
-        for earlier, bins in self._kept:
-            if _same(earlier, inputs):
-                return bins
+        if found := next((each for each in self._kept if _same(each[0], inputs)), None):
+            return found[1]
+        if len(self._kept) == self._most:
+            del self._kept[0]
         self._kept.append((inputs, make()))
         return self._kept[-1][1]
 

@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from copy import copy
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from time import perf_counter
 from typing import Any
 
@@ -74,13 +74,14 @@ class PreparedRows:
 class PreparedFold:
     number: int
     train: PreparedRows
-    test: PreparedRows
+    scored: Sequence[PreparedRows]
+    """The test rows, then the training rows if they are scored."""
     train_set: TrainSet
     preprocessor: Preprocessor
     """Fitted."""
     seconds: float
     warnings: Sequence[str]
-    bins: SharedBins = field(default_factory=SharedBins)
+    bins: SharedBins
 
     def fit(self, learner: Learner, threads: int = 1) -> FittedModel:
         with self.bins.serving(learner.spec.estimator):
@@ -88,8 +89,9 @@ class PreparedFold:
                 self.train_set, self.preprocessor, self.train.features, threads
             )
 
-    def scored_sides(self, context: RunContext) -> list[PreparedRows]:
-        return [self.test, self.train] if context.train_scores else [self.test]
+    @property
+    def test(self) -> PreparedRows:
+        return self.scored[0]
 
     def batch(
         self,
@@ -98,10 +100,10 @@ class PreparedFold:
         seconds: float,
         warned: Sequence[str],
     ) -> Batch:
-        """`answers` has the test rows' outputs, then the training rows' if they are scored."""
+        """`answers` has the outputs for each of `scored`."""
         test, *train = (
             self._predictions(side.rows, answer)
-            for side, answer in zip((self.test, self.train), answers, strict=False)
+            for side, answer in zip(self.scored, answers, strict=True)
         )
         distinct = tuple(dict.fromkeys([*self.warnings, *warned]))
         return Batch(
@@ -124,9 +126,14 @@ def prepare_fold(context: RunContext, preprocess: Preprocessor, fold: int) -> Pr
         fitted.shared = context.shared_steps
     with recording_warnings() as warned:
         train_side = PreparedRows(train, fitted.fit_transform(train_set))
-        test_side = PreparedRows(test, fitted.transform(RawFeatures(context.data, test)))
+        # A target encoder, say, gives its training rows other values in a fit than after it.
+        scored = [
+            PreparedRows(rows, fitted.transform(RawFeatures(context.data, rows)))
+            for rows in ([test, train] if context.train_scores else [test])
+        ]
     seconds = perf_counter() - started
-    return PreparedFold(fold, train_side, test_side, train_set, fitted, seconds, warned)
+    bins = SharedBins(context.spare_bytes // (1 + 8 * getattr(train_side.features, "size", 0)))
+    return PreparedFold(fold, train_side, scored, train_set, fitted, seconds, warned, bins)
 
 
 @contextmanager

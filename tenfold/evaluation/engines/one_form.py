@@ -55,7 +55,7 @@ class InOneForm(Engine):
             candidate = written[answer.candidate]
             if candidate is not answer.candidate and isinstance(answer, Failure):
                 # Of two faults, a Pipeline may meet the other first.
-                whole = next(self._engine.run(context, [candidate], np.array([answer.fold])))
+                whole = next(self._engine.run(context, [candidate], np.array([answer.fold])), None)
                 answer = whole if isinstance(whole, Failure) else answer
             yield answer if candidate is answer.candidate else replace(answer, candidate=candidate)
 

@@ -97,10 +97,7 @@ class _SizeGrid:
         with recording_warnings() as warned:
             model = fold.fit(self.largest, context.threads)
             seconds = (perf_counter() - started + shared_seconds) / len(self._sizes)
-            asked = [
-                self.largest.input_of(model.estimator, side.features)
-                for side in fold.scored_sides(context)
-            ]
+            asked = [self.largest.input_of(model.estimator, side.features) for side in fold.scored]
             staged = [self._stages(model.estimator, each, sizes, context.data) for each in asked]
             sides = [dict(zip(sizes, stages, strict=True)) for stages in staged]
         batches = []

@@ -116,7 +116,7 @@ def _fit(
     with recording_warnings() as warned:
         model = fold.fit(fit.learner, context.threads)
         seconds = (perf_counter() - started + shared_seconds) / len(fit.candidates)
-        answers = [model.predict_preprocessed(side.features) for side in fold.scored_sides(context)]
+        answers = [model.predict_preprocessed(side.features) for side in fold.scored]
     own_seconds = perf_counter() - started if len(fit.candidates) == 1 else 0.0
     batches = []
     for candidate in fit.candidates:

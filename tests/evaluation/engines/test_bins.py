@@ -57,9 +57,38 @@ def test_a_fold_is_binned_once_for_each_way_of_binning(binnings, estimator, engi
 )
 def test_other_rows_get_their_own_bins_and_the_library_is_left_as_it_was(binnings, booster):
     X, signal = ordinary(60)
-    bins, y, size = SharedBins(), labels_of(signal), BOOSTERS[booster.__name__][0]
+    bins, y, size = SharedBins(0), labels_of(signal), BOOSTERS[booster.__name__][0]
     for features in (X, X.copy(), X * 2):
         with bins.serving(booster.__name__):
             booster(**{size: 1}, random_state=0).fit(features, y)
     booster(**{size: 1}).fit(X * 3, y)
     assert len(binnings) == 2
+
+
+@pytest.mark.parametrize(
+    ("booster", "params", "key", "values"),
+    [
+        (xgboost.XGBRegressor, {"tree_method": "approx", "max_bin": 8}, "subsample", [0.5, 1]),
+        (lightgbm.LGBMRegressor, {"min_child_samples": 0}, "min_child_weight", [0, 0.001]),
+    ],
+)
+def test_a_parameter_that_only_sometimes_reaches_the_bins(booster, params, key, values):
+    (X, y), params = ordinary(100), params | {"n_estimators": 2, "random_state": 0, "n_jobs": 1}
+    model = {"estimator": booster.__name__, "params": params, "grid": {key: values}}
+    data = data_of(X, y, "regression")
+    job = job_of(data, cv_of("kfold", n_splits=2), model | {"preprocess": "none"})
+    [got], (train, test) = (
+        answers_of(REFIT, job, [0])[job.candidates[1]],
+        job.context.folds.split(0),
+    )
+    alone = booster(**params, **{key: values[1]}).fit(X.iloc[train], y[train])
+    np.testing.assert_array_equal(got.test.predicted, alone.predict(X.iloc[test]))
+
+
+@pytest.mark.parametrize(("spare_bytes", "expected"), [(0, 4), (2**20, 2)])
+def test_bins_are_kept_only_as_far_as_memory_allows(binnings, spare_bytes, expected):
+    model = {"estimator": "HistGradientBoostingRegressor", "params": {"max_iter": 1}}
+    model["grid"] = {"max_depth": [1, 2], "max_bins": [4, 8]}
+    data = data_of(*ordinary(60), "regression")
+    answers_of(REFIT, job_of(data, cv_of("kfold"), model, spare_bytes=spare_bytes), [0])
+    assert len(binnings) == expected

@@ -11,9 +11,11 @@ from scipy import sparse
 from sklearn.base import clone, is_classifier
 from sklearn.compose import ColumnTransformer, make_column_transformer
 from sklearn.decomposition import PCA
+from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.feature_selection import SelectKBest, VarianceThreshold
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.model_selection import KFold
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
@@ -25,7 +27,9 @@ from sklearn.preprocessing import (
     PolynomialFeatures,
     RobustScaler,
     StandardScaler,
+    TargetEncoder,
 )
+from sklearn.svm import NuSVC
 
 from harness.tables import data_of
 from tenfold.evaluation.engines import many_targets
@@ -51,7 +55,7 @@ from tests.evaluation.engines.pipelines import (
     random_pipeline,
     table,
 )
-from tests.evaluation.engines.support import job_of, served_share
+from tests.evaluation.engines.support import answers_of, job_of, served_share
 from tests.evaluation.splitters.support import cv_of
 
 SEEDS = range(24)
@@ -368,3 +372,57 @@ def test_a_mean_is_not_taken_from_a_sum_that_a_tested_outlier_swamps(last):
     np.testing.assert_allclose(fills, [np.nan, features.age.drop(2).mean()])
     [(engine, _)] = assign(job.context, job.candidates)
     assert served_share(engine, job, PLAIN, folds=[1, 2]) < 1
+
+
+@pytest.mark.parametrize(
+    ("engine_name", "last", "key", "values"),
+    [
+        ("refit", Ridge(), "alpha", [1]),
+        ("linear", Ridge(), "alpha", [1, 2, 3]),
+        ("neighbours", KNeighborsRegressor(), "n_neighbors", [1, 3]),
+        ("prefix", ExtraTreesRegressor(random_state=0), "n_estimators", [1, 2]),
+    ],
+)
+def test_train_scores_are_those_of_the_fitted_pipeline(engine_name, last, key, values):
+    """A target encoder hands the fit other values than it gives the same rows afterwards."""
+    pipeline = make_pipeline(columns(StandardScaler(), TargetEncoder(cv=KFold(3))), last)
+    key = f"{pipeline.steps[-1][0]}__{key}"
+    job = job_for(pipeline, X, Y, grid={key: values}).but(train_scores=True)
+    [(engine, _)] = assign(job.context, job.candidates)
+    [batch] = answers_of(engine, job, [0])[job.candidates[0]]
+    rows = batch.train.rows
+    fitted = clone(pipeline).set_params(**{key: values[0]}).fit(X.iloc[rows], Y[rows])
+    assert engine.name == engine_name
+    np.testing.assert_allclose(batch.train.predicted, fitted.predict(X.iloc[rows]))
+
+
+@pytest.mark.parametrize("encoder", [OneHotEncoder(), OrdinalEncoder()])
+def test_integers_too_long_for_a_float_stay_apart_as_levels(encoder):
+    features = X[["age"]].assign(id=10**18 + np.arange(ROWS) % 3)
+    pipeline = make_pipeline(make_column_transformer((encoder, ["id"])), Ridge())
+    job, given_as = (
+        job_for(pipeline, features, Y),
+        GivenAs(container="frame", dtypes={"id": "int64"}),
+    )
+    job = job.but(data=replace(job.context.data, given_as=given_as))
+    [(engine, _)] = assign(job.context, job.candidates)
+    train, test = job.context.folds.split(0)
+    want = pipeline.fit(features.iloc[train], Y[train]).predict(features.iloc[test])
+    np.testing.assert_allclose(outcome(engine, job, 0).test.predicted, want)
+
+
+def test_a_step_that_is_fitted_once_may_give_a_data_frame():
+    pipeline = make_pipeline(PolynomialFeatures().set_output(transform="pandas"), Ridge())
+    job = job_for(pipeline, X[["age"]], Y)
+    [(engine, _)] = assign(job.context, job.candidates)
+    assert (engine.name, served_share(engine, job, PLAIN)) == ("linear", 1)
+
+
+def test_a_pipeline_that_fails_in_a_fast_engine_fails_alone():
+    features = np.random.default_rng(0).normal(size=(480, 90))
+    pipeline, grid = make_pipeline(StandardScaler(), NuSVC()), {"nusvc__nu": [0.1, 0.9]}
+    job = job_for(pipeline, features, features[:, 0] > 1, grid=grid)
+    [(engine, _)] = assign(job.context, job.candidates)
+    [fine], [failure] = answers_of(engine, job, [0]).values()
+    assert (engine.name, type(fine) is Failure) == ("kernel", False)
+    assert failure.message == "ValueError: specified nu is infeasible"

@@ -12,7 +12,7 @@ import numpy as np
 
 from tenfold.evaluation.core.arrays import Bools, Floats, Ints
 from tenfold.evaluation.engines.base import RunContext
-from tenfold.evaluation.engines.fitting import PreparedFold
+from tenfold.evaluation.engines.fitting import PreparedFold, PreparedRows
 from tenfold.evaluation.engines.linear.augmented import AugmentedMatrix
 from tenfold.evaluation.engines.linear.descent import Descent, descend
 from tenfold.evaluation.engines.linear.equations import (
@@ -235,23 +235,20 @@ class FeaturesStrategy(FittedStrategy):
         count, width = fold.train.features.shape
         if min(count, width) > MOST_COLUMNS or (self._descends and width > count):
             return []
-        table = self._table_of(fold)
-        rows = np.split(np.arange(len(table.y)), [len(fold.train.rows)])
-        train, test = map(FoldRows.of_one_fold, rows)
-        products = table.products(train)
-        solution = self._penalties.solve(NormalEquations.of_products(table, products))
-        solved = [solution.predict(test, table.products(test)[0])]
-        if self.context.train_scores:
-            solved.append(solution.predict(train, products[0]))
+        sides = [fold.train, *fold.scored]
+        table, ends = self._table_of(sides), np.cumsum([len(each.rows) for each in sides])
+        train, *scored = map(FoldRows.of_one_fold, np.split(np.arange(ends[-1]), ends[:-1]))
+        solution = self._penalties.solve(NormalEquations.of_products(table, table.products(train)))
+        solved = [solution.predict(each, table.products(each)[0]) for each in scored]
         return self._penalties.results(block, solved, solution.warnings)
 
-    def _table_of(self, fold: PreparedFold) -> AugmentedMatrix:
-        """The training rows, and then the test rows."""
-        data, rows = self.data, np.concatenate([fold.train.rows, fold.test.rows])
-        columns = np.hstack([fold.train.features.T, fold.test.features.T])
-        if len(columns) > len(fold.train.rows):
+    def _table_of(self, sides: Sequence[PreparedRows]) -> AugmentedMatrix:
+        """Their rows end to end. The first are those of the fit."""
+        data, rows = self.data, np.concatenate([each.rows for each in sides])
+        columns = np.hstack([each.features.T for each in sides])
+        if len(columns) > len(sides[0].rows):
             # The solution lies in the span of the training rows, so we need only a basis of that.
-            columns = np.linalg.qr(fold.train.features.T)[0].T @ columns
+            columns = np.linalg.qr(sides[0].features.T)[0].T @ columns
         untouched = np.zeros(len(columns), dtype=np.bool_)
         lines = list(np.ascontiguousarray(columns))
         design = DesignMatrix(len(rows), lines, [], untouched, untouched, imputed=rows[:0])

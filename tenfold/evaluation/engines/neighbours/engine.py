@@ -94,7 +94,7 @@ class EachFoldStrategy(FittedStrategy):
         models = {
             one: model for one, model in self.models.items() if model.n_neighbors <= len(points)
         }
-        queries = [np.ascontiguousarray(side.features) for side in fold.scored_sides(self.context)]
+        queries = [np.ascontiguousarray(side.features) for side in fold.scored]
         if not models or max(abs(each).max() for each in (points, *queries)) > LARGEST_VALUE:
             return []
         count = max(model.n_neighbors for model in models.values()) + SPARE

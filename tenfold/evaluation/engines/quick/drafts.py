@@ -41,7 +41,10 @@ def _of_numbers(column: Column, given: GivenAs) -> GivenColumn:
     dtype = str(given.dtypes.get(column.name, "float64"))
     kinds: dict[str, Kind] = {"float64": "float", "bool": "bool"}
     kind = kinds.get(dtype, "integer" if dtype.startswith(("int", "uint")) else "other")
-    return GivenColumn("other" if given.container == "series" else kind, column.numbers)
+    # As floats, long ids would run together, and an encoder would see fewer levels.
+    is_rounded = dtype == "int64" and abs(column.numbers).max() >= 2**53
+    is_other = is_rounded or given.container == "series"
+    return GivenColumn("other" if is_other else kind, column.numbers)
 
 
 def _of_labels(column: Column, given: GivenAs) -> GivenColumn:

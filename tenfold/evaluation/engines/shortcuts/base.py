@@ -212,7 +212,7 @@ class FittedStrategy(Strategy):
 
     @abstractmethod
     def predict_fold(self, block: Block, fold: PreparedFold) -> list[BlockResult]:
-        """Both sides' features are matrices of finite 64-bit floats."""
+        """All sides' features are matrices of finite 64-bit floats."""
 
     def predict(self, block: Block) -> list[BlockResult]:
         if self._has_given_up:
@@ -225,7 +225,7 @@ class FittedStrategy(Strategy):
             raise
         except Exception:
             return []  # The refit reports the failure.
-        if not all(_is_dense_float64(side.features) for side in (fold.train, fold.test)):
+        if not all(_is_dense_float64(side.features) for side in (fold.train, *fold.scored)):
             # Word counts are sparse on every fold, and slow to make twice.
             self._has_given_up = _is_very_sparse(fold.train.features)
             return []

@@ -255,7 +255,7 @@ def _fitted_once(transformer: Any, lanes: list[Lane], most_columns: int) -> Floa
     given = finished(Draft.of_columns(matrix, levels))
     try:
         with warnings.catch_warnings(action="error"):
-            output = transformer.fit_transform(given)
+            output = np.asarray(transformer.fit_transform(given))
     except (ValueError, TypeError, Warning):
         raise NoMatchError from None
     _need(output.dtype == np.float64)
