@@ -13,7 +13,7 @@ from tenfold.evaluation.splitters.layouts import Compact, as_segments, compact, 
 from tenfold.evaluation.splitters.leave_out import ListedSubsets
 from tenfold.evaluation.splitters.stratify import class_holdouts, numeric_holdouts
 from tenfold.evaluation.splitters.stratify_groups import group_holdouts
-from tenfold.evaluation.splitters.time_series import Timeline
+from tenfold.evaluation.splitters.time_series import Timeline, TimeSeriesSplitter
 from tenfold.spec.cv import CV, Holdout, ShuffleSplit, TimeSeries
 
 
@@ -106,6 +106,8 @@ def set_aside(cv: CV, data: Data) -> Folds | None:
     items = SplitItems.of(data)
     items.check_splittable()
     n_test = items.held_out(cv.final_test_size, "final_test_size")
+    if isinstance(cv, TimeSeries) and cv.gap:
+        return TimeSeriesSplitter(cv, data, items).set_aside(n_test)
     split: Folds
     if data.time is not None or isinstance(cv, TimeSeries):
         split = Timeline.of(data, "/cv/final_test_size").latest(n_test)

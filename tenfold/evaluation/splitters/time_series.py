@@ -186,6 +186,16 @@ class TimeSeriesSplitter(Splitter[TimeSeries]):
             return self._counted_bounds(count, int(size))
         return self._dated_bounds(self._dates, count, size)
 
+    def set_aside(self, n_rows: int) -> Folds:
+        """The latest rows, and those that end a `gap` before them, each in the table's order."""
+        stamps, starts = self._timeline.stamps, self._timeline.starts
+        first = int(stamps[self._timeline.latest(n_rows).split(0)[1][0]])
+        if (trained := self._trained_before(first)) < 1:
+            detail = f"gap {self.cv.gap} leaves no rows before the final test. Lower it."
+            raise TenfoldError("too_few_timestamps", detail, "/cv/gap")
+        order = np.argsort(np.digitize(stamps, [trained, first]), kind="stable")
+        return Windows(compact(order), starts[np.array([[0, trained, first, -1]])])
+
     def measure(self) -> SplitSize:
         tested = np.diff(self._timeline.starts[self._bounds[:, 2:]])
         return SplitSize(len(self._bounds), int(tested.sum()))

@@ -172,7 +172,7 @@ def _with_earlier_positive(data: Data, label: Label | None) -> Data:
 
 def _default_inner_cv(options: Auto, data: Data, outer: CV) -> CV:
     if data.group is None and (data.time is not None or isinstance(outer, TimeSeries)):
-        return by_time(options)
+        return by_time(options.model_copy(update={"gap": options.gap or data.gap}))
     inner = at_random(options)
     if data.group is None or SplitItems.of(data).count > MANY_GROUPS:
         return inner

@@ -199,7 +199,7 @@ def test_a_final_test_keeps_the_same_promises(method, drawn, size, data):
     except TenfoldError:
         reject()
     train, test = final.split(0)
-    assert (final.count, final.trains_on_rest) == (1, True)
+    assert (final.count, final.trains_on_rest) == (1, not getattr(cv, "gap", 0))
     assert (np.diff(train) > 0).all()
     check_sides(cv, data, train, test)
     check_views(final, data)

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from pydantic import ValidationError
 
+from tenfold.evaluation.splitters import set_aside
 from tenfold.spec.problem import TenfoldError
 from tests.evaluation.splitters.support import cv_of, rows_only, splits_of
 
@@ -76,3 +77,12 @@ def test_a_wrong_size_has_one_message(size):
     with pytest.raises(ValidationError) as raised:
         cv_of("time_series", step=size)
     assert raised.value.error_count() == 1
+
+
+@pytest.mark.parametrize("gap", [3, "P3D"])
+def test_the_gap_comes_before_a_final_test_too(gap):
+    data = dated(pd.date_range("2024-01-01", periods=20)[::-1])
+    final = set_aside(cv_of("time_series", gap=gap, final_test_size=4), data)
+    assert [side.tolist() for side in final.split(0)] == [[*range(7, 20)], [0, 1, 2, 3]]
+    with pytest.raises(TenfoldError, match="no rows before the final test"):
+        set_aside(cv_of("time_series", gap=gap, final_test_size=17), data)

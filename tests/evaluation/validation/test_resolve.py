@@ -45,6 +45,11 @@ def test_tuning_follows_time_where_the_job_does(roles, outer, inner):
     assert model_findings(request.models, data) == []
 
 
+def test_tuning_keeps_the_jobs_gap():
+    request = resolved(tuned(), cv={"method": "time_series", "gap": 2})[0]
+    assert request.models[0].tune.cv.gap == 2
+
+
 def test_tuning_dated_rows_at_random_is_a_finding():
     request, data = resolved(tuned({"method": "kfold"}), {"time": "x0"})
     (finding,) = model_findings(request.models, data)
