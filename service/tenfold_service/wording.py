@@ -8,7 +8,7 @@ Write = Callable[[float], str]
 SUMMARISED = {"results", "comparisons", "findings", "selected", "final_test"}
 """The fields of a job that `summary_text` reads."""
 SMALLEST_P, SIGNIFICANT_P = 0.001, 0.05
-DOUBTS = {"target_leak", "no_better_than_naive", "sorted_rows"}
+DOUBTS = {"duplicate_rows", "possible_groups", "possible_time_order", "sorted_rows"}
 """Findings beside which beating the baseline is no credit."""
 SHUFFLES = {
     "within_groups": "within each group",
@@ -51,7 +51,10 @@ def is_clear(p_adjusted: float | None) -> bool:
 
 
 def summary_text(job: Json, write: Write) -> str:
-    """Which model is best by the first metric, by how much, and whether that could be noise."""
+    """Which model is best by the first metric, by how much, and whether that could be noise.
+
+    A second sentence gives the one thing that most changes how to read the first.
+    """
     scored = [result for result in job["results"] if result["scores"]]
     if not scored:
         return ""
@@ -60,29 +63,20 @@ def summary_text(job: Json, write: Write) -> str:
     ranked = [each for each in ranked if each["scores"][metric]["value"] is not None]
     if not ranked:
         return f"No model has a value of {metric}, so none is best."
-    return " ".join(_sentences(job, metric, ranked, write))
-
-
-def _sentences(job: Json, metric: str, ranked: Sequence[Json], write: Write) -> Iterator[str]:
-    findings = {each["code"]: each for each in job["findings"]}
     best = [each["model"] for each in ranked if each["rank"] == ranked[0]["rank"]]
-    score = ranked[0]["scores"][metric]
+    score, behind = ranked[0]["scores"][metric], ranked[len(best) :]
+    verdict = f"{_listed(best)} {_standing(job['results'], len(ranked), len(best))} {metric}"
+    if behind:
+        lead = _lead(job, metric, ranked[0], behind, write)
+        verdict += f" {write(score['value'])}; {'their' if best[1:] else 'its'} {lead}."
+    else:
+        verdict += f" {_with_interval(score, write)}."
+    findings = {each["code"]: each for each in job["findings"]}
     if leak := findings.get("target_leak"):
         columns = _listed([repr(each) for each in leak["columns"]]) or "a column"
-        yield f"These scores may be too good: {columns} may give the target away."
-    raced = any(each.get("stopped_after") for each in job["results"])
-    verb = "tie for best, with" if best[1:] else "is best, with" if ranked[1:] or raced else "has"
-    yield f"{_listed(best)} {verb} {metric} {_with_interval(score, write)}."
-    if behind := ranked[len(best) :]:
-        yield _lead(job, metric, ranked[0], behind, write)
-    yield from _against_baselines(score, findings, not behind, write)
-    if (final := job["final_test"]) and final["scores"][metric]["value"] is not None:
-        tested = f"On the final test of {counted(final['rows'], 'row')}, {final['model']}"
-        yield f"{tested} has {_with_interval(final['scores'][metric], write)}."
-    elif "selection_bias" in findings and job.get("selected"):
-        fair = job["selected"]["scores"][metric]
-        yield f"Less the luck of having been picked, expect {_with_interval(fair, write)}."
-    yield from _left_out(job["results"], metric, len(ranked))
+        return f"These scores may be too good: {columns} may give the target away. {verdict}"
+    remark = next(_remarks(job, metric, score, findings, not behind, write), "")
+    return f"{verdict} {remark}".rstrip()
 
 
 def _listed(names: Sequence[str]) -> str:
@@ -98,6 +92,16 @@ def _with_interval(score: Json, write: Write) -> str:
     return f"{write(score['value'])} ({span['level']:.0%} interval {ends})"
 
 
+def _standing(results: Sequence[Json], ranked: int, tied: int) -> str:
+    """A model with no score may be the better one, so the rest are not simply called best."""
+    if any(each.get("stopped_after") for each in results):
+        return f"{'tie in' if tied > 1 else 'wins'} the race, with"
+    if ranked == 1:
+        return f"is the only one of {len(results):,} with a score:" if results[1:] else "has"
+    among = f" of the {ranked:,} with a score" if ranked < len(results) else ""
+    return f"{'tie for' if tied > 1 else 'is'} best{among}, with"
+
+
 def _lead(job: Json, metric: str, best: Json, behind: Sequence[Json], write: Write) -> str:
     p_values = {
         pair["b" if pair["a"] == best["model"] else "a"]: pair["p_adjusted"]
@@ -106,42 +110,37 @@ def _lead(job: Json, metric: str, best: Json, behind: Sequence[Json], write: Wri
     }
     second, p = behind[0]["model"], p_values.get(behind[0]["model"])
     gap = abs(best["scores"][metric]["value"] - behind[0]["scores"][metric]["value"])
-    size = write(gap) if write(gap) != write(0) else f"{gap:.2g}"
-    lead = f"The lead over {second} is {size}, which"
+    lead = f"lead of {write(gap) if write(gap) != write(0) else f'{gap:.2g}'} over {second}"
     if p is None:
-        return f"{lead} cannot be tested against noise here."
+        return f"{lead} cannot be tested against noise here"
     if not is_clear(p):
-        return f"{lead} could be noise."
+        return f"{lead} could be noise"
     close = [each["model"] for each in behind if not is_clear(p_values.get(each["model"]))]
-    but = f"; that over {_listed(close)} is not certain" if close else ""
-    return f"{lead} is more than noise explains{but}."
+    but = f", but that over {_listed(close)} is not certain" if close else ""
+    return f"{lead} is more than noise explains{but}"
 
 
-def _against_baselines(score: Json, findings: Json, alone: bool, write: Write) -> Iterator[str]:
-    """Only what is wrong, unless there is no other model to set the score against."""
-    baseline, span = score["baseline"], score["interval"]
-    if alone and not span:
-        yield "There is no interval to say how much of that is noise."
+def _remarks(
+    job: Json, metric: str, score: Json, findings: Json, alone: bool, write: Write
+) -> Iterator[str]:
+    """The weightiest first. Beating a baseline is news only with no other model to beat."""
+    baseline, naive = score["baseline"], score.get("naive")
     if "no_better_than_naive" in findings:
         yield f"No model beats repeating the last training value ({write(score['naive'])})."
-    ignoring = "ignoring the features" + ("" if baseline is None else f" ({write(baseline)})")
     if "no_better_than_baseline" in findings:
-        yield f"No model is clearly better than {ignoring}."
-    elif alone and span and baseline is not None and not DOUBTS & findings.keys():
-        if (naive := score.get("naive")) is None:
-            yield f"That is clearly better than {ignoring}."
-        else:
-            # A forecast beats the mean with ease, and may still be no better than this.
-            yield f"Repeating the last training value scores {write(naive)}."
-
-
-def _left_out(results: Sequence[Json], metric: str, ranked: int) -> Iterator[str]:
-    failed = sum(bool(each["error"]) for each in results)
-    stopped = sum(each.get("stopped_after") is not None and not each["error"] for each in results)
-    counts = {
-        "failed": failed,
-        "stopped early in the race": stopped,
-        f"had no {metric}": len(results) - ranked - failed - stopped,
-    }
-    if said := [f"{count:,} {what}" for what, count in counts.items() if count]:
-        yield f"Of {counted(len(results), 'model')}, {_listed(said)}."
+        # With no number, as the bar may be higher than the baseline: guesses beat its f1 of 0.
+        yield "No model is clearly better than ignoring the features."
+    if (final := job["final_test"]) and final["scores"][metric]["value"] is not None:
+        tested = f"On the final test of {counted(final['rows'], 'row')}, {final['model']}"
+        yield f"{tested} has {_with_interval(final['scores'][metric], write)}."
+    if "selection_bias" in findings and job.get("selected"):
+        fair = job["selected"]["scores"][metric]
+        yield f"Less the luck of having been picked, expect {_with_interval(fair, write)}."
+    if not alone:
+        return
+    if not score["interval"]:
+        yield "There is no interval to say how much of that is noise."
+    if naive is not None:  # A forecast beats the mean with ease, and may be no better than this.
+        yield f"Repeating the last training value scores {write(naive)}."
+    if baseline is not None and not DOUBTS & findings.keys():
+        yield f"That is clearly better than ignoring the features ({write(baseline)})."

@@ -122,7 +122,8 @@ class JobState(Report):
     """Why an unfinished job is not moving, where the cause is known."""
     progress: Progress
     request: JobRequest
-    """With defaults filled in and the data pinned: posting it again gives the same numbers."""
+    """With defaults filled in and the data pinned. Posted again, it gives the same numbers on the
+    same `versions`; a later release may have other defaults for what it leaves out."""
     dataset: JobDataset | None
     versions: dict[str, str]
     error: Problem | None

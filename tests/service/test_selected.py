@@ -31,8 +31,7 @@ def test_the_command_opens_with_the_summary_and_lists_what_a_race_stopped(docume
     stopped = {"model": "Lasso", "rank": None, "scores": {}, "stopped_after": 2}
     print_report(document | {"results": [*document["results"], document["results"][0] | stopped]})
     opening, _, rest = capsys.readouterr().out.partition("\nr2 ")
-    assert "Ridge is best, with r2" in opening
-    assert "Of 3 models, 1 stopped early in the race." in opening
+    assert "Ridge wins the race, with r2" in opening
     assert "after 2 folds  Lasso" in rest
 
 

@@ -1,5 +1,7 @@
 """The sentences that open a result."""
 
+from itertools import compress, product
+
 import pytest
 
 from tenfold_service.wording import summary_text
@@ -20,7 +22,7 @@ def summary(*results, p=None, findings=(), **fields):
 
 
 A, B, C = result("A", 3.0, 1), result("B", 4.5, 2), result("C", 5.0, 3)
-BEST = "A is best, with mae 3.0 (95% interval 2.0 to 4.0). The lead over B is 1.5, which"
+BEST = "A is best, with mae 3.0; its lead of 1.5 over B"
 ALONE = "A has mae 3.0 (95% interval 2.0 to 4.0)."
 OTHER_SCORE = {"model": "A", "rows": 80, "scores": result("A", 3.5, 1)["scores"]}
 
@@ -30,7 +32,7 @@ OTHER_SCORE = {"model": "A", "rows": 80, "scores": result("A", 3.5, 1)["scores"]
     [
         ({"B": 0.01, "C": 0.001}, "is more than noise explains."),
         ({"B": 0.05, "C": 0.001}, "could be noise."),
-        ({"B": 0.01, "C": 0.2}, "is more than noise explains; that over C is not certain."),
+        ({"B": 0.01, "C": 0.2}, "is more than noise explains, but that over C is not certain."),
         ({"B": None}, "cannot be tested against noise here."),
     ],
 )
@@ -39,14 +41,13 @@ def test_the_lead_is_called_real_only_where_its_test_says_so(p, ending):
 
 
 def test_a_lead_too_small_for_the_format_is_not_written_as_zero():
-    assert "The lead over B is 0.002," in summary(A, result("B", 3.002, 2))
+    assert "lead of 0.002 over B" in summary(A, result("B", 3.002, 2))
 
 
 def test_models_that_tie_share_first_place():
     tied = [result(name, 3.0, 1) for name in "AXYZ"]
     assert summary(*tied[:2], C, p={"X": 1, "C": 0.3}) == (
-        "A and X tie for best, with mae 3.0 (95% interval 2.0 to 4.0). "
-        "The lead over C is 2.0, which could be noise."
+        "A and X tie for best, with mae 3.0; their lead of 2.0 over C could be noise."
     )
     assert summary(*tied).startswith("A and 3 others tie for best")
 
@@ -54,9 +55,10 @@ def test_models_that_tie_share_first_place():
 def test_one_model_is_set_against_the_baseline():
     assert summary(A) == f"{ALONE} That is clearly better than ignoring the features (9.0)."
     assert summary(A, findings=["no_better_than_baseline"]) == (
-        f"{ALONE} No model is clearly better than ignoring the features (9.0)."
+        f"{ALONE} No model is clearly better than ignoring the features."
     )
-    assert summary(A, findings=["sorted_rows"]) == ALONE
+    for doubt in ("sorted_rows", "possible_groups", "possible_time_order", "duplicate_rows"):
+        assert summary(A, findings=[doubt]) == ALONE
     assert summary(result("A", 3.0, 1, interval=False)) == (
         "A has mae 3.0. There is no interval to say how much of that is noise."
     )
@@ -87,13 +89,23 @@ def test_the_fairer_score_follows_where_there_is_one():
     )
 
 
-def test_models_without_a_score_are_counted_and_never_ranked():
+def test_models_without_a_score_are_not_said_to_be_beaten():
     failed = result("F", None, None, scores={}, error={"code": "fit_failed"})
     stopped = result("S", None, None, scores={}, stopped_after=2)
     blank = result("N", None, None)
-    text = summary(failed, stopped, stopped, blank, A)
-    assert text.startswith("A is best, with mae 3.0")
-    assert summary(failed, A).startswith(ALONE)
-    assert text.endswith("Of 5 models, 1 failed, 2 stopped early in the race and 1 had no mae.")
+    assert summary(failed, A).startswith("A is the only one of 2 with a score: mae 3.0 (95%")
+    assert summary(failed, blank, A, B).startswith("A is best of the 2 with a score, with mae 3.0;")
+    assert summary(failed, stopped, A).startswith("A wins the race, with mae 3.0 (95%")
     assert summary(blank, failed) == "No model has a value of mae, so none is best."
     assert summary(failed) == summary() == ""
+
+
+def test_there_are_never_more_than_two_sentences():
+    codes = ["target_leak", "no_better_than_naive", "no_better_than_baseline", "selection_bias"]
+    first = result("A", 3.0, 1, naive=2.0)
+    failed = result("F", None, None, scores={}, error={"code": "fit_failed"})
+    others, finals = ([], [B], [B, failed]), (None, OTHER_SCORE)
+    for chosen, rest, final in product(product((0, 1), repeat=4), others, finals):
+        found = compress(codes, chosen)
+        text = summary(first, *rest, findings=found, final_test=final, selected=OTHER_SCORE)
+        assert text.count(". ") <= 1

@@ -50,8 +50,8 @@ def test_the_page_and_the_report_open_with_the_same_summary(embedded, compared):
     tree, ridge = (each["scores"]["mae"]["value"] for each in compared["results"])
     for path in (f"/jobs/{compared['id']}", f"/v1/jobs/{compared['id']}/report"):
         opening = text_of(embedded, path).partition("Leaderboard")[0]
-        assert f"Ridge is best, with mae {ridge:.2f} (95% interval" in opening
-        assert f"DecisionTreeRegressor is {tree - ridge:.2f}, which is more than noise" in opening
+        assert f"Ridge is best, with mae {ridge:.2f}; its lead" in opening
+        assert f"{tree - ridge:.2f} over DecisionTreeRegressor is more than noise" in opening
 
 
 def test_a_failed_model_shows_its_error_on_the_board_and_in_the_list(embedded):
@@ -59,7 +59,7 @@ def test_a_failed_model_shows_its_error_on_the_board_and_in_the_list(embedded):
     labels = {"broken": uuid4().hex}
     job = embedded.evaluate(noisy_table(), models=[broken, QUICK], labels=labels, status="failed")
     text = text_of(embedded, f"/jobs/{job['id']}")
-    assert "Of 2 models, 1 failed." in text
+    assert "is the only one of 2 with a score" in text
     assert f"KNeighborsRegressor {job['results'][0]['error']['detail'][:30]}" in text
     assert job["error"]["detail"][:30] in text_of(embedded, "/", label=labels["broken"])
     assert embedded.http.get(f"/jobs/{job['id']}/fold-scores.svg").status_code == 200
