@@ -44,9 +44,10 @@ def _unlist(body: Body, names: list[str]) -> None:
 
 
 def _without(job: Job, finding: Finding) -> Remedy | None:
-    lists = (job.request.dataset.features, *(model.features for model in job.request.models))
+    lists = [job.request.dataset.features, *(model.features for model in job.request.models)]
+    lists.append([each.column for each in job.preprocessing or ()])
     if any(each and set(each) <= set(finding.columns) for each in lists):
-        return None  # An emptied list would stand for every other column.
+        return None  # No feature would be left, or an emptied list would stand for all others.
 
     def apply(body: Body, _: list[str]) -> None:
         _unlist(body, finding.columns)
@@ -119,6 +120,22 @@ def _shuffled(*_: object) -> Remedy:
     return Remedy("on shuffled folds", lambda body, _: _split_by(body, "stratified_kfold"))
 
 
+def _at_random(job: Job, finding: Finding) -> Remedy | None:
+    """Undoes the group or the time that `auto` chose, which a change of method alone would keep."""
+    ref = job.request.dataset
+    role = next((each for each in ("group", "time") if [getattr(ref, each)] == finding.columns), "")
+
+    def apply(body: Body, _: list[str]) -> None:
+        del body["dataset"][role]
+        body["dataset"].pop("series", None)
+        body.pop("skip_empty_group_or_time", None)
+        if "room for fewer" in finding.message:
+            del body["cv"]["n_splits"]
+        _split_by(body, "stratified_kfold")
+
+    return Remedy("on plain random folds", apply) if role else None
+
+
 def _stratified(job: Job, _: Finding) -> Remedy | None:
     cv = job.request.cv
     is_even = isinstance(cv, LeaveOneOut | LeavePOut) or (
@@ -180,6 +197,7 @@ REMEDIES: dict[str, Callable[[Job, Finding], Remedy | None]] = {
     "possible_time_order": _by_time,
     "duplicate_rows": _copies_together,
     "sorted_rows": _shuffled,
+    "split_chosen": _at_random,
     "rare_class": _stratified,
     "inner_split_ignores_groups": _tuned_by_time,
     "not_converged": _more_iterations,

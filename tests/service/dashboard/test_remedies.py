@@ -102,3 +102,19 @@ def test_a_rare_class_gets_stratified_folds_and_dated_rows_are_tuned_by_time(emb
     job = embedded.evaluate(table, roles={"time": "day"}, models=[tuned], cv=2)
     again = run_as_filled(embedded, f"/jobs/{job['id']}/again?remedy=inner_split_ignores_groups")
     assert codes(job) - codes(again) == {"inner_split_ignores_groups"}
+
+
+@pytest.mark.parametrize("fault", ["possible_groups", "possible_time_order"])
+def test_a_split_that_auto_chose_can_be_undone(embedded, fault):
+    job = embedded.evaluate(table_with(fault), models=RIDGE, cv="auto")
+    assert "split_chosen" in codes(job)
+    again = run_as_filled(embedded, f"/jobs/{job['id']}/again?remedy=split_chosen")["request"]
+    assert again["cv"]["method"] == "stratified_kfold"
+    assert not {"group", "time"} & again["dataset"].keys()
+
+
+def test_no_remedy_leaves_out_every_feature(embedded):
+    table = table_with(None)
+    job = embedded.evaluate(table.assign(y=table.x + table.z), models=RIDGE)
+    assert "target_leak" in codes(job)
+    assert "remedy=target_leak" not in embedded.http.get(f"/jobs/{job['id']}").text

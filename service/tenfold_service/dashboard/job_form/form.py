@@ -10,6 +10,7 @@ from pydantic import ValidationError
 
 from tenfold.evaluation.core.model_names import with_names
 from tenfold.spec.dataset import ColumnInfo
+from tenfold.spec.names import quoted
 from tenfold.spec.problem import FieldError, Problem, TenfoldError
 from tenfold.spec.request import JobRequest
 from tenfold_service.api.bodies import check_json
@@ -97,6 +98,7 @@ class JobForm:
         self._root = self._layout.request().read(entries, "", "")
         self.fields = {each.key: each for each in self._root.children}
         self.fields |= {each.key: each for each in self.fields.pop("dataset").children}
+        self.may_choose_a_column = self._layout.may_choose_a_column
         self.error = ""
         """A refusal that belongs to no one field."""
 
@@ -123,6 +125,21 @@ class JobForm:
     def left_out(self) -> set[str]:
         return set(self._listed("exclude"))
 
+    def _ticked_among(self, typed: list[str]) -> list[str]:
+        """Those that mean a column which is left out. A job forgives a name's letter case."""
+        ticked = self.left_out
+        others = {each.name for each in self.dataset.columns} - ticked if self.dataset else set()
+        folded = {name.strip().casefold() for name in ticked}
+        return [name for name in typed if name not in others and name.strip().casefold() in folded]
+
+    def _check_features(self) -> None:
+        """The job's own list loses what is ticked, unless that empties it. A model's does not."""
+        for each in self._root.walk():
+            if each.key == "features" and isinstance(each.value, list):
+                ticked = self._ticked_among(list(map(str, each.value)))
+                if ticked and (each.name.startswith("/models") or ticked == each.value):
+                    each.error = f"Untick “Leave out” for {quoted(ticked)}, or change this list."
+
     def columns(self, sought: str) -> dict[str, ColumnInfo | None]:
         """The first that match, and all that are ticked, even those that the table lacks."""
         every = {each.name: each for each in self.dataset.columns} if self.dataset else {}
@@ -139,8 +156,8 @@ class JobForm:
         if self._upload_id:
             dataset["id"] = self._upload_id
         if self._listed("features") and dataset.pop("exclude", None):
-            left_out = self.left_out
-            dataset["features"] = [n for n in self._listed("features") if n not in left_out]
+            ticked = set(self._ticked_among(self._listed("features")))
+            dataset["features"] = [n for n in self._listed("features") if n not in ticked]
         if self._layout.task:  # Left to the API, it would follow the models and not the target.
             body["task"] = self._layout.task
         check_json(body)
@@ -165,6 +182,7 @@ class JobForm:
         """None if it cannot be run as it stands. The fields then say why."""
         for each in self._root.walk():
             each.error = each.error or each.fault
+        self._check_features()
         if (target := self._layout.target) and not self._layout.task:
             self.fields["task"].error = (
                 f"The target has {target.values} whole-number values, which could be classes or "

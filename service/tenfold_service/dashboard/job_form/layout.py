@@ -39,6 +39,7 @@ from tenfold_service.dashboard.job_form.words import (
     METHOD_HINTS,
     METHODS,
     TASKS,
+    UNSET_MEANS,
 )
 
 MOST_COLUMNS_LISTED = 500
@@ -65,6 +66,12 @@ class Layout:
     def _may_have_two_classes(self) -> bool:
         return self.task != "regression" and (self.target is None or self.target.values == 2)
 
+    @property
+    def may_choose_a_column(self) -> bool:
+        """Whether the job may find a group or a time to split by, which the form cannot foresee."""
+        is_auto = self.entries.peek("/cv/method") in ("", "auto")
+        return is_auto and not (self._has("group") or self._has("time"))
+
     def _has(self, role: str) -> bool:
         return bool(self.entries.peek(f"/dataset/{role}"))
 
@@ -81,12 +88,13 @@ class Layout:
         if classes := self.target and self.target.classes:
             positive.choices = {"": {write_value(each): str(each) for each in classes}}
             positive.placeholder = f"Default: {classes[0]}"
+        unnamed = "Chosen if needed" if self.may_choose_a_column else "None"
         special: dict[str, Shape | None] = {
             "id": None,
             "target": target,
             "exclude": Ticks(),
-            "group": self._column(),
-            "time": self._column("None", "datetime", "number"),
+            "group": self._column(unnamed),
+            "time": self._column(unnamed, "datetime", "number"),
             "series": self._column("Found in the table"),
             "weight": self._column("None", "number"),
             "positive_label": positive,
@@ -264,4 +272,7 @@ class Layout:
         }
         shapes = record(request_schema(), special, lambda key: applies.get(key, True))
         shapes.properties["task"] = replace(task, hint="")
+        for key, default in UNSET_MEANS.items():
+            if isinstance(shape := shapes.properties[key], Control):
+                shape.placeholder = f"Default: {default}"
         return shapes

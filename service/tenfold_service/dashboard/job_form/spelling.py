@@ -11,7 +11,8 @@ from pydantic_core import from_json
 PYTHON_WORDS = {"True": True, "False": False, "None": None}
 # With a leading zero, such as a postcode's, digits are text.
 NUMBER = re.compile(r"[+-]?(?:(?:0|[1-9][0-9]*)(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
-QUOTED_OR_MARK = re.compile(r'"(?:[^"\\]|\\.)*"?|[\[\]{},]')
+QUOTED_OR_MARK = re.compile(r'"(?:[^"\\]|\\.)*"?|[\[\]{}(),]')
+TUPLE = re.compile(r"\(([-+.0-9, ]*)\)")
 
 
 def printable_json(value: Any, indent: int | None = None) -> str:
@@ -41,13 +42,15 @@ def read_text(typed: str) -> str:
 
 
 def read_value(typed: str) -> Any:
-    """JSON, a number or a constant as Python writes it, or else a word."""
+    """JSON; a number, a constant or a tuple of numbers as Python writes it; or else a word."""
     if typed in PYTHON_WORDS:
         return PYTHON_WORDS[typed]
     if NUMBER.fullmatch(typed):
         if math.isinf(float(typed)):
             raise ValueError("This number is too large.")
         return int(typed) if typed.lstrip("+-").isdecimal() else float(typed)
+    if numbers := TUPLE.fullmatch(typed):
+        return read_values(numbers[1])
     if typed in ("true", "false", "null") or typed.startswith(('"', "[", "{")):
         return read_json(typed)
     return typed[1:-1] if re.fullmatch("'[^']*'", typed) else typed
@@ -70,12 +73,15 @@ def read_values(typed: str) -> Any:
     """Values with commas between them, or a distribution such as `uniform(0, 1)`."""
     if call := re.fullmatch(r"(\w+)\(([^()]*)\)", typed):
         return {call[1]: read_values(call[2])}
-    depth, start, parts = 0, 0, []
+    depth, start, parts, commas = 0, 0, [], []
     for mark in QUOTED_OR_MARK.finditer(typed):
-        depth += (mark[0] in "[{") - (mark[0] in "]}")
+        depth += (mark[0] in "[{(") - (mark[0] in "]})")
         if mark[0] == "," and not depth:
             parts.append(typed[start : mark.start()])
             start = mark.end()
+            commas.append(typed[max(start - 2, 0) : start + 1])
+    if any(re.fullmatch("[0-9],[0-9]", each) for each in commas) and ", " in "|".join(commas):
+        raise ValueError("Write numbers as 1500 or 0.5, with a comma and a space between them.")
     return [read_value(part.strip()) for part in (*parts, typed[start:]) if part.strip()]
 
 

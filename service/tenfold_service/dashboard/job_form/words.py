@@ -34,15 +34,20 @@ LABELS = {
 HINTS = {
     "models": "With none chosen: a linear model and a gradient-boosted one.",
     "weight": "A column of numbers: how much each row counts, in fits and in scores.",
-    "time": "With a time, each fold trains on the past.",
+    "time": "A time series, a hold-out or a split chosen from the table then trains on the past.",
     "group": "Rows that share a value here, such as a customer's, stay on one side of each split.",
     "positive_label": "The class that precision, recall and the like are about.",
     "test_folds": "How many of the parts each split tests on.",
     "sha256": "Runs only on the data that has this hash. Clear it to read the source afresh.",
     "labels": "Labels, such as project = churn, tie jobs into a history.",
     "gate": 'Rules as JSON, such as [{"metric": "roc_auc", "min": 0.8}].',
-    "final_model": "Fit the model on every row, to download.",
+    "final_model": "Fit the model on every row but the final test's, to download.",
+    "race": "Saves time by stopping models that fall behind. The winner is about as good as the "
+    "best, and is not always the best.",
+    "missing_indicators": "Automatic preprocessing adds a column to say where a number is missing.",
+    "aim_at_positive_label": "Parameters such as scale_pos_weight follow the positive label.",
 }
+UNSET_MEANS = {"race": "no", "missing_indicators": "yes", "aim_at_positive_label": "yes"}
 METHODS = {
     "auto": "Chosen from the table",
     "holdout": "Hold-out",

@@ -227,3 +227,17 @@ def test_run_again_sends_the_same_request(embedded):
     assert [name for name in filled if name.endswith(".json")] == ["/models/2/grid.json"]
     # It would stay on as the name of whichever model took this one's place.
     assert "/models/1/name" not in filled
+
+
+def test_a_ticked_column_is_left_out_however_a_list_of_features_spells_it(embedded, path):
+    entries = CHURNED | BAYES | {"/dataset/exclude": "spend"}
+    job = run(embedded, path, entries | {"/dataset/features": "SPEND\nstars"})
+    assert job["request"]["dataset"]["features"] == ["stars"]
+    for name, typed in (("/dataset/features", "Spend"), ("/models/0/features", "spend\nstars")):
+        assert "Untick" in Form(post(embedded, path, entries | {name: typed}).text).errors[name]
+
+
+def test_the_form_says_where_the_job_may_choose_a_group_or_a_time(embedded, path):
+    for entries, may in (({}, True), ({"/cv/method": "kfold"}, False)):
+        html = post(embedded, path, CHURNED | entries | {"redraw": "1"}).text
+        assert ("Chosen if needed" in html, "unless a group or a time" in html) == (may, may)

@@ -32,8 +32,17 @@ def test_whatever_is_written_reads_back_the_same():
         (".5, 1e-3, 10,", [0.5, 0.001, 10]),
         ("l2, 'l1', None, True, 007", ["l2", "l1", None, True, "007"]),
         ('[100, 50], {"a": 1, "b": 2}', [[100, 50], {"a": 1, "b": 2}]),
+        ("(10,), (10, 5)", [[10], [10, 5]]),
+        ("1,10,100", [1, 10, 100]),
+        ("[10,5], [20,5]", [[10, 5], [20, 5]]),
         ("loguniform(0.01, 10)", {"loguniform": [0.01, 10]}),
     ],
 )
 def test_values_are_read_as_people_type_them(typed, values):
     assert json.dumps(spelling.read_values(typed)) == json.dumps(values)
+
+
+@pytest.mark.parametrize("typed", ["100, 1,500", "0,1, 2,5"])
+def test_a_comma_inside_a_number_does_not_make_two_values(typed):
+    with pytest.raises(ValueError, match="Write numbers as"):
+        spelling.read_values(typed)
