@@ -61,3 +61,13 @@ def test_one_matrix_serves_every_c_and_memory_changes_no_number(monkeypatch):
 def test_a_lone_fit_is_served_only_if_it_is_wide(columns, params, is_served):
     job = job_for(620, columns, {"C": [1]}, **params)
     assert bool(KERNEL.plan(job.context, job.candidates)) == is_served
+
+
+@pytest.mark.parametrize(("distance", "groups"), [(0, 1), (3, 0)])
+def test_classes_far_apart_need_too_few_values_for_a_matrix(distance, groups):
+    random = np.random.default_rng(0)
+    y = random.integers(0, 2, 2_500)
+    data = data_of(random.normal(size=(2_500, 60)) + distance * y[:, None], y, "classification")
+    model = {"estimator": "SVC", "grid": {"C": [9, 3, 1]}, "preprocess": "none"}
+    job = job_of(data, cv_of("kfold", n_splits=10), model)
+    assert len(KERNEL.plan(job.context, job.candidates)) == groups

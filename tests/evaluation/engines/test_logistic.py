@@ -38,6 +38,13 @@ def test_values_of_c_that_are_slow_to_converge_are_left_to_refit():
     assert group.candidates == job.candidates[:1]
 
 
+def test_a_single_fit_is_left_to_refit():
+    X, signal = ordinary()
+    data = data_of(X, labels_of(signal), "classification")
+    jobs = [job_of(data, cv_of("holdout"), MODEL | {"grid": {"C": Cs}}) for Cs in ([1], [1, 2, 3])]
+    assert [len(LOGISTIC.plan(job.context, job.candidates)) for job in jobs] == [0, 1]
+
+
 def test_the_minimizer_is_scipys():
     options = {"maxls": 50, "gtol": 1e-4, "ftol": 64 * np.finfo(float).eps}
     want = minimize(rosen, np.zeros(7), jac=rosen_der, method="L-BFGS-B", options=options)
@@ -90,4 +97,4 @@ class TestDeclines:
         X, signal = ordinary(rows, 2)
         job = job_for(X.gt(X.median()) * 1.0, labels_of(signal))
         assert served_share(LOGISTIC, job) == ranked_share
-        assert served_share(LOGISTIC, job.but(metrics=["accuracy"])) == 1
+        assert served_share(LOGISTIC, job.but(metrics=["accuracy"])) == ranked_share

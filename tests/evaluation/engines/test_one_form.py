@@ -34,6 +34,7 @@ from sklearn.svm import NuSVC
 from harness.tables import data_of
 from tenfold.evaluation.engines import many_targets
 from tenfold.evaluation.engines.base import Failure
+from tenfold.evaluation.engines.common_steps import sharing_steps
 from tenfold.evaluation.engines.fitting import prepare_fold
 from tenfold.evaluation.engines.one_form import taken_apart
 from tenfold.evaluation.engines.quick.learner import QuickLearner
@@ -426,3 +427,18 @@ def test_a_pipeline_that_fails_in_a_fast_engine_fails_alone():
     [fine], [failure] = answers_of(engine, job, [0]).values()
     assert (engine.name, type(fine) is Failure) == ("kernel", False)
     assert failure.message == "ValueError: specified nu is infeasible"
+
+
+def test_steps_are_not_shared_between_a_model_that_reads_names_and_one_that_does_not():
+    head = {"transformer": "StandardScaler", "columns": ["age"]}
+    tails = [{"transformer": "Normalizer", "params": p} for p in ({"set_output": "pandas"}, {})]
+    models = [
+        {"estimator": "Ridge", "name": str(at), "preprocess": [head, tail]}
+        for at, tail in enumerate(tails)
+    ]
+    job = job_of(data_of(X[NUMBERS], Y, "regression"), FOLDS, *models)
+    context, _ = sharing_steps(job.context, job.candidates)
+    for each in job.candidates:
+        preprocessor = QuickLearner(each.spec, context.data, 0).preprocessor
+        got, want = (prepare_fold(some, preprocessor, 0) for some in (context, job.context))
+        assert_same_bits(got.train.features, want.train.features)

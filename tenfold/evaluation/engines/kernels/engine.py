@@ -16,6 +16,7 @@ from tenfold.evaluation.engines.quick.transformers import is_finite_matrix
 from tenfold.evaluation.engines.refit import RefitEngine
 from tenfold.evaluation.engines.shortcuts.base import Workload
 from tenfold.evaluation.engines.shortcuts.blocks import FoldSize
+from tenfold.evaluation.engines.trials import trial_fit
 from tenfold.evaluation.estimators import sklearn_compat, traits
 from tenfold.evaluation.estimators.build import build_estimator
 from tenfold.evaluation.learners.outputs import ModelOutputs
@@ -23,6 +24,9 @@ from tenfold.evaluation.learners.outputs import ModelOutputs
 FEWEST_ROWS = 300
 FEWEST_FITS_TIMES_COLUMNS = 180
 """libsvm computes only the values that it needs, which is quicker for a few narrow fits."""
+USUAL_SUPPORT_SHARE = 0.5
+"""Of the rows. The limit above assumes it, and long tables are tried to see whether it holds."""
+TRIED_FROM_ROWS, MOST_TRIED_ROWS = 2_000, 600
 MOST_CLASSES = 30
 """Scores for all pairs of classes are a dense product, which grows with the square of this."""
 MOST_BYTES = 2**31
@@ -54,8 +58,20 @@ class KernelEngine(Engine):
 
 
 def _pays(context: RunContext, size: FoldSize, group: Sequence[Candidate]) -> bool:
-    width = Workload(context, size, dict.fromkeys(group)).width
-    return size.train >= FEWEST_ROWS and len(by_fit(group)) * width >= FEWEST_FITS_TIMES_COLUMNS
+    if size.train < FEWEST_ROWS:
+        return False
+    use = len(by_fit(group)) * Workload(context, size, dict.fromkeys(group)).width
+    if use >= FEWEST_FITS_TIMES_COLUMNS and size.train >= TRIED_FROM_ROWS:
+        use = int(use * _support_share(context, size, group) / USUAL_SUPPORT_SHARE)
+    return use >= FEWEST_FITS_TIMES_COLUMNS
+
+
+def _support_share(context: RunContext, size: FoldSize, group: Sequence[Candidate]) -> float:
+    """In a sample, which has a larger share than a fold. libsvm needs little but their values."""
+    rows = min(int(size.train) // 8, MOST_TRIED_ROWS)
+    softest = min(group, key=lambda each: build_estimator(each.spec).C)
+    fitted = trial_fit(context, softest, rows, max_iter=2 * rows)
+    return float(np.size(getattr(fitted, "support_", range(rows))) / rows)
 
 
 def _kernel_parameters(candidate: Candidate) -> Hashable | None:

@@ -8,13 +8,13 @@ import numpy as np
 
 from tenfold.evaluation.core.candidates import Candidate
 from tenfold.evaluation.engines.base import ModelGroup, RunContext
-from tenfold.evaluation.engines.fitting import recording_warnings
 from tenfold.evaluation.engines.logistic.passes import PassesStrategy, sample_size
 from tenfold.evaluation.engines.quick.lbfgs import is_usable
-from tenfold.evaluation.engines.quick.learner import QuickLearner
 from tenfold.evaluation.engines.shortcuts.base import ShortcutEngine, Strategy, Workload
-from tenfold.evaluation.preprocessing.inputs import TrainSet
+from tenfold.evaluation.engines.trials import trial_fit
 
+FEWEST_FITS = 3
+"""Fewer do not repay the copy of the table that they would share."""
 FEWEST_ROWS_PER_SAMPLED = 10
 """Each shadow reads the sample twice for each pass of its fit."""
 LEAST_TRAINING_SHARE = 0.4
@@ -49,7 +49,8 @@ class LogisticEngine(ShortcutEngine):
         quick = {
             each
             for workload in self.workloads(context, candidates)
-            if self.strategies(workload)
+            if context.folds.count * len(workload.models) >= FEWEST_FITS
+            and self.strategies(workload)
             for each in _quick_to_converge(workload)
         }
         return super().plan(context, [each for each in candidates if each in quick])
@@ -59,20 +60,12 @@ def _quick_to_converge(workload: Workload) -> list[Candidate]:
     """By trial fits on a sample. If one value of C passes, the stronger penalties do too."""
     assert workload.design
     context, models, size = workload.context, workload.models, sample_size(workload.design)
-    rows = np.sort(np.random.default_rng(0).choice(len(context.data), size, replace=False))
     most = min(MOST_ITERATIONS, workload.first.max_iter)
 
     def is_slow(candidate: Candidate) -> bool:
         # So that the penalty weighs as much against the mean loss as it does in a fold.
-        trial = {"C": models[candidate].C * workload.size.train / size, "max_iter": most}
-        spec = candidate.spec.model_copy(update={"params": candidate.spec.params | trial})
-        try:
-            with recording_warnings():
-                fitted = QuickLearner(spec, context.data, context.seed).fit(
-                    TrainSet.of(context.data, rows)
-                )
-        except ValueError:  # The sample lacks a class.
-            return True
-        return bool(np.max(getattr(fitted.estimator, "n_iter_", most)) >= most)
+        strength = models[candidate].C * workload.size.train / size
+        fitted = trial_fit(context, candidate, size, C=strength, max_iter=most)
+        return bool(np.max(getattr(fitted, "n_iter_", most)) >= most)
 
     return [*dropwhile(is_slow, sorted(models, key=lambda each: -models[each].C))]

@@ -31,7 +31,6 @@ from tenfold.evaluation.engines.shortcuts.rounding import (
 )
 from tenfold.evaluation.estimators.template import Template
 from tenfold.evaluation.learners.outputs import with_threshold
-from tenfold.evaluation.metrics.registry import metric_named
 
 FEWEST_SAMPLED = 1_000
 SAMPLED_PER_COLUMN = 25
@@ -178,11 +177,11 @@ class PassesStrategy(Strategy):
         """For each fold, whether a refit's equal rows of different classes tie in a ranking, as
         ours do. BLAS takes rows four at a time, and rounds those left over in another way."""
         keeps = np.ones(len(side.folds), dtype=np.bool_)
-        if any(metric_named(name).ranks for name in self.context.metrics):
-            for at, rows in enumerate(np.split(side.rows, side.offsets[1:-1])):
-                prints, y = self._fingerprints[rows], self.data.y[rows]
-                odd = np.arange(len(rows) - len(rows) % 4, len(rows))[:, None]
-                keeps[at] = not ((prints == prints[odd]) & (y != y[odd])).any()
+        # Whatever this job's metrics are, a later job may rank the stored predictions.
+        for at, rows in enumerate(np.split(side.rows, side.offsets[1:-1])):
+            prints, y = self._fingerprints[rows], self.data.y[rows]
+            odd = np.arange(len(rows) - len(rows) % 4, len(rows))[:, None]
+            keeps[at] = not ((prints == prints[odd]) & (y != y[odd])).any()
         return keeps
 
     def _outputs(

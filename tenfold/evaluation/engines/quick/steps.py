@@ -57,12 +57,17 @@ class SharedSteps:
             for end in range(1, len(each))
             if users[each[:end]] > users[each[: end + 1]]
         }
-        self._train: RawFeatures | None = None
+        self._source: Unread | None = None
         self._held: dict[Chain, _Fitted] = {}
 
-    def longest(self, chain: Chain, train: RawFeatures) -> _Fitted | None:
-        last, self._train = self._train, train
-        is_same = last and last.data is train.data and np.array_equal(last.rows, train.rows)
+    def longest(self, chain: Chain, source: Unread) -> _Fitted | None:
+        last, self._source, train = self._source, source, source.features
+        is_same = (
+            last is not None
+            and last.named == source.named  # Columns that pass through keep their container.
+            and last.features.data is train.data
+            and np.array_equal(last.features.rows, train.rows)
+        )
         self._held = {
             start: fitted
             for start, fitted in self._held.items()
@@ -124,8 +129,9 @@ class QuickSteps:
         return Unread(features, features.data.features, self._named)
 
     def _fit(self, train: TrainSet) -> _Fitted:
-        held = self.shared.longest(self._chain, train.features) if self.shared.forks else None
-        fitted = held or _Fitted(self._unread(train.features))
+        source = self._unread(train.features)
+        held = self.shared.longest(self._chain, source) if self.shared.forks else None
+        fitted = held or _Fitted(source)
         for at in range(len(fitted.transforms), len(self._stages)):
             with warnings.catch_warnings(record=True) as caught:
                 values, transform = _fit_stage(self._stages[at], fitted.values, train)
