@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from sklearn.base import BaseEstimator, RegressorMixin, is_classifier
 from sklearn.ensemble import StackingClassifier
+from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression, Ridge, SGDRegressor
 from sklearn.model_selection import GridSearchCV, GroupKFold
 from sklearn.neighbors import KNeighborsRegressor
@@ -310,3 +311,31 @@ def test_it_needs_the_data_here_and_a_caller_that_waits(client, table):
 def test_a_library_estimator_that_loses_auto_preprocessing_says_so(client, table):
     with pytest.warns(UserWarning, match="without the `auto` preprocessing"):
         client.evaluate(table, "y", models=KNeighborsRegressor(weights=lambda d: 1 + 0 * d), cv=2)
+
+
+def test_probabilities_in_a_frame_go_by_their_columns(client, table):
+    class Named(LogisticRegression):
+        def predict_proba(self, X):
+            return pd.DataFrame(super().predict_proba(X), columns=self.classes_).iloc[:, ::-1]
+
+    models = [Named(), OwnLogistic()]
+    job = client.evaluate(labelled(table, "ab"), "y", models=models, metrics="neg_log_loss", cv=2)
+    assert job.score(model="Named") == job.score(model="OwnLogisticRegression")
+
+
+def test_predictions_whose_index_shows_another_order_are_refused(client, table):
+    class Sorts(Spy):
+        def predict(self, X):
+            return super().predict(X.sort_values("a"))
+
+    with pytest.raises(JobFailed, match="another order"):
+        client.evaluate(table, "y", models=[Sorts()], cv=2)
+
+
+def test_groups_reach_a_search_in_a_pipeline_and_a_frozen_step_is_left_alone(client, table):
+    inner = SGDRegressor(tol=1).fit(table[["a", "b"]], table["a"])
+    search = GridSearchCV(OwnRidge(), {"alpha": [1]}, cv=GroupKFold(2))
+    models = [make_pipeline(StandardScaler(), search), make_pipeline(FrozenEstimator(inner))]
+    job = client.evaluate(table.assign(g=np.arange(60) % 6), "y", group="g", models=models, cv=2)
+    assert job.score("r2") > 0.5
+    assert inner.random_state is None

@@ -69,11 +69,15 @@ def weight_argument(estimator: Any) -> str | None:
     return arguments.pop() if len(arguments) == 1 else None
 
 
-def needs_groups(estimator: Any) -> bool:
-    """Whether its `fit` names them, or it has an inner splitter that does not work without."""
+def group_arguments(estimator: Any) -> list[str]:
+    """The keywords of `fit` that reach each step which names groups, or splits by them."""
+    if hasattr(estimator, "steps"):
+        steps = [(name, step) for name, step in estimator.steps if hasattr(step, "fit")]
+        found = [f"{name}__{each}" for name, step in steps for each in group_arguments(step)]
+        return ["groups"] if found and get_config().get("enable_metadata_routing") else found
     splitter = type(getattr(estimator, "cv", None))
     by_group = any(each.__name__ == "GroupsConsumerMixin" for each in splitter.__mro__)
-    return by_group or "groups" in inspect.signature(estimator.fit).parameters
+    return ["groups"] if by_group or "groups" in inspect.signature(estimator.fit).parameters else []
 
 
 def fresh(estimator: Any) -> Any:
@@ -88,8 +92,9 @@ def _parts(estimator: Any) -> list[Any]:
 
 def seeded(estimator: Any, seed: int) -> Any:
     """A copy in which each unset `random_state` is the job's seed, as in the service's models."""
+    callers = {id(part): part for part in _parts(estimator)}  # A frozen part is its own clone.
     estimator = fresh(estimator)
-    for part in _parts(estimator):
+    for part in (each for each in _parts(estimator) if id(each) not in callers):
         is_unshuffled = hasattr(part, "get_n_splits") and not getattr(part, "shuffle", True)
         if getattr(part, "random_state", 0) is None and not is_unshuffled:
             part.random_state = seed

@@ -48,9 +48,17 @@ def fit_fold(
 
 
 def _outputs(estimator: Any, inputs: Inputs, rows: Any, train: Any) -> Outputs:
-    def asked(method: str) -> Any:
+    features = inputs.features.take(rows)
+
+    def asked(method: str, labels: Any = ()) -> Any:
         # A copy for each call, as a step may change what it is given.
-        answer = np.asarray(getattr(estimator, method)(inputs.features.take(rows)))
+        answer = getattr(estimator, method)(features.copy())
+        has_index = isinstance(answer, pd.Series | pd.DataFrame)
+        if has_index and _is_reordering(answer.index, features.index):
+            raise ValueError(f"{method} gave its rows in another order than it was given them.")
+        if isinstance(answer, pd.DataFrame) and _is_reordering(answer.columns, pd.Index(labels)):
+            answer = answer.take(answer.columns.get_indexer(labels), axis=1)
+        answer = np.asarray(answer)
         if answer.shape[:1] != rows.shape or (method == "predict" and answer.size != len(rows)):
             raise ValueError(f"{method} gave the shape {answer.shape} for {len(rows):,} rows.")
         return answer
@@ -68,9 +76,16 @@ def _outputs(estimator: Any, inputs: Inputs, rows: Any, train: Any) -> Outputs:
         trained_on = _positions(labels, inputs.classes)
     for output in wanted:
         align = _aligned_proba if output == "proba" else _aligned_decision
-        values = _finite(asked(METHODS[output]), METHODS[output])
+        values = _finite(asked(METHODS[output], labels), METHODS[output])
         outputs[output] = align(values, trained_on, inputs.n_classes)
     return outputs
+
+
+def _is_reordering(found: "pd.Index[Any]", expected: "pd.Index[Any]") -> bool:
+    """0, 1, 2, ... is what pandas gives by default, and says nothing of order."""
+    if len(found) != len(expected) or found.equals(expected):
+        return False
+    return not found.equals(pd.RangeIndex(len(found))) and set(found) == set(expected)
 
 
 def _finite(values: Any, method: str) -> Any:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from tenfold_client.documents import JobDocument, Json
 from tenfold_client.errors import InvalidRequest, ServiceError
-from tenfold_client.own.estimators import needs_groups, weight_argument
+from tenfold_client.own.estimators import group_arguments, weight_argument
 from tenfold_client.own.fitting import Inputs, Outputs
 from tenfold_client.own.models import OwnModel
 
@@ -82,8 +82,9 @@ class JobTable:
         if "weight" in self._rows:
             weights = self._spread(self._rows["weight"].to_numpy())
             arguments[str(weight_argument(model.estimator))] = weights
-        if self._request["dataset"].get("group") and needs_groups(model.estimator):
-            arguments["groups"] = self._column("group").to_numpy()
+        if self._request["dataset"].get("group"):
+            groups = self._column("group").to_numpy()
+            arguments |= dict.fromkeys(group_arguments(model.estimator), groups)
         outputs = {*self._setup["outputs"], *(() if model.threshold is None else ["proba"])}
         return Inputs(
             self._frame.iloc[:, [self._places[n] for n in self._setup["features"][model.name]]],

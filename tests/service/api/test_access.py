@@ -58,6 +58,7 @@ def test_keys_and_projects(start_service, servers):
         ("DELETE", schedule),
         ("POST", f"{schedule}/run"),
         ("POST", f"{job_path}/predictions"),
+        ("POST", f"{job_path}/external/heartbeat"),
     ]
     changes += [("DELETE", job_path), ("DELETE", dataset_path), ("POST", f"{job_path}/cancel")]
     changes += [("POST", f"/v1/datasets/by-hash/{job['dataset']['sha256']}")]
@@ -68,7 +69,7 @@ def test_keys_and_projects(start_service, servers):
     assert {service.http.request(*call).status_code for call in changes} == {403}
 
     as_holder(service, theirs)
-    parts = ("", "/folds", "/predictions", "/splits", "/diagnostics")
+    parts = ("", "/folds", "/predictions", "/splits", "/diagnostics", "/external", "/external/rows")
     reads = [("GET", dataset_path), *(("GET", job_path + part) for part in parts)]
     assert {service.http.request(*call).status_code for call in reads + changes} == {404}
     for kind in ("jobs", "datasets", "schedules", "scores"):
