@@ -52,7 +52,8 @@ def as_parquet(frame: "pd.DataFrame") -> Buffers:
     import pyarrow.parquet as pq
 
     table, sink = _table(frame), _Sink()
-    repeating = [each.name for each in table.schema if not pa.types.is_floating(each.type)]
+    # Looking for repeats among numbers takes longer than sending them.
+    repeating = [each.name for each in table.schema if not pa.types.is_primitive(each.type)]
     pq.write_table(table, sink, use_dictionary=repeating)
     return sink
 

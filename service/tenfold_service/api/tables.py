@@ -3,6 +3,7 @@
 import io
 from collections.abc import Callable
 from contextlib import closing
+from functools import partial
 from typing import Any, Literal
 
 import pyarrow as pa
@@ -53,7 +54,10 @@ class _ChunkBuffer(io.RawIOBase):
 
 def _encoded(table: TableStream, format: Format) -> Chunks:
     buffer = _ChunkBuffer()
-    writer_type = pa.csv.CSVWriter if format == "csv" else pa.parquet.ParquetWriter
+    # Looking for repeats among row numbers and predictions takes longer than sending them.
+    repeating = [f.name for f in table.schema if f.name != "row" and f.type != pa.float64()]
+    parquet_writer = partial(pa.parquet.ParquetWriter, use_dictionary=repeating)
+    writer_type = pa.csv.CSVWriter if format == "csv" else parquet_writer
     with closing(table.pieces), writer_type(buffer, table.schema) as writer:
         for piece in table.pieces:
             if format == "csv":
