@@ -84,10 +84,6 @@ def draft_request(data: object, target: str, options: JobOptions, offer: Offer) 
         name: request.pop(name) for name in DatasetOptions.__annotations__ if name in request
     }
     request["dataset"] = {"target": target, **dataset}
-    if isinstance(cv := request.get("cv", {}), str):
-        request["cv"] = {"method": cv}
-    elif hasattr(cv, "__index__"):
-        request["cv"] = {"n_splits": cv}
     if "models" in request:
         models = request["models"]
         listed = models if isinstance(models, list | tuple) else [models]
