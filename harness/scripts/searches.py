@@ -7,6 +7,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LassoCV, LogisticRegression, Ridge
 from sklearn.model_selection import (
     GridSearchCV,
+    GroupKFold,
     KFold,
     RandomizedSearchCV,
     TunedThresholdClassifierCV,
@@ -32,6 +33,23 @@ def grid_of_svcs(size):
         cv=KFold(size.folds, shuffle=True, random_state=0),
     )
     return cross_val_score(search, X[:1_500], y[:1_500], cv=size.folds)
+
+
+@script
+def grid_for_precision(size):
+    model = Pipeline([("prep", passenger_columns()), ("clf", LogisticRegression())])
+    search = GridSearchCV(model, {"clf__C": [0.01, 1]}, scoring="precision", cv=2)
+    return cross_val_score(search, *passengers(size), cv=size.folds)
+
+
+@script
+def grid_by_patient(size):
+    X, y = classes(size, 10)
+    patients = np.random.default_rng(0).integers(len(y) // 5, size=len(y))
+    search = GridSearchCV(LogisticRegression(), {"C": [0.01, 0.1, 1]}, cv=GroupKFold(2))
+    return cross_val_score(
+        search, X, y, groups=patients, cv=GroupKFold(size.folds), params={"groups": patients}
+    )
 
 
 @script

@@ -23,8 +23,9 @@ from sklearn.ensemble import (
     StackingRegressor,
     VotingClassifier,
 )
+from sklearn.experimental import enable_iterative_imputer  # noqa: F401
 from sklearn.feature_selection import RFE, SelectKBest, f_classif
-from sklearn.impute import KNNImputer, SimpleImputer
+from sklearn.impute import IterativeImputer, KNNImputer, SimpleImputer
 from sklearn.linear_model import (
     ElasticNet,
     Lasso,
@@ -432,3 +433,19 @@ def neighbour_imputation(size):
     X = X.select_dtypes("number")[:3_000]
     model = make_pipeline(KNNImputer(), StandardScaler(), SVR(C=1e4))
     return cross_val_score(model, X, y[:3_000], cv=size.folds, scoring="neg_median_absolute_error")
+
+
+@script
+def values_of_dummies(size):
+    X, y = passengers(size)
+    dummies = pd.get_dummies(X[["Sex", "Embarked", "Fare"]]).to_numpy()
+    return cross_val_score(
+        make_pipeline(RobustScaler(), LogisticRegression()), dummies, y, cv=size.folds
+    )
+
+
+@script
+def ages_imputed_from_the_rest(size):
+    X, y = passengers(size)
+    model = make_pipeline(IterativeImputer(max_iter=2, random_state=0), GaussianNB())
+    return cross_val_score(model, X[["Age", "Pclass", "Fare"]], y, cv=size.folds)

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, get_args
 
-from pydantic import StrictBool, WithJsonSchema
+from pydantic import Field, StrictBool, WithJsonSchema
 
 from tenfold.spec.base import Label, Spec
 
@@ -18,7 +18,11 @@ class GivenAs(Spec):
     """Dtypes and memory order decide a fit's last bits, and so its ties and where it stops.
     For models with `preprocess: "none"`."""
 
-    container: Literal["array", "frame", "series"]
+    container: Literal["array", "frame", "series", "csr_matrix", "csr_array"]
+    """A sparse matrix is one column of text. Each cell is `:` and then, in base64, a little-endian
+    int32 position and float64 value for each of the row's entries."""
+    width: Annotated[int, Field(ge=1, le=2**24)] | None = None
+    """For a sparse matrix: its number of columns."""
     keeps_names: StrictBool = False
     """For a frame: never replace it by the array that scikit-learn's own classes would take."""
     row_major: StrictBool = False
@@ -29,7 +33,5 @@ class GivenAs(Spec):
     """Their cells are JSON, for values that reading would tidy, such as `" a"`, `""` or null."""
 
     @property
-    def changes_values(self) -> bool:
-        """Whether a model sees other values, or less precision, than the table's own."""
-        is_narrow = "float32" in self.dtypes.values()
-        return is_narrow or bool(self.json_columns)
+    def is_sparse(self) -> bool:
+        return self.container.startswith("csr_")

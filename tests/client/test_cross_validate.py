@@ -1,5 +1,6 @@
 """Where the service would differ from scikit-learn. `test_scripts.py` has the everyday calls."""
 
+import pkgutil
 import re
 import warnings
 from copy import deepcopy
@@ -11,6 +12,7 @@ import sklearn
 from imblearn import pipeline as imbalanced
 from imblearn.over_sampling import SMOTE
 from lightgbm import LGBMClassifier
+from scipy import sparse
 from sklearn import model_selection as ms
 from sklearn.cluster import KMeans
 from sklearn.datasets import make_classification
@@ -20,12 +22,15 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.feature_selection import SelectKBest, f_regression
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import (
+    LassoCV,
+    LinearRegression,
     LogisticRegression,
     PoissonRegressor,
     RANSACRegressor,
     Ridge,
     SGDRegressor,
 )
+from sklearn.metrics import make_scorer
 from sklearn.naive_bayes import GaussianNB, MultinomialNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler, TargetEncoder
@@ -38,7 +43,7 @@ from harness.scripts.comparing import assert_same, through_client
 from harness.scripts.script import Call
 from harness.servers import free_port
 from tenfold_client import CannotSend, Client, FindingWarning, Unavailable
-from tenfold_client.request.offer import Offer
+from tenfold_client.request.offer import Offer, check_unpatched
 
 X, Y = make_classification(60, 6, weights=[0.3], flip_y=0.15, random_state=0)
 AMOUNT = X[:, 0] + np.random.default_rng(0).normal(size=60)
@@ -52,6 +57,15 @@ LookAlike = type("Ridge", (Ridge,), {"__module__": Ridge.__module__})
 
 def call(estimator, X=X, y=Y, function="cross_validate", **options):
     return Call(estimator, X, y, {"cv": 2} | options, function)
+
+
+def patched(part, **attributes):
+    vars(part).update(attributes)
+    return part
+
+
+def ridge_search(cv):
+    return ms.GridSearchCV(Ridge(), {"alpha": np.logspace(0, 2, 12)}, cv=cv)
 
 
 def column(*values, dtype=object):
@@ -78,6 +92,33 @@ def scikit_learns(given):
 
 
 IN_THE_SERVICE = {
+    "precision that a candidate leaves undefined": call(
+        ms.GridSearchCV(
+            LogisticRegression(class_weight={0: 9, 1: 1}),
+            {"C": np.logspace(-2, 0, 8)},
+            scoring="precision",
+            cv=3,
+        ),
+        function="cross_val_predict",
+        method="decision_function",
+    ),
+    "a search on shuffled groups": call(
+        ridge_search(ms.GroupShuffleSplit(2, random_state=1)),
+        y=AMOUNT,
+        cv=ms.KFold(2),
+        params={"groups": [f"g{row // 5}" for row in range(60)]},
+    ),
+    "a search by time on shuffled rows": call(
+        ridge_search(ms.TimeSeriesSplit(2)), y=AMOUNT, cv=ms.ShuffleSplit(2, random_state=0)
+    ),
+    "sparse counts, with empty rows": call(
+        MultinomialNB(), sparse.coo_array((X > 1) * 2), scoring="neg_log_loss"
+    ),
+    "booleans among objects": call(
+        GaussianNB(), pd.DataFrame({"a": X[:, 0], "b": X[:, 1] > 0}).to_numpy()
+    ),
+    "a scorer that counts": call(GaussianNB(), scoring=make_scorer(lambda y, p: (y == p).sum())),
+    "masks as splits": call(GaussianNB(), cv=[(THREE > 0, THREE == 0)], return_indices=True),
     "label 1 first": call(LogisticRegression(), y=Y + 1, scoring=["f1", "roc_auc"]),
     "scorers that share scores": call(
         LogisticRegression(), y=Y + 1, scoring=["roc_auc", "average_precision"]
@@ -157,8 +198,25 @@ HERE = {
         make_pipeline(TargetEncoder(cv=ms.KFold(2)), Ridge()), column("a", "b"), THREE
     ),
     "as numbers": call(make_pipeline(SelectKBest(f_regression, k=2), GaussianNB()), y=THREE**3),
-    "chooses by 'precision'": call(
-        ms.GridSearchCV(SVC(), {"C": [0.01, 9]}, scoring="precision", cv=2)
+    "split has been replaced": call(SVC(), cv=patched(ms.KFold(2), split=ms.KFold(3).split)),
+    "clone__ has been replaced": call(patched(SVC(), __sklearn_clone__=GaussianNB)),
+    "or more in 'a'": call(ENCODED, pd.DataFrame({"a": 2**60 + THREE}), AMOUNT),
+    "columns that the service would": call(
+        GaussianNB(), pd.DataFrame({"a": X[:, 0], "__index_level_0__": X[:, 1]})
+    ),
+    "Make y flat": call(
+        LinearRegression(), y=AMOUNT[:, None], scoring=make_scorer(lambda y, p: abs(y - p).mean())
+    ),
+    "scorer of predict_log_proba": call(
+        GaussianNB(),
+        scoring=make_scorer(
+            lambda _, p: p.sum(), response_method=["predict_log_proba", "predict_proba"]
+        ),
+    ),
+    "a cv of its own": call(
+        ms.GridSearchCV(LassoCV(cv=2, alphas=3), {"eps": [0.1]}, cv=ms.GroupKFold(2)),
+        y=AMOUNT,
+        params={"groups": np.arange(60) // 10},
     ),
     "inner fold": call(ms.GridSearchCV(GaussianNB(), {"var_smoothing": [0.1, 9]}, cv=ms.KFold(15))),
     "precomputed": call(SVC(kernel="precomputed"), X @ X.T),
@@ -176,7 +234,8 @@ def test_hard_cases_run_in_the_service(client, case):
     given, before = IN_THE_SERVICE[case], deepcopy(IN_THE_SERVICE[case].X)
     ours, _ = through_client(given, client, fallback="raise")
     assert_same(ours, scikit_learns(given))
-    assert pd.DataFrame(given.X).equals(pd.DataFrame(before))
+    now, before = (x.toarray() if sparse.issparse(x) else x for x in (given.X, before))
+    assert pd.DataFrame(now).equals(pd.DataFrame(before))
 
 
 @pytest.mark.parametrize("why", HERE)
@@ -184,6 +243,31 @@ def test_the_rest_run_here_and_say_why(client, why):
     ours, reason = through_client(HERE[why], client)
     assert_same(ours, scikit_learns(HERE[why]))
     assert re.search(why, reason)
+
+
+def test_a_patched_class_runs_here(client, monkeypatch):
+    monkeypatch.setattr(GaussianNB, "predict", lambda _, rows: np.zeros(len(rows)))
+    ours, reason = through_client(call(GaussianNB()), client)
+    assert_same(ours, scikit_learns(call(GaussianNB())))
+    assert "predict has been replaced" in reason
+
+
+def test_no_class_on_offer_looks_patched(client):
+    catalog = client.catalog()
+    for entry in (*catalog["estimators"], *catalog["transformers"]):
+        check_unpatched(object.__new__(pkgutil.resolve_name(entry["class_path"])))
+
+
+def test_routed_groups_fall_back_on_the_splits_that_were_drawn(client):
+    def given():
+        cv = ms.GroupShuffleSplit(2, random_state=np.random.RandomState(0))
+        groups = {"groups": np.arange(60) // 5}
+        return call(GaussianNB(), y=WORDS, cv=cv, params=groups, scoring=["f1", "accuracy"])
+
+    with sklearn.config_context(enable_metadata_routing=True):
+        ours, reason = through_client(given(), client)
+        assert_same(ours, scikit_learns(given()))
+    assert "scorer that fails" in reason
 
 
 def test_it_can_raise_instead(client):
@@ -289,6 +373,12 @@ def test_findings_and_unconverged_fits_are_warnings(client):
     leak, unconverged = (each.message for each in caught)
     assert (leak.code, leak.columns) == ("target_leak", ("refund",))
     assert isinstance(unconverged, ConvergenceWarning)
+
+
+def test_a_sparse_matrix_is_not_taken_for_a_column_of_ids(client):
+    rows, y = make_classification(200, 4, random_state=0)
+    with warnings.catch_warnings(action="error", category=FindingWarning):
+        call(SVC(), sparse.csr_array(rows), y).run(tenfold_client, client=client, fallback="raise")
 
 
 def test_a_service_that_is_down_is_an_error_even_for_a_call_that_would_run_here():

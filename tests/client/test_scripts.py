@@ -16,7 +16,6 @@ RUN_LOCALLY = {
     "lightgbm_with_an_eval_set": "early_stopping_round|eval_set",
     "recursive_elimination": "no estimator 'RFE'",
     "two_targets": "shape",
-    "vectorized_beforehand": "csr_",
     "own_transformer": "Clipper",
     "own_subclass": "CautiousRidge",
     "feature_made_by_a_lambda": "lambda",

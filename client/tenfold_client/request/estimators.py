@@ -9,7 +9,7 @@ from typing import Any
 
 from tenfold_client.documents import Json
 from tenfold_client.errors import cannot_send
-from tenfold_client.request.offer import LIBRARIES, Offer, is_a, package_of
+from tenfold_client.request.offer import LIBRARIES, Offer, check_unpatched, is_a, package_of
 
 BOOSTERS = ("lightgbm", "xgboost", "catboost")
 FUNCTION_HOMES = ("numpy", "scipy.special", "sklearn.feature_selection")
@@ -94,6 +94,7 @@ class Encoder:
         cls = type(estimator)
         if not (hasattr(cls, "get_params") or hasattr(cls, "get_n_splits")):
             raise cannot_send(f"{estimator!r:.80} as {where}", "Give an instance of an estimator.")
+        check_unpatched(estimator)
         if self._offer is None:
             if package_of(cls) not in LIBRARIES:
                 raise cannot_send(f"{cls.__module__}.{cls.__name__}", "Name its plugin instead.")

@@ -1,5 +1,6 @@
 """Which of the caller's classes a service can run, and with the same code."""
 
+import inspect
 import sys
 import warnings
 from collections.abc import Callable, Mapping
@@ -20,6 +21,7 @@ LIBRARIES = {
 }
 # The catalog does not list kernels and splitters. The service refuses those that it lacks.
 UNLISTED = ("sklearn.gaussian_process.kernels", "sklearn.model_selection._split")
+DECORATE_METHODS = ("sklearn_compat", "_catboost")
 SENT_AS = {"imblearn.pipeline.Pipeline": "sklearn.pipeline.Pipeline"}
 
 
@@ -30,6 +32,32 @@ def package_of(cls: type) -> str:
 def is_a(part: object, *names: str) -> bool:
     """Whether it is exactly one of these library classes: no subclass, and no namesake."""
     return type(part).__name__ in names and package_of(type(part)) in LIBRARIES
+
+
+def check_unpatched(part: object) -> None:
+    """Only a class's name is sent, so a method that was replaced here would be lost."""
+    cls = type(part)
+    replaced = [name for name in getattr(part, "__dict__", ()) if _is_method(cls, name)]
+    replaced += [
+        name
+        for base in cls.__mro__
+        if package_of(base) in LIBRARIES
+        for name, each in vars(base).items()
+        if inspect.isfunction(each) and not _is_a_librarys(each)
+    ]
+    if replaced:
+        what = f"a {cls.__name__} whose {replaced[0]} has been replaced"
+        raise cannot_send(what, "Code is never sent.")
+
+
+def _is_method(cls: type, name: str) -> bool:
+    return inspect.isfunction(getattr(cls, name, None))
+
+
+def _is_a_librarys(function: Any) -> bool:
+    """By where its code is: a wrapper copies `__module__`."""
+    package = function.__globals__.get("__name__", "").partition(".")[0]
+    return any(package in each for each in (LIBRARIES, DECORATE_METHODS, sys.stdlib_module_names))
 
 
 class Offer:

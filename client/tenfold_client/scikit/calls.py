@@ -6,6 +6,7 @@ from time import perf_counter
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn import model_selection
 
 from tenfold_client.client import Client
@@ -57,7 +58,7 @@ def _scores(evaluation: Evaluation, client: Client, options: Json) -> Json:
     results: Json = {"fit_time": folds["fit_seconds"].to_numpy(float, copy=True)}
     results["score_time"] = np.zeros(len(folds))
     if options.get("return_indices"):
-        sides = zip(*evaluation.splits, strict=True)
+        sides = zip(*evaluation.splits.split(), strict=True)
         results["indices"] = dict(zip(("train", "test"), sides, strict=True))
     unscored = np.full(len(folds), not names)
     for key in scoring.scorers:
@@ -73,11 +74,16 @@ def _scores(evaluation: Evaluation, client: Client, options: Json) -> Json:
     # scikit-learn's scorers of probabilities take their classes from the test rows.
     if not LABELS_OR_RANKS.issuperset(names.values()):
         unscored[lacks_a_class] = True
+    here = []
     for fold, test, outputs in evaluation.held_out(unscored) if unscored.any() else ():
         started = perf_counter()
-        for key, score in scoring.score_here(test, outputs).items():
-            results[f"test_{key}"][fold] = score
+        here.append(scoring.score_here(test, outputs))
         results["score_time"][fold] = perf_counter() - started
+    for key in scoring.scorers:
+        if names:
+            results[f"test_{key}"][unscored] = [each[key] for each in here]
+        else:  # A count stays whole.
+            results[f"test_{key}"] = np.array([each[key] for each in here])
     return results
 
 
@@ -88,6 +94,10 @@ def _predictions(evaluation: Evaluation, client: Client, options: Json) -> Any:
     gives_labels = method == "predict" and model.is_classifier
     if np.ndim(target.given) != 1 or (gives_labels and "CatBoostClassifier" in model.words):
         raise cannot_send("predictions of this shape", "Only a flat array is rebuilt here.")
+    dtype = getattr(target.given, "dtype", target.values.dtype)
+    is_nullable = not (target.is_text or isinstance(dtype, np.dtype | pd.CategoricalDtype))
+    if (gives_labels and is_nullable) or {"DummyRegressor", "constant"} <= model.words:
+        raise cannot_send("predictions of this dtype", "scikit-learn's own choice is unknown here.")
     if not gives_labels:
         model.require_output_dtype()
     evaluation.split()

@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import issparse
 from sklearn import get_config
-from sklearn.utils import check_consistent_length
+from sklearn.utils import check_consistent_length, get_tags
 
 from tenfold_client.client import Client
 from tenfold_client.documents import Json
@@ -19,7 +20,7 @@ from tenfold_client.scikit.model import Model
 from tenfold_client.scikit.notices import warnings_of
 from tenfold_client.scikit.scorers import choosing_metric
 from tenfold_client.scikit.splits import SplitPlan, Splits
-from tenfold_client.scikit.table import Features, spare_name
+from tenfold_client.scikit.table import Features, SparseFeatures, spare_name
 from tenfold_client.scikit.target import Target
 
 CELL_BYTES = 8  # The least that the service counts for one.
@@ -34,23 +35,32 @@ class Evaluation:
         self._X, self._options, self._offer = X, options, offer
         self.target = Target(y, estimator, as_codes=options.get("method", "predict") != "predict")
         self.model = model = Model(estimator, X, self.target, offer)
-        self._features = Features(X, model.columns_read(), model.words, model.needs_frame)
+        self._features = _features(X, model)
         self.model.note_input(self._features.dtypes)
         self._first_metrics = choosing_metric(self.model, self.target)
-        self._groups, self.weights = _groups_and_weights(estimator, options)
-        check_consistent_length(X, y, self._groups, self.weights)
+        if self._first_metrics == ["precision"]:
+            model.json["tune"]["undefined_as_zero"] = True
+        self._groups, self._inner_groups, self.weights = _groups_and_weights(model, options)
+        check_consistent_length(X, y, self._groups, self._inner_groups, self.weights)
 
     def split(self) -> list[int]:
         """Make the splits, and return those whose test rows lack a class."""
         options = self._options
         if isinstance(options.get("cv"), Iterator):
             options["cv"] = [*options["cv"]]
-        self.splits = Splits(options.get("cv"), self._X, self.target, self._groups)
-        if self.splits.method is None and not get_config()["enable_metadata_routing"]:
+        self.splits = Splits(
+            options.get("cv"),
+            self._X,
+            self.target,
+            self._groups,
+            as_drawn=bool(options.get("return_indices")),
+            inner=self.model.inner_splitter,
+        )
+        if self.splits.method is None:
             options["cv"] = self.splits  # Drawn again, they could be other splits.
         self.splits.check_count()
         if self.model.inner_splitter is not None:
-            self.splits.check_inner(self.model.inner_splitter)
+            self.splits.check_inner(self.model.inner_splitter, self._inner_groups)
         return self.splits.lacking_a_class()
 
     def run(self, client: Client, metrics: list[str], with_train: bool) -> None:
@@ -81,6 +91,9 @@ class Evaluation:
         if self.weights is not None:
             dataset["weight"] = spare_name("weight", [*features, target])
             added[dataset["weight"]] = np.asarray(self.weights, dtype=float)
+        if self._inner_groups is not None:
+            dataset["group"] = spare_name("group", [*features, target])
+            added[dataset["group"]] = self._inner_groups
         if rows is not None:
             features = features.iloc[rows].reset_index(drop=True)
             added = {name: values[rows] for name, values in added.items()}
@@ -97,8 +110,9 @@ class Evaluation:
             frame, {"types": dict.fromkeys(labels, "category")} if labels else {}
         )
         try:
-            if upload["rows"] != len(frame):
-                raise cannot_send("rows that the service would leave out", "Drop the empty ones.")
+            if (upload["rows"], len(upload["columns"])) != frame.shape:
+                remedy = "It drops empty rows, and a saved index such as __index_level_0__."
+                raise cannot_send("rows or columns that the service would leave out", remedy)
             dataset |= {"id": upload["id"], "given_as": self._features.given_as}
             dataset["exclude"] = [*folds] if len(folds) > 1 else None
             columns = ({"method": "predefined", "column": name} for name in folds)
@@ -147,28 +161,49 @@ class Evaluation:
         distinct = {
             getattr(warning, "code", str(warning)): warning
             for job, plan in zip(self._jobs, self.splits.plans, strict=True)
-            for warning in warnings_of(job.document, has_callers_rows=plan.rows is None)
+            for warning in warnings_of(
+                job.document,
+                has_callers_rows=plan.rows is None,
+                has_callers_columns=not issparse(self._X),
+            )
         }
         return [*distinct.values()]
 
 
-def _groups_and_weights(estimator: Any, options: Json) -> tuple[Any, Any]:
-    """The one fit parameter that can be sent is the weights of the step that predicts."""
+def _features(X: Any, model: Model) -> Features | SparseFeatures:
+    if not issparse(X):
+        return Features(X, model.columns_read(), model.words, model.needs_frame)
+    # The service would make it dense, where scikit-learn refuses.
+    if not all(get_tags(each).input_tags.sparse for each in (model.estimator, *model.finals)):
+        raise cannot_send("a sparse X to an estimator that may not take one", "Make it dense.")
+    return SparseFeatures(X, model.words)
+
+
+def _groups_and_weights(model: Model, options: Json) -> tuple[Any, Any, Any]:
+    """The splitter's groups, a search's groups as codes, and the weights of what predicts."""
     params, groups = dict(options.get("params") or {}), options.get("groups")
+    inner_groups = None
+    if model.searches_by_group:
+        if (given := params.get("groups")) is None or pd.isna(np.asarray(given)).any():
+            raise cannot_send("a search by group that lacks groups", "Give them in params.")
+        inner_groups = np.unique(given, return_inverse=True)[1]
     if get_config()["enable_metadata_routing"]:
         cv = options.get("cv")
         takes_groups = "Group" in type(cv).__name__ and is_a(cv, type(cv).__name__)
-        if groups is not None or params.keys() - ({"groups"} if takes_groups else set()):
+        routed = {"groups"} if takes_groups or model.searches_by_group else set()
+        if groups is not None or params.keys() - routed:
             raise cannot_send("routed metadata", "Only a group splitter's groups can be routed.")
-        return params.get("groups"), None
-    path = ""
+        return params.get("groups") if takes_groups else None, inner_groups, None
+    path, estimator = "", model.estimator
     while is_a(estimator, "Pipeline"):
         if params and any(hasattr(step, "fit_resample") for _, step in estimator.steps):
             raise cannot_send("fit parameters past a sampler", "Its rows are not the caller's.")
         name, estimator = estimator.steps[-1]
         path += f"{name}__"
+    if model.searches_by_group:
+        del params["groups"]
     is_search = is_a(estimator, "GridSearchCV", "RandomizedSearchCV")
     for name in params.keys() - (set() if is_search else {f"{path}sample_weight"}):
         remedy = "Only the sample_weight of the last step can be sent, and not to a search."
         raise cannot_send(f"the fit parameter {name!r}", remedy)
-    return groups, next(iter(params.values()), None)
+    return groups, inner_groups, next(iter(params.values()), None)

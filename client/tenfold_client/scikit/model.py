@@ -12,9 +12,9 @@ from sklearn.model_selection import ParameterGrid, ParameterSampler, check_cv
 from tenfold_client.documents import Json
 from tenfold_client.errors import cannot_send
 from tenfold_client.request.estimators import BOOSTERS, Encoder, is_from_library
-from tenfold_client.request.offer import Offer, is_a, package_of
+from tenfold_client.request.offer import Offer, check_unpatched, is_a, package_of
 from tenfold_client.scikit.randomness import SEED_THEIR_PARTS, draws, fresh_seed, seeded
-from tenfold_client.scikit.splits import method_of
+from tenfold_client.scikit.splits import BY_GROUP, method_of
 from tenfold_client.scikit.target import Target
 
 NEED_LABEL_ONE = {
@@ -59,6 +59,7 @@ class Model:
         self.json: Json = encoder.describe(inner, X) | {"preprocess": "none"}
         self.inner_splitter = None
         if self.search is not None:
+            check_unpatched(self.search)
             self.json["tune"] = {"grid": encoder.encode(grids, "the grid"), "cv": self._inner_cv()}
         self.words = set(_strings_in(self.json))
         values = (value for grid in grids for listed in grid.values() for value in listed)
@@ -87,12 +88,19 @@ class Model:
         if given is None or isinstance(given, int) or hasattr(given, "split"):
             splitter = check_cv(given, self._target.to_split, classifier=self.is_classifier)
             self.inner_splitter = seeded(splitter)
-            cv = method_of(self.inner_splitter, self.is_classifier)
+            cv = method_of(self.inner_splitter, self.is_classifier, has_groups=True)
         # The service would choose by a pooled score under these, where scikit-learn takes the mean.
         if cv is None or cv["method"].startswith("leave_"):
             remedy = "Give it a number of folds, or a k-fold, shuffle or time-series splitter."
             raise cannot_send(f"a search with cv={given!r:.80}", remedy)
+        if self.searches_by_group and any(hasattr(part, "cv") for part in self._parts):
+            remedy = "The service would keep groups together in that one too."
+            raise cannot_send("a search by group over a part with a cv of its own", remedy)
         return cv
+
+    @property
+    def searches_by_group(self) -> bool:
+        return type(self.inner_splitter) in BY_GROUP
 
     def _check_departures(self, inner: Any, grids: list[Json]) -> None:
         target, words = self._target, self.words

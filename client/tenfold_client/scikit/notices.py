@@ -14,6 +14,7 @@ REMEDIES = {
     "sorted_rows": "pass a splitter with shuffle=True",
 }
 OF_COLUMNS_ALONE = ("target_leak",)
+OF_ROWS_ALONE = ("duplicate_rows", "sorted_rows")
 
 
 class RanLocallyWarning(UserWarning):
@@ -28,12 +29,16 @@ class FindingWarning(UserWarning):
         self.code, self.columns = code, columns
 
 
-def warnings_of(job: JobDocument, *, has_callers_rows: bool) -> Iterator[Warning]:
-    """A job on rows that were picked for one split says nothing of their order or their copies."""
+def warnings_of(
+    job: JobDocument, *, has_callers_rows: bool, has_callers_columns: bool
+) -> Iterator[Warning]:
+    """A job on rows that were picked for one split says nothing of their order or their copies.
+    One on a sparse matrix says nothing of its columns."""
     from sklearn import exceptions
 
+    told = set(REMEDIES if has_callers_rows else OF_COLUMNS_ALONE)
     for finding in job["findings"]:
-        if (code := finding["code"]) in (REMEDIES if has_callers_rows else OF_COLUMNS_ALONE):
+        if (code := finding["code"]) in told and (has_callers_columns or code in OF_ROWS_ALONE):
             message = f"{code}: {finding['message']} (With scikit-learn: {REMEDIES[code]}.)"
             yield FindingWarning(message, code, tuple(finding["columns"]))
     for warned in job["results"][0]["warnings"]:

@@ -23,8 +23,6 @@ LABELS_OR_RANKS = {
     *(a + b for a in ZERO_IF_UNDEFINED[:4] for b in ("", "_macro", "_micro", "_weighted")),
     "average_precision",
 }
-# A candidate can leave these undefined in one fold, and the service would then pool its folds.
-CANNOT_CHOOSE = ("precision", *OF_THE_LAST_CLASS)
 # Their `score` is their own, and means this.
 OWN_SCORES = {
     "accuracy": ("DummyClassifier", "KNeighborsClassifier", "CatBoostClassifier"),
@@ -46,10 +44,16 @@ class Scoring:
         self._score = metrics.check_scoring(model.estimator, scoring)
         self.scorers = scoring if isinstance(scoring, Mapping) else {name: name for name in scoring}
         """By the key that follows `test_`."""
+        # Some estimators answer a column with a column, and a metric of one's own may mind.
+        is_own = any(not isinstance(each, str) for each in self.scorers.values())
+        if is_own and np.ndim(target.given) != 1:
+            raise cannot_send("a y of shape (n, 1) with make_scorer", "Make y flat.")
         for scorer in self.scorers.values():
             if type(scorer) not in (str, MADE_SCORER):
                 remedy = "It is handed the fitted model. Wrap a metric in make_scorer instead."
                 raise cannot_send(f"the scorer {scorer!r:.80}", remedy)
+            if type(scorer) is MADE_SCORER and "predict_log_proba" in _method_of(scorer):
+                raise cannot_send("a scorer of predict_log_proba", "Score the probabilities.")
             reads_labels = model.is_classifier and _method_of(scorer) == "predict"
             is_widened = isinstance(scorer, str) and self._dtype_of_y == "float64"
             if not (reads_labels or is_widened or scorer in LABELS_OR_RANKS):
@@ -89,7 +93,7 @@ class Scoring:
             raise cannot_send("a scorer that fails", f"{type(error).__name__}: {error}") from error
         if not all(isinstance(each, Real) for each in scores.values()):
             raise cannot_send("a scorer that gives no number", "Let it return one.")
-        return scores
+        return {key: np.asarray(each).item() for key, each in scores.items()}
 
 
 class _Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -108,7 +112,7 @@ def _answering(name: str, values: Any) -> Callable[[Any], Any]:
     return method
 
 
-def _method_of(scorer: Any) -> object:
+def _method_of(scorer: Any) -> Any:
     return metrics.get_scorer(scorer)._response_method
 
 
@@ -155,7 +159,8 @@ def choosing_metric(model: Model, target: Target) -> list[str]:
     if model.search is None:
         return []
     scorer = _default_scorer(model)
-    if not _service_has(scorer, target) or scorer in CANNOT_CHOOSE:
+    # Where a candidate leaves a likelihood ratio undefined in a fold, the service pools its folds.
+    if not _service_has(scorer, target) or scorer in OF_THE_LAST_CLASS:
         raise cannot_send(f"a search that chooses by {scorer!r:.80}", "Name another scorer.")
     metrics.get_scorer(scorer)  # The service has names that scikit-learn would refuse.
     return [scorer]

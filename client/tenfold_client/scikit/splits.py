@@ -6,14 +6,17 @@ from typing import Any
 
 import numpy as np
 from sklearn import model_selection as selection
+from sklearn.utils.metadata_routing import get_routing_for_object
 
 from tenfold_client.documents import Json
 from tenfold_client.errors import cannot_send
+from tenfold_client.request.offer import check_unpatched
 from tenfold_client.scikit.randomness import is_globally_seeded, seeded
 from tenfold_client.scikit.target import Target
 
 MOST_JOBS = 100
 NEVER_TESTED = -1
+BY_GROUP = (selection.GroupKFold, selection.GroupShuffleSplit)
 
 
 @dataclass(frozen=True)
@@ -27,17 +30,34 @@ class SplitPlan:
 
 
 class Splits:
-    """An iterable of the caller's splits. A splitter that may not repeat itself is run once."""
+    """An iterable of the caller's splits. A splitter that may not repeat itself is run once, and
+    this then stands in for it."""
 
-    def __init__(self, cv: Any, X: Any, target: Target, groups: Any) -> None:
+    def __init__(
+        self, cv: Any, X: Any, target: Target, groups: Any, *, as_drawn: bool, inner: Any
+    ) -> None:
+        """`as_drawn` keeps lists and masks for `split`. `inner` is a search's splitter."""
         self._target, is_classifier = target, len(target.classes) > 0
         splitter = selection.check_cv(cv, target.to_split, classifier=is_classifier)
         if type(splitter).__module__.startswith("sklearn") and not is_globally_seeded():
             splitter = seeded(splitter)
         self._splitter, self.method = splitter, method_of(splitter, is_classifier)
-        self.plans = [SplitPlan()]
+        # The service would apply the method to a search's groups, and put shuffled rows back in
+        # order for a search by time.
+        is_unshuffled = self._is("shuffle_split") and type(inner) is selection.TimeSeriesSplit
+        if is_unshuffled or type(inner) in BY_GROUP:
+            self.method = None
+        self.plans, self._drawn = [SplitPlan()], None
         if self.method is None:
-            self.plans = _plans(splitter.split(X, target.given, groups), len(target))
+            drawn = splitter.split(X, target.given, groups)
+            self._drawn = [*drawn] if as_drawn else None
+            self.plans = _plans(self._drawn or drawn, len(target))
+
+    def split(self, *_: Any, **__: Any) -> Iterator[tuple[Any, Any]]:
+        return iter(self._drawn or self)
+
+    def get_metadata_routing(self) -> Any:
+        return get_routing_for_object(self._splitter)
 
     def __iter__(self) -> Iterator[tuple[Any, Any]]:
         if self.method:
@@ -83,12 +103,13 @@ class Splits:
             raise cannot_send("a fold whose training rows lack a class", "Stratify the folds.")
         return lacking
 
-    def check_inner(self, inner: Any) -> None:
+    def check_inner(self, inner: Any, groups: Any) -> None:
         """Where an inner fold is too thin, the service would choose by a pooled score."""
         count = len(self._target.classes)
         for train, _ in self:
             y = self._target.to_split[train]
-            for side in (side for split in inner.split(y, y) for side in split):
+            splits = inner.split(y, y, None if groups is None else groups[train])
+            for side in (side for split in splits for side in split):
                 if not (_holds_all(y[side], count) if count else (y[side] != y[side[0]]).any()):
                     what = "a search with an inner fold that lacks a class, or has one value of y"
                     raise cannot_send(what, "Give it fewer folds.")
@@ -98,23 +119,28 @@ def _holds_all(codes: Any, count: int) -> bool:
     return bool(np.bincount(codes, minlength=count).all())
 
 
-def method_of(splitter: Any, is_classifier: bool) -> Json | None:
+def method_of(splitter: Any, is_classifier: bool, has_groups: bool = False) -> Json | None:
     """The service's method that makes the same folds, if it has one."""
+    check_unpatched(splitter)
     kind, seed = type(splitter), getattr(splitter, "random_state", 0)
     stratified, shuffles = "Stratified" in kind.__name__, getattr(splitter, "shuffle", True)
     if (stratified and not is_classifier) or (shuffles and not isinstance(seed, int | np.integer)):
         return None
     k_fold = "stratified_kfold" if stratified else "kfold"
+    grouped = BY_GROUP if has_groups else ()
     cv: Json
-    if kind in (selection.KFold, selection.StratifiedKFold):
+    if kind in (selection.KFold, selection.StratifiedKFold, *grouped[:1]):
         cv = {"method": k_fold, "n_splits": splitter.n_splits, "shuffle": splitter.shuffle}
     elif kind in (selection.RepeatedKFold, selection.RepeatedStratifiedKFold):
+        if splitter.cv is not (selection.StratifiedKFold if stratified else selection.KFold):
+            return None
         cv = {"method": k_fold, **splitter.cvargs, "repeats": splitter.n_repeats}
-    elif kind in (selection.ShuffleSplit, selection.StratifiedShuffleSplit):
+    elif kind in (selection.ShuffleSplit, selection.StratifiedShuffleSplit, *grouped[1:]):
         if splitter.train_size is not None:
             return None
         cv = {"method": "shuffle_split", "n_splits": splitter.n_splits, "stratify": stratified}
-        cv["test_size"] = 0.1 if splitter.test_size is None else splitter.test_size
+        usual = 0.2 if kind in grouped else 0.1
+        cv["test_size"] = usual if splitter.test_size is None else splitter.test_size
     elif kind is selection.TimeSeriesSplit:
         options = ("n_splits", "gap", "test_size", "max_train_size")
         cv = {"method": "time_series", **{name: getattr(splitter, name) for name in options}}

@@ -2,11 +2,15 @@
 
 import json
 import unicodedata
+from base64 import b64encode
 from collections.abc import Iterable
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import infer_dtype
+from scipy import sparse
 
 from tenfold_client.documents import Json
 from tenfold_client.errors import cannot_send
@@ -18,6 +22,30 @@ NUMBERS = {
 OBJECT_NUMBERS = ("floating", "integer", "mixed-integer-float")
 # Unless told otherwise, the service gives these a frame.
 MAY_READ_NAMES = {"ColumnTransformer", "set_output", "cat_features", "categorical_features"}
+EXACT_BELOW = 2**53
+SPARSE_ENTRY = np.dtype([("position", "<i4"), ("value", "<f8")])
+
+
+class SparseFeatures:
+    """A cell of text for each row, as the service's tables are dense."""
+
+    def __init__(self, X: Any, model_words: set[str]) -> None:
+        X = X.tocsr()  # As scikit-learn does before it splits.
+        values = X.data.astype(np.float64)
+        if X.dtype.name not in NUMBERS or not np.array_equal(values, X.data, equal_nan=True):
+            raise cannot_send(f"a sparse X of dtype {X.dtype}", "Make it float64.")
+        if X.indices.dtype != np.int32 or model_words & MAY_READ_NAMES:
+            what = "a sparse X with 64-bit indices, or whose columns the estimator picks"
+            raise cannot_send(what, "Give a DataFrame.")
+        entries = np.rec.fromarrays([X.indices, values], dtype=SPARSE_ENTRY).tobytes()
+        ends = (X.indptr.astype(np.int64) * SPARSE_ENTRY.itemsize).tolist()
+        cells = [":" + b64encode(entries[start:end]).decode() for start, end in pairwise(ends)]
+        self.frame = pd.DataFrame({"X": pd.array(cells, dtype="string")})
+        self.text_columns, self.dtypes = ["X"], {X.dtype.name}
+        self.given_as: Json | None = {
+            "container": "csr_array" if isinstance(X, sparse.sparray) else "csr_matrix",
+            **{"width": X.shape[1], "dtypes": {"X": X.dtype.name}},
+        }
 
 
 class Features:
@@ -39,6 +67,7 @@ class Features:
                 frame.isetitem(at, values)
             elif spelled != "float64":
                 dtypes[name] = spelled
+        _check_exact(frame)
         self.frame, self.dtypes = frame, set(map(str, dtypes.values()))
         self.given_as: Json | None = {
             **{"container": container, "row_major": row_major, "keeps_names": needs_frame},
@@ -60,8 +89,10 @@ class Features:
         elif str(column.dtype) in ("object", "str", "string"):
             gaps = column[column.isna()] if column.dtype == object else ()
             has_only_nan = all(isinstance(each, float) for each in gaps)
-            if has_only_nan and pd.api.types.infer_dtype(column) in OBJECT_NUMBERS:
+            if has_only_nan and infer_dtype(column) in OBJECT_NUMBERS:
                 return pd.to_numeric(column), dtype
+            if not len(gaps) and column.dtype == object and infer_dtype(column) == "boolean":
+                return column.astype(bool), dtype
             is_plain = has_only_nan and all(map(is_tidy, column.dropna().unique().tolist()))
             cells = column if column.dtype == object else column.to_numpy(object, na_value=np.nan)
             values = pd.array(cells if is_plain else [*map(_as_json, cells)], dtype="string")
@@ -72,6 +103,14 @@ class Features:
         if not is_plain:
             self._json_columns.append(name)
         return values, dtype
+
+
+def _check_exact(frame: pd.DataFrame) -> None:
+    """The service holds numbers as float64, in which long ids and hashes would run together."""
+    for name, column in frame.select_dtypes(["int64", "uint64"]).items():
+        values = column.array.to_numpy(np.float64, na_value=0)
+        if np.abs(values).max(initial=0) >= EXACT_BELOW:
+            raise cannot_send(f"whole numbers of 2**53 or more in {name!r}", "Make them text.")
 
 
 def is_tidy(value: object) -> bool:
@@ -100,9 +139,9 @@ def spare_name(name: str, names: Iterable[object]) -> str:
 def _as_frame(X: Any) -> tuple[str, pd.DataFrame]:
     if isinstance(X, list | tuple):
         array = np.asarray(X, dtype=object)
-        X = np.asarray(X) if pd.api.types.infer_dtype(array) in OBJECT_NUMBERS else array
+        X = np.asarray(X) if infer_dtype(array) in OBJECT_NUMBERS else array
     if type(X) not in (pd.DataFrame, pd.Series, np.ndarray, np.memmap) or X.ndim > 2:
-        remedy = "The service takes a dense table: a DataFrame, a 2-D array, or a list of texts."
+        remedy = "The service takes a DataFrame, a 2-D array, a sparse matrix or a list of texts."
         raise cannot_send(f"an X of type {type(X).__name__}", remedy)
     container = "series" if X.ndim == 1 else "frame" if isinstance(X, pd.DataFrame) else "array"
     is_object = isinstance(X, np.ndarray) and X.dtype.kind in "OU"

@@ -17,8 +17,8 @@ from tenfold.evaluation.core.predictions import Predictions
 from tenfold.evaluation.engines.base import Batch, Engine, Failure, ModelGroup, RunContext
 from tenfold.evaluation.engines.fallback import declined_folds, first_serving
 from tenfold.evaluation.engines.thresholds import at_threshold, best_threshold, label_metric
-from tenfold.evaluation.metrics.registry import greater_is_better
-from tenfold.evaluation.metrics.scoring import value_of
+from tenfold.evaluation.metrics.registry import greater_is_better, metric_named
+from tenfold.evaluation.metrics.scoring import mean_of, score_folds, value_of
 from tenfold.evaluation.splitters import make_folds, measure
 from tenfold.evaluation.statistics.race import Entrant, Race
 from tenfold.spec.base import Params
@@ -88,7 +88,7 @@ class _Search:
             raise ValueError(f"{tuned.name} has no inner splits: its request is not resolved.")
         own_seed = spec.params.get("random_state")
         self._cv: CV = tune.cv
-        self._races = tune.race
+        self._races, self._undefined_as_zero = tune.race, tune.undefined_as_zero
         self._choices = choices_of(tune, own_seed if isinstance(own_seed, int) else context.seed)
         self._tunes_threshold = spec.threshold == "tune"
         self._trials = [self._trial(at, choice) for at, choice in enumerate(self._choices)]
@@ -192,12 +192,18 @@ class _Search:
                 return _Merit([], threshold)
             held = at_threshold(held, threshold, data)
         gains = [
-            value_of(name, held, data, self._cv) * (1 if greater_is_better(name) else -1)
+            self._value(name, held, data) * (1 if greater_is_better(name) else -1)
             for name in metrics
         ]
         if isnan(gains[0]):
             return None
         return _Merit([-inf if isnan(each) else each for each in gains], threshold)
+
+    def _value(self, metric: str, held: Predictions, data: Data) -> float:
+        # Only where 0 is the worst score: a fold without one must not help.
+        if self._undefined_as_zero and metric_named(metric).low == 0 and greater_is_better(metric):
+            return mean_of(np.nan_to_num(score_folds([metric], held, data)[metric]))
+        return value_of(metric, held, data, self._cv)
 
 
 def _run_all(

@@ -78,6 +78,7 @@ TRANSFORMERS = PIPELINE | _by_name(
     feature_selection="""GenericUnivariateSelect RFE RFECV SelectFdr SelectFpr SelectFromModel
         SelectFwe SelectKBest SelectPercentile SequentialFeatureSelector VarianceThreshold""",
     impute="KNNImputer MissingIndicator SimpleImputer",
+    impute___iterative="IterativeImputer",
     kernel_approximation="""AdditiveChi2Sampler Nystroem PolynomialCountSketch RBFSampler
         SkewedChi2Sampler""",
     manifold="Isomap LocallyLinearEmbedding",

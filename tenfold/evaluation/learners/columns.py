@@ -83,7 +83,8 @@ def check_columns(
             check_positions(part, len(data.features), f"{pointer}/params")
         return
     _check_named_columns(transformers[0] if transformers else estimator, data, where)
-    labelled = [each.name for each in data.features if not each.is_numeric]
+    is_sparse = data.given_as is not None and data.given_as.is_sparse
+    labelled = [each.name for each in data.features if not (each.is_numeric or is_sparse)]
     steps = [*([] if model.preprocess == "none" else model.preprocess), *(model.resample or ())]
     for at, (step, transformer) in enumerate(zip(steps, transformers, strict=True)):
         wanted = set(step.columns or labelled)

@@ -1,6 +1,7 @@
 """Rows of raw columns, in the container and dtypes that `dataset.given_as` names."""
 
 import json
+from base64 import b64decode
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -16,11 +17,16 @@ Matrix = Callable[[Sequence[Column], str], Floats]
 """The rows of some numeric columns as a new float64 matrix, in the order "C" or "F"."""
 
 _HELD_BY_FLOAT64 = ("float64", "float32", "int32", "int16", "int8", "uint32", "uint16", "uint8")
+_ENTRY = np.dtype([("position", "<i4"), ("value", "<f8")])
 
 
 def as_given(data: Data, columns: Sequence[Column], rows: Ints, matrix: Matrix, named: bool) -> Any:
     given = data.given_as
     assert given is not None
+    if given.is_sparse:
+        if (key := (GivenAs, columns[0])) not in data.memo:
+            data.memo[key] = _sparse_levels(given, columns[0])
+        return data.memo[key][columns[0].codes[rows]]
     dtypes = {str(given.dtypes.get(each.name, "float64")) for each in columns}
     if given.container == "series":
         return _frame(data, given, columns, rows).iloc[:, 0]
@@ -77,6 +83,35 @@ def _whole(given: GivenAs, column: Column) -> Any:
     return values.astype(pd.CategoricalDtype(dtype) if isinstance(dtype, list) else dtype)
 
 
+def _sparse_levels(given: GivenAs, column: Column) -> Any:
+    """A row for each distinct cell. Its entries keep their order, which is that of their sum."""
+    from scipy import sparse
+
+    cells = [b64decode(each[1:], validate=True) for each in column.levels]
+    sizes, spare = np.divmod([0, *map(len, cells)], _ENTRY.itemsize)
+    if spare.any():
+        raise ValueError("A cell ends inside an entry.")
+    entries = np.frombuffer(b"".join(cells), _ENTRY)
+    values = entries["value"].astype(str(given.dtypes.get(column.name, "float64")))
+    parts = values, entries["position"].copy(), sizes.cumsum(dtype=np.int32)
+    matrix = getattr(sparse, given.container)(parts, shape=(len(cells), given.width))
+    matrix.check_format()  # Native code trusts the positions.
+    return matrix
+
+
+def _holds_sparse_rows(given: GivenAs, features: Sequence[Column]) -> bool:
+    column, *others = features
+    if others or column.is_numeric or given.width is None or (column.codes < 0).any():
+        return False
+    if given.dtypes.get(column.name, "float64") not in (*_HELD_BY_FLOAT64, "int64", "bool"):
+        return False
+    try:
+        _sparse_levels(given, column)
+    except ValueError:
+        return False
+    return True
+
+
 def checked_given_as(request: JobRequest, features: Sequence[Column]) -> GivenAs | None:
     if (given := request.dataset.given_as) is None:
         return None
@@ -88,6 +123,9 @@ def checked_given_as(request: JobRequest, features: Sequence[Column]) -> GivenAs
     )
     if not (request.models and is_plain) or request.analyses:
         fault = 'needs models with preprocess "none" that take every feature, and no analyses'
+    elif given.is_sparse:
+        if not _holds_sparse_rows(given, features):
+            fault = "names a sparse matrix, which needs a width and one feature of rows that fit it"
     elif given.container == "series" and len(features) > 1:
         fault = f"names a series, and there are {len(features)} features"
     elif unknown := [name for name in (*given.dtypes, *given.json_columns) if name not in by_name]:

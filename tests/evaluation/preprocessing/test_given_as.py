@@ -1,5 +1,8 @@
 """`dataset.given_as`: a model gets what the caller holds."""
 
+import struct
+from base64 import b64encode
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -18,10 +21,10 @@ TABLE = table_of(
 ROWS = np.array([2, 1, 0])
 
 
-def given(features, *, named=False, preprocess="none", **given_as):
+def given(features, *, named=False, preprocess="none", table=TABLE, **given_as):
     dataset = {"id": "d", "target": "y", "features": features, "given_as": given_as}
     models = [{"estimator": "Ridge", "preprocess": preprocess}]
-    data = load_data(JobRequest(dataset=dataset, models=models, task="regression"), TABLE)
+    data = load_data(JobRequest(dataset=dataset, models=models, task="regression"), table)
     return RawFeatures(data, ROWS).read(data.features, named=named)
 
 
@@ -48,11 +51,30 @@ def test_memory_order(form, by_row, named):
     assert values.flags.c_contiguous == by_row
 
 
+def sparse_rows(*cells):
+    cells = [":" + b64encode(each).decode() for each in cells]
+    table = table_of(pd.DataFrame({"x": cells, "y": [1.0, 2.5, 3.0]}))
+    return given(["x"], table=table, container="csr_array", width=3)
+
+
+def test_a_sparse_matrix_keeps_the_order_of_its_entries():
+    matrix = sparse_rows(struct.pack("<idid", 2, 0.5, 0, 7), b"", struct.pack("<id", 1, -1))
+    assert matrix.toarray().tolist() == [[0, -1, 0], [0, 0, 0], [7, 0, 0.5]]
+    assert matrix.indices.tolist() == [1, 2, 0]
+
+
+@pytest.mark.parametrize("cell", [struct.pack("<id", 3, 1), struct.pack("<id", -1, 1), b"cut"])
+def test_an_entry_that_does_not_fit_is_refused(cell):
+    with pytest.raises(TenfoldError, match="sparse"):
+        sparse_rows(cell, b"", b"")
+
+
 @pytest.mark.parametrize(
     ("options", "fault"),
     [
         ({"preprocess": "auto"}, "preprocess"),
         ({"container": "series"}, "2 features"),
+        ({"container": "csr_matrix", "width": 2}, "one feature"),
         ({"dtypes": {"y": "float32"}}, "no feature"),
         ({"dtypes": {"a": "int64"}}, "cannot hold"),
         ({"dtypes": {"b": "int8"}}, "cannot hold"),
