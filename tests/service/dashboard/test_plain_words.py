@@ -150,3 +150,13 @@ def test_a_busy_schedule_says_so_in_place_and_lists_its_past_runs(embedded):
     assert re.findall(r'href="(/jobs/\w+)', past) == jobs[::-1]
     assert past.count("Cancelled") == 2
     embedded.http.delete(f"/v1{here}")
+
+
+def test_run_now_says_in_place_that_a_schedule_has_lost_its_dataset(embedded):
+    job = embedded.request(noisy_table().assign(own=uuid4().hex), models=[QUICK])
+    created = embedded.http.post("/v1/schedules", json={"cron": "0 3 1 1 *", "job": job})
+    here = f"/schedules/{created.json()['id']}"
+    embedded.http.delete(f"/v1/datasets/{job['dataset']['id']}").raise_for_status()
+    back = embedded.http.post(f"{here}/run?own_page=true").headers["Location"]
+    assert "its dataset has been deleted" in text_of(embedded, back)
+    embedded.http.delete(f"/v1{here}")

@@ -152,7 +152,9 @@ class JobForm:
 
     def _body(self) -> dict[str, Any]:
         body = {} if self._root.value is BLANK else dict(self._root.value)
-        dataset = body["dataset"] = dict(body.get("dataset", {}))
+        if not isinstance(given := body.get("dataset", {}), dict):
+            raise TenfoldError("invalid_request", "The dataset must be a JSON object.")
+        dataset = body["dataset"] = dict(given)
         if self._upload_id:
             dataset["id"] = self._upload_id
         if self._listed("features") and dataset.pop("exclude", None):

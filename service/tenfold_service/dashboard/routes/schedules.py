@@ -17,6 +17,8 @@ class ScheduleFilters(Filters):
     cursor: str | None = None
     busy: str | None = None
     """The job for which Run now was refused."""
+    no_data: str | None = None
+    """The schedule for which it was refused, as its dataset is gone."""
 
 
 class Origin(Filters):
@@ -25,9 +27,9 @@ class Origin(Filters):
     cursor: str | None = None
     own_page: bool = False
 
-    def back_to(self, schedule_id: str, busy: str | None = None) -> Response:
+    def back_to(self, schedule_id: str, **refusal: str | None) -> Response:
         path = f"{router.prefix}/{schedule_id}" if self.own_page else router.prefix
-        return redirect(f"{link(path, cursor=self.cursor, busy=busy)}#schedule-{schedule_id}")
+        return redirect(f"{link(path, cursor=self.cursor, **refusal)}#schedule-{schedule_id}")
 
 
 TheFilters = Annotated[ScheduleFilters, Query()]
@@ -52,10 +54,12 @@ async def run_schedule(viewer: TheViewer, schedule_id: str, origin: TheOrigin) -
     try:
         job_id = await viewer.project.writes(runs.run_now, schedule_id)
     except TenfoldError as error:
+        if error.problem.code == "dataset_not_found":
+            return origin.back_to(schedule_id, no_data=schedule_id)
         if error.problem.code != "schedule_busy":
             raise
         last = (await viewer.project.reads(records.get_schedule, schedule_id)).last_run
-        return origin.back_to(schedule_id, last.job_id if last else None)
+        return origin.back_to(schedule_id, busy=last.job_id if last else None)
     return redirect(f"/jobs/{job_id}")
 
 

@@ -241,3 +241,7 @@ def test_the_form_says_where_the_job_may_choose_a_group_or_a_time(embedded, path
     for entries, may in (({}, True), ({"/cv/method": "kfold"}, False)):
         html = post(embedded, path, CHURNED | entries | {"redraw": "1"}).text
         assert ("Chosen if needed" in html, "unless a group or a time" in html) == (may, may)
+
+
+def test_a_dataset_that_is_no_object_is_refused(embedded, path):
+    assert post(embedded, path, {"/dataset.json": "3"}).status_code == 422
