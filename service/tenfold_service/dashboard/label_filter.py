@@ -12,7 +12,8 @@ class LabelFilters(Filters):
 
     def settle_labels(self, deployment: Deployment, project: str) -> dict[str, list[str]]:
         """Respells each label that fits one of the project's. Gives the rest, and what they fit."""
-        fits = {typed: labels_like(deployment, project, typed) for typed in self.label}
+        filled = filter(str.strip, self.label)
+        fits = {typed: labels_like(deployment, project, typed) for typed in filled}
         meant = (found[0] if len(found) == 1 else typed for typed, found in fits.items())
-        self.label = list(dict.fromkeys(filter(str.strip, meant)))
-        return {typed: found for typed, found in fits.items() if len(found) != 1 and typed.strip()}
+        self.label = list(dict.fromkeys(meant))
+        return {typed: found for typed, found in fits.items() if len(found) != 1}

@@ -36,10 +36,12 @@ def _spread(count: int, most: int) -> Ints:
 
 def _cells(folds: Folds, final_test: Folds | None, fold: int, order: Ints, most: int) -> Ints:
     """The roles of evenly spaced rows. A test set that falls between them is shown all the same."""
-    roles = np.full(len(order), FINAL, np.int8)
-    kept = np.arange(len(order)) if final_test is None else final_test.split(0)[0]
+    roles, kept = np.full(len(order), UNUSED, np.int8), np.arange(len(order))
+    if final_test is not None:  # A gap before it is in neither of its parts.
+        kept, aside = final_test.split(0)
+        roles[aside] = FINAL
     train, test = folds.split(fold)
-    roles[kept], roles[kept[train]], roles[kept[test]] = UNUSED, TRAIN, TEST
+    roles[kept[train]], roles[kept[test]] = TRAIN, TEST
     roles = roles[order]
     cells = roles[_spread(len(order), most)].astype(np.int64)
     if TEST not in cells:

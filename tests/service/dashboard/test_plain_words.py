@@ -29,7 +29,7 @@ def listed(service, **query):
 def compared(embedded):
     """The worse model comes first in the request."""
     models = [QUICK, {"estimator": "Ridge"}]
-    labels = {(key := uuid4().hex): "North East", f"{key}-raw": " padded"}
+    labels = {(key := uuid4().hex): "North East", f"{key}-raw": " padded", f"{key}-blank": ""}
     return embedded.evaluate(noisy_table(), models=models, metrics=["mae", "r2"], labels=labels)
 
 

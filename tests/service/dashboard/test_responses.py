@@ -88,7 +88,7 @@ def test_plots_of_many_tiny_folds_say_what_they_leave_out(embedded):
     table = pd.concat([noisy_table()] * 5)
     options = {"models": [{"estimator": "Ridge"}], "cv": {"method": "leave_one_out"}}
     job = embedded.evaluate(table, **options)
-    roles = split_roles.roles_of(opened(embedded, job), range(0, 1000, 37))
+    roles = split_roles.roles_of(opened(embedded, job)).grid
     assert ((roles == split_roles.TEST).sum(axis=1) == 1).all()
 
     def texts(name):
