@@ -32,7 +32,7 @@ from sklearn.linear_model import (
 )
 from sklearn.metrics import make_scorer
 from sklearn.naive_bayes import GaussianNB, MultinomialNB
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import make_pipeline, make_union
 from sklearn.preprocessing import OneHotEncoder, StandardScaler, TargetEncoder
 from sklearn.svm import SVC
 from xgboost import XGBClassifier, XGBRegressor
@@ -153,6 +153,14 @@ IN_THE_SERVICE = {
     ),
     "pairs left out": call(Ridge(), X[:6], AMOUNT[:6], cv=ms.LeavePOut(2), scoring="neg_max_error"),
     "untidy labels": call(ENCODED, column("a", "a ", "", "e\u0301", "\xe9", "NA", None), AMOUNT),
+    "ids too long for a float": call(
+        ENCODED, pd.DataFrame({"id": 10**18 + THREE, "b": Y * 1.0}), AMOUNT
+    ),
+    "a frame is not overwritten": call(
+        make_pipeline(make_union(StandardScaler(copy=False), "passthrough"), Ridge()),
+        pd.DataFrame({"a": X[:, 0] * 9, "b": THREE}),
+        AMOUNT,
+    ),
     "None is not imputed": call(
         make_pipeline(SimpleImputer(strategy="constant"), ENCODED),
         column("b", None, np.nan),

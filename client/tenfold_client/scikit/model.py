@@ -33,6 +33,11 @@ READ_LABELS_AS_NUMBERS = {
     "r_regression",
     "mutual_info_regression",
 }
+# Encoders read each column in its own dtype, and `copy=False` overwrites only an array.
+TELL_A_FRAME = {
+    *("FunctionTransformer", "OneHotEncoder", "OrdinalEncoder", "TargetEncoder"),
+    *("copy", "copy_X", "copy_x"),
+}
 XGBOOST = ("XGBClassifier", "XGBRegressor")
 # Whatever the dtypes of X and y, they fit the same model and predict in float64.
 WIDEN = [
@@ -146,7 +151,7 @@ class Model:
     def needs_frame(self) -> bool:
         """Whether a part may tell a frame from its array. SMOTE, say, rounds to each dtype."""
         packages = {package_of(type(part)) for part in self._parts}
-        return "FunctionTransformer" in self.words or not packages <= {"sklearn", *BOOSTERS}
+        return bool(self.words & TELL_A_FRAME) or not packages <= {"sklearn", *BOOSTERS}
 
     def columns_read(self) -> set[str] | None:
         """Those that a leading ColumnTransformer picks by name, if it drops all the others."""

@@ -112,7 +112,8 @@ class Draft:
         is_exact = kinds in ({"float"}, {"float", "integer"}, {"text"}, {"float", "text"})
         if "other" in kinds or not (is_exact or converted):
             return None
-        if kinds == {"float"} and not unread.named:
+        is_frame = unread.named or (data.given_as is not None and data.given_as.keeps_names)
+        if kinds == {"float"} and not is_frame:
             return cls(unread.features.read(unread.columns, named=False))
         if not unread.is_column_major:
             return None
