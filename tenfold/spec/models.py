@@ -41,7 +41,7 @@ class Tune(Spec):
     seed: Seed | None = None
     """For that sample. Default: the model's seed."""
     race: StrictBool | None = None
-    """Stop combinations that the first inner folds show cannot win."""
+    """Stop combinations that fall clearly behind on the first inner folds."""
     undefined_as_zero: StrictBool | None = None
     """Count an inner fold without a score as 0, if that is the metric's worst, as scikit-learn
     does for `precision`. By default the inner folds are then pooled."""

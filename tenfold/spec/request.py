@@ -87,7 +87,7 @@ class JobRequest(Spec):
     """Reuse predictions already made for the same data, folds, model and library versions."""
     train_scores: StrictBool = False
     race: StrictBool | None = None
-    """Stop models that the first folds show cannot win on the first metric."""
+    """Stop models that fall clearly behind on the first folds, by the first metric."""
     missing_indicators: StrictBool | None = None
     """False stops `auto` preprocessing from adding a column that says where a number is missing.
     Default: true."""
