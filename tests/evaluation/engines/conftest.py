@@ -10,3 +10,4 @@ def tiny_tables_are_served(monkeypatch):
     monkeypatch.setattr(kernels, "FEWEST_ROWS", 0)
     monkeypatch.setattr(kernels, "FEWEST_FITS_TIMES_COLUMNS", 0)
     monkeypatch.setattr(logistic, "FEWEST_ROWS_PER_SAMPLED", 0)
+    monkeypatch.setattr(logistic, "FEWEST_FITS", 0)

@@ -38,8 +38,9 @@ def test_values_of_c_that_are_slow_to_converge_are_left_to_refit():
     assert group.candidates == job.candidates[:1]
 
 
-def test_a_single_fit_is_left_to_refit():
-    X, signal = ordinary()
+def test_a_single_fit_is_left_to_refit(monkeypatch):
+    monkeypatch.undo()
+    X, signal = ordinary(13_000, 3)
     data = data_of(X, labels_of(signal), "classification")
     jobs = [job_of(data, cv_of("holdout"), MODEL | {"grid": {"C": Cs}}) for Cs in ([1], [1, 2, 3])]
     assert [len(LOGISTIC.plan(job.context, job.candidates)) for job in jobs] == [0, 1]
