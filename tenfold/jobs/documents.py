@@ -133,21 +133,19 @@ def list_folds(
         keys = [folds.c.model, folds.c.fold]
         rows, next_cursor = page(connection, query, keys, limit, cursor, descending=False)
 
-    def by_metric(scores: list[float | None]) -> dict[str, float | None]:
-        return dict(zip(job.request.metrics, scores, strict=True))
-
-    items = [
-        FoldResult(
-            model=names[row.model],
-            fold=row.fold,
-            n_train=row.n_train,
-            n_test=row.n_test,
-            scores=by_metric(row.scores),
-            fit_seconds=row.fit_seconds,
-            train_scores=row.train_scores and by_metric(row.train_scores),
-            chosen_params=row.chosen_params,
-            rounds=row.rounds,
+    metrics, items = job.request.metrics, []
+    # Unpacked, as reading a record by name would take most of a long page's time.
+    for _, at, fold, n_train, n_test, seconds, scores, on_train, chosen, rounds, *_ in rows:
+        result = FoldResult(
+            model=names[at],
+            fold=fold,
+            n_train=n_train,
+            n_test=n_test,
+            scores=dict(zip(metrics, scores, strict=True)),
+            fit_seconds=seconds,
+            train_scores=on_train and dict(zip(metrics, on_train, strict=True)),
+            chosen_params=chosen,
+            rounds=rounds,
         )
-        for row in rows
-    ]
+        items.append(result)
     return Page(items=items, next_cursor=next_cursor)
