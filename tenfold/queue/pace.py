@@ -48,10 +48,13 @@ class Pace:
         # When every slot would end, if one more of them repeated the shared work.
         together = (other_seconds + pace.seconds_per_fold + shared) / slots
         room = max(together - shared, sum(own.values()) / slots)
-        taken, seconds = set[int](), 0.0
+        taken, seconds, left = set[int](), 0.0, 0.0
         for model in sorted(own, key=own.__getitem__, reverse=True):
-            if not taken or seconds + own[model] / 2 <= room:
+            # Each goes to the side with more room, of this unit and of any one other.
+            if not taken or room - seconds >= (sum(own.values()) - room - left) / max(slots - 1, 1):
                 taken.add(int(model))
                 seconds += own[model]
-        saves_time = sum(own.values()) - seconds > SMALLEST_PACK_SECONDS
+            else:
+                left += own[model]
+        saves_time = left > SMALLEST_PACK_SECONDS
         return [at for at in models if at in taken] if saves_time else models

@@ -4,6 +4,8 @@ None is needed to fit a model: they check a request, or save an engine time.
 """
 
 from collections.abc import Callable
+from copy import copy
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -121,3 +123,15 @@ def gram_descent(
         start, l1, l2, gram, moments, target, max_iter, tol, _UNUSED_SEEDS, False, positive
     )
     return slopes, sweeps
+
+
+def copy_trees(forest: Any) -> None:
+    """Makes a forest copy one unfitted tree, where it would clone and set up each anew."""
+    first = cache(partial(forest._make_estimator, append=False))
+
+    def make_tree(append: bool, random_state: np.random.RandomState) -> Any:
+        tree = copy(first())
+        tree.random_state = random_state.randint(np.iinfo(np.int32).max)
+        return tree
+
+    forest._make_estimator = make_tree

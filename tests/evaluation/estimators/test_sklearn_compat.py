@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from sklearn import ensemble
 from sklearn.datasets import load_iris
 from sklearn.ensemble import GradientBoostingClassifier, HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression, Ridge
@@ -103,3 +104,13 @@ def test_every_class_with_a_trait_is_on_the_allow_list():
         *allowed.TRANSFORMERS,
         *allowed.SAMPLERS,
     }
+
+
+@pytest.mark.parametrize("name", traits.FORESTS)
+def test_a_forest_of_copied_trees_is_the_same_forest(name):
+    params = {"n_estimators": 6, "max_depth": 3, "max_features": 2, "random_state": 4}
+    plain, quick = (getattr(ensemble, name)(**params) for _ in range(2))
+    sklearn_compat.copy_trees(quick)
+    for ours, theirs in zip(quick.fit(X, Y), plain.fit(X, Y), strict=True):
+        assert ours.get_params() == theirs.get_params()
+        np.testing.assert_array_equal(ours.tree_.threshold, theirs.tree_.threshold)

@@ -15,6 +15,7 @@ from tenfold.evaluation.estimators.nesting import is_a
 from tenfold.evaluation.learners.learner import Learner
 from tenfold.evaluation.learners.outputs import ModelOutputs, ask
 from tenfold.evaluation.preprocessing.inputs import Preprocessor
+from tenfold.evaluation.preprocessing.sampling import EncodedRows
 
 _LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
 
@@ -26,6 +27,13 @@ class QuickLearner(Learner):
         return quick_preprocessor(
             self.spec.preprocess, self.data, self.seed, named=self.reads_names
         )
+
+    def _fit_to_the_end(self, estimator: Any, rows: EncodedRows, threads: int) -> None:
+        if is_forest := is_a(estimator, *traits.FORESTS):
+            sklearn_compat.copy_trees(estimator)
+        super()._fit_to_the_end(estimator, rows, threads)
+        if is_forest:
+            del estimator._make_estimator  # A cycle, which would keep the trees past their fold.
 
     def fit_estimator(self, estimator: Any, matrix: Any, y: Any, weights: dict[str, Any]) -> None:
         if _is_plain_logistic(estimator, matrix) and y.min() < y.max():
