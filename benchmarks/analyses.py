@@ -31,15 +31,15 @@ FOREST = RandomForestClassifier(n_estimators=30, random_state=0)
 RIDGE = "Ridge, 20,000 x 20", Ridge(), numbers(20_000, 20)
 LOGISTIC = "Logistic, credit_data", LogisticRegression(), credit
 CASES = [
-    ("importance", *RIDGE, "2x"),
-    ("importance", *LOGISTIC, "2x"),
-    ("importance", "Forest, 2,000 x 12", FOREST, classes(2000, 12), "1x"),
-    ("learning_curve", *RIDGE, "2x"),
-    ("learning_curve", "Ridge, 200,000 x 50", Ridge(), numbers(200_000, 50), "2x"),
-    ("learning_curve", *LOGISTIC, "2x"),
-    ("learning_curve", "Forest, 2,000 x 12", FOREST, classes(2000, 12), "1x"),
-    ("permutation_test", "Ridge, 2,000 x 20", Ridge(), numbers(2000, 20), "10x"),
-    ("permutation_test", "Naive Bayes, 2,000 x 20", GaussianNB(), classes(2000, 20), "10x"),
+    ("importance", *RIDGE),
+    ("importance", *LOGISTIC),
+    ("importance", "Forest, 2,000 x 12", FOREST, classes(2000, 12)),
+    ("learning_curve", *RIDGE),
+    ("learning_curve", "Ridge, 200,000 x 50", Ridge(), numbers(200_000, 50)),
+    ("learning_curve", *LOGISTIC),
+    ("learning_curve", "Forest, 2,000 x 12", FOREST, classes(2000, 12)),
+    ("permutation_test", "Ridge, 2,000 x 20", Ridge(), numbers(2000, 20)),
+    ("permutation_test", "Naive Bayes, 2,000 x 20", GaussianNB(), classes(2000, 20)),
 ]
 
 
@@ -100,7 +100,7 @@ def cpu_seconds(action):
 
 
 def compare(case, new_job, cpu):
-    key, title, estimator, table, target = case
+    key, title, estimator, table = case
     X, y = table()
     y, is_raw = np.asarray(y), hasattr(X, "columns")
     (cv, splitter), metric = (
@@ -130,7 +130,7 @@ def compare(case, new_job, cpu):
         {n: cpu_seconds(each) for n, each in actions.items()} if cpu else interleaved(actions, 2)
     )
     own, peer = seconds.pop("ours"), min(seconds.values())
-    print_row(f"`{key}`", title, duration(peer), duration(own), f"{peer / own:.3g}x", target)
+    print_row(f"`{key}`", title, duration(peer), duration(own), f"{peer / own:.3g}x")
 
 
 def main(words):
@@ -138,7 +138,7 @@ def main(words):
     cpu, named = "--cpu" in words, set(words) - {"--cpu"}
     set_up = on_one_core if cpu else over_http
     with tempfile.TemporaryDirectory() as folder, set_up(Path(folder)) as new_job:
-        print_header("Analysis", "Model", "scikit-learn", "Tenfold", "Ratio", "Target")
+        print_header("Analysis", "Model", "scikit-learn", "Tenfold", "Ratio")
         for case in CASES:
             if not named or case[0] in named:
                 compare(case, new_job, cpu)

@@ -7,12 +7,9 @@ Then estimators that `evaluate` must fit on the caller's side, against `cross_va
 import json
 import subprocess
 import tempfile
-import time
 from functools import partial
 from pathlib import Path
-from statistics import median
 
-import psutil
 from sklearn.datasets import make_classification, make_regression
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
@@ -65,20 +62,8 @@ def ways(service, client, data, frame):
     }
 
 
-def cpu_seconds():
-    """Of this process and joblib's. The service's are left out."""
-    ours = [each for each in psutil.Process().children() if "loky" in " ".join(each.cmdline())]
-    return time.process_time() + sum(sum(each.cpu_times()[:2]) for each in ours)
-
-
-def wall_and_cpu(action):
-    wall, cpu = time.perf_counter(), cpu_seconds()
-    action()
-    return time.perf_counter() - wall, cpu_seconds() - cpu
-
-
 def own_estimators(client, repeats=REPEATS):
-    print_header("Fitted here", "`n_jobs`", "Time", "`cross_validate`", "`evaluate`", "Target")
+    print_header("Fitted here", "`n_jobs`", "`cross_validate`", "`evaluate`")
     for name, (rows, folds, last) in OWN.items():
         frame = frame_of(*make_classification(rows, 20, random_state=0))
         model = make_pipeline(FunctionTransformer(lambda X: X.clip(-3, 3)), last)
@@ -90,10 +75,8 @@ def own_estimators(client, repeats=REPEATS):
                 partial(cross_validate, model, X, y, cv=splitter, scoring=metrics, n_jobs=n_jobs),
                 partial(client.evaluate, frame, "y", n_jobs=n_jobs, **options),
             )
-            rounds = [list(map(wall_and_cpu, actions)) for _ in range(repeats)]
-            for at, clock in enumerate(("Wall", "Caller's CPU")):
-                theirs, ours = (median(each[way][at] for each in rounds) for way in (0, 1))
-                print_row(name, n_jobs, clock, *map(duration, (theirs, ours, 1.1 * theirs + 0.3)))
+            seconds = interleaved(dict(enumerate(actions)), repeats)
+            print_row(name, n_jobs, *map(duration, seconds.values()))
 
 
 def main():
@@ -114,7 +97,7 @@ def main():
             way, *(f"{duration(each[way])} ({each[way] / each['HTTP']:.2f}x)" for each in timings)
         )
     seconds = interleaved({"help": lambda: command("--help")}, REPEATS)["help"]
-    print(f"\n`tenfold --help`: {duration(seconds)} (target: under 300 ms)")
+    print(f"\n`tenfold --help`: {duration(seconds)}")
 
 
 if __name__ == "__main__":

@@ -55,13 +55,13 @@ def compare(workload, services, repeats):
     ratios = (f"{duration(seconds[name])}, {peer / seconds[name]:.3g}x" for name in services)
     ends = [each for each in service.events("unit_ended") if each["kind"] == "advance"]
     finishing = duration(median(each["seconds"] for each in ends[-repeats:]))
-    print_row(workload.title, shown, *ratios, workload.target, finishing)
+    print_row(workload.title, shown, *ratios, finishing)
 
 
 def main(words=(), repeats=3):
     """Times the workloads whose titles hold any of these words."""
     with set_ups() as services:
-        print_header("Job", "scikit-learn", *services, "Target", "Last step")
+        print_header("Job", "scikit-learn", *services, "Last step")
         for workload in WORKLOADS:
             if not words or any(word in workload.title for word in words):
                 compare(workload, services, repeats)

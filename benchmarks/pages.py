@@ -83,7 +83,7 @@ def polls_while(service, job, action):
 def print_pages(service, jobs):
     with chromium() as browser:
         first = seconds_to_open(browser, f"{service.url}/jobs/{jobs['Small job']['id']}")
-        print_header("Time to open (target: under 1 s)", *jobs)
+        print_header("Time to open", *jobs)
         for name, path in PAGES.items():
             urls = [service.url + path.format(**job) for job in jobs.values()]
             visits = [[seconds_to_open(browser, url) for _ in range(REPEATS)] for url in urls]
