@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Two test processes fill the cores, and a library's own threads would only spin beside them.
+PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt \
 	$(PIP_OPTIONS)
 
@@ -10,10 +12,10 @@ demo: .venv/installed
 	$(BIN)/tenfold run --job examples/job.yaml --url ""
 
 test: .venv/installed-dev .venv/generator
-	$(BIN)/pytest --numprocesses 2 --dist loadgroup
+	$(PYTEST) --dist loadgroup
 
 test-quick: .venv/installed-dev
-	$(BIN)/pytest --numprocesses 2 --dist loadgroup -m "not slow"
+	$(PYTEST) --dist loadgroup -m "not slow"
 
 hooks: .venv/installed-dev
 	$(BIN)/pre-commit install
@@ -37,7 +39,7 @@ bench: .venv/installed-dev
 
 chaos: .venv/installed-dev
 	$(BIN)/python -m harness.chaos
-	$(BIN)/pytest chaos --numprocesses 2 --dist loadfile
+	$(PYTEST) chaos --dist loadfile
 
 coverage-study: .venv/installed-dev
 	$(BIN)/python -m benchmarks.coverage_study

@@ -153,9 +153,6 @@ IN_THE_SERVICE = {
     ),
     "pairs left out": call(Ridge(), X[:6], AMOUNT[:6], cv=ms.LeavePOut(2), scoring="neg_max_error"),
     "untidy labels": call(ENCODED, column("a", "a ", "", "e\u0301", "\xe9", "NA", None), AMOUNT),
-    "ids too long for a float": call(
-        ENCODED, pd.DataFrame({"id": 10**18 + THREE, "b": Y * 1.0}), AMOUNT
-    ),
     "a frame is not overwritten": call(
         make_pipeline(make_union(StandardScaler(copy=False), "passthrough"), Ridge()),
         pd.DataFrame({"a": X[:, 0] * 9, "b": THREE}),
@@ -209,6 +206,7 @@ HERE = {
     "split has been replaced": call(SVC(), cv=patched(ms.KFold(2), split=ms.KFold(3).split)),
     "clone__ has been replaced": call(patched(SVC(), __sklearn_clone__=GaussianNB)),
     "or more in 'a'": call(ENCODED, pd.DataFrame({"a": 2**60 + THREE}), AMOUNT),
+    "or more in 'id'": call(ENCODED, pd.DataFrame({"id": 10**18 + THREE, "b": Y * 1.0}), AMOUNT),
     "columns that the service would": call(
         GaussianNB(), pd.DataFrame({"a": X[:, 0], "__index_level_0__": X[:, 1]})
     ),

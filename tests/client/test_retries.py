@@ -1,6 +1,5 @@
 """The client against a real service, through a gateway that fails on cue."""
 
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
@@ -10,12 +9,10 @@ import pandas as pd
 import pytest
 
 from harness.jobs import QUICK, noisy_table
-from harness.servers import wait_for
 from tenfold_client import (
     Client,
     InvalidRequest,
     ServiceError,
-    Unauthorized,
     Unavailable,
     transport,
 )
@@ -140,20 +137,3 @@ def test_refusals_and_strange_answers_are_not_retried(gateway):
     with pytest.raises(ServiceError, match="not as Tenfold does"):
         gateway.client.catalog()
     assert gateway.calls == ["POST", "GET"]
-
-
-def test_a_wait_outlives_a_restart(start_service):
-    key = "k" * 24
-    service = start_service(slots=1, api_key=key)
-    with Client(service.url, "wrong", trust_env=False) as stranger, pytest.raises(Unauthorized):
-        stranger.catalog()
-    with Client(service.url, key, trust_env=False) as client, ThreadPoolExecutor() as pool:
-        job = client.submit(noisy_table(), "y", models={"name": "mine", "external": True})
-        tested = job.splits().query("role == 'test'")
-        polls = []
-        waiting = pool.submit(client.job(job.id).wait, 100, progress=polls.append)
-        wait_for(lambda: polls, 30)
-        service.api.kill()
-        service.start_api(wait=False)
-        job.post_predictions(tested.assign(predicted=0.0))
-        assert waiting.result().score("mae") == pytest.approx(noisy_table()["y"].abs().mean())

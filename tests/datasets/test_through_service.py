@@ -13,6 +13,7 @@ from harness.servers import wait_for
 from harness.service import Service
 from harness.webserver import web_server
 
+pytestmark = pytest.mark.xdist_group("sources")
 FRAME = noisy_table()
 CSV = FRAME.to_csv(index=False).encode()
 RIDGE = {"estimator": "Ridge", "preprocess": "none"}

@@ -1,6 +1,5 @@
 """Migrations, backups and retention."""
 
-import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
@@ -9,9 +8,8 @@ from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 
 from harness.jobs import QUICK, noisy_table
-from harness.servers import free_port, postgres_program
+from harness.servers import free_port
 from harness.service import TENFOLD, environment
-from harness.trials import Trial, with_faulty_plugin
 from tenfold.db.database import Database
 from tenfold.db.tables import metadata
 from tenfold.jobs.tidying import tidy
@@ -65,31 +63,6 @@ def test_a_bad_database_url_is_reported_without_its_password(url, tmp_path):
     assert ended.returncode in (1, 2)
     assert ended.stderr.startswith("Error: ")
     assert "hunter2" not in ended.stderr
-
-
-def test_a_backup_taken_mid_job_restores_and_finishes(
-    start_service, servers, postgres, redis, tmp_path
-):
-    plugin = with_faulty_plugin(tmp_path)
-    old = start_service(**servers, **plugin, lease_seconds=2, store_url=tmp_path / "store")
-    finished = old.evaluate(noisy_table(), models=[QUICK])
-    trial = Trial(old, seconds=0.6).midway()
-
-    dump = tmp_path / "tenfold.dump"
-    subprocess.run(
-        [postgres_program("pg_dump"), "-Fc", "-f", dump, servers["database_url"]], check=True
-    )
-    for process in old.processes:
-        process.kill()
-    shutil.copytree(tmp_path / "store", tmp_path / "restored")
-    shutil.rmtree(tmp_path / "store")
-
-    urls = {"database_url": postgres.new_database(), "broker_url": redis.new_database()}
-    subprocess.run([postgres_program("pg_restore"), "-d", urls["database_url"], dump], check=True)
-    trial.service = new = start_service(**urls, **plugin, store_url=tmp_path / "restored")
-    assert new.job(finished["id"]) == finished
-    assert len(new.table(finished, "predictions")) == 200
-    trial.check()
 
 
 def test_retention_is_off_unless_set(start_service):

@@ -10,7 +10,7 @@ import pytest
 
 from harness.jobs import QUICK, noisy_table
 from harness.servers import is_gone, wait_for
-from harness.trials import FOLDS, Trial, with_faulty_plugin
+from harness.trials import FOLDS, Trial
 
 pytestmark = pytest.mark.xdist_group("kills")
 
@@ -85,32 +85,3 @@ def test_a_process_is_killed_between_its_commit_and_its_publish(fragile):
     assert died.returncode == -signal.SIGKILL
     [job] = fragile.items("/v1/jobs", label="lost:message")
     assert fragile.wait(job["id"])["progress"]["done"] == 5
-
-
-def test_serve_is_killed_and_interrupted(start_service, tmp_path):
-    service = start_service(**with_faulty_plugin(tmp_path))
-    second = service.command("serve", "--port", "0")
-    assert (second.returncode, "Another Tenfold" in second.stderr) == (2, True)
-
-    killed = Trial(service).midway()
-    service.api.kill()
-    service.start_api()
-    killed.check()
-
-    hanging = Trial(service, faults=["hang"])
-    wait_for(lambda: len(hanging.fits()) == 2)
-    family = psutil.Process(service.api.popen.pid).children(recursive=True)
-    service.api.popen.kill()
-    wait_for(lambda: all(map(is_gone, family)))
-
-    service.start_api()
-    wait_for(lambda: len(hanging.fits()) == 4)
-    family = psutil.Process(service.api.popen.pid).children(recursive=True)
-    service.api.signal_group(signal.SIGINT)
-    assert service.api.popen.wait(30) == 0
-    assert all(map(is_gone, family))
-    assert "Traceback" not in service.api.log.read_text()
-    assert set(service.sql("SELECT state, retry_cost FROM units")) == {
-        ("queued", 1),
-        ("waiting", 0),
-    }

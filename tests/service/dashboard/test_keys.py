@@ -11,6 +11,7 @@ from harness.jobs import QUICK, noisy_table
 from harness.service import Service
 from tenfold.db.keys import create_key, revoke_key
 
+pytestmark = pytest.mark.xdist_group("keys")
 KEY = "a-key-for-the-default-project"
 
 
