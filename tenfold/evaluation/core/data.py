@@ -114,6 +114,8 @@ class Data:
     """The weight that counts as one row in a fit. None: weights are fitted as they are."""
     given_as: GivenAs | None = None
     """The container and dtypes in which models get the features."""
+    table_memo: dict[Any, Any] = field(default_factory=dict, repr=False)
+    """Like `memo`, but for what holds of any rows: every part of this table shares it."""
     memo: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
     """Arrays derived from these rows alone, kept while a process works on them."""
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from math import inf
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,9 @@ from scipy import sparse
 
 from tenfold.evaluation.engines.quick.drafts import Draft, Unread, finished, names_of
 from tenfold.evaluation.engines.quick.transformers import QUICK_TRANSFORMERS, require
+from tenfold.evaluation.engines.quick.vectorizers import QuickVectorizer, is_plain_vectorizer
 from tenfold.evaluation.estimators import sklearn_compat, traits
-from tenfold.evaluation.estimators.nesting import is_a
+from tenfold.evaluation.estimators.nesting import is_a, steps_of
 from tenfold.evaluation.preprocessing.inputs import as_input
 from tenfold_client.model.routing import dense
 
@@ -30,6 +32,13 @@ def fit_quickly(transformer: Any, values: Any, target: Any) -> tuple[Any, Transf
         parts = column_parts(transformer, names_of(values.columns, values.features.data))
         if parts:
             return _fit_side_by_side(parts, transformer.sparse_threshold, values, target)
+    if _are_documents(values) and gives_arrays:
+        if is_plain_vectorizer(transformer):
+            words = QuickVectorizer(transformer, values.features.data)
+            return words.fit_transform(finished(values)), lambda o: words.transform(finished(o))
+        if is_a(transformer, "FeatureUnion") and _takes_documents(transformer):
+            parts = [(part, [0]) for _, part in transformer.transformer_list]
+            return _fit_side_by_side(parts, inf, values, target)
     if is_a(transformer, *QUICK_TRANSFORMERS) and gives_arrays:
         quick = QUICK_TRANSFORMERS[type(transformer).__name__](transformer)
         draft = Draft.of(values, converted=quick.converts)
@@ -43,6 +52,24 @@ def fit_quickly(transformer: Any, values: Any, target: Any) -> tuple[Any, Transf
 
     fitted = transformer.fit_transform(given(values), target.copy())
     return fitted, lambda other: transformer.transform(given(other))
+
+
+def _are_documents(values: Any) -> bool:
+    if not isinstance(values, Unread):
+        return False
+    given = values.features.data.given_as
+    return values.is_flat or (given is not None and given.container == "series")
+
+
+def _takes_documents(transformer: Any) -> bool:
+    """Whether only vectorizers get its input, and it gives them no weights."""
+    first = steps_of(transformer)[0]
+    if is_a(first, "Pipeline") and first is not transformer:
+        return _takes_documents(first)
+    if is_a(first, "FeatureUnion"):
+        parts = [part for _, part in first.transformer_list]
+        return not first.transformer_weights and all(map(_takes_documents, parts))
+    return is_a(first, *traits.VECTORIZERS)
 
 
 def _draft(values: Any) -> Draft:
@@ -74,14 +101,16 @@ def _fit_in_turn(steps: Sequence[Any], values: Any, target: Any) -> tuple[Any, T
 def column_parts(composite: Any, names: Sequence[str | None]) -> list[tuple[Any, list[int]]] | None:
     """A ColumnTransformer's parts that give output, each with the positions of its columns.
 
-    None if it weights them, or if a part's columns are anything but a list of distinct ones.
+    None if it weights them, or if a part's columns are anything but a list of distinct ones or a
+    vectorizer's one.
     """
     places: dict[Any, int] = {name: at for at, name in enumerate(names)}
     places |= {at: at % len(names) for at in range(-len(names), len(names))}
     parts = []
     for _, part, columns in composite.transformers:
-        if not isinstance(columns, list):
+        if not isinstance(columns, str | int if _takes_documents(part) else list):
             return None
+        columns = columns if isinstance(columns, list) else [columns]
         if len(columns) == len(names) and isinstance(columns[0], bool):
             columns = np.flatnonzero(columns).tolist()
         found = [places[each] for each in columns if each in places and type(each) is not bool]
@@ -91,16 +120,18 @@ def column_parts(composite: Any, names: Sequence[str | None]) -> list[tuple[Any,
     used = {at for _, found in parts for at in found}
     parts.append((composite.remainder, [at for at in range(len(names)) if at not in used]))
     kept = [(part, found) for part, found in parts if found and part != "drop"]
-    return None if composite.transformer_weights else kept
+    is_unusual = composite.transformer_weights or _takes_documents(composite.remainder)
+    return None if is_unusual else kept
 
 
 def _fit_side_by_side(
     parts: Sequence[tuple[Any, list[int]]], sparse_threshold: float, train: Unread, target: Any
 ) -> tuple[Any, Transform]:
-    def chosen(unread: Unread, positions: list[int]) -> Unread:
-        return replace(unread, columns=[unread.columns[at] for at in positions], is_picked=True)
+    def chosen(unread: Unread, part: Any, positions: list[int]) -> Unread:
+        columns = [unread.columns[at] for at in positions]
+        return replace(unread, columns=columns, is_picked=True, is_flat=_takes_documents(part))
 
-    fitted = [fit_quickly(part, chosen(train, positions), target) for part, positions in parts]
+    fitted = [fit_quickly(part, chosen(train, part, at), target) for part, at in parts]
     blocks = [_as_array(block) for block, _ in fitted]
     transforms = [transform for _, transform in fitted]
     cells = sum(np.prod(block.shape) for block in blocks)
@@ -110,7 +141,7 @@ def _fit_side_by_side(
 
     def side_by_side(other: Unread) -> Any:
         pairs = zip(transforms, parts, strict=True)
-        return _stacked([_as_array(each(chosen(other, at))) for each, (_, at) in pairs], is_sparse)
+        return _stacked([_as_array(each(chosen(other, *part))) for each, part in pairs], is_sparse)
 
     return _stacked(blocks, is_sparse), side_by_side
 

@@ -73,6 +73,8 @@ class Unread:
     named: bool
     is_picked: bool = False
     """By a ColumnTransformer. That makes even an array's columns column-major."""
+    is_flat: bool = False
+    """One column, as a vectorizer takes it."""
 
     @property
     def is_column_major(self) -> bool:
@@ -151,6 +153,8 @@ def finished(values: Any) -> Any:
     """As scikit-learn would have them."""
     if isinstance(values, Unread):
         read = values.features.read(values.columns, named=values.named)
+        if values.is_flat and read.ndim == 2:
+            return getattr(read, "iloc", read)[:, 0]
         return np.asfortranarray(read) if values.is_picked and type(read) is np.ndarray else read
     if not isinstance(values, Draft):
         return values

@@ -13,6 +13,7 @@ from tenfold.evaluation.core.data import Data
 from tenfold.evaluation.engines.quick.composites import Transform, fit_quickly
 from tenfold.evaluation.engines.quick.drafts import Unread, finished
 from tenfold.evaluation.engines.quick.transformers import is_finite_matrix, standardize
+from tenfold.evaluation.engines.quick.vectorizers import QuickVectorizer, is_plain_vectorizer
 from tenfold.evaluation.estimators import traits
 from tenfold.evaluation.estimators.build import build_transformer
 from tenfold.evaluation.estimators.nesting import is_a, needs_dense, reads_names
@@ -154,7 +155,16 @@ def _fit_stage(stage: Steps | Template, values: Any, train: TrainSet) -> tuple[A
 
 
 class _RoutedSteps(Steps):
+    def fit_transform(self, train: TrainSet) -> Any:
+        self._data, self._vectorizers = train.features.data, dict[Any, QuickVectorizer]()
+        return super().fit_transform(train)
+
     def run_step(self, transformer: Any, values: Any, target: Any) -> Any:
+        if is_plain_vectorizer(transformer):
+            if target is None:
+                return self._vectorizers[transformer].transform(values)
+            self._vectorizers[transformer] = QuickVectorizer(transformer, self._data)
+            return self._vectorizers[transformer].fit_transform(values)
         scales = (
             is_a(transformer, "StandardScaler") and transformer.with_mean and transformer.with_std
         )

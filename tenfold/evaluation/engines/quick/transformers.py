@@ -51,6 +51,15 @@ def is_finite_matrix(values: Any) -> bool:
     return bool(is_matrix and values.size and np.isfinite(values.sum()))
 
 
+def new_csr(values: Any, indices: Any, offsets: Any, width: int) -> Any:
+    """A sparse matrix of the class that scikit-learn is set to give."""
+    from sklearn import get_config
+
+    is_matrix = get_config().get("sparse_interface", "spmatrix") == "spmatrix"
+    make = sparse.csr_matrix if is_matrix else sparse.csr_array
+    return make((values, indices, offsets), shape=(len(offsets) - 1, width))
+
+
 def scale_of(variance: Floats, mean: Floats, count: float | Floats) -> Floats:
     """The standard deviation, or 1 where the variance is within rounding error of nothing."""
     constant = variance <= count * _EPSILON * variance + (count * mean * _EPSILON) ** 2
@@ -248,8 +257,6 @@ class _OneHotEncoder(_Encoder):
         return is_plain_one_hot(self._given)
 
     def transform(self, draft: Draft) -> Any:
-        from sklearn import get_config
-
         codes, is_set = self._codes(draft)
         require(ignores_unseen(self._given) or is_set.all())
         dropped = np.array([drops_first(self._given, len(seen)) for seen in self._seen])
@@ -260,10 +267,7 @@ class _OneHotEncoder(_Encoder):
             codes[is_set].astype(np.int32),
             offsets_of(is_set.sum(axis=1)).astype(np.int32),
         )
-        is_matrix = get_config().get("sparse_interface", "spmatrix") == "spmatrix"
-        encoded = (sparse.csr_matrix if is_matrix else sparse.csr_array)(
-            (np.ones(len(indices)), indices, offsets), shape=(len(codes), starts[-1])
-        )
+        encoded = new_csr(np.ones(len(indices)), indices, offsets, starts[-1])
         return encoded if self._given.sparse_output else encoded.toarray()
 
 
