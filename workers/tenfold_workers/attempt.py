@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cache
 from threading import Event
 from time import monotonic
 from typing import Concatenate, ParamSpec, TypeVar
@@ -15,7 +16,7 @@ from tenfold.db.database import OUTAGES
 from tenfold.db.deployment import Deployment
 from tenfold.db.outputs import read_stored_runs
 from tenfold.evaluation.estimators.installed import check_unchanged
-from tenfold.execution.messages import NewRun, Prepared
+from tenfold.execution.messages import NewRun, Prepared, UnitOutput
 from tenfold.jobs import commits
 from tenfold.jobs.reuse import reusable
 from tenfold.queue import leases
@@ -53,6 +54,8 @@ class Attempt:
     """The versions that its worker has reported."""
     leave_slot: Callable[[], None] = lambda: None
     """Called while a source is slow, so that the worker can run another unit meanwhile."""
+    on_long_run: Callable[[], None] = lambda: None
+    """Called once, if its folds are still running when they are first looked at."""
     renewed_at: float = field(default_factory=monotonic)
 
     def run(self) -> None:
@@ -78,7 +81,7 @@ class Attempt:
         if claim.kind == "prepare":
             self._prepare()
         elif claim.kind == "run":
-            self._persist(commits.commit_folds, claim, self._step(steps.RunUnit(claim)))
+            self._persist(commits.commit_folds, claim, self._run_folds())
         else:
             stored = self._persist(read_stored_runs, claim.job.seq)
             following = self._step(steps.Advance(claim.job, stored, claim.out_of_time))
@@ -86,6 +89,16 @@ class Attempt:
                 self._end(following, stored)
             else:
                 self._start(claim.job, following)
+
+    def _run_folds(self) -> UnitOutput:
+        tell_once = cache(self.on_long_run)
+
+        def still_wanted() -> bool:
+            tell_once()
+            return self._still_wanted()
+
+        seconds = self.deployment.settings.fold_timeout_seconds
+        return self.process.call(steps.RunUnit(self.claim), seconds, still_wanted)
 
     def _prepare(self) -> None:
         job: JobRef | None = self.claim.job
@@ -136,9 +149,7 @@ class Attempt:
 
     def _step(self, step: steps.ProcessStep[Returned]) -> Returned:
         settings = self.deployment.settings
-        seconds = settings.fold_timeout_seconds
-        if not isinstance(step, steps.RunUnit):
-            seconds += settings.source_timeout_seconds
+        seconds = settings.fold_timeout_seconds + settings.source_timeout_seconds
         return self.process.call(step, seconds, self._still_wanted)
 
     def _still_wanted(self) -> bool:

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from importlib import import_module
 from multiprocessing.connection import Connection
+from pathlib import Path
 from time import monotonic
 from typing import Any, cast
 
@@ -39,6 +40,9 @@ def _enter(pipe: Connection, settings: Settings) -> None:
 
 
 class FitProcess:
+    is_expendable = False
+    """If memory runs out before it can be stopped, Linux then kills this one first."""
+
     def __init__(self, settings: Settings, slots: int) -> None:
         self._settings = settings
         self._fair_memory = usable_memory() // (slots + 1)
@@ -53,6 +57,9 @@ class FitProcess:
             process = CONTEXT.Process(target=_enter, args=(theirs, self._settings))
             process.start()
         self._process = process
+        if self.is_expendable:
+            with suppress(OSError):
+                Path(f"/proc/{process.pid}/oom_score_adj").write_text("1000")
         self._pipe.recv()
 
     def stop(self) -> int | None:

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 from threading import Lock
 from time import monotonic
 from typing import TYPE_CHECKING, Any
@@ -35,6 +34,8 @@ class _Call(ProcessStep[Any]):
 
 
 class _TableProcess(FitProcess):
+    is_expendable = True
+
     def __init__(self, settings: Settings, must_stop: Callable[["_TableProcess"], bool]) -> None:
         super().__init__(settings, slots=1)
         self._must_stop = must_stop
@@ -45,8 +46,6 @@ class _TableProcess(FitProcess):
         super().start()
         if self._process is not before:
             self._at_start = self._held()
-            with suppress(OSError):  # If memory runs out all the same, Linux spares the API.
-                Path(f"/proc/{self._process.pid}/oom_score_adj").write_text("1000")
 
     def is_worth_keeping(self) -> bool:
         return self._process is not None and self._held() - self._at_start < KEPT_BYTES

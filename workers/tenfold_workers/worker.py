@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from queue import Empty, LifoQueue
-from threading import Event, Thread
+from threading import Event, Lock, Thread
 from typing import Self
 
 import structlog
@@ -18,6 +18,8 @@ from celery.worker import state
 from tenfold.db.database import OUTAGES
 from tenfold.db.deployment import Deployment
 from tenfold.evaluation.estimators.installed import installation
+from tenfold.machine import usable_cores
+from tenfold.queue.last_unit import claim_last_unit
 from tenfold.queue.leases import claim_next
 from tenfold.queue.work import Claim
 from tenfold.queue.workers import WorkerInfo, report_alive
@@ -29,6 +31,7 @@ from tenfold_workers.broker import TASK, Broker, queue_of
 from tenfold_workers.broker_health import BrokerWatch
 from tenfold_workers.fit_process import FitProcess, Interrupted
 from tenfold_workers.periodic import every
+from tenfold_workers.spare_process import SpareProcess
 
 HEARTBEAT_SECONDS = 1
 # For work whose message was lost, or went to a worker that does not match it.
@@ -47,6 +50,9 @@ class Worker:
         # Last in, first out: the process that prepared a job already has it open.
         self._idle = LifoQueue[FitProcess]()
         self._slow_readers: set[FitProcess] = set()
+        self._spare, self._spare_in_use = SpareProcess(deployment.settings, slots), Lock()
+        # With fewer slots than cores, the operator wants the other cores left alone.
+        self._fills_cores = 1 < usable_cores() <= slots
         self._draining = Event()
         self.aborting = Event()
         """Set it to stop running fits and hand their units back."""
@@ -95,6 +101,8 @@ class Worker:
             report_alive(self._deployment.database, self._info, seconds=0)
         for process in [self._idle.get() for _ in range(self._slots)]:
             process.stop()
+        with self._spare_in_use:
+            self._spare.stop()
         while self._slow_readers:
             time.sleep(0.05)
         log.info("worker_stopped")
@@ -129,11 +137,14 @@ class Worker:
             while claim := self._claim_for(process := self._idle.get_nowait()):
                 Thread(target=self._work, args=(claim, process), daemon=True).start()
 
+    def _takes_work(self) -> bool:
+        return not self._draining.is_set() and not self.aborting.is_set()
+
     def _claim_for(self, process: FitProcess) -> Claim | None:
         """With nothing to do, the process goes back among the idle."""
         claim, may_read = None, len(self._slow_readers) < SLOW_READS_A_SLOT * self._slots
         try:
-            if not self._draining.is_set() and not self.aborting.is_set():
+            if self._takes_work():
                 claim = claim_next(self._deployment, self._info, may_read)
         except OUTAGES as error:
             log.warning("claim_postponed", error=type(error).__name__)
@@ -157,12 +168,27 @@ class Worker:
             self._slow_readers.add(process)
             self._idle.put(FitProcess(self._deployment.settings, self._slots))
 
+    def _offer_spare(self, running: Claim) -> None:
+        if self._fills_cores and self._spare_in_use.acquire(blocking=False):
+            Thread(target=self._work_on_spare, args=(running,), daemon=True).start()
+
+    def _work_on_spare(self, running: Claim) -> None:
+        try:
+            with suppress(*OUTAGES):
+                may_start = self._takes_work() and self._spare.has_room()
+                if may_start and (last := claim_last_unit(self._deployment, running, self._slots)):
+                    self._attempt(last, self._spare)
+                    self._look_for_work()  # Its commit woke no slot for the unit that follows.
+        finally:
+            self._spare_in_use.release()
+
     def _attempt(self, claim: Claim, process: FitProcess) -> None:
         """Whatever goes wrong, the unit stays in the database, where the sweeper will find it."""
-        versions, leave_slot = self._info.installation.versions, partial(self._leave_slot, process)
+        versions = self._info.installation.versions
+        hooks = partial(self._leave_slot, process), partial(self._offer_spare, claim)
         with structlog.contextvars.bound_contextvars(job_id=claim.job.id, unit=claim.unit):
             try:
-                Attempt(self._deployment, claim, process, self.aborting, versions, leave_slot).run()
+                Attempt(self._deployment, claim, process, self.aborting, versions, *hooks).run()
             except (*OUTAGES, Interrupted) as error:
                 log.warning("unit_postponed", error=type(error).__name__)
             except Exception:
