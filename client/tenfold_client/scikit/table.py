@@ -4,11 +4,11 @@ import json
 import unicodedata
 from base64 import b64encode
 from collections.abc import Iterable
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from pandas.api.types import infer_dtype
 from scipy import sparse
 
@@ -24,6 +24,7 @@ OBJECT_NUMBERS = ("floating", "integer", "mixed-integer-float")
 MAY_READ_NAMES = {"ColumnTransformer", "set_output", "cat_features", "categorical_features"}
 EXACT_BELOW = 2**53
 SPARSE_ENTRY = np.dtype([("position", "<i4"), ("value", "<f8")])
+ENTRY_LETTERS = 16  # In base64, with no padding.
 
 
 class SparseFeatures:
@@ -38,9 +39,10 @@ class SparseFeatures:
             what = "a sparse X with 64-bit indices, or whose columns the estimator picks"
             raise cannot_send(what, "Give a DataFrame.")
         entries = np.rec.fromarrays([X.indices, values], dtype=SPARSE_ENTRY).tobytes()
-        ends = (X.indptr.astype(np.int64) * SPARSE_ENTRY.itemsize).tolist()
-        cells = [":" + b64encode(entries[start:end]).decode() for start, end in pairwise(ends)]
-        self.frame = pd.DataFrame({"X": pd.array(cells, dtype="string")})
+        ends = X.indptr.astype(np.int64) * ENTRY_LETTERS
+        buffers = map(pa.py_buffer, (ends, b64encode(entries)))
+        cells = pd.arrays.ArrowStringArray(pa.LargeStringArray.from_buffers(X.shape[0], *buffers))
+        self.frame = pd.DataFrame({"X": ":" + cells})
         self.text_columns, self.dtypes = ["X"], {X.dtype.name}
         self.given_as: Json | None = {
             "container": "csr_array" if isinstance(X, sparse.sparray) else "csr_matrix",

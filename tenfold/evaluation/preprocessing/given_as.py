@@ -6,6 +6,8 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from tenfold.evaluation.core.arrays import Floats, Ints
 from tenfold.evaluation.core.data import Column, Data
@@ -18,6 +20,7 @@ Matrix = Callable[[Sequence[Column], str], Floats]
 
 _HELD_BY_FLOAT64 = ("float64", "float32", "int32", "int16", "int8", "uint32", "uint16", "uint8")
 _ENTRY = np.dtype([("position", "<i4"), ("value", "<f8")])
+_ENTRY_LETTERS = 16
 
 
 def as_given(data: Data, columns: Sequence[Column], rows: Ints, matrix: Matrix, named: bool) -> Any:
@@ -25,8 +28,8 @@ def as_given(data: Data, columns: Sequence[Column], rows: Ints, matrix: Matrix, 
     assert given is not None
     if given.is_sparse:
         if (key := (GivenAs, columns[0])) not in data.memo:
-            data.memo[key] = _sparse_levels(given, columns[0])
-        return data.memo[key][columns[0].codes[rows]]
+            data.memo[key] = _sparse_matrix(given, columns[0])
+        return data.memo[key][rows]
     dtypes = {str(given.dtypes.get(each.name, "float64")) for each in columns}
     if given.container == "series":
         return _frame(data, given, columns, rows).iloc[:, 0]
@@ -83,15 +86,17 @@ def _whole(given: GivenAs, column: Column) -> Any:
     return values.astype(pd.CategoricalDtype(dtype) if isinstance(dtype, list) else dtype)
 
 
-def _sparse_levels(given: GivenAs, column: Column) -> Any:
-    """A row for each distinct cell. Its entries keep their order, which is that of their sum."""
+def _sparse_matrix(given: GivenAs, column: Column) -> Any:
+    """A row's entries keep their order, which is that of their sum."""
     from scipy import sparse
 
-    cells = [b64decode(each[1:], validate=True) for each in column.levels]
-    sizes, spare = np.divmod([0, *map(len, cells)], _ENTRY.itemsize)
-    if spare.any():
-        raise ValueError("A cell ends inside an entry.")
-    entries = np.frombuffer(b"".join(cells), _ENTRY)
+    cells = column.arrow.cast(pa.large_string())
+    ends = np.frombuffer(cells.buffers()[1], np.int64)[cells.offset :][: len(cells) + 1]
+    sizes, spare = np.divmod(np.diff(ends, prepend=ends[0] - 1) - 1, _ENTRY_LETTERS)
+    # An entry needs no padding, so the cells are one text, in which decoding skips the colons.
+    entries = np.frombuffer(b64decode(memoryview(cells.buffers()[2])[ends[0] : ends[-1]]), _ENTRY)
+    if spare.any() or len(entries) != sizes.sum() or pc.starts_with(cells, ":").false_count:
+        raise ValueError("A cell is not a colon and whole entries.")
     values = entries["value"].astype(str(given.dtypes.get(column.name, "float64")))
     parts = values, entries["position"].copy(), sizes.cumsum(dtype=np.int32)
     matrix = getattr(sparse, given.container)(parts, shape=(len(cells), given.width))
@@ -101,12 +106,12 @@ def _sparse_levels(given: GivenAs, column: Column) -> Any:
 
 def _holds_sparse_rows(given: GivenAs, features: Sequence[Column]) -> bool:
     column, *others = features
-    if others or column.is_numeric or given.width is None or (column.codes < 0).any():
+    if others or column.is_numeric or given.width is None or column.arrow.null_count:
         return False
     if given.dtypes.get(column.name, "float64") not in (*_HELD_BY_FLOAT64, "int64", "bool"):
         return False
     try:
-        _sparse_levels(given, column)
+        _sparse_matrix(given, column)
     except ValueError:
         return False
     return True

@@ -52,7 +52,7 @@ def test_memory_order(form, by_row, named):
 
 
 def sparse_rows(*cells):
-    cells = [":" + b64encode(each).decode() for each in cells]
+    cells = [each if isinstance(each, str) else ":" + b64encode(each).decode() for each in cells]
     table = table_of(pd.DataFrame({"x": cells, "y": [1.0, 2.5, 3.0]}))
     return given(["x"], table=table, container="csr_array", width=3)
 
@@ -63,7 +63,17 @@ def test_a_sparse_matrix_keeps_the_order_of_its_entries():
     assert matrix.indices.tolist() == [1, 2, 0]
 
 
-@pytest.mark.parametrize("cell", [struct.pack("<id", 3, 1), struct.pack("<id", -1, 1), b"cut"])
+@pytest.mark.parametrize(
+    "cell",
+    [
+        struct.pack("<id", 3, 1),
+        struct.pack("<id", -1, 1),
+        b"cut",
+        "A" * 17,
+        ":" + "!" * 16,
+        "A" * 16 + ":",
+    ],
+)
 def test_an_entry_that_does_not_fit_is_refused(cell):
     with pytest.raises(TenfoldError, match="sparse"):
         sparse_rows(cell, b"", b"")
