@@ -18,7 +18,7 @@ from tenfold.evaluation.core.target import (
 from tenfold.evaluation.preprocessing.given_as import checked_given_as
 from tenfold.evaluation.preprocessing.identifiers import identifiers_among
 from tenfold.evaluation.splitters.predefined import NEVER_TESTED
-from tenfold.spec.cv import FoldOptions, Predefined, TimeSeries, splits_by_time
+from tenfold.spec.cv import Auto, FoldOptions, Predefined, TimeSeries, splits_by_time
 from tenfold.spec.names import ColumnNames
 from tenfold.spec.problem import TenfoldError
 from tenfold.spec.request import JobRequest
@@ -191,7 +191,7 @@ def load_data(request: JobRequest, table: Any) -> Data:
         group=_codes(column(ref.group), "group", rows) if ref.group else None,
         time=_codes(time, "time", rows) if time else None,
         is_in_time_order=splits_by_time(cv, has_time=False),
-        gap=cv.gap if isinstance(cv, TimeSeries) else 0,
+        gap=cv.gap if isinstance(cv, Auto | TimeSeries) else 0,
         dates=time.levels if time and time.type == "datetime" else None,
         series=_codes(column(ref.series), "series", rows) if ref.series else None,
         predefined=_fold_codes(column(cv.column)) if isinstance(cv, Predefined) else None,

@@ -45,9 +45,10 @@ def test_tuning_follows_time_where_the_job_does(roles, outer, inner):
     assert model_findings(request.models, data) == []
 
 
-def test_tuning_keeps_the_jobs_gap():
-    request = resolved(tuned(), cv={"method": "time_series", "gap": 2})[0]
-    assert request.models[0].tune.cv.gap == 2
+@pytest.mark.parametrize(("roles", "method"), [({}, "time_series"), ({"time": "x0"}, "auto")])
+def test_tuning_and_early_stopping_keep_the_jobs_gap(roles, method):
+    request, data = resolved(tuned(), roles, cv={"method": method, "gap": 2})
+    assert request.models[0].tune.cv.gap == data.gap == 2
 
 
 def test_tuning_dated_rows_at_random_is_a_finding():
