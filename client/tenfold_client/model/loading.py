@@ -24,7 +24,7 @@ def model_from(content: bytes, trusted: Iterable[str] = ()) -> "SavedModel":
     try:
         import skops.io
     except ImportError as error:
-        raise ImportError("To load a model, install 'tenfold-client[model]'.") from error
+        raise ImportError("To load a model, install the client with its extra 'model'.") from error
     from tenfold_client.model.saved import SavedModel
 
     try:

@@ -190,8 +190,8 @@ class TimeSeriesSplitter(Splitter[TimeSeries]):
         """The latest rows, and those that end a `gap` before them, each in the table's order."""
         stamps, starts = self._timeline.stamps, self._timeline.starts
         first = int(stamps[self._timeline.latest(n_rows).split(0)[1][0]])
-        if (trained := self._trained_before(first)) < 1:
-            detail = f"gap {self.cv.gap} leaves no rows before the final test. Lower it."
+        if (trained := self._trained_before(first)) < 2:
+            detail = f"gap {self.cv.gap} leaves too few rows before the final test. Lower it."
             raise TenfoldError("too_few_timestamps", detail, "/cv/gap")
         order = np.argsort(np.digitize(stamps, [trained, first]), kind="stable")
         return Windows(compact(order), starts[np.array([[0, trained, first, -1]])])

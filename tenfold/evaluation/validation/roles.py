@@ -190,7 +190,7 @@ def load_data(request: JobRequest, table: Any) -> Data:
         given_as=checked_given_as(request, features),
         group=_codes(column(ref.group), "group", rows) if ref.group else None,
         time=_codes(time, "time", rows) if time else None,
-        is_in_time_order=splits_by_time(cv, has_time=False),
+        is_in_time_order=time is None and splits_by_time(cv, has_time=False),
         gap=cv.gap if isinstance(cv, Auto | TimeSeries) else 0,
         dates=time.levels if time and time.type == "datetime" else None,
         series=_codes(column(ref.series), "series", rows) if ref.series else None,

@@ -84,5 +84,5 @@ def test_the_gap_comes_before_a_final_test_too(gap):
     data = dated(pd.date_range("2024-01-01", periods=20)[::-1])
     final = set_aside(cv_of("time_series", gap=gap, final_test_size=4), data)
     assert [side.tolist() for side in final.split(0)] == [[*range(7, 20)], [0, 1, 2, 3]]
-    with pytest.raises(TenfoldError, match="no rows before the final test"):
+    with pytest.raises(TenfoldError, match="too few rows before the final test"):
         set_aside(cv_of("time_series", gap=gap, final_test_size=17), data)

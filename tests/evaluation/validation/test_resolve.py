@@ -1,5 +1,7 @@
 """The defaults and refusals that depend on the models, the method and the data together."""
 
+import dataclasses
+
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -8,7 +10,7 @@ from harness.tables import frame_of, table_of
 from tenfold.evaluation.core.data import Column
 from tenfold.evaluation.core.target import classes_of
 from tenfold.evaluation.validation.models import model_findings
-from tenfold.evaluation.validation.resolve import resolve
+from tenfold.evaluation.validation.resolve import load_rows, resolve
 from tenfold.spec.request import JobRequest
 from tests.evaluation.support import nested, refusal
 
@@ -49,6 +51,25 @@ def test_tuning_follows_time_where_the_job_does(roles, outer, inner):
 def test_tuning_and_early_stopping_keep_the_jobs_gap(roles, method):
     request, data = resolved(tuned(), roles, cv={"method": method, "gap": 2})
     assert request.models[0].tune.cv.gap == data.gap == 2
+
+
+@pytest.mark.parametrize(
+    ("roles", "cv"),
+    [
+        ({}, {}),
+        ({}, {"method": "time_series", "gap": 1}),
+        ({}, {"method": "kfold", "keep_copies_together": True}),
+        ({"group": "x0", "weight": "x1", "features": ["x1"]}, {}),
+        ({"time": "x0"}, {}),
+        ({"time": "x0"}, {"gap": 2, "final_test_size": 4}),
+        ({"time": "x0"}, {"method": "holdout"}),
+    ],
+)
+def test_the_process_that_resolves_a_job_has_the_rows_that_the_others_load(roles, cv):
+    request, data = resolved(nested("GaussianNB"), roles, cv=cv)
+    loaded = load_rows(JobRequest.model_validate(request.to_json()), TABLE)
+    for name in {each.name for each in dataclasses.fields(data)} - {"features", "memo"}:
+        np.testing.assert_equal(getattr(data, name), getattr(loaded, name), name)
 
 
 def test_tuning_dated_rows_at_random_is_a_finding():
