@@ -7,12 +7,15 @@ share the cores, all are done in two and a half.
 from sqlalchemy import Connection, select
 
 from tenfold.db.deployment import Deployment
-from tenfold.db.tables import jobs, units
+from tenfold.db.tables import jobs, snapshots, units
+from tenfold.evaluation.estimators import traits
+from tenfold.evaluation.estimators.installed import names_used
 from tenfold.evaluation.estimators.registry import BUILT_IN
 from tenfold.queue import needs
 from tenfold.queue.dispatch import dispatch
 from tenfold.queue.leases import claim_from, held_unit, lock_job
 from tenfold.queue.work import Claim, PendingWork
+from tenfold.storage.job_ref import JobRef
 
 
 def claim_last_unit(deployment: Deployment, running: Claim, slots: int) -> Claim | None:
@@ -20,7 +23,7 @@ def claim_last_unit(deployment: Deployment, running: Claim, slots: int) -> Claim
     if running.slots > slots:  # Another worker's slot may soon be idle.
         return None
     with deployment.database.reading() as connection:
-        if not _one_is_left(connection, running):
+        if not _one_is_left(connection, running) or _splits_documents(connection, running.job):
             return None
     with deployment.changing() as connection:
         job = lock_job(connection, running.job.seq)
@@ -44,3 +47,12 @@ def _one_is_left(connection: Connection, running: Claim) -> bool:
         return False
     work = PendingWork.from_json(found[0].work)
     return work.size <= (work.folds_per_unit or 1)
+
+
+def _splits_documents(connection: Connection, job: JobRef) -> bool:
+    """A process does that once for all its folds, so a slot's is quicker than another."""
+    columns = connection.scalar(select(snapshots.c.columns).filter_by(key=job.snapshot)) or ()
+    models = job.request.models
+    has_text = any(each["type"] == "text" for each in columns)
+    is_auto = has_text and any(each.preprocess == "auto" for each in models)
+    return is_auto or not names_used(models).isdisjoint(traits.VECTORIZERS)

@@ -3,16 +3,16 @@
 import pytest
 from sqlalchemy import update
 
-from tenfold.db.tables import jobs
+from tenfold.db.tables import jobs, snapshots
 from tenfold.jobs.commits import give_back
 from tenfold.jobs.ending import cancel_job
 from tenfold.queue.last_unit import claim_last_unit
 from tenfold_workers.spare_process import GAVE_WAY
 
 
-def both_slots_busy(queue, folds=3, names=()):
+def both_slots_busy(queue, folds=3, names=(), **fields):
     worker = queue.worker(slots=2, names=names)
-    queue.post(folds=folds)
+    queue.post(folds=folds, **fields)
     queue.step(worker)
     with queue.deployment.changing() as connection:
         connection.execute(update(jobs).values(needs="\n".join(names)))
@@ -47,6 +47,22 @@ def test_it_waits_for_a_slot(queue, hindrance):
     elif hindrance == "a cancel":
         cancel_job(queue.deployment, "a", first.job.id)
     assert claim_last_unit(queue.deployment, first, 2) is None
+
+
+@pytest.mark.parametrize(
+    ("preprocess", "column", "waits"),
+    [
+        ("auto", "text", True),
+        ("auto", "category", False),
+        ([{"transformer": "TfidfVectorizer"}], "category", True),
+        ([{"transformer": "OneHotEncoder"}], "text", False),
+    ],
+)
+def test_it_waits_for_a_process_that_has_split_the_documents(queue, preprocess, column, waits):
+    _, first, _ = both_slots_busy(queue, models=[{"estimator": "Ridge", "preprocess": preprocess}])
+    with queue.deployment.changing() as connection:
+        connection.execute(update(snapshots).values(columns=[{"name": "x", "type": column}]))
+    assert (claim_last_unit(queue.deployment, first, 2) is None) == waits
 
 
 def test_one_that_gave_way_goes_to_a_slot(queue):

@@ -6,10 +6,12 @@ A fold's vocabulary and weights still come from its training rows alone.
 from array import array
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from itertools import count
+from itertools import count, islice
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 from scipy import sparse
 
@@ -32,7 +34,7 @@ class _Corpus:
         self._places: dict[str, int] = {}
         self._numbers = defaultdict[str, int](count().__next__)
         self._tokens, self._ends = array("i"), array("i", [0])
-        self._sorted: list[str] = []
+        self._terms = pa.array([], pa.large_string())
         self._alphabetical = np.empty(0, dtype=np.int64)
 
     @property
@@ -52,10 +54,10 @@ class _Corpus:
         return whole[np.fromiter(map(places.__getitem__, documents), np.int64, len(documents))]
 
     def alphabetical(self) -> Ints:
-        """The numbers of all the terms."""
-        if (known := len(self._sorted)) < len(self._numbers):
-            self._sorted = sorted(self._sorted + [*self._numbers][known:])
-            self._alphabetical = np.fromiter(map(self._numbers.__getitem__, self._sorted), np.int64)
+        """The numbers of all the terms. UTF-8 sorts as Python's text does."""
+        if new := [*islice(self._numbers, len(self._terms), None)]:
+            self._terms = pa.concat_arrays([self._terms, pa.array(new, self._terms.type)])
+            self._alphabetical = pc.sort_indices(self._terms).to_numpy().astype(np.int64)
         return self._alphabetical
 
 
@@ -116,7 +118,7 @@ class QuickVectorizer:
         return self._weighted(self._counted(tokens, place, len(self._terms)))
 
     def _counted(self, tokens: Any, place: NDArray[np.int32], width: int) -> Any:
-        counts = _renumbered(tokens, place, width)
+        counts = _renumbered(tokens, place, width).tocsc().tocsr()  # Quicker than sorting each row.
         counts.data = counts.data.astype(self._given.dtype)
         counts.sum_duplicates()
         if self._given.binary:
