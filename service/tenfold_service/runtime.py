@@ -1,5 +1,6 @@
 """Starting the parts of a deployment in this process, and stopping them."""
 
+import gc
 import signal
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -75,6 +76,7 @@ def running(
             with suppress(TenfoldError):
                 mark_broker(deployment, broker)
             every(MARK_SECONDS, lambda: mark_broker(deployment, broker), stopping)
+        gc.freeze()  # A full collection over these libraries would hold up every poll and commit.
         if api:
             parts.url = stack.enter_context(api.serving())
         yield parts

@@ -1,6 +1,5 @@
 """Serving the API from a thread, so that the main one is free for signals."""
 
-import gc
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -57,7 +56,6 @@ class Server:
     @contextmanager
     def serving(self) -> Iterator[str]:
         url = f"http://{self._host}:{self._socket.getsockname()[1]}"
-        gc.freeze()  # A full collection over these libraries would hold every poll up.
         thread = Thread(target=self._server.run, args=([self._socket],), daemon=True)
         thread.start()
         Thread(target=self._service.long_polls.watch, daemon=True).start()
