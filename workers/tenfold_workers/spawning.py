@@ -18,6 +18,7 @@ STEP_MODULES = [
 ]
 COMMON_MODELS = ["sklearn.linear_model", "sklearn.ensemble"]
 ENVIRONMENT = {
+    "PYTHONSAFEPATH": "1",  # Or the fork server would import the working folder's statistics.py.
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
     # glibc then keeps a fold's freed arrays for the next, which would otherwise fault them in anew.

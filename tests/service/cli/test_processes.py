@@ -51,7 +51,8 @@ def in_session(leader):
                 yield each
 
 
-def test_a_private_run_ignores_a_deployments_settings_and_proxies(start, folder):
+def test_a_private_run_ignores_a_deployments_settings_proxies_and_scripts_beside_it(start, folder):
+    (folder / "statistics.py").write_text("raise SystemExit('A script of the user was run.')")
     unusable = ("TENFOLD_DATABASE_URL", "TENFOLD_BROKER_URL", "TENFOLD_API_KEY", "ALL_PROXY")
     env = dict.fromkeys(unusable, "unusable://") | {"TENFOLD_STORE_URL": str(folder / "home")}
     process = start(*RUN, "--json", "--quiet", "--predictions", "held.csv", **env)
