@@ -97,7 +97,10 @@ def _sparse_matrix(given: GivenAs, column: Column) -> Any:
     entries = np.frombuffer(b64decode(memoryview(cells.buffers()[2])[ends[0] : ends[-1]]), _ENTRY)
     if spare.any() or len(entries) != sizes.sum() or pc.starts_with(cells, ":").false_count:
         raise ValueError("A cell is not a colon and whole entries.")
-    values = entries["value"].astype(str(given.dtypes.get(column.name, "float64")))
+    with np.errstate(invalid="ignore"):
+        values = entries["value"].astype(str(given.dtypes.get(column.name, "float64")))
+    if values.dtype.kind != "f" and (values != entries["value"]).any():
+        raise ValueError("The dtype cannot hold a value.")
     parts = values, entries["position"].copy(), sizes.cumsum(dtype=np.int32)
     matrix = getattr(sparse, given.container)(parts, shape=(len(cells), given.width))
     matrix.check_format()  # Native code trusts the positions.

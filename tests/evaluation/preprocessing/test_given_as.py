@@ -51,10 +51,10 @@ def test_memory_order(form, by_row, named):
     assert values.flags.c_contiguous == by_row
 
 
-def sparse_rows(*cells):
+def sparse_rows(*cells, **given_as):
     cells = [each if isinstance(each, str) else ":" + b64encode(each).decode() for each in cells]
     table = table_of(pd.DataFrame({"x": cells, "y": [1.0, 2.5, 3.0]}))
-    return given(["x"], table=table, container="csr_array", width=3)
+    return given(["x"], table=table, container="csr_array", width=3, **given_as)
 
 
 def test_a_sparse_matrix_keeps_the_order_of_its_entries():
@@ -77,6 +77,15 @@ def test_a_sparse_matrix_keeps_the_order_of_its_entries():
 def test_an_entry_that_does_not_fit_is_refused(cell):
     with pytest.raises(TenfoldError, match="sparse"):
         sparse_rows(cell, b"", b"")
+
+
+@pytest.mark.parametrize(
+    ("dtype", "value"), [("int64", 1.5), ("uint8", 300), ("int32", np.nan), ("bool", 2)]
+)
+def test_so_is_a_value_that_its_dtype_cannot_hold(dtype, value):
+    assert sparse_rows(struct.pack("<id", 0, 1), b"", b"", dtypes={"x": dtype}).dtype == dtype
+    with pytest.raises(TenfoldError, match="sparse"):
+        sparse_rows(struct.pack("<id", 0, value), b"", b"", dtypes={"x": dtype})
 
 
 @pytest.mark.parametrize(
