@@ -155,6 +155,7 @@ def test_past_the_limit_of_memory_no_further_analyzer_is_kept(monkeypatch, split
         (clone(UNION).set_params(transformer_weights={"countvectorizer": 3}), SERIES),
         (make_column_transformer((TfidfVectorizer(), ["text"]), remainder="passthrough"), FRAME),
         (make_column_transformer((StandardScaler(), [1]), remainder=CountVectorizer()), FRAME),
+        (make_column_transformer((TfidfVectorizer(), True)), FRAME[["text"]]),
     ],
 )
 def test_what_is_unusual_ends_as_in_a_refit(first, X):

@@ -110,8 +110,9 @@ def column_parts(composite: Any, names: Sequence[str | None]) -> list[tuple[Any,
     for _, part, columns in composite.transformers:
         if not isinstance(columns, str | int if _takes_documents(part) else list):
             return None
-        columns = columns if isinstance(columns, list) else [columns]
-        if len(columns) == len(names) and isinstance(columns[0], bool):
+        if not isinstance(columns, list):
+            columns = [columns]
+        elif len(columns) == len(names) and isinstance(columns[0], bool):
             columns = np.flatnonzero(columns).tolist()
         found = [places[each] for each in columns if each in places and type(each) is not bool]
         if len(set(found)) < len(columns):
