@@ -38,11 +38,10 @@ def claim_last_unit(deployment: Deployment, running: Claim, slots: int) -> Claim
 
 def _one_is_left(connection: Connection, running: Claim) -> bool:
     """Of all the pool's work. One that was handed back is `queued`, and waits for a slot."""
-    unclaimed = select(*units.c["job", "state", "work"]).join_from(units, jobs)
-    unclaimed = unclaimed.where(
-        units.c.state.in_(["waiting", "queued"]), jobs.c.pool == running.pool
-    )
-    found = connection.execute(unclaimed.limit(2)).all()
+    # One that has lost a try counts as it runs, or crowding could time it out again and again.
+    is_left = units.c.state.in_(["waiting", "queued"]) | (units.c.retry_cost > 0)
+    left = select(*units.c["job", "state", "work"]).join_from(units, jobs)
+    found = connection.execute(left.where(is_left, jobs.c.pool == running.pool).limit(2)).all()
     if [(each.job, each.state) for each in found] != [(running.job.seq, "waiting")]:
         return False
     work = PendingWork.from_json(found[0].work)

@@ -7,6 +7,7 @@ from tenfold.db.tables import jobs, snapshots
 from tenfold.jobs.commits import give_back
 from tenfold.jobs.ending import cancel_job
 from tenfold.queue.last_unit import claim_last_unit
+from tenfold.queue.retries import RetryCause
 from tenfold_workers.spare_process import GAVE_WAY
 
 
@@ -72,3 +73,10 @@ def test_one_that_gave_way_goes_to_a_slot(queue):
     queue.finish(first, worker)
     again = queue.claim(worker)
     assert (again.work.spans, again.attempt) == ([[2, 3]], 2)
+
+
+def test_it_does_not_crowd_a_unit_that_is_using_up_its_tries(queue):
+    worker, first, second = both_slots_busy(queue)
+    give_back(queue.deployment, first, RetryCause.own_fault("fold_timeout", "Too slow."))
+    again = queue.claim(worker)
+    assert [claim_last_unit(queue.deployment, each, 2) for each in (again, second)] == [None, None]
