@@ -1,5 +1,7 @@
 """A worker that fills its cores starts a job's last fold beside the others."""
 
+from unittest.mock import Mock
+
 import psutil
 import pytest
 from sklearn.ensemble import GradientBoostingRegressor
@@ -8,9 +10,10 @@ from sklearn.model_selection import KFold, cross_val_score
 from harness.jobs import noisy_table
 from harness.servers import wait_for
 from harness.service import Service
+from tenfold.db.deployment import Deployment
 from tenfold.machine import usable_cores
 from tenfold.settings import Settings
-from tenfold_workers import spare_process
+from tenfold_workers import spare_process, worker
 from tenfold_workers.spare_process import SpareProcess
 
 SLOTS = usable_cores()
@@ -23,6 +26,14 @@ def test_it_gives_way_before_memory_is_short(monkeypatch, fullness, starts, stop
     monkeypatch.setattr(spare_process, "memory_fullness", lambda: fullness)
     process = SpareProcess(Settings(), slots=2)
     assert (process.has_room(), process._is_too_much(used=0)) == (starts, stops)
+
+
+def test_the_lack_of_a_thread_fails_no_fold_and_holds_up_no_exit(monkeypatch):
+    monkeypatch.setattr(worker, "usable_cores", lambda: 2)
+    monkeypatch.setattr(worker.Thread, "start", Mock(side_effect=RuntimeError("can't start")))
+    crowded = worker.Worker(Deployment(Settings(), Mock(), Mock(), Mock()), Mock(), slots=2)
+    crowded._offer_spare(Mock())
+    assert not crowded._spare_in_use.locked()
 
 
 @pytest.mark.slow

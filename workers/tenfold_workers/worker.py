@@ -169,10 +169,13 @@ class Worker:
             self._idle.put(FitProcess(self._deployment.settings, self._slots))
 
     def _offer_spare(self, running: Claim) -> None:
-        if self._fills_cores and self._spare_in_use.acquire(blocking=False):
-            Thread(target=self._work_on_spare, args=(running,), daemon=True).start()
+        if self._fills_cores:
+            with suppress(RuntimeError):  # At the limit of threads, `running` must not fail.
+                Thread(target=self._work_on_spare, args=(running,), daemon=True).start()
 
     def _work_on_spare(self, running: Claim) -> None:
+        if not self._spare_in_use.acquire(blocking=False):
+            return
         try:
             with suppress(*OUTAGES):
                 may_start = self._takes_work() and self._spare.has_room()
