@@ -35,16 +35,12 @@ class FinishedModel:
 
     def collected(self) -> list[Any]:
         """What the run's collector returned for each fold, in fold order."""
-        by_fold: dict[int, JsonValue] = {}
-        for batch in self._batches():
-            by_fold.update(zip(batch.test.folds.tolist(), batch.collected or (), strict=True))
-        return [by_fold[fold] for fold in sorted(by_fold)]
+        return _in_fold_order(self._batches())
 
     def training_scores(self, metrics: Sequence[str]) -> dict[str, Floats] | None:
         """Each fold's score on its training rows. None unless the run kept them all."""
-        folds: list[Any] = []
-        for batch in self._batches():
-            folds += batch.collected or [{}]
+        batches = self._batches()
+        folds = _in_fold_order(batches) if all(each.collected for each in batches) else [{}]
         if not all(meaning_of(metric) in fold for metric in metrics for fold in folds):
             return None
         return {name: np.array([fold[meaning_of(name)] for fold in folds]) for name in metrics}
@@ -56,3 +52,11 @@ class FinishedModel:
     def _batches(self) -> list[Batch]:
         self.raise_error()
         return self.load()
+
+
+def _in_fold_order(batches: Sequence[Batch]) -> list[Any]:
+    """Units end in any order, which must not change the last bits of a sum."""
+    by_fold: dict[int, JsonValue] = {}
+    for batch in batches:
+        by_fold.update(zip(batch.test.folds.tolist(), batch.collected or (), strict=True))
+    return [by_fold[fold] for fold in sorted(by_fold)]

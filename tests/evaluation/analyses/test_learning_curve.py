@@ -1,10 +1,14 @@
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import cross_validate, learning_curve
 
 from harness.tables import frame_of
+from tenfold.evaluation.analyses.finished import FinishedModel
 from tenfold.evaluation.analyses.learning_curve import TrainingShare
+from tenfold.spec.metrics import meaning_of
 from tests.evaluation.analyses.support import FOLDS, RIDGE, linear_table, prepared
 
 
@@ -86,3 +90,12 @@ def test_mase_has_no_training_score_as_its_scale_would_differ(analyse):
     report = analyse("learning_curve", table, RIDGE, {}, {"time": "day"}, cv=cv, metrics=["mase"])
     assert [each["train_scores"]["mase"]["value"] for each in report["points"]] == [None] * 4
     assert all(each["scores"]["mase"]["value"] > 0 for each in report["points"])
+
+
+def test_training_scores_are_in_fold_order_whichever_unit_ends_first():
+    batches = [
+        Mock(test=Mock(folds=np.array([fold])), collected=[{meaning_of("mae"): fold}])
+        for fold in (2, 0, 1)
+    ]
+    model = FinishedModel(Mock(), None, {}, (), lambda: batches)
+    assert model.training_scores(["mae"])["mae"].tolist() == [0, 1, 2]
