@@ -170,7 +170,7 @@ def test_a_race_and_early_stopping_are_shown(page, site):
     stopped = {r["model"]: r["stopped_after"] for r in job["results"] if r["stopped_after"]}
     assert stopped
     page.goto(f"/jobs/{job['id']}")
-    expect(page.locator("#summary")).to_contain_text(f"{len(stopped)} stopped early in the race")
+    expect(page.locator("#summary")).to_contain_text("Ridge wins the race")
     assert {row[1]: row[2] for row in rows_of(page, "Leaderboard")[-len(stopped) :]} == {
         model: f"Stopped by the race after {folds} folds" for model, folds in stopped.items()
     }

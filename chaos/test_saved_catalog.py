@@ -21,6 +21,7 @@ SMALL = {"n_estimators": 3, "max_iter": 5, "n_components": 1, "n_clusters": 2, "
 LEFT_AT_DEFAULT = {"Isomap": "radius", "OrthogonalMatchingPursuitCV": "max_iter"}
 LEFT_AT_DEFAULT |= {"AdaBoostClassifier": "estimator", "RANSACRegressor": "estimator"}
 LEFT_AT_DEFAULT |= {"RUSBoostClassifier": "estimator", "ClusterCentroids": "estimator"}
+LEFT_AT_DEFAULT |= {"IterativeImputer": "estimator"}
 NEEDS_OTHER_INPUT = ("Pipeline", "ColumnTransformer", "FeatureUnion", "MissingIndicator")
 
 

@@ -46,6 +46,7 @@ _BY_MODULE = {
     "sklearn.gaussian_process._gpc": "_BinaryGaussianProcessClassifierLaplace",
     "sklearn.gaussian_process.kernels": """ConstantKernel DotProduct ExpSineSquared Exponentiation
         Matern Product RBF RationalQuadratic Sum WhiteKernel""",
+    "sklearn.impute._iterative": "IterativeImputer _ImputerTriplet",
     "sklearn.metrics._classification": """accuracy_score balanced_accuracy_score f1_score
         jaccard_score matthews_corrcoef precision_score recall_score""",
     "sklearn.metrics._dist_metrics": " ".join(f"{each}Distance64" for each in _DISTANCES.split()),
