@@ -153,11 +153,6 @@ IN_THE_SERVICE = {
     ),
     "pairs left out": call(Ridge(), X[:6], AMOUNT[:6], cv=ms.LeavePOut(2), scoring="neg_max_error"),
     "untidy labels": call(ENCODED, column("a", "a ", "", "e\u0301", "\xe9", "NA", None), AMOUNT),
-    "a frame is not overwritten": call(
-        make_pipeline(make_union(StandardScaler(copy=False), "passthrough"), Ridge()),
-        pd.DataFrame({"a": X[:, 0] * 9, "b": THREE}),
-        AMOUNT,
-    ),
     "None is not imputed": call(
         make_pipeline(SimpleImputer(strategy="constant"), ENCODED),
         column("b", None, np.nan),
@@ -198,6 +193,19 @@ HERE = {
     "sklearn.linear_model._ridge.Ridge": call(LookAlike(), y=AMOUNT),
     "RandomState": call(Ridge(solver="sag", random_state=np.random.RandomState(0)), y=AMOUNT),
     "in float32": call(LogisticRegression(), X.astype("float32"), scoring="neg_log_loss"),
+    "copy=False": call(
+        make_pipeline(make_union(StandardScaler(copy=False), "passthrough"), Ridge()),
+        pd.DataFrame({"a": X[:, 0] * 9, "b": THREE}),
+        AMOUNT,
+    ),
+    "rows that were overwritten": call(
+        make_pipeline(StandardScaler(copy=False), LogisticRegression()),
+        X * 9 + 30,
+        scoring=["accuracy", "neg_log_loss"],
+    ),
+    "copy_X=False": call(
+        ms.GridSearchCV(Ridge(), {"copy_X": [False]}, cv=2), X + 3, AMOUNT, return_train_score=True
+    ),
     "ovo": call(SVC(decision_function_shape="ovo"), y=THREE),
     "whole numbers": call(
         make_pipeline(TargetEncoder(cv=ms.KFold(2)), Ridge()), column("a", "b"), THREE

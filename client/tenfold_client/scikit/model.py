@@ -33,11 +33,9 @@ READ_LABELS_AS_NUMBERS = {
     "r_regression",
     "mutual_info_regression",
 }
-# Encoders read each column in its own dtype, and `copy=False` overwrites only an array.
-TELL_A_FRAME = {
-    *("FunctionTransformer", "OneHotEncoder", "OrdinalEncoder", "TargetEncoder"),
-    *("copy", "copy_X", "copy_x"),
-}
+# Encoders read each column in its own dtype.
+TELL_A_FRAME = {"FunctionTransformer", "OneHotEncoder", "OrdinalEncoder", "TargetEncoder"}
+COPY_OPTIONS = ("copy", "copy_X", "copy_x")
 XGBOOST = ("XGBClassifier", "XGBRegressor")
 # Whatever the dtypes of X and y, they fit the same model and predict in float64.
 WIDEN = [
@@ -111,6 +109,10 @@ class Model:
         target, words = self._target, self.words
         if any(word.startswith("mutual_info_") for word in words):
             fresh_seed("a mutual_info score")
+        for name in COPY_OPTIONS:
+            if name in self.searched or not all(getattr(each, name, True) for each in self._parts):
+                remedy = "scikit-learn may then score rows that were overwritten. Leave it True."
+                raise cannot_send(f"{name}=False", remedy)
         if "ovo" in words:
             raise cannot_send("decision_function_shape='ovo'", "The service scores each class.")
         if any("threshold" in grid for grid in grids) and not hasattr(inner, "threshold"):
