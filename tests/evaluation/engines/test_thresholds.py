@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import balanced_accuracy_score, f1_score
+from sklearn.metrics import balanced_accuracy_score, f1_score, make_scorer
 from sklearn.model_selection import (
     GroupKFold,
     StratifiedKFold,
@@ -65,9 +65,13 @@ def test_it_agrees_with_scikit_learn_and_is_scored_on_other_rows(run):
     x, y = table[["x"]].to_numpy(), table["y"].to_numpy()
     inner = {"method": "stratified_kfold", "n_splits": 4, "shuffle": False}
     job, chosen, splits = run(table, TUNED | {"tune": {"cv": inner}}, ["balanced_accuracy"])
+    # Over 16,000 calls, the checks in scikit-learn's own balanced accuracy would take long.
+    balanced = make_scorer(lambda y, said: (said[y == 1].mean() + 1 - said[y == 0].mean()) / 2)
     scores = []
     for params, (train, test) in zip(chosen, splits, strict=True):
-        theirs = TunedThresholdClassifierCV(LogisticRegression(), cv=StratifiedKFold(4))
+        theirs = TunedThresholdClassifierCV(
+            LogisticRegression(), scoring=balanced, cv=StratifiedKFold(4)
+        )
         theirs.set_params(thresholds=np.linspace(0, 1, 2001)).fit(x[train], y[train])
         held = cross_val_predict(
             LogisticRegression(), x[train], y[train], cv=4, method="predict_proba"
