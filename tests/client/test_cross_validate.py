@@ -15,13 +15,22 @@ from lightgbm import LGBMClassifier
 from scipy import sparse
 from sklearn import model_selection as ms
 from sklearn.cluster import KMeans
+from sklearn.compose import TransformedTargetRegressor
 from sklearn.datasets import make_classification
+from sklearn.decomposition import LatentDirichletAllocation
 from sklearn.dummy import DummyClassifier, DummyRegressor
-from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestRegressor
+from sklearn.ensemble import (
+    HistGradientBoostingClassifier,
+    HistGradientBoostingRegressor,
+    RandomForestRegressor,
+    VotingClassifier,
+)
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.feature_selection import SelectKBest, f_regression
-from sklearn.impute import SimpleImputer
+from sklearn.experimental import enable_iterative_imputer  # noqa: F401
+from sklearn.feature_selection import SelectKBest, SequentialFeatureSelector, f_regression
+from sklearn.impute import IterativeImputer, SimpleImputer
 from sklearn.linear_model import (
+    Lars,
     LassoCV,
     LinearRegression,
     LogisticRegression,
@@ -34,6 +43,7 @@ from sklearn.metrics import make_scorer
 from sklearn.naive_bayes import GaussianNB, MultinomialNB
 from sklearn.pipeline import make_pipeline, make_union
 from sklearn.preprocessing import OneHotEncoder, StandardScaler, TargetEncoder
+from sklearn.semi_supervised import LabelSpreading
 from sklearn.svm import SVC
 from xgboost import XGBClassifier, XGBRegressor
 
@@ -52,6 +62,8 @@ THREE = np.arange(60) % 3
 # Its result depends on the order of its training rows.
 DESCENT = SGDRegressor(max_iter=5, tol=None, shuffle=False, random_state=0)
 ENCODED = make_pipeline(OneHotEncoder(drop="first"), Ridge())
+LETTERS = pd.DataFrame({"a": np.random.default_rng(0).choice([*"abcde"], 60)})
+FAVOURS_ONE = LogisticRegression(class_weight={1: 5})
 LookAlike = type("Ridge", (Ridge,), {"__module__": Ridge.__module__})
 
 
@@ -153,6 +165,16 @@ IN_THE_SERVICE = {
     ),
     "pairs left out": call(Ridge(), X[:6], AMOUNT[:6], cv=ms.LeavePOut(2), scoring="neg_max_error"),
     "untidy labels": call(ENCODED, column("a", "a ", "", "e\u0301", "\xe9", "NA", None), AMOUNT),
+    "a seed from NumPy": call(
+        make_pipeline(TargetEncoder(random_state=np.int64(3)), GaussianNB()),
+        LETTERS,
+        scoring="neg_log_loss",
+    ),
+    "weights by label": call(LogisticRegression(class_weight={1: 5}), y=Y + 1),
+    "a threshold by label": call(
+        ms.FixedThresholdClassifier(FAVOURS_ONE, threshold=0.8, pos_label=1), y=Y + 1
+    ),
+    "weights by code": call(VotingClassifier([("a", FAVOURS_ONE)])),
     "None is not imputed": call(
         make_pipeline(SimpleImputer(strategy="constant"), ENCODED),
         column("b", None, np.nan),
@@ -206,6 +228,42 @@ HERE = {
     "copy_X=False": call(
         ms.GridSearchCV(Ridge(), {"copy_X": [False]}, cv=2), X + 3, AMOUNT, return_train_score=True
     ),
+    "sample_posterior": call(
+        make_pipeline(IterativeImputer(sample_posterior=True, random_state=0), GaussianNB()),
+        np.where(X > 1, np.nan, X)[:, :3],
+        scoring=["accuracy", "neg_log_loss"],
+    ),
+    "fit_path": call(Lars(fit_path=False), y=AMOUNT, function="cross_val_predict"),
+    "Its draws depend": call(
+        make_pipeline(
+            LatentDirichletAllocation(2, max_iter=1, n_jobs=2, random_state=0), GaussianNB()
+        ),
+        abs(X),
+        scoring="neg_log_loss",
+    ),
+    "y of dtype int64": call(
+        TransformedTargetRegressor(
+            Ridge(), func=np.reciprocal, inverse_func=np.reciprocal, check_inverse=False
+        ),
+        y=THREE + 1,
+    ),
+    "may be whole": call(
+        TransformedTargetRegressor(
+            make_pipeline(TargetEncoder(cv=ms.KFold(2)), Ridge()),
+            func=np.sign,
+            inverse_func=np.sign,
+            check_inverse=False,
+        ),
+        LETTERS,
+        AMOUNT,
+    ),
+    "Seed it first": call(
+        ms.GridSearchCV(
+            make_pipeline(TargetEncoder(), GaussianNB()), {"targetencoder__random_state": [1]}, cv=2
+        ),
+        LETTERS,
+        scoring="neg_log_loss",
+    ),
     "ovo": call(SVC(decision_function_shape="ovo"), y=THREE),
     "whole numbers": call(
         make_pipeline(TargetEncoder(cv=ms.KFold(2)), Ridge()), column("a", "b"), THREE
@@ -257,6 +315,31 @@ def test_the_rest_run_here_and_say_why(client, why):
     ours, reason = through_client(HERE[why], client)
     assert_same(ours, scikit_learns(HERE[why]))
     assert re.search(why, reason)
+
+
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        HistGradientBoostingClassifier(class_weight={1: 5}, max_iter=3, min_samples_leaf=3),
+        VotingClassifier([("a", FAVOURS_ONE)], voting="soft"),
+        ms.GridSearchCV(
+            VotingClassifier([("a", LogisticRegression())], voting="soft"),
+            {"a__class_weight": [{1: 5}]},
+            cv=2,
+        ),
+        LabelSpreading(),
+        make_pipeline(TargetEncoder(target_type="continuous", cv=ms.KFold(2)), GaussianNB()),
+        make_pipeline(
+            SequentialFeatureSelector(GaussianNB(), scoring="neg_mean_squared_error", cv=2),
+            GaussianNB(),
+        ),
+    ],
+)
+def test_what_tells_labels_from_codes_runs_here(client, estimator):
+    given = call(estimator, X.round(), np.array([-1, 1, 10])[THREE], function="cross_val_predict")
+    ours, reason = through_client(given, client)
+    assert_same(ours, scikit_learns(given))
+    assert "Encode them from 0 up" in reason
 
 
 def test_a_patched_class_runs_here(client, monkeypatch):

@@ -16,6 +16,7 @@ from tenfold_client.documents import Json
 from tenfold_client.errors import cannot_send
 from tenfold_client.job import Job
 from tenfold_client.request.offer import Offer, is_a
+from tenfold_client.scikit.departures import check_departures
 from tenfold_client.scikit.model import Model
 from tenfold_client.scikit.notices import warnings_of
 from tenfold_client.scikit.scorers import choosing_metric
@@ -35,6 +36,7 @@ class Evaluation:
         self._X, self._options, self._offer = X, options, offer
         self.target = Target(y, estimator, as_codes=options.get("method", "predict") != "predict")
         self.model = model = Model(estimator, X, self.target, offer)
+        check_departures(model, self.target)
         self._features = _features(X, model)
         self.model.note_input(self._features.dtypes)
         self._first_metrics = choosing_metric(self.model, self.target)

@@ -3,9 +3,10 @@
 import copy
 import math
 from collections.abc import Iterator, Mapping
+from itertools import chain
+from numbers import Integral
 from typing import Any
 
-import numpy as np
 from sklearn.base import is_classifier, is_regressor
 from sklearn.model_selection import ParameterGrid, ParameterSampler, check_cv
 
@@ -17,25 +18,8 @@ from tenfold_client.scikit.randomness import SEED_THEIR_PARTS, draws, fresh_seed
 from tenfold_client.scikit.splits import BY_GROUP, method_of
 from tenfold_client.scikit.target import Target
 
-NEED_LABEL_ONE = {
-    "f1",
-    "precision",
-    "recall",
-    "jaccard",
-    "average_precision",
-    "neg_brier_score",
-    "d2_brier_score",
-}
-READ_LABELS_AS_NUMBERS = {
-    "XGBClassifier",
-    "InstanceHardnessThreshold",
-    "f_regression",
-    "r_regression",
-    "mutual_info_regression",
-}
 # Encoders read each column in its own dtype.
 TELL_A_FRAME = {"FunctionTransformer", "OneHotEncoder", "OrdinalEncoder", "TargetEncoder"}
-COPY_OPTIONS = ("copy", "copy_X", "copy_x")
 XGBOOST = ("XGBClassifier", "XGBRegressor")
 # Whatever the dtypes of X and y, they fit the same model and predict in float64.
 WIDEN = [
@@ -47,15 +31,15 @@ BECOME_FLOAT32 = {"int16", "int8", "uint16", "uint8", "bool"}
 
 
 class Model:
-    """Raises `CannotSend` where the service would fit something else than scikit-learn."""
+    """Raises `CannotSend` for what a request cannot say."""
 
     def __init__(self, estimator: Any, X: Any, target: Target, offer: Offer) -> None:
         self.estimator, self.is_classifier = estimator, is_classifier(estimator)
         self.search = estimator if is_a(estimator, "GridSearchCV", "RandomizedSearchCV") else None
-        self._target, self._parts = target, list[Any]()
-        grids = [] if self.search is None else _grids(self.search)
+        self._target, self.parts = target, list[Any]()
+        self.grids = grids = [] if self.search is None else _grids(self.search)
         self.searched = frozenset(key.rpartition("__")[2] for grid in grids for key in grid)
-        inner = estimator if self.search is None else estimator.estimator
+        self.inner = inner = estimator if self.search is None else estimator.estimator
         last = _last_step(inner)
         self._seeded_by_owner = last.estimator if is_a(last, *SEED_THEIR_PARTS) else None
         encoder = Encoder(offer, self._visit)
@@ -66,24 +50,33 @@ class Model:
             self.json["tune"] = {"grid": encoder.encode(grids, "the grid"), "cv": self._inner_cv()}
         self.words = set(_strings_in(self.json))
         values = (value for grid in grids for listed in grid.values() for value in listed)
-        self.finals = [_last_step(each) for each in (inner, *filter(_predicts, values))]
+        self.finals = [_last_step(each) for each in (inner, *filter(predicts, values))]
         """Each estimator that may make the predictions."""
-        self._check_departures(inner, grids)
 
     def _visit(self, part: Any) -> Json:
-        self._parts.append(part)
-        is_resampled = any(hasattr(each, "fit_resample") for each in self._parts)
+        self.parts.append(part)
+        is_resampled = any(hasattr(each, "fit_resample") for each in self.parts)
         rows = math.inf if is_resampled else len(self._target)
         if draws(part, self.searched, rows) and part is not self._seeded_by_owner:
             return {"random_state": fresh_seed(type(part).__name__)}
-        shuffles = is_a(part, "TargetEncoder") and isinstance(part.cv, int) and part.shuffle
-        if shuffles and not isinstance(part.random_state, int):
+        if not is_a(part, "TargetEncoder") or isinstance(part.random_state, Integral):
+            return {}
+        if self.searched & {"random_state", "shuffle"}:
+            raise cannot_send("a grid that may seed or shuffle a TargetEncoder", "Seed it first.")
+        if isinstance(part.cv, Integral) and part.shuffle:
             is_stratified = self.is_classifier and part.target_type != "continuous"
-            params = {"n_splits": part.cv, "shuffle": True}
+            params = {"n_splits": int(part.cv), "shuffle": True}
             params["random_state"] = fresh_seed("TargetEncoder")
             name = "StratifiedKFold" if is_stratified else "KFold"
             return {"cv": {"estimator": name, "params": params}}
         return {}
+
+    def settings(self, *names: str) -> Iterator[Any]:
+        """Each value that these parameters have in any part, or take in the search."""
+        for name in names:
+            yield from (getattr(part, name) for part in self.parts if hasattr(part, name))
+            for grid in self.grids:
+                yield from chain(*(grid[key] for key in grid if key.rpartition("__")[2] == name))
 
     def _inner_cv(self) -> Json:
         given = self.estimator.cv
@@ -96,7 +89,7 @@ class Model:
         if cv is None or cv["method"].startswith("leave_"):
             remedy = "Give it a number of folds, or a k-fold, shuffle or time-series splitter."
             raise cannot_send(f"a search with cv={given!r:.80}", remedy)
-        if self.searches_by_group and any(hasattr(part, "cv") for part in self._parts):
+        if self.searches_by_group and any(hasattr(part, "cv") for part in self.parts):
             remedy = "The service would keep groups together in that one too."
             raise cannot_send("a search by group over a part with a cv of its own", remedy)
         return cv
@@ -105,54 +98,10 @@ class Model:
     def searches_by_group(self) -> bool:
         return type(self.inner_splitter) in BY_GROUP
 
-    def _check_departures(self, inner: Any, grids: list[Json]) -> None:
-        target, words = self._target, self.words
-        if any(word.startswith("mutual_info_") for word in words):
-            fresh_seed("a mutual_info score")
-        for name in COPY_OPTIONS:
-            if name in self.searched or not all(getattr(each, name, True) for each in self._parts):
-                remedy = "scikit-learn may then score rows that were overwritten. Leave it True."
-                raise cannot_send(f"{name}=False", remedy)
-        if "ovo" in words:
-            raise cannot_send("decision_function_shape='ovo'", "The service scores each class.")
-        if any("threshold" in grid for grid in grids) and not hasattr(inner, "threshold"):
-            raise cannot_send("a grid over threshold", "The estimator has no such parameter.")
-        if any(None in grid[key] for grid in grids for key in grid if key.endswith("random_state")):
-            raise cannot_send("a grid in which random_state is None", "List only seeds.")
-        if self.is_classifier:
-            self._check_labels()
-            return
-        is_unclear = any(is_a(p, "TargetEncoder") and p.target_type == "auto" for p in self._parts)
-        if is_unclear and np.mean(target.values % 1 == 0) > 0.9:
-            remedy = "It would take them for classes. Set its target_type to 'continuous'."
-            raise cannot_send("a TargetEncoder with a y of whole numbers", remedy)
-        takes_any = all(is_a(each, *WIDEN, *XGBOOST) for each in self._parts)
-        if target.values.dtype.name not in ("float64", "int64", "int32") and not takes_any:
-            raise cannot_send(f"a y of dtype {target.values.dtype}", "Make it float64.")
-
-    def _check_labels(self) -> None:
-        """The service fits to class codes, and translates only the parameters that name a class."""
-        target, labels = self._target, set(self._target.classes.tolist())
-        reads_labels = (
-            self.words & READ_LABELS_AS_NUMBERS
-            or (self.words & NEED_LABEL_ONE and target.lacks_label_one)
-            or any(not is_from_library(part) for part in self._parts)
-            or any(_predicts(part) and is_regressor(part) for part in self._parts)
-        )
-        if reads_labels and not target.is_coded:
-            remedy = "A part of the estimator may read them as numbers. Encode them from 0 up."
-            raise cannot_send(f"the labels {target.classes.tolist()!r:.80}", remedy)
-        names_classes = "CatBoostClassifier" in self.words and "class_weights" in self.words
-        if names_classes and (not target.is_coded or any(map(_has_class_order, self._parts))):
-            raise cannot_send("CatBoost's own order of classes", "List class_weights, from 0 up.")
-        for weights in (getattr(part, "class_weight", None) for part in self._parts):
-            if isinstance(weights, dict) and weights.keys() - labels:
-                raise cannot_send(f"class_weight={weights!r:.80}", "It names a label that y lacks.")
-
     @property
     def needs_frame(self) -> bool:
         """Whether a part may tell a frame from its array. SMOTE, say, rounds to each dtype."""
-        packages = {package_of(type(part)) for part in self._parts}
+        packages = {package_of(type(part)) for part in self.parts}
         return bool(self.words & TELL_A_FRAME) or not packages <= {"sklearn", *BOOSTERS}
 
     def columns_read(self) -> set[str] | None:
@@ -174,7 +123,7 @@ class Model:
         is_narrow = (
             {"float32", "float16", *XGBOOST} & (dtypes | self.words)
             or (dtypes & BECOME_FLOAT32 and "FunctionTransformer" in self.words)
-            or any(not is_from_library(part) for part in self._parts)
+            or any(not is_from_library(part) for part in self.parts)
         )
         self.output_dtype: str | None = None
         if all(is_a(each, *XGBOOST) for each in self.finals):
@@ -208,13 +157,7 @@ def _grids(search: Any) -> list[Json]:
     return [{key: [value] for key, value in candidate.items()} for candidate in drawn]
 
 
-def _has_class_order(part: Any) -> bool:
-    params = part.get_params() if is_a(part, "CatBoostClassifier") else {}
-    order = list(weights) if isinstance(weights := params.get("class_weights"), dict) else []
-    return order != sorted(order)
-
-
-def _predicts(part: Any) -> bool:
+def predicts(part: Any) -> bool:
     return hasattr(part, "fit") and (is_classifier(part) or is_regressor(part))
 
 

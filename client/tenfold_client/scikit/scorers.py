@@ -11,7 +11,8 @@ from sklearn.utils import _safe_indexing
 
 from tenfold_client.errors import cannot_send
 from tenfold_client.request.offer import is_a
-from tenfold_client.scikit.model import NEED_LABEL_ONE, Model
+from tenfold_client.scikit.departures import NEED_LABEL_ONE
+from tenfold_client.scikit.model import Model
 from tenfold_client.scikit.target import Target
 
 OF_THE_LAST_CLASS = ("positive_likelihood_ratio", "neg_negative_likelihood_ratio")
