@@ -9,17 +9,19 @@ import numpy as np
 import pandas as pd
 import pytest
 import sklearn
+from catboost import CatBoostClassifier
 from imblearn import pipeline as imbalanced
 from imblearn.over_sampling import SMOTE
 from lightgbm import LGBMClassifier
 from scipy import sparse
 from sklearn import model_selection as ms
 from sklearn.cluster import KMeans
-from sklearn.compose import TransformedTargetRegressor
+from sklearn.compose import ColumnTransformer, TransformedTargetRegressor
 from sklearn.datasets import make_classification
 from sklearn.decomposition import LatentDirichletAllocation
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.ensemble import (
+    GradientBoostingClassifier,
     HistGradientBoostingClassifier,
     HistGradientBoostingRegressor,
     RandomForestRegressor,
@@ -64,6 +66,7 @@ DESCENT = SGDRegressor(max_iter=5, tol=None, shuffle=False, random_state=0)
 ENCODED = make_pipeline(OneHotEncoder(drop="first"), Ridge())
 LETTERS = pd.DataFrame({"a": np.random.default_rng(0).choice([*"abcde"], 60)})
 FAVOURS_ONE = LogisticRegression(class_weight={1: 5})
+CATBOOST = CatBoostClassifier(iterations=3, depth=2, verbose=0, allow_writing_files=False)
 LookAlike = type("Ridge", (Ridge,), {"__module__": Ridge.__module__})
 
 
@@ -174,6 +177,13 @@ IN_THE_SERVICE = {
     "a threshold by label": call(
         ms.FixedThresholdClassifier(FAVOURS_ONE, threshold=0.8, pos_label=1), y=Y + 1
     ),
+    "a logarithm is not whole": call(
+        TransformedTargetRegressor(
+            make_pipeline(TargetEncoder(cv=ms.KFold(2)), Ridge()), func=np.log, inverse_func=np.exp
+        ),
+        LETTERS,
+        np.exp(AMOUNT),
+    ),
     "weights by code": call(VotingClassifier([("a", FAVOURS_ONE)])),
     "None is not imputed": call(
         make_pipeline(SimpleImputer(strategy="constant"), ENCODED),
@@ -264,6 +274,20 @@ HERE = {
         LETTERS,
         scoring="neg_log_loss",
     ),
+    "own order of classes": call(
+        ms.GridSearchCV(
+            make_pipeline(CATBOOST), {"catboostclassifier__class_weights": [{1: 5, 0: 1}]}, cv=2
+        ),
+        scoring="roc_auc",
+    ),
+    "Encode the labels": call(CATBOOST, y=np.array(["2", "10"])[Y], scoring="roc_auc"),
+    "narrower": call(ms.GridSearchCV(Ridge(), {"alpha": np.float32([0.7])}, cv=2), y=AMOUNT),
+    "by number": call(
+        make_pipeline(
+            ColumnTransformer([("0", "passthrough", [0])], transformer_weights={0: 0.01}), Ridge()
+        ),
+        y=AMOUNT,
+    ),
     "ovo": call(SVC(decision_function_shape="ovo"), y=THREE),
     "whole numbers": call(
         make_pipeline(TargetEncoder(cv=ms.KFold(2)), Ridge()), column("a", "b"), THREE
@@ -326,6 +350,13 @@ def test_the_rest_run_here_and_say_why(client, why):
             VotingClassifier([("a", LogisticRegression())], voting="soft"),
             {"a__class_weight": [{1: 5}]},
             cv=2,
+        ),
+        GradientBoostingClassifier(n_estimators=2, init=FAVOURS_ONE, random_state=0),
+        make_pipeline(IterativeImputer(FAVOURS_ONE, skip_complete=True), GaussianNB()),
+        make_pipeline(
+            TargetEncoder(cv=ms.KFold(2)).set_output(transform="pandas"),
+            ColumnTransformer([("one", "passthrough", ["x0_1"])]),
+            LogisticRegression(),
         ),
         LabelSpreading(),
         make_pipeline(TargetEncoder(target_type="continuous", cv=ms.KFold(2)), GaussianNB()),

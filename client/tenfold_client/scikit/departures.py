@@ -4,12 +4,13 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.base import is_regressor
 
 from tenfold_client.errors import cannot_send
 from tenfold_client.request.estimators import is_from_library
 from tenfold_client.request.offer import is_a
-from tenfold_client.scikit.model import WIDEN, XGBOOST, Model, predicts
+from tenfold_client.scikit.model import WIDEN, XGBOOST, Model, parameters_of, predicts
 from tenfold_client.scikit.randomness import fresh_seed
 from tenfold_client.scikit.target import Target
 
@@ -29,7 +30,8 @@ READ_LABELS_AS_NUMBERS = {
     *("f_regression", "r_regression", "mutual_info_regression"),
     *("LabelPropagation", "LabelSpreading"),  # To them, -1 is no label.
 }
-PASS_Y_ON = ("FixedThresholdClassifier", "TunedThresholdClassifierCV")
+NAME_ONE_CLASS = ("constant", "pos_label", "outlier_label")
+PASS_Y_ON = ("FixedThresholdClassifier", "TunedThresholdClassifierCV", "RFE", "RFECV")
 REGRESSION_SCORER_STEMS = ("neg_me", "neg_root", "neg_max", "r2", "explained_var", "d2_absolute")
 
 
@@ -39,10 +41,21 @@ def check_departures(model: Model, target: Target) -> None:
     if any(word.startswith("mutual_info_") for word in words):
         fresh_seed("a mutual_info score")
     for (name, value), reason in SETTINGS_THAT_DEPART.items():
-        if value in model.settings(name):
+        if value in model.settings[name]:
             raise cannot_send(f"{name}={value!r}", reason)
-    if "LatentDirichletAllocation" in words and set(model.settings("n_jobs")) - {None, 1}:
-        raise cannot_send("n_jobs with LatentDirichletAllocation", "Its draws depend on that.")
+    for part in model.parts:
+        is_lda = is_a(part, "LatentDirichletAllocation")
+        if is_lda and (part.n_jobs not in (None, 1) or "n_jobs" in model.searched):
+            raise cannot_send("LatentDirichletAllocation's n_jobs", "Its draws depend on that.")
+    for name, values in model.settings.items():
+        if any(map(_is_narrow, values)):
+            raise cannot_send(
+                f"a {name} that is narrower than float64", "It would round otherwise."
+            )
+    if any(
+        not isinstance(k, str) for each in model.settings["transformer_weights"] for k in each or ()
+    ):
+        raise cannot_send("transformer_weights by number", "Give the parts' names.")
     if any("threshold" in grid for grid in grids) and not hasattr(model.inner, "threshold"):
         raise cannot_send("a grid over threshold", "The estimator has no such parameter.")
     if any(None in grid[key] for grid in grids for key in grid if key.endswith("random_state")):
@@ -50,15 +63,25 @@ def check_departures(model: Model, target: Target) -> None:
     (_check_labels if model.is_classifier else _check_amounts)(model, target)
 
 
+def _is_narrow(value: Any) -> bool:
+    if isinstance(value, Mapping | list | tuple):
+        return any(map(_is_narrow, value.values() if isinstance(value, Mapping) else value))
+    return isinstance(value, np.generic | np.ndarray) and value.dtype in (np.float32, np.float16)
+
+
 def _check_amounts(model: Model, target: Target) -> None:
     """The service takes a regression's target as continuous, and as float64."""
     is_transformed = "TransformedTargetRegressor" in model.words
-    may_be_whole = is_transformed or np.mean(target.values % 1 == 0) > 0.9
-    if may_be_whole and "auto" in model.settings("target_type"):
-        remedy = "It would take them for classes. Set its target_type to 'continuous'."
-        raise cannot_send("a TargetEncoder whose y may be whole numbers", remedy)
+    functions = {*filter(None, model.settings["func"])} if is_transformed else set()
+    if "auto" in model.settings["target_type"]:
+        with np.errstate(all="ignore"):
+            forms = [target.values, *(each(target.values) for each in functions)]
+            is_whole = any(np.mean(each % 1 == 0) > 0.9 for each in forms)
+        if is_whole or any(each is not None for each in model.settings["transformer"]):
+            remedy = "It would take them for classes. Set its target_type to 'continuous'."
+            raise cannot_send("a TargetEncoder whose y may be whole numbers", remedy)
     # Of whole numbers, NumPy rounds the reciprocal, and the square can overflow.
-    keeps_whole = is_transformed and {np.reciprocal, np.square} & set(model.settings("func"))
+    keeps_whole = functions & {np.reciprocal, np.square}
     alike = ("float64",) if keeps_whole else ("float64", "int64", "int32")
     takes_any = all(is_a(each, *WIDEN, *XGBOOST) for each in model.parts)
     if target.values.dtype.name not in alike and not takes_any:
@@ -70,10 +93,10 @@ def _check_labels(model: Model, target: Target) -> None:
     if not target.is_coded and _tells_labels_from_codes(model, target):
         remedy = "A part of the estimator may read them as numbers. Encode them from 0 up."
         raise cannot_send(f"the labels {target.classes.tolist()!r:.80}", remedy)
-    names_classes = {"CatBoostClassifier", "class_weights"} <= model.words
-    if names_classes and (not target.is_coded or any(map(_has_class_order, model.parts))):
-        raise cannot_send("CatBoost's own order of classes", "List class_weights, from 0 up.")
-    for weights in model.settings("class_weight"):
+    if "CatBoostClassifier" in model.words and _catboost_orders_otherwise(model, target):
+        remedy = "Encode the labels, and list any class_weights, from 0 up."
+        raise cannot_send("CatBoost's own order of classes", remedy)
+    for weights in model.settings["class_weight"]:
         if isinstance(weights, dict) and weights.keys() - set(target.classes.tolist()):
             raise cannot_send(f"class_weight={weights!r:.80}", "It names a label that y lacks.")
 
@@ -82,17 +105,24 @@ def _tells_labels_from_codes(model: Model, target: Target) -> bool:
     return bool(
         model.words & READ_LABELS_AS_NUMBERS
         or (model.words & NEED_LABEL_ONE and target.lacks_label_one)
-        or "continuous" in model.settings("target_type")
-        or any(str(each).startswith(REGRESSION_SCORER_STEMS) for each in model.settings("scoring"))
+        or "continuous" in model.settings["target_type"]
+        or any(str(each).startswith(REGRESSION_SCORER_STEMS) for each in model.settings["scoring"])
+        or ("TargetEncoder" in model.words and _picks_a_column_of_a_class(model, target))
         or any(not is_from_library(part) for part in model.parts)
         or any(predicts(part) and is_regressor(part) for part in model.parts)
         or (_names_a_class(model) and any(map(_may_code_labels, model.parts)))
     )
 
 
+def _picks_a_column_of_a_class(model: Model, target: Target) -> bool:
+    """With several classes, a TargetEncoder's columns end in their labels."""
+    endings = tuple(f"_{label}" for label in target.classes)
+    return len(endings) > 2 and any(word.endswith(endings) for word in model.words)
+
+
 def _names_a_class(model: Model) -> bool:
-    listed = model.settings("class_weight", "sampling_strategy")
-    single = model.settings("constant", "pos_label", "outlier_label")
+    listed = [*model.settings["class_weight"], *model.settings["sampling_strategy"]]
+    single = (each for name in NAME_ONE_CLASS for each in model.settings[name])
     return any(isinstance(each, Mapping | list) for each in listed) or any(
         each is not None for each in single
     )
@@ -100,12 +130,16 @@ def _names_a_class(model: Model) -> bool:
 
 def _may_code_labels(part: Any) -> bool:
     """Many do so before `class_weight` is read, whose keys are then codes."""
-    held = part.get_params(deep=False) if predicts(part) and not is_a(part, *PASS_Y_ON) else {}
-    holds_others = bool(held.keys() & {"estimator", "estimators"})
-    return holds_others or is_a(part, "HistGradientBoostingClassifier")
+    held = parameters_of(part) if predicts(part) and not is_a(part, *PASS_Y_ON) else {}
+    holds_others = held.keys() & {"estimator", "estimators"} or held.get("init") is not None
+    return bool(holds_others) or is_a(part, "HistGradientBoostingClassifier", "IterativeImputer")
 
 
-def _has_class_order(part: Any) -> bool:
-    params = part.get_params() if is_a(part, "CatBoostClassifier") else {}
-    order = list(weights) if isinstance(weights := params.get("class_weights"), dict) else []
-    return order != sorted(order)
+def _catboost_orders_otherwise(model: Model, target: Target) -> bool:
+    """It follows the keys of `class_weights`, and reads labels as float32 where it can."""
+    for weights in (each for each in model.settings["class_weights"] if each is not None):
+        keys = list(weights) if isinstance(weights, Mapping) else []
+        if not target.is_coded or keys != sorted(keys):
+            return True
+    numbers = pd.to_numeric(target.classes, errors="coerce").astype(np.float32)
+    return bool((np.diff(numbers) <= 0).any())

@@ -2,8 +2,8 @@
 
 import copy
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from itertools import chain
 from numbers import Integral
 from typing import Any
 
@@ -38,7 +38,11 @@ class Model:
         self.search = estimator if is_a(estimator, "GridSearchCV", "RandomizedSearchCV") else None
         self._target, self.parts = target, list[Any]()
         self.grids = grids = [] if self.search is None else _grids(self.search)
-        self.searched = frozenset(key.rpartition("__")[2] for grid in grids for key in grid)
+        self.settings = defaultdict[str, list[Any]](list)
+        """By a parameter's name, each value that it has in any part or takes in the search."""
+        for key, listed in (item for grid in grids for item in grid.items()):
+            self.settings[key.rpartition("__")[2]] += listed
+        self.searched = frozenset(self.settings)
         self.inner = inner = estimator if self.search is None else estimator.estimator
         last = _last_step(inner)
         self._seeded_by_owner = last.estimator if is_a(last, *SEED_THEIR_PARTS) else None
@@ -48,35 +52,31 @@ class Model:
         if self.search is not None:
             check_unpatched(self.search)
             self.json["tune"] = {"grid": encoder.encode(grids, "the grid"), "cv": self._inner_cv()}
-        self.words = set(_strings_in(self.json))
+        self.words = {*_strings_in(self.json), *self.searched}
         values = (value for grid in grids for listed in grid.values() for value in listed)
         self.finals = [_last_step(each) for each in (inner, *filter(predicts, values))]
         """Each estimator that may make the predictions."""
 
     def _visit(self, part: Any) -> Json:
         self.parts.append(part)
+        for name, value in parameters_of(part).items():
+            self.settings[name].append(value)
         is_resampled = any(hasattr(each, "fit_resample") for each in self.parts)
         rows = math.inf if is_resampled else len(self._target)
         if draws(part, self.searched, rows) and part is not self._seeded_by_owner:
             return {"random_state": fresh_seed(type(part).__name__)}
-        if not is_a(part, "TargetEncoder") or isinstance(part.random_state, Integral):
+        has_own_folds = is_a(part, "TargetEncoder") and isinstance(part.cv, Integral)
+        if not has_own_folds or isinstance(part.random_state, Integral):
             return {}
         if self.searched & {"random_state", "shuffle"}:
             raise cannot_send("a grid that may seed or shuffle a TargetEncoder", "Seed it first.")
-        if isinstance(part.cv, Integral) and part.shuffle:
+        if part.shuffle:
             is_stratified = self.is_classifier and part.target_type != "continuous"
             params = {"n_splits": int(part.cv), "shuffle": True}
             params["random_state"] = fresh_seed("TargetEncoder")
             name = "StratifiedKFold" if is_stratified else "KFold"
             return {"cv": {"estimator": name, "params": params}}
         return {}
-
-    def settings(self, *names: str) -> Iterator[Any]:
-        """Each value that these parameters have in any part, or take in the search."""
-        for name in names:
-            yield from (getattr(part, name) for part in self.parts if hasattr(part, name))
-            for grid in self.grids:
-                yield from chain(*(grid[key] for key in grid if key.rpartition("__")[2] == name))
 
     def _inner_cv(self) -> Json:
         given = self.estimator.cv
@@ -155,6 +155,11 @@ def _grids(search: Any) -> list[Json]:
     seed = copy.deepcopy(seeded(search).random_state)
     drawn = ParameterSampler(search.param_distributions, search.n_iter, random_state=seed)
     return [{key: [value] for key, value in candidate.items()} for candidate in drawn]
+
+
+def parameters_of(part: Any) -> Json:
+    """A splitter has none to read."""
+    return dict(part.get_params(deep=False)) if hasattr(part, "get_params") else {}
 
 
 def predicts(part: Any) -> bool:
