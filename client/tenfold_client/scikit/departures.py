@@ -40,6 +40,15 @@ def check_departures(model: Model, target: Target) -> None:
     words, grids = model.words, model.grids
     if any(word.startswith("mutual_info_") for word in words):
         fresh_seed("a mutual_info score")
+    _check_settings(model)
+    if any("threshold" in grid for grid in grids) and not hasattr(model.inner, "threshold"):
+        raise cannot_send("a grid over threshold", "The estimator has no such parameter.")
+    if any(None in grid[key] for grid in grids for key in grid if key.endswith("random_state")):
+        raise cannot_send("a grid in which random_state is None", "List only seeds.")
+    (_check_labels if model.is_classifier else _check_amounts)(model, target)
+
+
+def _check_settings(model: Model) -> None:
     for (name, value), reason in SETTINGS_THAT_DEPART.items():
         if value in model.settings[name]:
             raise cannot_send(f"{name}={value!r}", reason)
@@ -48,19 +57,11 @@ def check_departures(model: Model, target: Target) -> None:
         if is_lda and (part.n_jobs not in (None, 1) or "n_jobs" in model.searched):
             raise cannot_send("LatentDirichletAllocation's n_jobs", "Its draws depend on that.")
     for name, values in model.settings.items():
-        if any(map(_is_narrow, values)):
-            raise cannot_send(
-                f"a {name} that is narrower than float64", "It would round otherwise."
-            )
-    if any(
-        not isinstance(k, str) for each in model.settings["transformer_weights"] for k in each or ()
-    ):
-        raise cannot_send("transformer_weights by number", "Give the parts' names.")
-    if any("threshold" in grid for grid in grids) and not hasattr(model.inner, "threshold"):
-        raise cannot_send("a grid over threshold", "The estimator has no such parameter.")
-    if any(None in grid[key] for grid in grids for key in grid if key.endswith("random_state")):
-        raise cannot_send("a grid in which random_state is None", "List only seeds.")
-    (_check_labels if model.is_classifier else _check_amounts)(model, target)
+        if _is_narrow(values):
+            raise cannot_send(f"{name} narrower than float64", "It would round otherwise.")
+    for weights in filter(None, model.settings["transformer_weights"]):
+        if not all(isinstance(key, str) for key in weights):
+            raise cannot_send("transformer_weights by number", "Give the parts' names.")
 
 
 def _is_narrow(value: Any) -> bool:
