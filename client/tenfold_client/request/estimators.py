@@ -127,17 +127,20 @@ def _defaults(constructor: Callable[..., None]) -> Json:
     return {name: each.default for name, each in inspect.signature(constructor).parameters.items()}
 
 
+def parameters_of(part: Any) -> Json:
+    if hasattr(part, "get_params"):
+        return dict(part.get_params(deep=False))
+    # A splitter. The repeated ones keep `n_splits` in `cvargs`.
+    attributes = vars(part) | getattr(part, "cvargs", {})
+    return {name: attributes[name] for name in _defaults(type(part).__init__) if name in attributes}
+
+
 def _changed_parameters(estimator: Any) -> Json:
     defaults, package = _defaults(type(estimator).__init__), package_of(type(estimator))
-    if hasattr(estimator, "get_params"):
-        held = estimator.get_params(deep=False)
-    else:  # A splitter. The repeated ones keep `n_splits` in `cvargs`.
-        attributes = vars(estimator) | getattr(estimator, "cvargs", {})
-        held = {name: attributes[name] for name in defaults if name in attributes}
     local = (*LOCAL_PARAMETERS, *(LOCAL_TO_BOOSTERS if package in BOOSTERS else ()))
     return {
         name: value
-        for name, value in held.items()
+        for name, value in parameters_of(estimator).items()
         if name not in local and not _is_same(value, defaults.get(name))
     }
 

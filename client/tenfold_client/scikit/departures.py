@@ -8,9 +8,9 @@ import pandas as pd
 from sklearn.base import is_regressor
 
 from tenfold_client.errors import cannot_send
-from tenfold_client.request.estimators import is_from_library
+from tenfold_client.request.estimators import is_from_library, parameters_of
 from tenfold_client.request.offer import is_a
-from tenfold_client.scikit.model import WIDEN, XGBOOST, Model, parameters_of, predicts
+from tenfold_client.scikit.model import WIDEN, XGBOOST, Model, predicts
 from tenfold_client.scikit.randomness import fresh_seed
 from tenfold_client.scikit.target import Target
 

@@ -12,7 +12,7 @@ from sklearn.model_selection import ParameterGrid, ParameterSampler, check_cv
 
 from tenfold_client.documents import Json
 from tenfold_client.errors import cannot_send
-from tenfold_client.request.estimators import BOOSTERS, Encoder, is_from_library
+from tenfold_client.request.estimators import BOOSTERS, Encoder, is_from_library, parameters_of
 from tenfold_client.request.offer import Offer, check_unpatched, is_a, package_of
 from tenfold_client.scikit.randomness import SEED_THEIR_PARTS, draws, fresh_seed, seeded
 from tenfold_client.scikit.splits import BY_GROUP, method_of
@@ -155,11 +155,6 @@ def _grids(search: Any) -> list[Json]:
     seed = copy.deepcopy(seeded(search).random_state)
     drawn = ParameterSampler(search.param_distributions, search.n_iter, random_state=seed)
     return [{key: [value] for key, value in candidate.items()} for candidate in drawn]
-
-
-def parameters_of(part: Any) -> Json:
-    """A splitter has none to read."""
-    return dict(part.get_params(deep=False)) if hasattr(part, "get_params") else {}
 
 
 def predicts(part: Any) -> bool:
