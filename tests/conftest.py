@@ -16,6 +16,7 @@ SLOW_PARAMETERS = [("service", "deployed"), ("settings", "postgres"), ("store_ur
 SLOW_TESTS = (
     "automation/",
     "client/test_cross_validate.py",
+    "client/test_hard_calls.py",
     "client/test_retries.py",
     "client/test_scripts.py",
     "datasets/test_fuzz.py",
