@@ -35,7 +35,7 @@ def interleaved(actions, repeats):
 
 
 def duration(seconds):
-    return f"{seconds:.2f} s" if seconds >= 0.9995 else f"{seconds * 1000:.3g} ms"
+    return f"{seconds:.2f} s" if round(seconds, 3) >= 1 else f"{seconds * 1000:.3g} ms"
 
 
 def print_row(*cells):
